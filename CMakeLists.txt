@@ -1,0 +1,23 @@
+cmake_minimum_required(VERSION 3.18)
+project(rankscope VERSION 0.1.0 LANGUAGES C)
+
+option(RANKSCOPE_WERROR "Treat compiler warnings in src/ as errors" OFF)
+option(RANKSCOPE_TESTS "Build the tests" OFF)
+option(RANKSCOPE_BENCH "Build the benchmarks' helper programs" OFF)
+option(RANKSCOPE_FUZZ "Build the libFuzzer targets (needs clang)" OFF)
+set(RANKSCOPE_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined")
+
+include(cmake/compiler.cmake)
+include(cmake/dependencies.cmake)
+add_subdirectory(src)
+
+if(RANKSCOPE_TESTS)
+    enable_testing()
+    add_subdirectory(tests)
+endif()
+if(RANKSCOPE_FUZZ)
+    add_subdirectory(tests/fuzz)
+endif()
+if(RANKSCOPE_BENCH)
+    add_subdirectory(bench)
+endif()

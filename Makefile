@@ -1,0 +1,37 @@
+# A short front for CMake. Only `make` alone installs nothing.
+BUILD ?= build
+JOBS ?= $(shell nproc)
+COMPILE = cmake --build $(BUILD) --parallel $(JOBS) -- --no-print-directory
+
+.PHONY: all setup demo test lint bench clean
+
+all:
+	@command -v cmake >/dev/null || { echo "cmake is missing: run 'make setup'" >&2; exit 1; }
+	@cmake -S . -B $(BUILD) $(CMAKE_FLAGS)
+	@$(COMPILE)
+
+setup:
+	@scripts/setup build
+
+demo:
+	@scripts/setup build demo
+	@$(MAKE) --no-print-directory all
+	@for demo in examples/*/demo; do $$demo $(BUILD) || exit; done
+
+test:
+	@scripts/setup build demo test
+	@cmake -S . -B $(BUILD) -DRANKSCOPE_TESTS=ON $(CMAKE_FLAGS)
+	@$(COMPILE)
+	@cd $(BUILD) && ctest --output-on-failure --parallel $(JOBS)
+
+lint:
+	@scripts/setup build demo test lint
+	@scripts/lint
+
+bench:
+	@scripts/setup build demo bench
+	@cmake -S . -B $(BUILD) -DRANKSCOPE_BENCH=ON $(CMAKE_FLAGS)
+	@$(COMPILE)
+
+clean:
+	rm -rf build build-*

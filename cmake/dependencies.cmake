@@ -1,0 +1,33 @@
+# Libraries. Each optional one defines RS_HAVE_<NAME> as 0 or 1.
+find_package(Threads REQUIRED)
+find_package(ZLIB)
+find_path(XXHASH_INCLUDE_DIR xxhash.h)
+if(NOT ZLIB_FOUND OR NOT XXHASH_INCLUDE_DIR)
+    message(FATAL_ERROR "rankscope needs the headers of zlib and xxHash. "
+        "On Debian or Ubuntu, `make setup` installs them.")
+endif()
+
+add_library(rankscope_dependencies INTERFACE)
+target_include_directories(rankscope_dependencies SYSTEM INTERFACE ${XXHASH_INCLUDE_DIR})
+target_link_libraries(rankscope_dependencies INTERFACE
+    Threads::Threads ZLIB::ZLIB stdc++ m ${CMAKE_DL_LIBS})
+
+# Without a library argument only the header is needed: the program loads the library on demand.
+function(rankscope_optional name header library without)
+    option(RANKSCOPE_WITH_${name} "Use ${name} if it is found" ON)
+    find_path(${name}_INCLUDE_DIR ${header})
+    if(library)
+        find_library(${name}_LIBRARY ${library})
+    endif()
+    if(RANKSCOPE_WITH_${name} AND ${name}_INCLUDE_DIR AND (${name}_LIBRARY OR NOT library))
+        target_include_directories(rankscope_dependencies SYSTEM INTERFACE ${${name}_INCLUDE_DIR})
+        target_link_libraries(rankscope_dependencies INTERFACE ${${name}_LIBRARY})
+        target_compile_definitions(rankscope_dependencies INTERFACE RS_HAVE_${name}=1)
+    else()
+        message(STATUS "Building without ${name}: ${without}")
+        target_compile_definitions(rankscope_dependencies INTERFACE RS_HAVE_${name}=0)
+    endif()
+endfunction()
+
+rankscope_optional(ISAL isa-l/igzip_lib.h isal "gzip goes through zlib, which is slower")
+rankscope_optional(ZSTD zstd.h zstd "zstd files cannot be read or written")

@@ -1,0 +1,30 @@
+# The analyser: every layer but the recorder, which has a list of its own.
+set(core_sources)
+foreach(layer base model read analyze render run api)
+    file(GLOB_RECURSE layer_sources CONFIGURE_DEPENDS ${layer}/*.c)
+    list(APPEND core_sources ${layer_sources})
+endforeach()
+file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS cli/*.c)
+
+add_library(rankscope_objects OBJECT ${core_sources})
+target_include_directories(rankscope_objects PUBLIC . ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(rankscope_objects
+    PUBLIC rankscope_dependencies rankscope_sanitizers PRIVATE rankscope_warnings)
+
+# Everything, internals included, for the program, the tests and the benchmarks.
+add_library(rankscope_core STATIC)
+target_link_libraries(rankscope_core PUBLIC rankscope_objects)
+
+# The public API alone.
+add_library(rankscope_library SHARED)
+target_link_libraries(rankscope_library PRIVATE rankscope_objects)
+target_include_directories(rankscope_library PUBLIC ${PROJECT_SOURCE_DIR}/include)
+set_target_properties(rankscope_library PROPERTIES
+    OUTPUT_NAME rankscope VERSION ${PROJECT_VERSION} SOVERSION 0
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+add_executable(rankscope ${cli_sources})
+target_link_libraries(rankscope PRIVATE rankscope_core rankscope_warnings)
+set_target_properties(rankscope PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+rankscope_add_subdirectories()
