@@ -1,0 +1,46 @@
+/* base/intervals.h: sets of half-open time intervals. */
+#ifndef RS_BASE_INTERVALS_H
+#define RS_BASE_INTERVALS_H
+
+#include "base/vec.h"
+
+#include <stdint.h>
+
+struct rs_interval {
+    int64_t start_ns, end_ns;
+};
+
+/* Ascending and disjoint. A zeroed set is empty. */
+typedef RS_VEC(struct rs_interval) rs_intervals;
+
+/* Adds an interval that starts no earlier than any added before. */
+static inline void rs_intervals_add(rs_intervals *set, int64_t start_ns, int64_t end_ns)
+{
+    struct rs_interval *last = set->count ? &set->items[set->count - 1] : NULL;
+
+    if (!last || start_ns > last->end_ns)
+        RS_PUSH(set, (struct rs_interval){start_ns, end_ns});
+    else if (end_ns > last->end_ns)
+        last->end_ns = end_ns;
+}
+
+/* How much of [start_ns, end_ns) the set covers. */
+int64_t rs_intervals_within_ns(const rs_intervals *set, int64_t start_ns, int64_t end_ns);
+
+/* The length of a union, for when the intervals themselves are not wanted. */
+struct rs_cover {
+    int64_t length_ns, end_ns;
+};
+
+#define RS_COVER_EMPTY ((struct rs_cover){0, INT64_MIN})
+
+/* Adds an interval that starts no earlier than any added before. */
+static inline void rs_cover_add(struct rs_cover *cover, int64_t start_ns, int64_t end_ns)
+{
+    if (end_ns <= cover->end_ns)
+        return;
+    cover->length_ns += end_ns - (start_ns > cover->end_ns ? start_ns : cover->end_ns);
+    cover->end_ns = end_ns;
+}
+
+#endif

@@ -1,0 +1,38 @@
+/* base/stream.h: a file's bytes, decompressed if they are gzip or zstd. */
+#ifndef RS_BASE_STREAM_H
+#define RS_BASE_STREAM_H
+
+#include "base/bytes.h"
+#include "base/status.h"
+
+#include <stdatomic.h>
+
+/* Where the bytes are. Every stream keeps its own position, so one file serves several. */
+struct rs_file {
+    const char *path; /* also its name in messages */
+    int64_t size_bytes;
+    bool has_fd; /* a spooled pipe, which has no path to open */
+    int fd;
+    atomic_int_fast64_t *progress_bytes; /* counts stored bytes as they are read; may be NULL */
+};
+
+struct rs_stream;
+
+enum rs_status rs_stream_open(const struct rs_file *file, struct rs_error *error,
+                              struct rs_stream **stream);
+
+/* Fills `buffer`; fewer bytes than `size` mean the end. Damaged or cut-off compressed data ends
+ * the stream early and is no failure: see rs_stream_damage. */
+enum rs_status rs_stream_read(struct rs_stream *stream, char *buffer, size_t size,
+                              struct rs_error *error, size_t *got);
+
+/* Why the stream ended early, or NULL. */
+const char *rs_stream_damage(const struct rs_stream *stream);
+
+/* "gzip", "zstd" or NULL. */
+const char *rs_stream_compression(const struct rs_stream *stream);
+
+/* Accepts NULL. */
+void rs_stream_close(struct rs_stream *stream);
+
+#endif
