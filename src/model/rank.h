@@ -1,0 +1,88 @@
+/* model/rank.h: what we know of one rank, free of any vendor.
+ *
+ * A reader fills one of these for each part: one capture of one process. A rank's parts are then
+ * joined into one, which is what an analysis sees. */
+#ifndef RS_MODEL_RANK_H
+#define RS_MODEL_RANK_H
+
+#include "base/intern.h"
+#include "base/ranges.h"
+#include "model/facets.h"
+
+enum {
+    RS_RANK_MAX = (1 << 30) - 1
+};
+
+#define RS_FACET_FIELD(type, field) RS_VEC(struct type) field;
+
+struct rs_rank {
+    int32_t number; /* RS_NONE while the input has not stated it */
+    int32_t world_size, stage, replica;
+    int64_t pid;
+    uint32_t host, backend; /* string ids */
+
+    /* What the input holds, stored or not; these two choose between duplicates. */
+    unsigned facets;
+    int64_t richness; /* its events or rows */
+
+    /* The program's own work leaves no events, so time outside calls is computation. */
+    bool computes_between_calls;
+    /* No device event had a launch call, so they took the step in which they ran. */
+    bool steps_by_device_time;
+    /* The reader filled the step column itself. */
+    bool states_steps;
+
+    struct rs_strings strings;
+    struct rs_events events;
+    RS_FACETS(RS_FACET_FIELD)
+    bool failed; /* memory ran out in work on this rank */
+};
+
+/* NULL if memory has run out. */
+struct rs_rank *rs_rank_create(unsigned needs);
+
+/* Accepts NULL. */
+void rs_rank_destroy(struct rs_rank *rank);
+
+/* Whether memory ran out at any point, leaving the rank incomplete. */
+bool rs_rank_failed(const struct rs_rank *rank);
+
+static inline bool rs_rank_needs(const struct rs_rank *rank, unsigned needs)
+{
+    return rank->events.needs & needs;
+}
+
+static inline uint32_t rs_rank_intern(struct rs_rank *rank, struct rs_bytes text)
+{
+    return rs_strings_intern(&rank->strings, text);
+}
+
+/* NULL for id 0. Valid until the rank is destroyed. */
+static inline const char *rs_rank_text(const struct rs_rank *rank, uint32_t id)
+{
+    return id ? rs_strings_get(&rank->strings, id).data : NULL;
+}
+
+static inline int32_t rs_rank_device_of(const struct rs_rank *rank, size_t event)
+{
+    return rank->tracks.items[rank->events.track[event]].device;
+}
+
+bool rs_rank_has_device_work(const struct rs_rank *rank);
+
+/* The string id for a group's `members`. */
+uint32_t rs_rank_intern_members(struct rs_rank *rank, const rs_ranges *members);
+
+/* Empty if they are unknown. The caller frees the result. */
+rs_ranges rs_rank_members(const struct rs_rank *rank, const struct rs_group *group);
+
+/* Moves every time. False, with nothing moved, if a capture would leave the possible times. */
+bool rs_rank_shift(struct rs_rank *rank, int64_t offset_ns);
+
+/* Removes the events of kind RS_KIND_DROPPED and the facet rows that belong to them. */
+void rs_rank_compact(struct rs_rank *rank);
+
+/* Adds everything in `part` to `rank`. Both must have been made with the same needs. */
+void rs_rank_absorb(struct rs_rank *rank, const struct rs_rank *part);
+
+#endif

@@ -1,0 +1,87 @@
+/* model/steps.c: assigns events to steps, and selects steps. */
+#include "model/steps.h"
+
+static int compare_starts(const void *left, const void *right)
+{
+    const struct rs_step *a = left, *b = right;
+    int order = rs_compare(a->start_ns, b->start_ns);
+
+    return order ? order : rs_compare(a->number, b->number);
+}
+
+static int32_t step_at(const struct rs_rank *part, int64_t time_ns)
+{
+    const struct rs_step *steps = part->steps.items;
+    size_t low = 0, high = part->steps.count;
+
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+
+        if (steps[middle].start_ns <= time_ns)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low > 0 && time_ns <= steps[low - 1].end_ns ? steps[low - 1].number : RS_NO_STEP;
+}
+
+void rs_steps_assign(struct rs_rank *part)
+{
+    struct rs_events *events = &part->events;
+    bool has_launches = false;
+
+    RS_VEC_SORT(&part->steps, compare_starts);
+    if (!events->step || part->states_steps || part->steps.count == 0)
+        return;
+    for (size_t i = 0; i < events->count && !has_launches; i++)
+        has_launches = events->launch[i] != RS_NO_EVENT;
+    for (size_t i = 0; i < events->count; i++) {
+        bool is_work = rs_kind_is_device_work(events->kind[i]);
+
+        /* Where others have a launch, work without one was launched before the capture began. */
+        if (events->launch[i] != RS_NO_EVENT)
+            events->step[i] = step_at(part, events->start_ns[events->launch[i]]);
+        else if (!is_work || !has_launches)
+            events->step[i] = step_at(part, events->start_ns[i]);
+        part->steps_by_device_time |= is_work && !has_launches;
+    }
+}
+
+static bool is_chosen(const rs_ranges *chosen, int32_t step)
+{
+    return step != RS_NO_STEP && rs_ranges_hold(chosen, step);
+}
+
+bool rs_steps_select(struct rs_rank *rank, const rs_ranges *chosen)
+{
+    struct rs_events *events = &rank->events;
+    bool has_sums = rank->totals.count > 0 || rank->links.count > 0;
+    bool splits = !has_sums || rank->steps.count > 0;
+    size_t kept = 0;
+
+    for (size_t i = 0; i < events->count; i++)
+        if (!is_chosen(chosen, events->step[i]))
+            events->kind[i] = RS_KIND_DROPPED;
+    rs_rank_compact(rank);
+
+    RS_VEC_SORT(&rank->steps, compare_starts);
+    for (size_t i = 0; i < rank->samples.count; i++)
+        if (is_chosen(chosen, step_at(rank, rank->samples.items[i].time_ns)))
+            rank->samples.items[kept++] = rank->samples.items[i];
+    rank->samples.count = kept;
+
+    kept = 0;
+    for (size_t i = 0; i < rank->steps.count; i++)
+        if (is_chosen(chosen, rank->steps.items[i].number))
+            rank->steps.items[kept++] = rank->steps.items[i];
+    rank->steps.count = kept;
+
+    kept = 0;
+    for (size_t i = 0; i < rank->step_totals.count; i++)
+        if (is_chosen(chosen, rank->step_totals.items[i].step))
+            rank->step_totals.items[kept++] = rank->step_totals.items[i];
+    rank->step_totals.count = kept;
+
+    rank->totals.count = rank->links.count = 0;
+    return splits;
+}

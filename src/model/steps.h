@@ -1,0 +1,15 @@
+/* model/steps.h: which step each event belongs to. */
+#ifndef RS_MODEL_STEPS_H
+#define RS_MODEL_STEPS_H
+
+#include "model/rank.h"
+
+/* Fills the step column from the step ranges. A host event belongs to the step in which it
+ * starts, a device event to that of its launch. */
+void rs_steps_assign(struct rs_rank *part);
+
+/* Keeps only the chosen steps. False if the rank has sums that cannot be split by step; those are
+ * removed. */
+bool rs_steps_select(struct rs_rank *rank, const rs_ranges *chosen);
+
+#endif

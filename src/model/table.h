@@ -1,0 +1,159 @@
+/* model/table.h: a typed table. Partial and final results are both tables. */
+#ifndef RS_MODEL_TABLE_H
+#define RS_MODEL_TABLE_H
+
+#include "base/intern.h"
+#include "base/number.h"
+
+#include <math.h>
+
+enum rs_type {
+    /* Integers; RS_UNKNOWN is null. */
+    RS_INT, /* a number that names something, like a rank */
+    RS_COUNTED,
+    RS_DURATION, /* nanoseconds */
+    RS_SIZE,     /* bytes */
+    RS_BOOL,
+    /* Doubles; NaN is null. */
+    RS_REAL,
+    RS_RATIO, /* shown as a percentage */
+    /* Strings; NULL is null. */
+    RS_TEXT,
+    RS_SYMBOL, /* a kernel's or function's name, which text output demangles and shortens */
+};
+
+static inline bool rs_type_is_int(enum rs_type type)
+{
+    return type <= RS_BOOL;
+}
+
+static inline bool rs_type_is_text(enum rs_type type)
+{
+    return type >= RS_TEXT;
+}
+
+/* How rows with equal keys combine. A table without keys only collects rows. Nulls are skipped. */
+enum rs_fold {
+    RS_MAX,
+    RS_MIN,
+    RS_SUM,
+    RS_KEY
+};
+
+struct rs_column {
+    const char *name;
+    enum rs_type type;
+    const char *label; /* its heading in text output; NULL keeps it to JSON and CSV */
+    enum rs_fold fold; /* text takes RS_KEY or RS_MAX; partial tables hold no doubles */
+};
+
+struct rs_schema {
+    const char *name;
+    const struct rs_column *columns; /* at most RS_COLUMNS_MAX, ending in {0} */
+    const char *title;               /* for text output; may be NULL */
+};
+
+enum {
+    RS_COLUMNS_MAX = 32
+};
+
+union rs_cell {
+    int64_t number;
+    double real;
+    const char *text;
+};
+
+static inline union rs_cell rs_int(int64_t number)
+{
+    return (union rs_cell){.number = number};
+}
+
+/* A rank, device, step or the like, where a negative number means none. */
+static inline union rs_cell rs_id(int64_t number)
+{
+    return rs_int(number < 0 ? RS_UNKNOWN : number);
+}
+
+static inline union rs_cell rs_real(double real)
+{
+    return (union rs_cell){.real = real};
+}
+
+static inline union rs_cell rs_text(const char *text)
+{
+    return (union rs_cell){.text = text};
+}
+
+static inline bool rs_cell_is_null(union rs_cell cell, enum rs_type type)
+{
+    if (rs_type_is_text(type))
+        return !cell.text;
+    return rs_type_is_int(type) ? cell.number == RS_UNKNOWN : !isfinite(cell.real);
+}
+
+struct rs_row {
+    const union rs_cell *cells;
+    size_t count;
+};
+
+#define RS_ROW(...)                                        \
+    ((struct rs_row){(const union rs_cell[]){__VA_ARGS__}, \
+                     sizeof((const union rs_cell[]){__VA_ARGS__}) / sizeof(union rs_cell)})
+
+/* It owns its strings and interns them, so equal texts of one table are equal pointers. */
+struct rs_table {
+    const char *name, *title;
+    struct rs_column columns[RS_COLUMNS_MAX];
+    size_t column_count, row_count;
+
+    /* For text output. */
+    size_t section_columns;   /* a new value in one of the first so many columns starts a section */
+    const char *only_section; /* if set, only rows with this text in the first column are shown */
+    size_t top;               /* rows a section by default; 0 for the usual number */
+    bool is_findings;         /* numbered paragraphs, from the columns message and next */
+    bool only_on_request;     /* shown only if asked for by name */
+
+    RS_VEC(union rs_cell) cells;
+    struct rs_strings strings;
+    struct rs_index index;
+    bool has_keys, failed;
+};
+
+/* NULL if memory has run out. Adding to NULL does nothing. */
+struct rs_table *rs_table_create(const struct rs_schema *schema);
+
+/* Accepts NULL. */
+void rs_table_destroy(struct rs_table *table);
+
+/* Whether memory ran out at any point. */
+bool rs_table_failed(const struct rs_table *table);
+
+/* Adds a row, or folds it into the row with the same keys. */
+void rs_table_add(struct rs_table *table, struct rs_row row);
+
+/* Adds every row of `more`. It is associative and, up to the order of rows, commutative. */
+void rs_table_merge(struct rs_table *table, const struct rs_table *more);
+
+static inline union rs_cell *rs_table_row(const struct rs_table *table, size_t row)
+{
+    return table->cells.items + row * table->column_count;
+}
+
+/* -1 if there is none. */
+int rs_table_column(const struct rs_table *table, const char *name);
+
+/* A cell by its column's name, which must exist. */
+union rs_cell rs_table_get(const struct rs_table *table, size_t row, const char *column);
+
+/* A copy with the same columns and rows, or NULL. */
+struct rs_table *rs_table_copy(const struct rs_table *table);
+
+/* The three below end folding: rows added afterwards are only collected. */
+
+/* `order` lists columns, as in "domain,-total_ns". Nulls come last. Ties go by the remaining
+ * columns, so the result does not depend on the order in which rows arrived. */
+void rs_table_sort(struct rs_table *table, const char *order);
+void rs_table_remove_column(struct rs_table *table, const char *name);
+void rs_table_truncate(struct rs_table *table, size_t row_count);
+
+#endif

@@ -1,0 +1,38 @@
+/* model/totals.c: sums events by kind and name. */
+#include "model/totals.h"
+
+void rs_totals_derive(struct rs_rank *rank)
+{
+    const struct rs_events *events = &rank->events;
+    bool skipped[RS_DOMAIN_NONE + 1] = {[RS_DOMAIN_NONE] = true};
+    /* For each name and domain, its row in the totals, plus one. */
+    uint32_t(*rows)[RS_DOMAIN_NONE] = calloc(rs_strings_limit(&rank->strings), sizeof *rows);
+
+    rank->failed |= !rows;
+    for (size_t i = 0; i < rank->totals.count; i++)
+        skipped[rs_kind_domain(rank->totals.items[i].kind)] = true;
+    for (size_t i = 0; rows && i < events->count; i++) {
+        enum rs_domain domain = rs_kind_domain(events->kind[i]);
+
+        if (skipped[domain])
+            continue;
+
+        uint32_t *row = &rows[events->name[i]][domain];
+        if (*row == 0) {
+            struct rs_total empty = {events->kind[i], events->name[i], 0,          0,
+                                     RS_UNKNOWN,      RS_UNKNOWN,      RS_UNKNOWN, RS_UNKNOWN};
+
+            if (!RS_PUSH(&rank->totals, empty))
+                break;
+            *row = (uint32_t)rank->totals.count;
+        }
+
+        struct rs_total *total = &rank->totals.items[*row - 1];
+        total->calls++;
+        total->total_ns = rs_add(total->total_ns, events->dur_ns[i]);
+        total->min_ns = rs_min(total->min_ns, events->dur_ns[i]);
+        total->max_ns = rs_max(total->max_ns, events->dur_ns[i]);
+        total->bytes = rs_add(total->bytes, events->bytes[i]);
+    }
+    free(rows);
+}

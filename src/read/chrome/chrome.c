@@ -1,0 +1,180 @@
+/* read/chrome/chrome.c: the reader for Chrome trace JSON, which includes PyTorch's Kineto. */
+#include "base/json/scan.h"
+#include "read/chrome/part.h"
+
+#include <inttypes.h>
+
+static struct rs_bytes without_compression(struct rs_bytes path)
+{
+    static const char *const suffixes[] = {".gz", ".zst"};
+
+    for (size_t i = 0; i < RS_COUNT(suffixes); i++)
+        if (rs_bytes_ends(path, suffixes[i]))
+            path.size -= strlen(suffixes[i]);
+    return path;
+}
+
+/* TensorBoard's handler writes <worker>.<timestamp>.pt.trace.json once a profiling cycle. */
+static size_t worker_prefix(const char *path)
+{
+    enum {
+        TIMESTAMP_DIGITS = 10
+    };
+    struct rs_bytes stem = without_compression(rs_bytes_of(path));
+    size_t digits = 0;
+
+    if (!rs_bytes_ends(stem, ".pt.trace.json"))
+        return 0;
+    stem.size -= strlen(".pt.trace.json");
+    for (; stem.size > 0 && rs_is_digit(stem.data[stem.size - 1]); stem.size--)
+        digits++;
+    return digits >= TIMESTAMP_DIGITS && rs_bytes_ends(stem, ".") ? stem.size : 0;
+}
+
+/* The rank comes early in distributedInfo, whose end may lie beyond the head. */
+static int32_t stated_rank(struct rs_json_cursor cursor)
+{
+    struct rs_json_value key, value;
+
+    while (rs_json_take_key(&cursor, &key) == RS_JSON_WHOLE) {
+        if (rs_bytes_is(rs_json_bytes(key), "distributedInfo") &&
+            rs_json_expect(&cursor, '{') == RS_JSON_WHOLE) {
+            while (rs_json_next_member(&cursor, &key, &value))
+                if (rs_bytes_is(rs_json_bytes(key), "rank"))
+                    return rs_chrome_small(rs_json_int(value));
+            break;
+        }
+        if (rs_bytes_is(rs_json_bytes(key), "traceEvents") || !rs_json_next_item(&cursor, &value))
+            break;
+    }
+    return RS_NONE;
+}
+
+static enum rs_match match_content(const struct rs_head *head, char opening, char next)
+{
+    struct rs_json_cursor cursor = {head->bytes.data, rs_bytes_end(head->bytes)};
+    struct rs_json_value value;
+
+    if (opening == '{' ? rs_bytes_contains(head->bytes, "\"traceEvents\"") ||
+                             rs_bytes_contains(head->bytes, "\"deviceProperties\"")
+                       : next == '{' && rs_bytes_contains(head->bytes, "\"ph\""))
+        return RS_MATCH_LIKELY;
+
+    /* Long metadata can push the events beyond the head, and a kill can cut them off. */
+    enum rs_json_verdict verdict = rs_json_take_value(&cursor, &value);
+    if (verdict == RS_JSON_TOO_DEEP || (verdict == RS_JSON_INCOMPLETE && head->is_whole))
+        return RS_MATCH_POSSIBLE;
+    return opening == '{' && verdict != RS_JSON_WHOLE && !head->is_whole ? RS_MATCH_POSSIBLE
+                                                                         : RS_MATCH_NONE;
+}
+
+static struct rs_probe_result chrome_probe(const struct rs_head *head)
+{
+    struct rs_json_cursor cursor = {head->bytes.data, rs_bytes_end(head->bytes)};
+    bool is_named_json = rs_bytes_ends(without_compression(rs_bytes_of(head->path)), ".json");
+    char opening = '\0', next = '"';
+
+    if (rs_json_skip_space(&cursor))
+        opening = *cursor.p++;
+    if (rs_json_skip_space(&cursor))
+        next = *cursor.p;
+    if (opening == '{' ? !strchr("\"}", next)
+                       : opening != '[' || !(is_named_json || strchr("{[", next)))
+        return (struct rs_probe_result){.reason = is_named_json ? "it is not JSON" : NULL,
+                                        .looks_damaged = is_named_json};
+
+    int32_t rank = opening == '{' ? stated_rank(cursor) : RS_NONE;
+    return (struct rs_probe_result){
+        .match = match_content(head, opening, next),
+        .reason = "it is JSON but no trace: it has no traceEvents",
+        .states_rank = rank != RS_NONE,
+        .rank = rank,
+        .process_prefix = worker_prefix(head->path),
+        .is_derived = rs_bytes_starts(rs_bytes_of(rs_path_name(head->path)), "pipeviz_"),
+    };
+}
+
+struct document {
+    struct rs_chrome_part part;
+    int64_t base_ns;
+};
+
+static bool on_record(void *context, const struct rs_json_record *record)
+{
+    return rs_chrome_take_event(&((struct document *)context)->part, record);
+}
+
+static void on_member(void *context, struct rs_json_value key, struct rs_json_value value)
+{
+    struct document *document = context;
+
+    if (rs_bytes_is(rs_json_bytes(key), "baseTimeNanoseconds"))
+        document->base_ns = rs_max(rs_json_int(value), 0);
+    else
+        rs_chrome_take_member(&document->part, rs_json_bytes(key), value);
+}
+
+/* Whether the scan found a trace at all. */
+static enum rs_status judge(const struct rs_input *input, const struct rs_json_outcome *outcome,
+                            enum rs_status status, struct rs_error *error)
+{
+    /* A limit met in what never looked like a trace is no fault of the job's files. */
+    if (status == RS_BAD_INPUT && !outcome->found_array && input->probe.match == RS_MATCH_POSSIBLE)
+        return RS_NOT_A_TRACE;
+    if (status != RS_OK || outcome->records > 0)
+        return status;
+    if (outcome->stream_damage[0])
+        return rs_fail(error, RS_BAD_INPUT, "%s, before any whole event", outcome->stream_damage);
+    if (outcome->broken.count > 0)
+        return rs_fail(error, RS_BAD_INPUT,
+                       "no event can be read: the first, at byte %" PRId64
+                       ", is not an object with a valid ph, ts and dur",
+                       outcome->broken.first_offset);
+    if (outcome->cut_off.count > 0)
+        return rs_fail(error, RS_BAD_INPUT,
+                       "the file is cut off at byte %" PRId64 ", before any whole event",
+                       outcome->cut_off.first_offset);
+    if (!outcome->found_array)
+        return rs_fail(error, RS_NOT_A_TRACE,
+                       "it is JSON but no trace: it has no traceEvents list");
+    return RS_OK;
+}
+
+static enum rs_status chrome_read(const struct rs_source *source, struct rs_sink *sink,
+                                  struct rs_error *error)
+{
+    static const char *const member_keys[] = {"distributedInfo", "baseTimeNanoseconds",
+                                              "deviceProperties", "host_name", NULL};
+    const struct rs_input *input = source->inputs[0];
+    struct document document = {
+        .part = {rs_sink_open(sink), sink->options, .first_ns = INT64_MAX, .last_ns = INT64_MIN},
+    };
+    struct rs_json_scan scan = {
+        .schema = &rs_chrome_schema,
+        .array_key = "traceEvents",
+        .member_keys = member_keys,
+        .on_record = on_record,
+        .on_member = on_member,
+        .context = &document,
+    };
+    struct rs_json_outcome outcome;
+
+    if (!document.part.rank)
+        return rs_fail_memory(error);
+
+    enum rs_status status = rs_json_scan_file(&input->file, &scan, error, &outcome);
+    status = judge(input, &outcome, status, error);
+    if (status == RS_OK) {
+        rs_json_outcome_warn(&outcome, input->file.path, sink->warnings);
+        rs_chrome_finish(&document.part, sink, document.base_ns, input->file.path);
+    }
+    rs_chrome_part_free(&document.part);
+    return status;
+}
+
+const struct rs_reader rs_reader_chrome = {
+    .name = "chrome",
+    .summary = "Chrome trace JSON, including PyTorch's Kineto and JAX",
+    .probe = chrome_probe,
+    .read = chrome_read,
+};

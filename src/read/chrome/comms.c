@@ -1,0 +1,189 @@
+/* read/chrome/comms.c: joins the several events of one communication into one row.
+ *
+ * The host shows c10d::allreduce_ around record_param_comms around nccl:all_reduce around a launch,
+ * and the device a kernel. Each era puts the facts on different ones of these. Ids are not to be
+ * trusted between them, so they are joined by time on the launching thread. */
+#include "read/chrome/part.h"
+
+struct join {
+    struct rs_chrome_part *part;
+    const struct rs_events *events;
+    rs_keys by_thread[RS_CHROME_ROLES]; /* (track, start, call) */
+};
+
+static void fill_in(struct rs_chrome_call *call, const struct rs_chrome_call *from)
+{
+    struct rs_comm *comm = &call->comm;
+    const struct rs_comm *more = &from->comm;
+
+    comm->op = comm->op != RS_OP_UNKNOWN ? comm->op : more->op;
+    comm->group = comm->group ? comm->group : more->group;
+    comm->dtype = comm->dtype ? comm->dtype : more->dtype;
+    comm->group_size = comm->group_size != RS_NONE ? comm->group_size : more->group_size;
+    comm->peer = comm->peer != RS_NONE ? comm->peer : more->peer;
+    comm->in_bytes = comm->in_bytes != RS_UNKNOWN ? comm->in_bytes : more->in_bytes;
+    comm->out_bytes = comm->out_bytes != RS_UNKNOWN ? comm->out_bytes : more->out_bytes;
+    comm->sequence = comm->sequence != RS_UNKNOWN ? comm->sequence : more->sequence;
+    call->group_peer = call->group_peer != RS_NONE ? call->group_peer : from->group_peer;
+}
+
+static void use_call(const struct join *join, struct rs_chrome_call *call,
+                     struct rs_chrome_call *host_call)
+{
+    fill_in(call, host_call);
+    call->comm.called_ns =
+        rs_min(call->comm.called_ns, join->events->start_ns[host_call->comm.event]);
+    host_call->is_used = true;
+}
+
+/* Takes what the host calls around the start of `inner` know. */
+static void use_enclosing_calls(const struct join *join, struct rs_chrome_call *call,
+                                uint32_t inner)
+{
+    static const enum rs_chrome_call_role best_first[] = {RS_CHROME_PARAMS, RS_CHROME_RANGE,
+                                                          RS_CHROME_C10D};
+    int64_t time_ns = join->events->start_ns[inner];
+
+    for (size_t i = 0; i < RS_COUNT(best_first); i++) {
+        enum rs_chrome_call_role role = best_first[i];
+        const struct rs_key *key =
+            rs_keys_last_up_to(&join->by_thread[role], join->events->track[inner], time_ns);
+        struct rs_chrome_call *outer = key ? &join->part->host_calls[role].items[key->item] : NULL;
+
+        if (outer && time_ns <= rs_events_end_ns(join->events, outer->comm.event))
+            use_call(join, call, outer);
+    }
+}
+
+static void add_row(const struct join *join, struct rs_chrome_call call)
+{
+    struct rs_rank *rank = join->part->rank;
+    struct rs_comm *comm = &call.comm;
+
+    if (comm->op == RS_OP_UNKNOWN)
+        comm->op = call.name_op;
+    if (comm->peer == RS_NONE && call.group_peer != RS_NONE && rs_rank_needs(rank, RS_FACET_GROUPS))
+        comm->peer = rs_chrome_global_peer(join->part, comm->group, call.group_peer);
+    if (rank->events.bytes)
+        rank->events.bytes[comm->event] = rs_add(rank->events.bytes[comm->event], comm->in_bytes);
+    RS_PUSH(&rank->comms, *comm);
+}
+
+/* batch_isend_irecv launches one kernel for the sends and receives just before it, none of which
+ * launched one itself. Adds a row for each, and says whether there were any. */
+static bool add_batch(const struct join *join, const struct rs_chrome_call *kernel,
+                      enum rs_chrome_call_role role)
+{
+    uint32_t launch = join->events->launch[kernel->comm.event];
+    const rs_keys *keys = &join->by_thread[role];
+    struct rs_chrome_call *calls = join->part->host_calls[role].items;
+    size_t end =
+        rs_keys_count_up_to(keys, join->events->track[launch], join->events->start_ns[launch]);
+    size_t first = end, added = 0;
+
+    for (; first > 0 && keys->items[first - 1].major == join->events->track[launch]; first--) {
+        const struct rs_chrome_call *call = &calls[keys->items[first - 1].item];
+        bool is_batch_itself = first == end && call->comm.op == RS_OP_UNKNOWN;
+        bool is_p2p = call->comm.op == RS_OP_SEND || call->comm.op == RS_OP_RECV;
+
+        if (!is_batch_itself && (call->is_used || !is_p2p))
+            break;
+    }
+    for (; first < end; first++) {
+        struct rs_chrome_call *member = &calls[keys->items[first].item];
+        struct rs_chrome_call row = *member;
+
+        if (member->comm.op == RS_OP_UNKNOWN)
+            continue;
+        use_enclosing_calls(join, &row, member->comm.event);
+        member->is_used = true;
+        row.comm.event = kernel->comm.event;
+        add_row(join, row);
+        added++;
+    }
+    return added > 0;
+}
+
+/* gloo runs collectives on a worker thread, in the order in which they were asked for. */
+static void use_queued_call(const struct join *join, struct rs_chrome_call *call,
+                            const rs_keys *queue, size_t *next)
+{
+    for (; *next < queue->count; ++*next) {
+        struct rs_key key = queue->items[*next];
+        struct rs_chrome_call *asked = &join->part->host_calls[RS_CHROME_C10D].items[key.item];
+
+        if (key.major != call->name_op || key.minor > join->events->start_ns[call->comm.event])
+            return;
+        if (!asked->is_used) {
+            use_call(join, call, asked);
+            return;
+        }
+    }
+}
+
+static void sort_calls(struct join *join, rs_keys *in_order, rs_keys *queue)
+{
+    struct rs_chrome_part *part = join->part;
+    const struct rs_events *events = join->events;
+
+    for (int role = 0; role < RS_CHROME_ROLES; role++) {
+        for (uint32_t i = 0; i < part->host_calls[role].count; i++) {
+            const struct rs_comm *comm = &part->host_calls[role].items[i].comm;
+            int64_t start_ns = events->start_ns[comm->event];
+
+            RS_PUSH(&join->by_thread[role],
+                    (struct rs_key){events->track[comm->event], start_ns, i});
+            if (role == RS_CHROME_C10D)
+                RS_PUSH(queue, (struct rs_key){comm->op, start_ns, i});
+        }
+        rs_keys_sort(&join->by_thread[role]);
+        part->rank->failed |= join->by_thread[role].failed || part->host_calls[role].failed;
+    }
+    for (uint32_t i = 0; i < part->comms.count; i++) {
+        uint32_t event = part->comms.items[i].comm.event;
+        uint32_t launch = events->launch[event];
+
+        RS_PUSH(in_order,
+                (struct rs_key){events->start_ns[launch != RS_NO_EVENT ? launch : event], 0, i});
+    }
+    rs_keys_sort(in_order);
+    rs_keys_sort(queue);
+    part->rank->failed |= in_order->failed || queue->failed || part->comms.failed;
+}
+
+void rs_chrome_join_comms(struct rs_chrome_part *part)
+{
+    struct join join = {.part = part, .events = &part->rank->events};
+    rs_keys in_order = {0}, queue = {0};
+    size_t next_asked[RS_OP_OTHER + 1];
+
+    if (!rs_rank_needs(part->rank, RS_FACET_COMMS))
+        return;
+    sort_calls(&join, &in_order, &queue);
+    for (int op = 0; op <= RS_OP_OTHER; op++)
+        next_asked[op] = rs_keys_count_up_to(&queue, op - 1, INT64_MAX);
+    for (size_t i = 0; i < in_order.count; i++) {
+        struct rs_chrome_call call = part->comms.items[in_order.items[i].item];
+        uint32_t event = call.comm.event, launch = join.events->launch[event];
+
+        if (join.events->kind[event] != RS_KIND_COMM_KERNEL) {
+            call.comm.op = call.name_op;
+            use_enclosing_calls(&join, &call, event);
+            if (call.comm.called_ns == RS_UNKNOWN)
+                use_queued_call(&join, &call, &queue, &next_asked[call.name_op]);
+        } else if (launch != RS_NO_EVENT) {
+            call.comm.called_ns = join.events->start_ns[launch];
+            use_enclosing_calls(&join, &call, launch);
+            if (call.comm.op == RS_OP_UNKNOWN &&
+                (call.name_op == RS_OP_SEND_RECV || call.name_op == RS_OP_UNKNOWN) &&
+                (add_batch(&join, &call, RS_CHROME_PARAMS) ||
+                 add_batch(&join, &call, RS_CHROME_C10D)))
+                continue;
+        }
+        add_row(&join, call);
+    }
+    for (int role = 0; role < RS_CHROME_ROLES; role++)
+        RS_VEC_FREE(&join.by_thread[role]);
+    RS_VEC_FREE(&in_order);
+    RS_VEC_FREE(&queue);
+}

@@ -1,0 +1,116 @@
+/* read/chrome/part.h: the state of one part while its events are read. Private to this folder. */
+#ifndef RS_READ_CHROME_PART_H
+#define RS_READ_CHROME_PART_H
+
+#include "model/launches.h"
+#include "read/chrome/schema.h"
+#include "read/reader.h"
+
+/* A pid and tid of the file, on one device or none. A text id is RS_UNKNOWN plus its string id. */
+struct rs_chrome_row {
+    int64_t pid, tid;
+    int32_t device;
+    uint32_t track;                     /* UINT32_MAX until it has an event */
+    uint32_t thread_name, process_name; /* string ids, from metadata events */
+};
+
+/* The host's events around one communication, outermost first. */
+enum rs_chrome_call_role {
+    RS_CHROME_C10D,
+    RS_CHROME_PARAMS,
+    RS_CHROME_RANGE,
+    RS_CHROME_ROLES
+};
+
+struct rs_chrome_call {
+    struct rs_comm comm; /* as far as this event tells */
+    int32_t group_peer;  /* the peer's position in the group */
+    enum rs_op name_op;  /* what a kernel's name says */
+    bool is_used;
+};
+
+typedef RS_VEC(struct rs_chrome_call) rs_chrome_calls;
+
+struct rs_chrome_kernel_name {
+    bool is_judged, is_comm;
+    uint8_t op; /* enum rs_op */
+};
+
+struct rs_chrome_part {
+    struct rs_rank *rank;
+    const struct rs_read_options *options;
+    int64_t first_ns, last_ns;
+
+    RS_VEC(struct rs_chrome_row) rows;
+    struct rs_index row_index;
+    uint32_t last_row;
+
+    RS_VEC(char) scratch;
+    RS_VEC(struct rs_chrome_kernel_name) kernel_names; /* by string id */
+    struct rs_correlations correlations;
+    rs_keys launch_sizes;    /* (event, bytes): ROCm states a copy's size on its launch */
+    rs_keys begins_and_ends; /* (row, time, event) */
+    rs_keys uncategorised;   /* (has an HLO op, bytes, event) */
+    rs_keys step_marks;      /* (number, 0, event) */
+    rs_chrome_calls host_calls[RS_CHROME_ROLES], comms;
+    struct rs_index group_index;
+    int64_t dispatches;
+
+    int64_t lost_times, impossible_times, odd_names, unpaired, async_events;
+};
+
+enum {
+    RS_CHROME_END = RS_NO_EVENT - 1
+}; /* in begins_and_ends, in place of an event */
+
+/* text.c */
+uint32_t rs_chrome_intern(struct rs_chrome_part *part, struct rs_json_value value);
+uint32_t rs_chrome_intern_list(struct rs_chrome_part *part, struct rs_json_value list);
+
+/* rows.c. The row is NULL if memory has run out, and lives until the next call. */
+struct rs_chrome_row *rs_chrome_row_of(struct rs_chrome_part *part,
+                                       const struct rs_json_record *record, int32_t device);
+bool rs_chrome_open_track(struct rs_chrome_part *part, struct rs_chrome_row *row);
+void rs_chrome_take_metadata(struct rs_chrome_part *part, const struct rs_json_record *record);
+void rs_chrome_name_tracks(struct rs_chrome_part *part);
+void rs_chrome_place_uncategorised(struct rs_chrome_part *part);
+
+/* events.c. False if the record makes no sense. */
+bool rs_chrome_take_event(struct rs_chrome_part *part, const struct rs_json_record *record);
+enum rs_kind rs_chrome_kernel_kind(struct rs_chrome_part *part, uint32_t name, enum rs_op *op);
+
+/* measures.c */
+void rs_chrome_take_counters(struct rs_chrome_part *part, const struct rs_json_record *record);
+void rs_chrome_take_samples(struct rs_chrome_part *part, const struct rs_json_record *record,
+                            int64_t time_ns);
+void rs_chrome_take_memory(struct rs_chrome_part *part, const struct rs_json_record *record,
+                           int64_t time_ns);
+
+/* calls.c. `record` may be NULL for a kernel whose arguments are gone. */
+void rs_chrome_take_host_call(struct rs_chrome_part *part, const struct rs_json_record *record,
+                              uint32_t event, enum rs_chrome_call_role role);
+void rs_chrome_take_comm(struct rs_chrome_part *part, const struct rs_json_record *record,
+                         uint32_t event, enum rs_op name_op);
+
+/* comms.c */
+void rs_chrome_join_comms(struct rs_chrome_part *part);
+
+/* groups.c */
+void rs_chrome_take_group_config(struct rs_chrome_part *part, struct rs_json_value config);
+uint32_t rs_chrome_take_group(struct rs_chrome_part *part, const struct rs_json_record *record);
+int32_t rs_chrome_global_peer(struct rs_chrome_part *part, uint32_t group, int32_t group_peer);
+
+/* part.c */
+void rs_chrome_take_member(struct rs_chrome_part *part, struct rs_bytes key,
+                           struct rs_json_value value);
+void rs_chrome_finish(struct rs_chrome_part *part, struct rs_sink *sink, int64_t base_ns,
+                      const char *path);
+void rs_chrome_part_free(struct rs_chrome_part *part);
+
+/* A rank, device or size that fits the model; else RS_NONE. */
+static inline int32_t rs_chrome_small(int64_t number)
+{
+    return number >= 0 && number <= RS_RANK_MAX ? (int32_t)number : RS_NONE;
+}
+
+#endif

@@ -1,0 +1,20 @@
+/* read/names.h: what vendors' names mean. Several formats carry the same ones. */
+#ifndef RS_READ_NAMES_H
+#define RS_READ_NAMES_H
+
+#include "read/reader.h"
+
+/* Whether a kernel communicates, and if so its op as far as the name tells. */
+bool rs_kernel_is_comm(const char *name, const struct rs_read_options *options, enum rs_op *op);
+
+/* The op in a name such as `_allgather_base`, `all_to_allv` or `AllReduce_Sum_f32`. */
+enum rs_op rs_op_from_name(struct rs_bytes name);
+
+/* An element's size, from PyTorch's or C++'s name for its type; else unknown. */
+int64_t rs_dtype_bytes(struct rs_bytes name);
+
+/* The two ends of a copy named like `Memcpy HtoD`, `MemcpyH2D` or `DEVICE_TO_HOST`, which ran on
+ * `device`. An end that the name does not give is unknown. */
+void rs_copy_ends(struct rs_bytes name, int32_t device, struct rs_copy *copy);
+
+#endif

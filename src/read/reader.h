@@ -1,0 +1,86 @@
+/* read/reader.h: what a format's reader is, and what it is given. */
+#ifndef RS_READ_READER_H
+#define RS_READ_READER_H
+
+#include "base/messages.h"
+#include "base/stream.h"
+#include "model/rank.h"
+
+enum rs_match {
+    RS_MATCH_NONE,
+    RS_MATCH_POSSIBLE,
+    RS_MATCH_LIKELY,
+    RS_MATCH_CERTAIN
+};
+
+struct rs_head {
+    const char *path;
+    struct rs_bytes bytes; /* the first 64 KiB or so, decompressed, without a byte-order mark */
+    bool is_whole;
+};
+
+/* What a reader makes of a file's first bytes. */
+struct rs_probe_result {
+    enum rs_match match;
+    /* With no match: what the file is instead, if the reader can tell. A static string. */
+    const char *reason;
+    bool looks_damaged; /* with no match: it was meant to be this format, so say so */
+
+    bool states_rank; /* the head shows that all of the file belongs to `rank` */
+    int32_t rank;
+    /* Files without a rank whose paths agree in this many bytes are of one process. */
+    size_t process_prefix;
+    bool is_derived; /* made from other inputs, so passed over in a folder */
+};
+
+struct rs_input {
+    struct rs_file file;
+    struct rs_probe_result probe;
+    /* Set by `group`. Files with equal keys form one source; with NULL a file stands alone. */
+    const char *source_key;
+    const char *passed_over; /* why it is not read, or NULL */
+};
+
+/* Files that must be read together. */
+struct rs_source {
+    struct rs_input **inputs;
+    size_t count;
+};
+
+struct rs_read_options {
+    RS_VEC(const char *) comm_kernels; /* further kernel names that count as communication */
+};
+
+/* Takes the parts of a source. It owns them from the start, so a reader that fails just returns. */
+struct rs_sink {
+    unsigned needs;
+    const struct rs_read_options *options;
+    struct rs_messages *warnings;
+    RS_VEC(struct rs_rank *) parts;
+};
+
+/* A new part, or NULL if memory has run out. The reader sets its facets, richness and captures
+ * whatever the needs, and its number if the input states one. */
+struct rs_rank *rs_sink_open(struct rs_sink *sink);
+
+/* Ends a part whose times count from `base_ns`. */
+void rs_sink_close(struct rs_sink *sink, struct rs_rank *part, int64_t base_ns, const char *path);
+
+/* Destroys the parts that are still in it. */
+void rs_sink_free(struct rs_sink *sink);
+
+struct rs_reader {
+    const char *name;
+    const char *summary;
+    struct rs_probe_result (*probe)(const struct rs_head *head);
+    /* Optional. Gets all files of this format, in path order. Strings go into `arena`. */
+    void (*group)(struct rs_input **inputs, size_t count, struct rs_arena *arena);
+    /* The caller puts the first file's name before a failure's message. */
+    enum rs_status (*read)(const struct rs_source *source, struct rs_sink *sink,
+                           struct rs_error *error);
+};
+
+/* Every reader; ends in NULL. */
+const struct rs_reader *const *rs_readers(void);
+
+#endif

@@ -1,0 +1,35 @@
+/* read/sink.c: opens and closes the parts of a source. */
+#include "model/steps.h"
+#include "read/reader.h"
+
+#include <inttypes.h>
+
+struct rs_rank *rs_sink_open(struct rs_sink *sink)
+{
+    struct rs_rank *part = rs_rank_create(sink->needs);
+
+    if (part && RS_PUSH(&sink->parts, part))
+        return part;
+    rs_rank_destroy(part);
+    sink->parts.failed = true;
+    return NULL;
+}
+
+void rs_sink_close(struct rs_sink *sink, struct rs_rank *part, int64_t base_ns, const char *path)
+{
+    if (rs_rank_failed(part))
+        return;
+    rs_rank_compact(part);
+    if (!rs_rank_shift(part, base_ns))
+        rs_messages_add(sink->warnings, path,
+                        "ignored the base time %" PRId64 ", which would overflow the timestamps",
+                        base_ns);
+    rs_steps_assign(part);
+}
+
+void rs_sink_free(struct rs_sink *sink)
+{
+    for (size_t i = 0; i < sink->parts.count; i++)
+        rs_rank_destroy(sink->parts.items[i]);
+    RS_VEC_FREE(&sink->parts);
+}
