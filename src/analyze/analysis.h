@@ -1,0 +1,81 @@
+/* analyze/analysis.h: what an analysis is: map, merge and finish. It prints nothing. */
+#ifndef RS_ANALYZE_ANALYSIS_H
+#define RS_ANALYZE_ANALYSIS_H
+
+#include "base/settings.h"
+#include "model/rank.h"
+#include "model/result.h"
+
+enum {
+    RS_PARTIALS_MAX = 6,
+    RS_USES_MAX = 8
+};
+
+/* `map` runs on many threads, each with partial tables of its own. It only adds to them. */
+struct rs_mapping {
+    const struct rs_settings *settings;
+    struct rs_table *partials[RS_PARTIALS_MAX];
+    struct rs_messages *warnings;
+};
+
+struct rs_finishing {
+    const struct rs_settings *settings;
+    /* Merged over all ranks, with rows in no particular order. `finish` may adopt them. */
+    struct rs_table *partials[RS_PARTIALS_MAX];
+    struct rs_result *used[RS_USES_MAX];
+
+    /* What was read: see run/roster.c for their columns. */
+    const struct rs_table *files, *ranks;
+    const char *paths; /* the inputs, as they would be typed in a shell */
+
+    struct rs_result *result;
+    struct rs_arena *scratch;
+};
+
+struct rs_analysis {
+    const char *name;
+    const char *summary;
+    const char *help; /* paragraphs for --help */
+    const struct rs_option *options;
+
+    /* These are fed by the same read and finish first. Their notes and warnings carry over. */
+    const struct rs_analysis *uses[RS_USES_MAX];
+    const struct rs_schema *partials[RS_PARTIALS_MAX];
+
+    unsigned needs;
+    /* Optional. Checks the settings, and adds what they make necessary to `needs`. */
+    enum rs_status (*prepare)(const struct rs_settings *settings, struct rs_error *error,
+                              unsigned *needs);
+    /* Optional. */
+    enum rs_status (*map)(const struct rs_rank *rank, struct rs_mapping *mapping,
+                          struct rs_error *error);
+    /* Optional; the default is rs_table_merge. It must not depend on the order of ranks. */
+    void (*merge)(struct rs_table *partial, const struct rs_table *more);
+    enum rs_status (*finish)(struct rs_finishing *finishing, struct rs_error *error);
+};
+
+#if __has_include("analyze/matrix.h")
+#define RS_MATRIX(X) X(matrix)
+#else
+#define RS_MATRIX(X)
+#endif
+
+/* The analyses that users can run by name, in the order of --help. */
+#define RS_ANALYSES(X) X(summary) X(info) X(tally) X(breakdown) RS_MATRIX(X)
+
+#define RS_DECLARE_ANALYSIS(name) extern const struct rs_analysis rs_analysis_##name;
+RS_ANALYSES(RS_DECLARE_ANALYSIS)
+
+/* Gives no table; warns if kernels overlap on a stream. */
+extern const struct rs_analysis rs_analysis_stream_overlap;
+
+/* Ends in NULL. */
+const struct rs_analysis *const *rs_analyses(void);
+
+/* NULL if there is none. */
+const struct rs_analysis *rs_analysis_find(const char *name);
+
+/* "rank 3" or "ranks 0-7,12", for the values of a table's rank column. It sorts the table. */
+const char *rs_describe_ranks(struct rs_table *table, struct rs_arena *arena);
+
+#endif

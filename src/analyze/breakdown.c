@@ -1,0 +1,285 @@
+/* analyze/breakdown.c: computation, communication, stage and idle time for each rank and device. */
+#include "analyze/analysis.h"
+#include "analyze/receives.h"
+#include "base/intervals.h"
+#include "base/sort.h"
+
+enum {
+    TIMES,
+    ON_HOST,
+    STEPS_BY_TIME,
+    STAGE_UNKNOWN,
+    EMPTY,
+    NO_STEPS
+};
+
+static const struct rs_schema breakdown = {
+    "breakdown",
+    (const struct rs_column[]){
+        {"rank", RS_INT, "rank", RS_KEY},
+        {"device", RS_INT, "device", RS_KEY},
+        {"step", RS_INT, "step", RS_KEY},
+        {"span_ns", RS_DURATION, "span", RS_SUM},
+        {"compute_ns", RS_DURATION, "compute", RS_SUM},
+        {"comm_ns", RS_DURATION, "comm", RS_SUM},
+        {"overlap_ns", RS_DURATION, "overlap", RS_SUM},
+        {"exposed_comm_ns", RS_DURATION, "exposed", RS_SUM},
+        {"memory_ns", RS_DURATION, "memory", RS_SUM},
+        {"idle_ns", RS_DURATION, "idle", RS_SUM},
+        {"stage_ns", RS_DURATION, "stage", RS_SUM},
+        {"host", RS_TEXT, "host"},
+        {0},
+    },
+    "Where the time went (span = compute + exposed comm + memory + idle)",
+};
+
+/* The ranks that a note is about. */
+static const struct rs_schema noted = {
+    "noted",
+    (const struct rs_column[]){{"rank", RS_INT, .fold = RS_KEY}, {0}},
+};
+
+/* Unions of intervals, each growing as events come by in order of start. */
+struct sweep {
+    int64_t first_ns, last_ns;
+    struct rs_cover compute, comm, compute_or_comm, busy;
+    struct rs_cover compute_or_receive, compute_or_perhaps_receive;
+};
+
+struct measure {
+    const struct rs_rank *rank;
+    const uint8_t *receives;
+    struct rs_mapping *mapping;
+    bool on_host, knows_compute;
+};
+
+static struct sweep empty_sweep(int64_t first_ns)
+{
+    return (struct sweep){first_ns,       first_ns,       RS_COVER_EMPTY, RS_COVER_EMPTY,
+                          RS_COVER_EMPTY, RS_COVER_EMPTY, RS_COVER_EMPTY, RS_COVER_EMPTY};
+}
+
+static void sweep_over(struct sweep *sweep, const struct measure *measure, uint32_t event)
+{
+    const struct rs_events *events = &measure->rank->events;
+    enum rs_kind kind = events->kind[event];
+    int64_t start_ns = events->start_ns[event], end_ns = rs_events_end_ns(events, event);
+    bool computes = kind == RS_KIND_KERNEL || kind == RS_KIND_OP;
+    bool communicates = rs_kind_is_comm(kind);
+
+    sweep->last_ns = rs_max(sweep->last_ns, end_ns);
+    if (computes)
+        rs_cover_add(&sweep->compute, start_ns, end_ns);
+    if (communicates)
+        rs_cover_add(&sweep->comm, start_ns, end_ns);
+    if (computes || communicates)
+        rs_cover_add(&sweep->compute_or_comm, start_ns, end_ns);
+    if (computes || communicates || !measure->on_host)
+        rs_cover_add(&sweep->busy, start_ns, end_ns);
+    if (computes || measure->receives[event] == RS_RECEIVES_YES)
+        rs_cover_add(&sweep->compute_or_receive, start_ns, end_ns);
+    if (computes || measure->receives[event] != RS_RECEIVES_NO)
+        rs_cover_add(&sweep->compute_or_perhaps_receive, start_ns, end_ns);
+}
+
+static struct rs_step_total totals_of(const struct sweep *sweep, const struct measure *measure)
+{
+    struct rs_step_total total = {
+        .span_ns = sweep->last_ns - sweep->first_ns,
+        .compute_ns = sweep->compute.length_ns,
+        .comm_ns = sweep->comm.length_ns,
+        .exposed_comm_ns = sweep->compute_or_comm.length_ns - sweep->compute.length_ns,
+        .memory_ns = sweep->busy.length_ns - sweep->compute_or_comm.length_ns,
+    };
+    /* A receive blocks only while nothing computes. */
+    int64_t blocked_ns = sweep->compute_or_receive.length_ns - sweep->compute.length_ns;
+
+    total.overlap_ns = total.comm_ns - total.exposed_comm_ns;
+    total.idle_ns = total.span_ns - sweep->busy.length_ns;
+    total.stage_ns = total.span_ns - blocked_ns;
+    if (sweep->compute_or_perhaps_receive.length_ns != sweep->compute_or_receive.length_ns)
+        total.stage_ns = RS_UNKNOWN;
+    if (measure->on_host && measure->rank->computes_between_calls) {
+        total.compute_ns += total.idle_ns;
+        total.idle_ns = 0;
+    } else if (!measure->knows_compute) {
+        total.compute_ns = total.overlap_ns = total.exposed_comm_ns = total.idle_ns = RS_UNKNOWN;
+    }
+    return total;
+}
+
+static void note(struct rs_mapping *mapping, int which, const struct rs_rank *rank)
+{
+    rs_table_add(mapping->partials[which], RS_ROW(rs_int(rank->number)));
+}
+
+static void add_row(struct rs_mapping *mapping, const struct rs_rank *rank,
+                    struct rs_step_total total)
+{
+    rs_table_add(mapping->partials[TIMES],
+                 RS_ROW(rs_int(rank->number), rs_id(total.device), rs_id(total.step),
+                        rs_int(total.span_ns), rs_int(total.compute_ns), rs_int(total.comm_ns),
+                        rs_int(total.overlap_ns), rs_int(total.exposed_comm_ns),
+                        rs_int(total.memory_ns), rs_int(total.idle_ns), rs_int(total.stage_ns),
+                        rs_text(rs_rank_text(rank, rank->host))));
+}
+
+/* A row's device and step in one sortable number. */
+static int64_t row_key(int32_t device, int32_t step)
+{
+    return ((int64_t)device + 1) << 32 | ((int64_t)step + 1);
+}
+
+/* Measures the events of one row, from `first` on, and returns where the next row starts. */
+static size_t measure_row(const struct measure *measure, const rs_keys *order, size_t first)
+{
+    const struct rs_rank *rank = measure->rank;
+    int64_t key = order->items[first].major;
+    struct sweep sweep = empty_sweep(order->items[first].minor);
+    size_t i = first, next_capture = 0;
+
+    for (; i < order->count && order->items[i].major == key; i++) {
+        int64_t start_ns = order->items[i].minor;
+
+        for (; next_capture < rank->captures.count &&
+               rank->captures.items[next_capture].start_ns <= start_ns;
+             next_capture++) {
+            /* Nothing is known of the time between two captures, so the span leaves it out. */
+            sweep.first_ns += rs_max(start_ns - sweep.last_ns, 0);
+            sweep.last_ns = rs_max(sweep.last_ns, start_ns);
+        }
+        sweep_over(&sweep, measure, order->items[i].item);
+    }
+
+    struct rs_step_total total = totals_of(&sweep, measure);
+    total.device = (int32_t)((key >> 32) - 1);
+    total.step = (int32_t)((key & UINT32_MAX) - 1);
+    add_row(measure->mapping, rank, total);
+    if (total.stage_ns == RS_UNKNOWN)
+        note(measure->mapping, STAGE_UNKNOWN, rank);
+    return i;
+}
+
+static bool is_measured(const struct measure *measure, enum rs_kind kind)
+{
+    return measure->on_host ? kind >= RS_KIND_API && kind <= RS_KIND_COMM_ANNOTATION
+                            : rs_kind_is_device_work(kind);
+}
+
+static enum rs_status measure_events(const struct rs_rank *rank, struct rs_mapping *mapping,
+                                     bool per_step, struct rs_error *error)
+{
+    const struct rs_events *events = &rank->events;
+    struct rs_arena arena = {0};
+    struct measure measure = {rank, rs_find_receives(rank, &arena), mapping,
+                              .on_host = !rs_rank_has_device_work(rank)};
+    rs_keys order = {0};
+
+    measure.knows_compute = !measure.on_host || memchr(events->kind, RS_KIND_OP, events->count);
+    for (uint32_t i = 0; i < events->count; i++)
+        if (is_measured(&measure, events->kind[i]))
+            RS_PUSH(&order, (struct rs_key){row_key(rs_rank_device_of(rank, i),
+                                                    per_step ? events->step[i] : RS_NO_STEP),
+                                            events->start_ns[i], i});
+    rs_keys_sort(&order);
+
+    bool failed = order.failed || arena.failed;
+    for (size_t i = 0; i < order.count && !failed;)
+        i = measure_row(&measure, &order, i);
+    if (measure.on_host)
+        note(mapping, ON_HOST, rank);
+    RS_VEC_FREE(&order);
+    rs_arena_free(&arena);
+    return failed ? rs_fail_memory(error) : RS_OK;
+}
+
+static enum rs_status breakdown_map(const struct rs_rank *rank, struct rs_mapping *mapping,
+                                    struct rs_error *error)
+{
+    bool per_step = rs_settings_has(mapping->settings, "per-step");
+
+    if (rank->steps_by_device_time)
+        note(mapping, STEPS_BY_TIME, rank);
+    if (rank->events.count > 0 && (rank->step_totals.count == 0 || rs_rank_has_device_work(rank))) {
+        if (per_step && rank->steps.count == 0)
+            note(mapping, NO_STEPS, rank);
+        return measure_events(rank, mapping, per_step, error);
+    }
+    for (size_t i = 0; i < rank->step_totals.count; i++) {
+        struct rs_step_total total = rank->step_totals.items[i];
+
+        total.step = per_step ? total.step : RS_NO_STEP;
+        add_row(mapping, rank, total);
+        if (total.device == RS_NONE)
+            note(mapping, ON_HOST, rank);
+    }
+    if (rank->step_totals.count == 0) {
+        add_row(mapping, rank,
+                (struct rs_step_total){RS_NONE, RS_NO_STEP, RS_UNKNOWN, RS_UNKNOWN, RS_UNKNOWN,
+                                       RS_UNKNOWN, RS_UNKNOWN, RS_UNKNOWN, RS_UNKNOWN, RS_UNKNOWN});
+        note(mapping, EMPTY, rank);
+    }
+    return RS_OK;
+}
+
+static enum rs_status breakdown_prepare(const struct rs_settings *settings, struct rs_error *error,
+                                        unsigned *needs)
+{
+    (void)error;
+    if (rs_settings_has(settings, "per-step"))
+        *needs |= RS_NEED_STEPS;
+    return RS_OK;
+}
+
+static enum rs_status breakdown_finish(struct rs_finishing *finishing, struct rs_error *error)
+{
+    static const char *const notes[][2] = {
+        [ON_HOST] = {"No device events on", "measured on the host, where comm is time in gloo or "
+                                            "MPI calls. For GPU time, profile with "
+                                            "ProfilerActivity.CUDA."},
+        [STEPS_BY_TIME] = {"No launch calls on", "device events count in the step in which they "
+                                                 "ran, which may be later than their own."},
+        [STAGE_UNKNOWN] = {"Stage time is unknown on",
+                           "some communication kernels may be pipeline receives, and the trace "
+                           "does not say which. Profile with ProfilerActivity.CPU as well."},
+        [EMPTY] = {"No timed events on", "its times are unknown."},
+        [NO_STEPS] = {"No step marks on", "one row holds the whole trace. To mark steps, give the "
+                                          "profiler a schedule and call its step()."},
+    };
+    struct rs_table *table = rs_result_adopt(finishing->result, &finishing->partials[TIMES]);
+
+    (void)error;
+    rs_table_sort(table, "rank,device,step");
+    for (size_t i = ON_HOST; i < RS_COUNT(notes); i++)
+        if (finishing->partials[i]->row_count > 0)
+            rs_messages_add(&finishing->result->notes, NULL, "%s %s: %s", notes[i][0],
+                            rs_describe_ranks(finishing->partials[i], finishing->scratch),
+                            notes[i][1]);
+    return RS_OK;
+}
+
+const struct rs_analysis rs_analysis_breakdown = {
+    .name = "breakdown",
+    .summary = "computation, communication, stage and idle time per rank",
+    .help = "Gives a row for each rank and device. Times are unions over all its streams:\n"
+            "  span      last end minus first start\n"
+            "  compute   computing kernels run\n"
+            "  comm      communication kernels run, waiting for peers included\n"
+            "  overlap   both at once; exposed is comm minus overlap\n"
+            "  memory    only copies or memsets run\n"
+            "  idle      nothing runs\n"
+            "  stage     span minus the time blocked in pipeline receives\n"
+            "With --per-step, a device event counts in the step that launched it; what was\n"
+            "launched outside any step gets a row without one.\n"
+            "\n"
+            "Examples:\n"
+            "  rankscope breakdown traces/\n"
+            "  rankscope breakdown traces/ --per-step --ranks 0-7 --format csv -o steps.csv",
+    .options = (const struct rs_option[]){{"per-step", NULL, "a row for each step"}, {0}},
+    .uses = {&rs_analysis_stream_overlap},
+    .partials = {&breakdown, &noted, &noted, &noted, &noted, &noted},
+    .needs = RS_FACET_EVENTS | RS_FACET_COMMS | RS_FACET_STEP_TOTALS,
+    .prepare = breakdown_prepare,
+    .map = breakdown_map,
+    .finish = breakdown_finish,
+};

@@ -1,0 +1,16 @@
+/* analyze/receives.h: which communication events wait for a pipeline's messages. */
+#ifndef RS_ANALYZE_RECEIVES_H
+#define RS_ANALYZE_RECEIVES_H
+
+#include "model/rank.h"
+
+enum rs_receives {
+    RS_RECEIVES_NO,
+    RS_RECEIVES_YES,
+    RS_RECEIVES_PERHAPS
+};
+
+/* An enum rs_receives for each event, or NULL if the arena has run out. */
+const uint8_t *rs_find_receives(const struct rs_rank *rank, struct rs_arena *arena);
+
+#endif

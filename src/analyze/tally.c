@@ -1,0 +1,184 @@
+/* analyze/tally.c: time, calls and bytes by name. */
+#include "analyze/analysis.h"
+#include "analyze/domains.h"
+#include "base/units.h"
+
+enum {
+    DOMAIN,
+    RANK,
+    NAME,
+    CALLS,
+    TOTAL,
+    MIN,
+    MAX,
+    ERRORS,
+    BYTES,
+    HOST
+};
+
+static const struct rs_schema sums = {
+    "sums",
+    (const struct rs_column[]){
+        {"domain", RS_INT, .fold = RS_KEY},
+        {"rank", RS_INT, .fold = RS_KEY},
+        {"name", RS_TEXT, .fold = RS_KEY},
+        {"calls", RS_COUNTED, .fold = RS_SUM},
+        {"total_ns", RS_DURATION, .fold = RS_SUM},
+        {"min_ns", RS_DURATION, .fold = RS_MIN},
+        {"max_ns", RS_DURATION, .fold = RS_MAX},
+        {"errors", RS_COUNTED, .fold = RS_SUM},
+        {"bytes", RS_SIZE, .fold = RS_SUM},
+        {"host", RS_TEXT},
+        {0},
+    },
+};
+
+static const struct rs_schema tally = {
+    "tally",
+    (const struct rs_column[]){
+        {"domain", RS_TEXT, "domain"},
+        {"rank", RS_INT, "rank"},
+        {"name", RS_SYMBOL, "name"},
+        {"total_ns", RS_DURATION, "total"},
+        {"share", RS_RATIO, "share"},
+        {"calls", RS_COUNTED, "calls"},
+        {"mean_ns", RS_DURATION, "mean"},
+        {"min_ns", RS_DURATION, "min"},
+        {"max_ns", RS_DURATION, "max"},
+        {"errors", RS_COUNTED, "errors"},
+        {"bytes", RS_SIZE, "bytes"},
+        {"host", RS_TEXT},
+        {0},
+    },
+};
+
+static enum rs_status tally_prepare(const struct rs_settings *settings, struct rs_error *error,
+                                    unsigned *needs)
+{
+    unsigned domains = 0;
+    enum rs_status status = rs_domains_parse(settings, error, &domains);
+
+    if (domains & 1u << RS_DOMAIN_PYTHON)
+        *needs |= RS_NEED_PYTHON;
+    return status;
+}
+
+static enum rs_status tally_map(const struct rs_rank *rank, struct rs_mapping *mapping,
+                                struct rs_error *error)
+{
+    bool per_rank = rs_settings_has(mapping->settings, "per-rank");
+    unsigned domains = 0;
+    enum rs_status status = rs_domains_parse(mapping->settings, error, &domains);
+
+    for (size_t i = 0; i < rank->totals.count; i++) {
+        const struct rs_total *total = &rank->totals.items[i];
+        enum rs_domain domain = rs_kind_domain(total->kind);
+
+        if (domains & 1u << domain)
+            rs_table_add(mapping->partials[0],
+                         RS_ROW(rs_int(domain), rs_id(per_rank ? rank->number : RS_NONE),
+                                rs_text(rs_strings_get(&rank->strings, total->name).data),
+                                rs_int(total->calls), rs_int(total->total_ns),
+                                rs_int(total->min_ns), rs_int(total->max_ns), rs_int(total->errors),
+                                rs_int(total->bytes),
+                                rs_text(per_rank ? rs_rank_text(rank, rank->host) : NULL)));
+    }
+    return status;
+}
+
+static int64_t mean_ns(int64_t total_ns, int64_t calls)
+{
+    if (total_ns == RS_UNKNOWN || total_ns == RS_OVERFLOW || calls <= 0)
+        return RS_UNKNOWN;
+    return total_ns / calls + (total_ns % calls >= calls - calls / 2);
+}
+
+/* Operators, annotations and frames nest, so their sum is no whole to take a share of. */
+static int64_t whole_ns(const struct rs_table *partial, size_t first_row)
+{
+    const union rs_cell *first = rs_table_row(partial, first_row);
+    int64_t sum_ns = RS_UNKNOWN;
+
+    for (size_t row = first_row; row < partial->row_count && first[DOMAIN].number <= RS_DOMAIN_API;
+         row++) {
+        const union rs_cell *cells = rs_table_row(partial, row);
+
+        if (cells[DOMAIN].number != first[DOMAIN].number ||
+            cells[RANK].number != first[RANK].number)
+            break;
+        sum_ns = rs_add(sum_ns, cells[TOTAL].number);
+    }
+    return sum_ns;
+}
+
+static void add_rows(struct rs_table *table, const struct rs_table *partial,
+                     const struct rs_settings *settings)
+{
+    int64_t domain_ns = RS_UNKNOWN;
+
+    for (size_t row = 0; row < partial->row_count; row++) {
+        const union rs_cell *cells = rs_table_row(partial, row);
+        const union rs_cell *before = rs_table_row(partial, row ? row - 1 : 0);
+
+        if (row == 0 || cells[DOMAIN].number != before[DOMAIN].number ||
+            cells[RANK].number != before[RANK].number)
+            domain_ns = whole_ns(partial, row);
+        if (rs_name_is_chosen(settings, cells[NAME].text))
+            rs_table_add(table,
+                         RS_ROW(rs_text(rs_domain_name((enum rs_domain)cells[DOMAIN].number)),
+                                cells[RANK], cells[NAME], cells[TOTAL],
+                                rs_real(rs_ratio(cells[TOTAL].number, domain_ns)), cells[CALLS],
+                                rs_int(mean_ns(cells[TOTAL].number, cells[CALLS].number)),
+                                cells[MIN], cells[MAX], cells[ERRORS], cells[BYTES], cells[HOST]));
+    }
+}
+
+static enum rs_status tally_finish(struct rs_finishing *finishing, struct rs_error *error)
+{
+    struct rs_table *partial = finishing->partials[0];
+    struct rs_table *table = rs_result_add(finishing->result, &tally);
+    bool per_rank = rs_settings_has(finishing->settings, "per-rank");
+    bool is_narrowed = rs_settings_has(finishing->settings, "domain") ||
+                       rs_settings_has(finishing->settings, "name");
+
+    if (!table)
+        return rs_fail_memory(error);
+    rs_table_sort(partial, "domain,rank,-total_ns,name");
+    add_rows(table, partial, finishing->settings);
+    table->section_columns = per_rank && !rs_settings_has(finishing->settings, "name") ? 2 : 1;
+    table->top = table->section_columns == 2 ? 5 : is_narrowed ? 0 : 10;
+    if (!per_rank) {
+        rs_table_remove_column(table, "rank");
+        rs_table_remove_column(table, "host");
+    }
+    if (table->row_count == 0)
+        rs_messages_add(&finishing->result->notes, NULL, "%s",
+                        is_narrowed ? "Nothing matches --domain and --name."
+                                    : "The input holds no timed events.");
+    return RS_OK;
+}
+
+const struct rs_analysis rs_analysis_tally = {
+    .name = "tally",
+    .summary = "time, calls and bytes by name",
+    .help = "Sums kernels, copies, API calls, operators and annotations by name, over all ranks.\n"
+            "Operators and annotations nest, so their times include what they contain.\n"
+            "Python frames are tallied only with --domain python.\n"
+            "\n"
+            "Examples:\n"
+            "  rankscope tally traces/ --domain kernel --top 30\n"
+            "  rankscope tally traces/ --name nccl --per-rank",
+    .options =
+        (const struct rs_option[]){
+            RS_DOMAIN_OPTION,
+            RS_NAME_OPTION,
+            {"per-rank", NULL, "a row for each rank and name"},
+            {0},
+        },
+    .uses = {&rs_analysis_stream_overlap},
+    .partials = {&sums},
+    .needs = RS_FACET_TOTALS,
+    .prepare = tally_prepare,
+    .map = tally_map,
+    .finish = tally_finish,
+};

@@ -1,0 +1,73 @@
+/* cli/report.c: errors, warnings and the progress bar. */
+#include "base/units.h"
+#include "cli/cli.h"
+#include "render/terminal.h"
+
+#include <stdio.h>
+
+int rs_cli_fail(const struct rs_command *command, enum rs_status status,
+                const struct rs_error *error)
+{
+    struct rs_arena arena = {0};
+
+    fprintf(stderr, "rankscope: %s\n", rs_safe_text(error->message, "", &arena));
+    rs_arena_free(&arena);
+    if (status != RS_BAD_USAGE)
+        return RS_EXIT_FAILED;
+    fprintf(stderr, "Try 'rankscope %s%s--help'.\n", command ? command->name : "",
+            command ? " " : "");
+    return RS_EXIT_USAGE;
+}
+
+void rs_cli_tell(const char *label, const struct rs_messages *messages)
+{
+    enum {
+        SHOWN_MAX = 30
+    };
+    struct rs_arena arena = {0};
+
+    for (size_t i = 0; i < messages->list.count && i < SHOWN_MAX; i++) {
+        struct rs_message message = messages->list.items[i];
+
+        fprintf(stderr, "rankscope: %s: %s%s%s\n", label,
+                message.file ? rs_safe_text(message.file, "", &arena) : "",
+                message.file ? ": " : "", rs_safe_text(message.text, "", &arena));
+    }
+    if (messages->list.count > SHOWN_MAX)
+        fprintf(stderr, "rankscope: and %zu more; --format json lists them all\n",
+                messages->list.count - SHOWN_MAX);
+    rs_arena_free(&arena);
+}
+
+int rs_cli_warn(const struct rs_settings *settings, const struct rs_messages *warnings)
+{
+    rs_cli_tell("warning", warnings);
+    return warnings->list.count > 0 && rs_settings_has(settings, "strict") ? RS_EXIT_FAILED
+                                                                           : RS_EXIT_DONE;
+}
+
+void rs_progress_bar_draw(void *context, int64_t done_bytes, int64_t total_bytes)
+{
+    enum {
+        CELLS = 30,
+        QUIET_TICKS = 2
+    };
+    static const char full[CELLS + 1] = "##############################";
+    struct rs_progress_bar *bar = context;
+
+    if (++bar->ticks <= QUIET_TICKS || total_bytes <= 0)
+        return;
+    done_bytes = rs_min(done_bytes, total_bytes);
+
+    double done = rs_ratio(done_bytes, total_bytes);
+    fprintf(stderr, "\r[%-*.*s] %3.0f%%  %s of %s\x1b[K", CELLS, (int)(done * CELLS), full,
+            done * 100, rs_human_bytes(done_bytes).text, rs_human_bytes(total_bytes).text);
+    bar->is_drawn = true;
+}
+
+void rs_progress_bar_clear(struct rs_progress_bar *bar)
+{
+    if (bar->is_drawn)
+        fputs("\r\x1b[K", stderr);
+    bar->is_drawn = false;
+}

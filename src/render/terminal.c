@@ -1,0 +1,185 @@
+/* render/terminal.c: escapes, measures and shortens text. */
+#include "render/terminal.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+/* From the C++ runtime; its header is not C. */
+char *__cxa_demangle(const char *name, char *buffer, size_t *size, int *status);
+
+static uint32_t code_point(const char *p, size_t length)
+{
+    uint32_t code = (unsigned char)p[0] & (length == 1 ? 0x7Fu : 0x7Fu >> length);
+
+    for (size_t i = 1; i < length; i++)
+        code = code << 6 | (p[i] & 0x3F);
+    return code;
+}
+
+/* C0 and C1 controls, and the marks that reverse the direction of what follows. */
+static bool is_control(uint32_t code)
+{
+    return code < 0x20 || (code >= 0x7F && code < 0xA0) || (code >= 0x202A && code <= 0x202E) ||
+           (code >= 0x2066 && code <= 0x2069);
+}
+
+static size_t safe_length(struct rs_bytes rest, const char *keep)
+{
+    size_t length = rs_utf8_length(rest);
+
+    return length && is_control(code_point(rest.data, length)) && !strchr(keep, *rest.data)
+               ? 0
+               : length;
+}
+
+const char *rs_safe_text(const char *text, const char *keep, struct rs_arena *arena)
+{
+    const char *p = text, *end = text + strlen(text);
+
+    for (size_t length; p < end && (length = safe_length(rs_bytes_between(p, end), keep));)
+        p += length;
+    if (p == end)
+        return text;
+
+    char *safe = RS_NEW(arena, char, 4 * (size_t)(end - text) + 1), *out = safe;
+    for (p = text; safe && p < end;) {
+        size_t length = safe_length(rs_bytes_between(p, end), keep);
+
+        out = length ? mempcpy(out, p, length)
+                     : out + snprintf(out, sizeof "\\x00", "\\x%02x", (unsigned char)*p);
+        p += length ? length : 1;
+    }
+    return safe ? safe : "";
+}
+
+/* Of the character at `p`; 0 inside one. East Asian scripts and emoji take two columns. */
+static size_t width_at(const char *p)
+{
+    unsigned char lead = (unsigned char)*p;
+
+    if ((lead & 0xC0) == 0x80)
+        return 0;
+    return (lead >= 0xE3 && lead <= 0xED) || lead >= 0xF0 ? 2 : 1;
+}
+
+size_t rs_text_width(const char *text)
+{
+    size_t width = 0;
+
+    for (; *text; text++)
+        width += width_at(text);
+    return width;
+}
+
+const char *rs_fit_text(const char *text, size_t width, bool keep_end, struct rs_arena *arena)
+{
+    size_t full = rs_text_width(text);
+    const char *cut = text;
+
+    if (full <= width || width < 4)
+        return text;
+    if (keep_end) {
+        for (; full > width - 3 || width_at(cut) == 0; cut++)
+            full -= width_at(cut);
+        return rs_arena_printf(arena, "...%s", cut);
+    }
+    for (size_t used = 0; used + width_at(cut) <= width - 3; cut++)
+        used += width_at(cut);
+    return rs_arena_printf(arena, "%.*s...", (int)(cut - text), text);
+}
+
+static void remove_all(char *text, const char *part)
+{
+    size_t size = strlen(part);
+    char *out = text;
+
+    for (const char *p = text; *p;) {
+        if (strncmp(p, part, size) == 0)
+            p += size;
+        else
+            *out++ = *p++;
+    }
+    *out = '\0';
+}
+
+static void remove_parameters(char *name)
+{
+    size_t size = strlen(name), depth = 0;
+
+    for (size_t i = size; i-- > 1 && name[size - 1] == ')';) {
+        depth += name[i] == ')';
+        if (name[i] == '(' && --depth == 0) {
+            /* After a space it is prose, as in "Memcpy HtoD (Pinned -> Device)". */
+            if (name[i - 1] != ' ')
+                name[i] = '\0';
+            return;
+        }
+    }
+}
+
+/* Only in templates: aten::mm is an operator's whole name. */
+static void remove_namespaces(char *name)
+{
+    char *out = name;
+
+    if (!strchr(name, '<'))
+        return;
+    for (const char *p = name; *p;) {
+        if (p[0] == ':' && p[1] == ':' && out > name &&
+            (isalnum((unsigned char)out[-1]) || out[-1] == '_')) {
+            while (out > name && (isalnum((unsigned char)out[-1]) || out[-1] == '_'))
+                out--;
+            p += 2;
+        } else {
+            *out++ = *p++;
+        }
+    }
+    *out = '\0';
+}
+
+const char *rs_fit_symbol(const char *name, size_t width, struct rs_arena *arena)
+{
+    /* The demangler recurses, and gives up on longer names anyway. */
+    enum {
+        MANGLED_MAX = 4096
+    };
+    int status;
+    char *demangled = strncmp(name, "_Z", 2) == 0 && strlen(name) < MANGLED_MAX
+                          ? __cxa_demangle(name, NULL, NULL, &status)
+                          : NULL;
+    char *text = (char *)rs_arena_copy(
+        arena, rs_bytes_of(rs_safe_text(demangled ? demangled : name, "", arena)));
+
+    free(demangled);
+    if (arena->failed)
+        return "";
+    if (strncmp(text, "void ", 5) == 0)
+        text += 5;
+    if (rs_text_width(text) > width) {
+        remove_all(text, "(anonymous namespace)::");
+        remove_parameters(text);
+    }
+    if (rs_text_width(text) > width)
+        remove_namespaces(text);
+    return rs_fit_text(text, width, false, arena);
+}
+
+void rs_put_wrapped(struct rs_output *out, const char *text, size_t indent, size_t width)
+{
+    size_t column = indent;
+
+    for (struct rs_bytes rest = rs_bytes_of(text), word; rs_bytes_split(&rest, ' ', &word);) {
+        if (column > indent && column + 1 + word.size > width) {
+            rs_put_char(out, '\n');
+            rs_put_repeated(out, " ", indent);
+            column = indent;
+        } else if (column > indent) {
+            rs_put_char(out, ' ');
+            column++;
+        }
+        rs_put_bytes(out, word);
+        column += word.size;
+    }
+    rs_put_char(out, '\n');
+}

@@ -1,0 +1,177 @@
+/* run/job.c: opens, visits and closes a job. */
+#include "base/parallel.h"
+#include "run/pass.h"
+
+#include <ctype.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+const struct rs_option rs_job_options[] = {
+    {"ranks", "LIST", "only these ranks, as in 0,8-15,0-511:64"},
+    {"steps", "LIST", "only these steps, written likewise"},
+    {"comm-kernel", "TEXT", "count kernels with TEXT in their name as communication; repeatable"},
+    {"jobs", "N", "threads to read with (default: the processors, at most 16)", 'j'},
+    {0},
+};
+
+static enum rs_status take_ranges(const struct rs_settings *settings, const char *name,
+                                  rs_ranges *ranges, struct rs_error *error)
+{
+    enum rs_status status = RS_OK;
+    size_t position = 0;
+
+    for (const char *text; status == RS_OK && (text = rs_settings_next(settings, name, &position));)
+        status = rs_ranges_parse(ranges, text, error);
+    if (status != RS_OK)
+        rs_error_prefix(error, strcmp(name, "ranks") == 0 ? "--ranks" : "--steps");
+    return status;
+}
+
+static enum rs_status take_settings(struct rs_job *job, const struct rs_settings *settings,
+                                    struct rs_error *error)
+{
+    /* A login node is shared, and each thread holds a rank in memory. */
+    enum {
+        DEFAULT_WORKERS_MAX = 16,
+        WORKERS_MAX = 1024
+    };
+    int64_t workers = rs_min((int64_t)rs_processor_count(), DEFAULT_WORKERS_MAX);
+    enum rs_status status = rs_settings_int(settings, "jobs", 1, error, &workers);
+    size_t position = 0;
+
+    job->workers = (size_t)rs_min(workers, WORKERS_MAX);
+    if (status == RS_OK)
+        status = take_ranges(settings, "ranks", &job->ranks, error);
+    if (status == RS_OK)
+        status = take_ranges(settings, "steps", &job->steps, error);
+    for (const char *text; (text = rs_settings_next(settings, "comm-kernel", &position));) {
+        if (!*text)
+            return rs_fail(error, RS_BAD_USAGE, "--comm-kernel takes a part of a kernel's name");
+        if (!RS_PUSH(&job->read_options.comm_kernels,
+                     rs_arena_copy(&job->arena, rs_bytes_of(text))))
+            return rs_fail_memory(error);
+    }
+    return status;
+}
+
+/* The paths as one would type them, for the commands that results suggest. */
+static const char *quote_paths(const char *const *paths, size_t count, struct rs_arena *arena)
+{
+    size_t size = 1;
+
+    for (size_t i = 0; i < count; i++)
+        size += 4 * strlen(paths[i]) + sizeof " './'";
+
+    char *text = RS_NEW(arena, char, size), *out = text;
+    for (size_t i = 0; text && i < count; i++) {
+        bool is_plain = true;
+
+        for (const char *p = paths[i]; *p; p++)
+            is_plain = is_plain && (isalnum((unsigned char)*p) || strchr("/._-+=:,@%", *p));
+        out = stpcpy(stpcpy(out, i > 0 ? " " : ""), is_plain ? "" : "'");
+        out = stpcpy(out, paths[i][0] == '-' && paths[i][1] ? "./" : "");
+        for (const char *p = paths[i]; *p; p++)
+            out = *p == '\'' ? stpcpy(out, "'\\''") : mempcpy(out, p, 1);
+        out = stpcpy(out, is_plain ? "" : "'");
+    }
+    return text ? text : "";
+}
+
+enum rs_status rs_job_open(const struct rs_job_request *request, struct rs_error *error,
+                           struct rs_job **job)
+{
+    if (request->path_count == 0)
+        return rs_fail(error, RS_BAD_USAGE, "give at least one trace file or folder");
+
+    struct rs_job *opened = calloc(1, sizeof *opened);
+    if (!opened)
+        return rs_fail_memory(error);
+    opened->readers = request->readers ? request->readers : rs_readers();
+    opened->progress = request->progress;
+    opened->progress_context = request->progress_context;
+    opened->paths = quote_paths(request->paths, request->path_count, &opened->arena);
+
+    enum rs_status status = take_settings(opened, request->settings, error);
+    if (status == RS_OK)
+        status = rs_job_discover(opened, request->paths, request->path_count, error);
+    if (status == RS_OK)
+        status = rs_job_probe(opened, error);
+    if (status == RS_OK)
+        *job = opened;
+    else
+        rs_job_close(opened);
+    return status;
+}
+
+void rs_job_close(struct rs_job *job)
+{
+    if (!job)
+        return;
+    for (size_t i = 0; i < job->files.count; i++) {
+        if (job->files.items[i].input.file.has_fd)
+            close(job->files.items[i].input.file.fd);
+        free(job->files.items[i].problem);
+    }
+    for (size_t i = 0; i < job->sources.count; i++) {
+        RS_VEC_FREE(&job->sources.items[i].parts);
+        rs_messages_free(&job->sources.items[i].messages);
+    }
+    RS_VEC_FREE(&job->files);
+    RS_VEC_FREE(&job->sources);
+    RS_VEC_FREE(&job->read_options.comm_kernels);
+    RS_VEC_FREE(&job->ranks);
+    RS_VEC_FREE(&job->steps);
+    rs_arena_free(&job->arena);
+    free(job);
+}
+
+bool rs_job_reads(const struct rs_job *job, const char *path)
+{
+    struct stat info;
+
+    if (stat(path, &info) != 0 || !S_ISREG(info.st_mode))
+        return false;
+    for (size_t i = 0; i < job->files.count; i++) {
+        const struct rs_job_file *file = &job->files.items[i];
+        bool is_input = file->is_named ||
+                        (file->source != SIZE_MAX && file->input.probe.match > RS_MATCH_POSSIBLE);
+
+        if (is_input && file->device == info.st_dev && file->inode == info.st_ino)
+            return true;
+    }
+    return false;
+}
+
+static enum rs_status show_rank(void *context, size_t worker, struct rs_rank *rank,
+                                struct rs_messages *warnings, struct rs_error *error)
+{
+    const struct rs_visit *visit = context;
+
+    (void)worker;
+    if (visit->clock_offset_ns &&
+        !rs_rank_shift(rank, -visit->clock_offset_ns(visit->context, rank->number)))
+        rs_messages_add(warnings, NULL, "rank %d keeps its own clock: its offset is out of range",
+                        rank->number);
+    return visit->visit(visit->context, rank, error);
+}
+
+enum rs_status rs_job_visit(struct rs_job *job, const struct rs_visit *visit,
+                            struct rs_error *error, struct rs_messages *warnings)
+{
+    struct rs_visit context = *visit;
+    struct rs_pass survey = {0}, pass = {visit->needs, true, show_rank, &context};
+    struct rs_pass_outcome outcome = {0};
+    enum rs_status status = RS_OK;
+
+    /* A visitor cannot take back what it saw, so the plan must be right beforehand. */
+    if (!job->is_surveyed)
+        status = rs_pass_run(job, &survey, error, &outcome);
+    rs_pass_outcome_free(&outcome);
+    if (status == RS_OK)
+        status = rs_pass_run(job, &pass, error, &outcome);
+    if (status == RS_OK && !outcome.holds)
+        status = rs_fail(error, RS_BAD_INPUT, "the inputs changed while they were read");
+    rs_messages_append(warnings, &outcome.warnings);
+    rs_pass_outcome_free(&outcome);
+    return status;
+}

@@ -1,0 +1,54 @@
+/* run/job.h: a set of inputs, opened once and then analysed or visited any number of times. */
+#ifndef RS_RUN_JOB_H
+#define RS_RUN_JOB_H
+
+#include "analyze/analysis.h"
+#include "read/reader.h"
+
+struct rs_job;
+
+/* What rs_job_open takes from its settings: ranks, steps, jobs and comm-kernel. */
+extern const struct rs_option rs_job_options[];
+
+struct rs_job_request {
+    const char *const *paths; /* files, folders, pipes, or "-" for standard input */
+    size_t path_count;
+    const struct rs_settings *settings;
+    const struct rs_reader *const *readers; /* NULL for rs_readers() */
+
+    /* Optional. Called on the caller's thread, about ten times a second while it waits. */
+    void (*progress)(void *context, int64_t done_bytes, int64_t total_bytes);
+    void *progress_context;
+};
+
+/* Finds the files and tells their formats; it reads only their first bytes, and spools pipes. */
+enum rs_status rs_job_open(const struct rs_job_request *request, struct rs_error *error,
+                           struct rs_job **job);
+
+/* Accepts NULL. */
+void rs_job_close(struct rs_job *job);
+
+/* Whether `path` is a file that the job reads, so that no output replaces it. */
+bool rs_job_reads(const struct rs_job *job, const char *path);
+
+/* Runs an analysis and those it uses, on one read. Free `result` whatever the status. */
+enum rs_status rs_job_analyze(struct rs_job *job, const struct rs_analysis *analysis,
+                              const struct rs_settings *settings, struct rs_error *error,
+                              struct rs_result *result);
+
+struct rs_visit {
+    unsigned needs;
+    /* Optional. What to subtract from a rank's times. It may be called on any thread. */
+    int64_t (*clock_offset_ns)(void *context, int32_t rank);
+    /* Called for one rank at a time, in an order that is the same on every run: ascending, except
+     * that ranks which share a source come together. */
+    enum rs_status (*visit)(void *context, const struct rs_rank *rank, struct rs_error *error);
+    void *context;
+};
+
+/* Reads the sources again and shows each whole rank to the visitor. Unless the job has been
+ * analysed or visited before, that takes a first read to learn which rank is where. */
+enum rs_status rs_job_visit(struct rs_job *job, const struct rs_visit *visit,
+                            struct rs_error *error, struct rs_messages *warnings);
+
+#endif

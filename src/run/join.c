@@ -1,0 +1,118 @@
+/* run/join.c: drops duplicate parts and combines the rest. */
+#include "run/join.h"
+
+static struct rs_capture extent_of(const struct rs_rank *part)
+{
+    struct rs_capture extent = {RS_UNKNOWN, RS_UNKNOWN};
+
+    for (size_t i = 0; i < part->captures.count; i++) {
+        extent.start_ns = rs_min(extent.start_ns, part->captures.items[i].start_ns);
+        extent.end_ns = rs_max(extent.end_ns, part->captures.items[i].end_ns);
+    }
+    return extent;
+}
+
+/* Successive captures can overlap a little, through work still in flight. */
+static bool are_simultaneous(const struct rs_rank *a, const struct rs_rank *b)
+{
+    struct rs_capture x = extent_of(a), y = extent_of(b);
+
+    if (a->captures.count == 0 || b->captures.count == 0)
+        return true;
+
+    int64_t shared_ns = rs_min(x.end_ns, y.end_ns) - rs_max(x.start_ns, y.start_ns);
+    return shared_ns >= 0 && shared_ns >= rs_min(x.end_ns - x.start_ns, y.end_ns - y.start_ns) / 2;
+}
+
+static bool are_on_two_hosts(const struct rs_rank *a, const struct rs_rank *b)
+{
+    return a->host && b->host && strcmp(rs_rank_text(a, a->host), rs_rank_text(b, b->host)) != 0;
+}
+
+static bool are_two_processes(const struct rs_rank *a, const struct rs_rank *b)
+{
+    return are_on_two_hosts(a, b) ||
+           (a->pid != RS_UNKNOWN && b->pid != RS_UNKNOWN && a->pid != b->pid);
+}
+
+static bool are_duplicates(const struct rs_rank *a, const struct rs_rank *b)
+{
+    return (a->facets & b->facets) && !are_two_processes(a, b) && are_simultaneous(a, b);
+}
+
+static void drop_duplicates(struct rs_piece *pieces, size_t count, struct rs_messages *warnings)
+{
+    for (size_t i = 1; i < count; i++) {
+        for (size_t j = 0; j < i && !*pieces[i].is_duplicate; j++) {
+            if (*pieces[j].is_duplicate || !are_duplicates(pieces[j].part, pieces[i].part))
+                continue;
+
+            bool later_is_richer = pieces[i].part->richness > pieces[j].part->richness;
+            struct rs_piece *poorer = &pieces[later_is_richer ? j : i];
+
+            *poorer->is_duplicate = true;
+            rs_messages_add(warnings, poorer->path,
+                            "left out as a duplicate: %s has rank %d over the same time",
+                            pieces[later_is_richer ? i : j].path, poorer->part->number);
+        }
+    }
+}
+
+static bool look_like_two_runs(const struct rs_rank *a, const struct rs_rank *b)
+{
+    bool sizes_differ =
+        a->world_size != RS_NONE && b->world_size != RS_NONE && a->world_size != b->world_size;
+
+    return sizes_differ || are_on_two_hosts(a, b) ||
+           (are_two_processes(a, b) && !are_simultaneous(a, b));
+}
+
+static int compare_starts(const void *a, const void *b)
+{
+    return rs_compare(((const struct rs_capture *)a)->start_ns,
+                      ((const struct rs_capture *)b)->start_ns);
+}
+
+static void merge_captures(struct rs_rank *rank)
+{
+    struct rs_capture *captures = rank->captures.items;
+    size_t kept = 0;
+
+    RS_VEC_SORT(&rank->captures, compare_starts);
+    for (size_t i = 0; i < rank->captures.count; i++) {
+        if (kept > 0 && captures[i].start_ns <= captures[kept - 1].end_ns)
+            captures[kept - 1].end_ns = rs_max(captures[kept - 1].end_ns, captures[i].end_ns);
+        else
+            captures[kept++] = captures[i];
+    }
+    rank->captures.count = kept;
+}
+
+struct rs_rank *rs_join_parts(struct rs_piece *pieces, size_t count, struct rs_messages *warnings)
+{
+    size_t first = 0;
+
+    drop_duplicates(pieces, count, warnings);
+    while (*pieces[first].is_duplicate)
+        first++;
+
+    struct rs_rank *rank = pieces[first].part;
+    for (size_t i = first + 1; i < count; i++) {
+        if (!*pieces[i].is_duplicate && look_like_two_runs(rank, pieces[i].part)) {
+            rs_messages_add(warnings, pieces[i].path,
+                            "added to rank %d of %s, but it looks like another run; if it is, "
+                            "give each run's files alone",
+                            rank->number, pieces[first].path);
+            break;
+        }
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (i != first && !*pieces[i].is_duplicate)
+            rs_rank_absorb(rank, pieces[i].part);
+        if (i != first)
+            rs_rank_destroy(pieces[i].part);
+        pieces[i].part = NULL;
+    }
+    merge_captures(rank);
+    return rank;
+}
