@@ -3,11 +3,6 @@
 
 #include <stdlib.h>
 
-void rs_json_predictor_destroy(struct rs_json_predictor *predictor)
-{
-    free(predictor);
-}
-
 #if defined(__x86_64__)
 #include <immintrin.h>
 
@@ -30,6 +25,11 @@ struct node {
 
 struct rs_json_predictor {
     const struct rs_json_keys *keys;
+    struct rs_bytes window;
+    /* A bit for each byte of the window: what ends a plain string, and what ends a number. */
+    uint32_t *string_stops, *number_stops;
+    size_t blocks; /* of 32 bytes, that each has room for */
+
     size_t used;
     /* One root a scope: where a record starts, and where to go on after glue too long to learn. */
     struct node roots[RS_JSON_NESTED + 1];
@@ -51,9 +51,18 @@ struct rs_json_predictor *rs_json_predictor_create(const struct rs_json_keys *ke
     struct rs_json_predictor *predictor = malloc(sizeof *predictor);
     if (predictor) {
         predictor->keys = keys;
+        predictor->string_stops = NULL;
+        predictor->blocks = 0;
         forget(predictor);
     }
     return predictor;
+}
+
+void rs_json_predictor_destroy(struct rs_json_predictor *predictor)
+{
+    if (predictor)
+        free(predictor->string_stops);
+    free(predictor);
 }
 
 static uint32_t low_bits(size_t count)
@@ -117,30 +126,47 @@ VECTOR_CODE static inline bool matches(const struct node *node, __m256i head, co
            !(~bits(_mm256_cmpeq_epi8(load(p + 32), load(node->glue + 32))) & node->tail_mask);
 }
 
-/* The first quote, backslash or NUL from `p` on. The sentinel ends the search. */
-VECTOR_CODE static inline const char *string_stop(const char *p)
+/* Each value's start depends on the end of the one before. Finding that end by a vector compare
+ * would put some 25 cycles into this chain; finding it in a bitmap puts in about 10. */
+VECTOR_CODE bool rs_json_predictor_index(struct rs_json_predictor *predictor,
+                                         struct rs_bytes window)
 {
-    for (;; p += 32) {
-        __m256i text = load(p);
-        uint32_t stops = bits(equal(text, '"') | equal(text, '\\') | equal(text, '\0'));
+    size_t blocks = window.size / 32 + 3;
 
-        if (stops)
-            return p + _tzcnt_u32(stops);
+    if (blocks > predictor->blocks) {
+        free(predictor->string_stops);
+        predictor->string_stops = calloc(2 * blocks, sizeof(uint32_t));
+        predictor->blocks = predictor->string_stops ? blocks : 0;
+        if (!predictor->string_stops)
+            return false;
+        predictor->number_stops = predictor->string_stops + blocks;
     }
+    predictor->window = window;
+
+    uint32_t *string_stops = predictor->string_stops, *number_stops = predictor->number_stops;
+    for (size_t i = 0; i < blocks; i++) {
+        __m256i text = load(window.data + 32 * i);
+        /* '-', '.' and the digits are neighbours, but for the '/' among them. */
+        __m256i shifted = _mm256_add_epi8(text, _mm256_set1_epi8((char)(0x80 - '-')));
+        __m256i outside = _mm256_cmpgt_epi8(shifted, _mm256_set1_epi8((char)(0x80 + '9' - '-')));
+
+        string_stops[i] = bits(equal(text, '"') | equal(text, '\\') | equal(text, '\0'));
+        number_stops[i] = bits(outside | equal(text, '/'));
+    }
+    return true;
 }
 
-VECTOR_CODE static inline const char *number_end(const char *p)
+/* The first stop from `at` on. The window's sentinel is one of either kind. */
+VECTOR_CODE static inline size_t next_stop(const uint32_t *stops, size_t at)
 {
-    /* '-', '.' and the digits are neighbours, but for the '/' among them. */
-    __m128i text = _mm_loadu_si128((const __m128i *)p);
-    __m128i shifted = _mm_add_epi8(text, _mm_set1_epi8((char)(0x80 - '-')));
-    __m128i outside = _mm_cmpgt_epi8(shifted, _mm_set1_epi8((char)(0x80 + '9' - '-')));
-    __m128i stops = _mm_or_si128(outside, _mm_cmpeq_epi8(text, _mm_set1_epi8('/')));
+    for (;; at += 56) {
+        uint64_t word;
 
-    p += _tzcnt_u32((uint32_t)_mm_movemask_epi8(stops) | 1 << 16);
-    while (*p != ',' && rs_json_is_bare(*p))
-        p++;
-    return p;
+        memcpy(&word, (const char *)stops + at / 8, sizeof word);
+        word >>= at % 8;
+        if (__builtin_expect(word != 0, 1))
+            return at + _tzcnt_u64(word);
+    }
 }
 
 /* The end of an array of numbers, plain strings and such arrays; NULL for any other. */
@@ -191,60 +217,63 @@ __attribute__((noinline)) static const char *unusual_value(const char *p, const 
     return cursor.p;
 }
 
-VECTOR_CODE bool rs_json_predictor_scan(struct rs_json_predictor *predictor, struct rs_bytes bytes,
+VECTOR_CODE bool rs_json_predictor_scan(struct rs_json_predictor *predictor, const char *start,
                                         struct rs_json_record *record)
 {
-    const char *p = bytes.data, *end = rs_bytes_end(bytes);
+    const char *text = predictor->window.data, *end = rs_bytes_end(predictor->window);
+    const uint32_t *string_stops = predictor->string_stops, *number_stops = predictor->number_stops;
     struct node *node = &predictor->roots[RS_JSON_OUTSIDE];
     uint64_t present = 0;
 
-    while (p < end) {
-        __m256i head = load(p);
+    /* Every value ends at the sentinel at the latest, and there no glue matches. */
+    for (size_t at = (size_t)(start - text);;) {
+        __m256i head = load(text + at);
         struct node *next = node->successor;
 
-        while (next && !matches(next, head, p))
+        while (next && !matches(next, head, text + at))
             next = next->sibling;
-        if (next) {
-            p += next->size;
+        if (__builtin_expect(next != NULL, 1)) {
+            at += next->size;
         } else {
-            struct rs_json_cursor cursor = {p, end};
+            struct rs_json_cursor cursor = {text + at, end};
 
-            next = learn(predictor, node, &cursor);
-            if (!next)
+            if (cursor.p >= end || !(next = learn(predictor, node, &cursor)))
                 return false;
-            p = cursor.p;
+            at = (size_t)(cursor.p - text);
         }
         node = next;
+
+        const char *p = text + at, *after;
         if (node->scope == RS_JSON_OUTSIDE) {
             record->present = present;
-            record->text = rs_bytes_between(bytes.data, p);
+            record->text = rs_bytes_between(start, p);
             record->repaired = false;
             return true;
         }
 
         struct rs_json_value *value = &record->values[node->slot];
-        const char *stop;
+        size_t stop;
 
         present |= (uint64_t)1 << node->slot;
-        if (rs_is_digit(*p)) {
-            stop = number_end(p);
-            *value = (struct rs_json_value){p, (uint32_t)(stop - p), RS_JSON_BARE};
-            p = stop;
-        } else if (*p == '"' && *(stop = string_stop(p + 1)) == '"') {
-            *value = (struct rs_json_value){p + 1, (uint32_t)(stop - p - 1), RS_JSON_STRING};
-            p = stop + 1;
-        } else if (*p == '[' && (stop = array_end(p))) {
-            *value = (struct rs_json_value){p, (uint32_t)(stop - p), RS_JSON_ARRAY};
-            p = stop;
+        if (rs_is_digit(*p) &&
+            (text[stop = next_stop(number_stops, at)] == ',' || !rs_json_is_bare(text[stop]))) {
+            *value = (struct rs_json_value){p, (uint32_t)(stop - at), RS_JSON_BARE};
+            at = stop;
+        } else if (*p == '"' && p < end && text[stop = next_stop(string_stops, at + 1)] == '"') {
+            *value = (struct rs_json_value){p + 1, (uint32_t)(stop - at - 1), RS_JSON_STRING};
+            at = stop + 1;
+        } else if (*p == '[' && (after = array_end(p))) {
+            *value = (struct rs_json_value){p, (uint32_t)(after - p), RS_JSON_ARRAY};
+            at = (size_t)(after - text);
         } else {
             /* The glue was learnt before a value that was no object, so this one may be the
              * nested object after all. */
-            p = unusual_value(p, end, value);
-            if (!p || (value->type == RS_JSON_OBJECT && node->scope == RS_JSON_OUTER))
+            after = unusual_value(p, end, value);
+            if (!after || (value->type == RS_JSON_OBJECT && node->scope == RS_JSON_OUTER))
                 return false;
+            at = (size_t)(after - text);
         }
     }
-    return false;
 }
 #else
 struct rs_json_predictor *rs_json_predictor_create(const struct rs_json_keys *keys)
@@ -253,10 +282,21 @@ struct rs_json_predictor *rs_json_predictor_create(const struct rs_json_keys *ke
     return NULL;
 }
 
-bool rs_json_predictor_scan(struct rs_json_predictor *predictor, struct rs_bytes bytes,
+bool rs_json_predictor_index(struct rs_json_predictor *predictor, struct rs_bytes window)
+{
+    (void)predictor, (void)window;
+    return false;
+}
+
+bool rs_json_predictor_scan(struct rs_json_predictor *predictor, const char *start,
                             struct rs_json_record *record)
 {
-    (void)predictor, (void)bytes, (void)record;
+    (void)predictor, (void)start, (void)record;
     return false;
+}
+
+void rs_json_predictor_destroy(struct rs_json_predictor *predictor)
+{
+    (void)predictor;
 }
 #endif

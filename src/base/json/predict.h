@@ -12,9 +12,12 @@ struct rs_json_predictor;
 /* NULL if this processor lacks the instructions or memory is short: use the scalar scanner. */
 struct rs_json_predictor *rs_json_predictor_create(const struct rs_json_keys *keys);
 
-/* Scans the record that starts `bytes`, which must end where a window does. It gives exactly what
- * rs_json_scan_record gives, or false for anything unusual, which is then that function's job. */
-bool rs_json_predictor_scan(struct rs_json_predictor *predictor, struct rs_bytes bytes,
+/* Takes in a window's bytes, after each refill. False if memory has run out. */
+bool rs_json_predictor_index(struct rs_json_predictor *predictor, struct rs_bytes window);
+
+/* Scans the record at `start`, in that window. It gives exactly what rs_json_scan_record gives, or
+ * false for anything unusual, which is then that function's job. */
+bool rs_json_predictor_scan(struct rs_json_predictor *predictor, const char *start,
                             struct rs_json_record *record);
 
 /* Accepts NULL. */

@@ -34,12 +34,20 @@ static struct rs_json_cursor cursor_at(const struct scanner *scanner, const char
     return (struct rs_json_cursor){place, scanner->window.end};
 }
 
+static void index_window(struct scanner *scanner)
+{
+    if (scanner->status == RS_OK && scanner->predictor &&
+        !rs_json_predictor_index(scanner->predictor, rs_window_bytes(&scanner->window)))
+        scanner->status = rs_fail_memory(scanner->error);
+}
+
 /* False at the end of the stream, and after a failure. */
 static bool refill(struct scanner *scanner)
 {
     if (scanner->window.at_end || scanner->status != RS_OK)
         return false;
     scanner->status = rs_window_refill(&scanner->window, scanner->error);
+    index_window(scanner);
     return scanner->status == RS_OK;
 }
 
@@ -100,8 +108,7 @@ static inline enum rs_json_verdict scan_record(struct scanner *scanner)
 
     do {
         if (scanner->predictor &&
-            rs_json_predictor_scan(scanner->predictor, rs_window_bytes(&scanner->window),
-                                   &scanner->record) &&
+            rs_json_predictor_scan(scanner->predictor, scanner->window.next, &scanner->record) &&
             *rs_bytes_end(scanner->record.text) == ',')
             return RS_JSON_WHOLE;
         verdict = scan_record_plainly(scanner);
@@ -350,6 +357,7 @@ enum rs_status rs_json_scan_file(const struct rs_file *file, const struct rs_jso
     scanner.status = rs_window_open(&scanner.window, file, window_size, error);
     if (scanner.status == RS_OK) {
         scanner.predictor = scan->scalar ? NULL : rs_json_predictor_create(&scanner.keys);
+        index_window(&scanner);
         scan_document(&scanner);
 
         const char *damage = rs_stream_damage(scanner.window.stream);

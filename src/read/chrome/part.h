@@ -36,6 +36,13 @@ struct rs_chrome_kernel_name {
     uint8_t op; /* enum rs_op */
 };
 
+/* A pid and tid as they are spelt, which saves parsing them for every event. */
+struct rs_chrome_recent_row {
+    uint64_t pid, tid;
+    int32_t device;
+    uint32_t row_plus_one;
+};
+
 struct rs_chrome_part {
     struct rs_rank *rank;
     const struct rs_read_options *options;
@@ -43,7 +50,7 @@ struct rs_chrome_part {
 
     RS_VEC(struct rs_chrome_row) rows;
     struct rs_index row_index;
-    uint32_t last_row;
+    struct rs_chrome_recent_row recent_rows[64];
 
     RS_VEC(char) scratch;
     RS_VEC(struct rs_chrome_kernel_name) kernel_names; /* by string id */

@@ -5,8 +5,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-static inline int64_t id_of(struct rs_chrome_part *part, const struct rs_json_record *record,
-                            enum rs_chrome_slot slot)
+static int64_t id_of(struct rs_chrome_part *part, const struct rs_json_record *record,
+                     enum rs_chrome_slot slot)
 {
     struct rs_json_value value = rs_json_get(record, slot);
     bool is_number = value.size > 0 && (rs_is_digit(value.data[0]) || value.data[0] == '-');
@@ -33,24 +33,45 @@ static struct rs_chrome_row *find_row(struct rs_chrome_part *part, int64_t pid, 
     for (struct rs_probe probe = rs_index_probe(&part->row_index, hash);
          rs_index_next(&part->row_index, &probe);)
         if (is_row(&part->rows.items[probe.item], pid, tid, device))
-            return &part->rows.items[part->last_row = probe.item];
+            return &part->rows.items[probe.item];
 
     struct rs_chrome_row row = {.pid = pid, .tid = tid, .device = device, .track = UINT32_MAX};
     if (!RS_PUSH(&part->rows, row) || !rs_index_add(&part->row_index, hash, part->rows.count - 1)) {
         part->rank->failed = true;
         return NULL;
     }
-    return &part->rows.items[part->last_row = (uint32_t)part->rows.count - 1];
+    return &part->rows.items[part->rows.count - 1];
+}
+
+/* An id of 1 to 8 bytes as one word, else 0. */
+static inline uint64_t spelling_of(const struct rs_json_record *record, enum rs_chrome_slot slot)
+{
+    struct rs_json_value value = record->values[slot];
+    uint64_t word;
+
+    if (!rs_json_has(record, slot) || value.size - 1 >= sizeof word)
+        return 0;
+    memcpy(&word, value.data, sizeof word);
+    return le64toh(word) << (64 - 8 * value.size);
 }
 
 struct rs_chrome_row *rs_chrome_row_of(struct rs_chrome_part *part,
                                        const struct rs_json_record *record, int32_t device)
 {
-    int64_t pid = id_of(part, record, RS_CHROME_PID), tid = id_of(part, record, RS_CHROME_TID);
+    uint64_t pid = spelling_of(record, RS_CHROME_PID), tid = spelling_of(record, RS_CHROME_TID);
+    uint64_t hash = (pid ^ tid >> 24 ^ tid >> 44) * 0x9E3779B97F4A7C15u;
+    struct rs_chrome_recent_row *recent = &part->recent_rows[hash >> 58];
 
-    if (part->rows.count > 0 && is_row(&part->rows.items[part->last_row], pid, tid, device))
-        return &part->rows.items[part->last_row];
-    return find_row(part, pid, tid, device);
+    if (recent->row_plus_one && recent->pid == pid && recent->tid == tid &&
+        recent->device == device)
+        return &part->rows.items[recent->row_plus_one - 1];
+
+    struct rs_chrome_row *row = find_row(part, id_of(part, record, RS_CHROME_PID),
+                                         id_of(part, record, RS_CHROME_TID), device);
+    if (row && pid && tid)
+        *recent =
+            (struct rs_chrome_recent_row){pid, tid, device, (uint32_t)(row - part->rows.items) + 1};
+    return row;
 }
 
 bool rs_chrome_open_track(struct rs_chrome_part *part, struct rs_chrome_row *row)
