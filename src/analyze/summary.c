@@ -30,6 +30,7 @@ struct diagnosis {
     struct rs_table *findings;
     const char *paths;
     struct rs_arena *scratch;
+    bool *is_blamed; /* by row */
 };
 
 static int64_t time_ns(const struct diagnosis *diagnosis, size_t row, const char *column)
@@ -47,14 +48,14 @@ static void add_finding(const struct diagnosis *diagnosis, const char *kind, int
                                                 diagnosis->paths, options))));
 }
 
-/* Over the rows that know it. */
+/* Over the rows that know it, and whose loss no other finding has told. */
 static void find_share(const struct diagnosis *diagnosis, const char *column, const char *kind,
                        const char *what, const char *command, const char *options)
 {
     double part_ns = 0, span_ns = 0, rows = 0;
 
     for (size_t row = 0; row < diagnosis->times->row_count; row++) {
-        if (time_ns(diagnosis, row, column) == RS_UNKNOWN ||
+        if (diagnosis->is_blamed[row] || time_ns(diagnosis, row, column) == RS_UNKNOWN ||
             time_ns(diagnosis, row, "span_ns") == RS_UNKNOWN)
             continue;
         part_ns += (double)time_ns(diagnosis, row, column);
@@ -101,6 +102,7 @@ static void compare_with_typical(const struct diagnosis *diagnosis, size_t row, 
 
     if (rank == peer || !(rs_ratio(cost_ns, time_ns(diagnosis, typical, "span_ns")) >= NOTABLE))
         return;
+    diagnosis->is_blamed[row] = true;
     add_finding(diagnosis, "slow-rank", rank, cost_ns,
                 rs_arena_printf(
                     diagnosis->scratch,
@@ -111,10 +113,9 @@ static void compare_with_typical(const struct diagnosis *diagnosis, size_t row, 
                     rs_human_time(time_ns(diagnosis, row, "exposed_comm_ns")).text,
                     rs_human_time(time_ns(diagnosis, typical, column)).text,
                     rs_human_time(time_ns(diagnosis, typical, "exposed_comm_ns")).text, peer),
-                computes ? "tally" : "breakdown",
-                rs_arena_printf(diagnosis->scratch, "%s --ranks %" PRId64 ",%" PRId64,
-                                computes ? "--per-rank" : "--per-step", rs_min(rank, peer),
-                                rs_max(rank, peer)));
+                "tally",
+                rs_arena_printf(diagnosis->scratch, "--per-rank --ranks %" PRId64 ",%" PRId64,
+                                rs_min(rank, peer), rs_max(rank, peer)));
 }
 
 /* The others wait for a slow rank inside their collectives, so it is the one that waits least. */
@@ -186,6 +187,9 @@ static enum rs_status summary_finish(struct rs_finishing *finishing, struct rs_e
     struct diagnosis diagnosis = {times, findings, finishing->paths, finishing->scratch};
 
     if (!findings || !times || !tally)
+        return rs_fail_memory(error);
+    diagnosis.is_blamed = RS_NEW(finishing->scratch, bool, times->row_count);
+    if (!diagnosis.is_blamed)
         return rs_fail_memory(error);
     add_headline(finishing);
     find_slow_ranks(&diagnosis);

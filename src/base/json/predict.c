@@ -206,13 +206,15 @@ VECTOR_CODE static inline const char *array_end(const char *p)
     return NULL;
 }
 
-/* Any value, the plain way. Returns its end, or NULL. */
+/* Any other value, the plain way; returns its end. Objects are left to the scalar scanner, since
+ * one may be the nested object after all, or a later record. */
 __attribute__((noinline)) static const char *unusual_value(const char *p, const char *end,
                                                            struct rs_json_value *value)
 {
     struct rs_json_cursor cursor = {p, end};
 
-    if (rs_json_take_value(&cursor, value) != RS_JSON_WHOLE || value->type == RS_JSON_ABSENT)
+    if (rs_json_take_value(&cursor, value) != RS_JSON_WHOLE || value->type == RS_JSON_ABSENT ||
+        (!rs_json_is_string(*value) && memchr(value->data, '{', value->size)))
         return NULL;
     return cursor.p;
 }
@@ -266,10 +268,8 @@ VECTOR_CODE bool rs_json_predictor_scan(struct rs_json_predictor *predictor, con
             *value = (struct rs_json_value){p, (uint32_t)(after - p), RS_JSON_ARRAY};
             at = (size_t)(after - text);
         } else {
-            /* The glue was learnt before a value that was no object, so this one may be the
-             * nested object after all. */
             after = unusual_value(p, end, value);
-            if (!after || (value->type == RS_JSON_OBJECT && node->scope == RS_JSON_OUTER))
+            if (!after)
                 return false;
             at = (size_t)(after - text);
         }

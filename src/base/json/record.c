@@ -1,6 +1,8 @@
 /* base/json/record.c: the scalar record scanner, and the repair of unescaped quotes. */
 #include "base/json/record.h"
 
+#include <stdio.h>
+
 enum {
     KEY_MAX = 256
 };
@@ -19,6 +21,8 @@ void rs_json_keys_init(struct rs_json_keys *keys, const struct rs_json_schema *s
         while (keys->fields[position])
             position++;
         keys->fields[position] = field;
+        if (field->slot == schema->anchor_slot)
+            snprintf(keys->anchor, sizeof keys->anchor, "\"%s\":", field->key);
     }
 }
 
@@ -157,6 +161,19 @@ static enum rs_json_verdict take_loose_string(const struct rs_json_keys *keys,
     return RS_JSON_INCOMPLETE;
 }
 
+/* A record cut inside an array would take all later records for that array's items. */
+static enum rs_json_verdict take_value(const struct rs_json_keys *keys,
+                                       struct rs_json_cursor *cursor, struct rs_json_value *value)
+{
+    const char *start = cursor->p;
+    enum rs_json_verdict verdict = rs_json_take_value(cursor, value);
+    struct rs_bytes taken = rs_bytes_between(start, cursor->p);
+
+    if (*start == '[' && memchr(start, '{', taken.size) && rs_bytes_contains(taken, keys->anchor))
+        return RS_JSON_BROKEN;
+    return verdict;
+}
+
 enum rs_json_verdict rs_json_scan_record(const struct rs_json_keys *keys, struct rs_bytes bytes,
                                          bool repair, struct rs_json_record *record)
 {
@@ -176,7 +193,7 @@ enum rs_json_verdict rs_json_scan_record(const struct rs_json_keys *keys, struct
 
         struct rs_json_value value;
         verdict = repair && *cursor.p == '"' ? take_loose_string(keys, &cursor, scope, slot, &value)
-                                             : rs_json_take_value(&cursor, &value);
+                                             : take_value(keys, &cursor, &value);
         if (verdict != RS_JSON_WHOLE)
             return verdict;
         if (value.type == RS_JSON_ABSENT) {

@@ -44,6 +44,7 @@ static inline struct rs_json_value rs_json_get(const struct rs_json_record *reco
 struct rs_json_keys {
     const struct rs_json_schema *schema;
     const struct rs_json_field *fields[256];
+    char anchor[32]; /* its key, quoted, and a colon */
 };
 
 void rs_json_keys_init(struct rs_json_keys *keys, const struct rs_json_schema *schema);

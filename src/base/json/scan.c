@@ -138,6 +138,18 @@ static bool may_close_array(const struct scanner *scanner, const char *place, ch
     return !rs_json_skip_space(&after);
 }
 
+/* Whether the brace at `place` opens a record, sound or not, rather than an object inside one. */
+static bool starts_record(struct scanner *scanner, const char *place, bool after_colon)
+{
+    struct rs_bytes rest = rs_bytes_between(place, scanner->window.end);
+
+    if (rs_json_opens_record(&scanner->keys, rest) != RS_JSON_WHOLE)
+        return false;
+    if (rs_json_scan_record(&scanner->keys, rest, false, &scanner->record) != RS_JSON_WHOLE)
+        return !after_colon;
+    return rs_json_has(&scanner->record, scanner->scan->schema->anchor_slot);
+}
+
 /* Moves from a broken record to the next record, or else to the array's closing bracket. A bracket
  * counts only once no record has turned up after it, since it may be part of the damage. */
 static void find_next_record(struct scanner *scanner)
@@ -148,7 +160,7 @@ static void find_next_record(struct scanner *scanner)
     };
     struct rs_window *window = &scanner->window;
     bool has_bracket = false; /* then `next` rests on it */
-    bool after_brace = false;
+    bool after_brace = false, after_colon = false;
     char before = '\0'; /* the last byte that was no white space, or a newline after it */
     size_t ahead = 1;
 
@@ -168,18 +180,9 @@ static void find_next_record(struct scanner *scanner)
             window->next = has_bracket ? window->next : window->end;
             return;
         }
-        if (*p == '{' && before != ':' &&
-            rs_json_opens_record(&scanner->keys, rs_bytes_between(p, window->end)) ==
-                RS_JSON_WHOLE) {
-            struct rs_json_record *record = &scanner->record;
-            bool is_fragment = rs_json_scan_record(&scanner->keys, rs_bytes_between(p, window->end),
-                                                   false, record) == RS_JSON_WHOLE &&
-                               !rs_json_has(record, scanner->scan->schema->anchor_slot);
-
-            if (!is_fragment) {
-                window->next = p;
-                return;
-            }
+        if (*p == '{' && starts_record(scanner, p, after_colon)) {
+            window->next = p;
+            return;
         }
         /* One that only starts a line may be an indented list, so one after a brace replaces it. */
         if (*p == ']' && !after_brace && (!has_bracket || before == '}') &&
@@ -189,8 +192,9 @@ static void find_next_record(struct scanner *scanner)
             has_bracket = true;
             after_brace = before == '}';
         }
-        if (!rs_is_space(*p) || (*p == '\n' && before != '}' && before != ':'))
+        if (!rs_is_space(*p) || (*p == '\n' && before != '}'))
             before = *p;
+        after_colon = *p == ':' || (after_colon && rs_is_space(*p));
     }
 }
 

@@ -1,0 +1,8 @@
+file(GLOB targets CONFIGURE_DEPENDS fuzz_*.c)
+foreach(source IN LISTS targets)
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(${name} ${source} memory_file.c)
+    target_link_libraries(${name} PRIVATE rankscope_core)
+    target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+    set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+endforeach()

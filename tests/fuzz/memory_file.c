@@ -1,0 +1,70 @@
+/* tests/fuzz/memory_file.c: feeds a fuzzer's bytes to the whole program. */
+#include "memory_file.h"
+
+#include "render/render.h"
+#include "run/job.h"
+
+#include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+const char *memory_file(const uint8_t *data, size_t size)
+{
+    static char path[32];
+    static int fd = -1;
+
+    if (fd < 0)
+        snprintf(path, sizeof path, "/dev/fd/%d", fd = memfd_create("input", 0));
+    if (ftruncate(fd, 0) != 0 || pwrite(fd, data, size, 0) != (ssize_t)size)
+        abort();
+    return path;
+}
+
+static void analyze(struct rs_job *job, const struct rs_analysis *analysis, struct rs_output *out)
+{
+    struct rs_settings settings = {0};
+    struct rs_result result;
+    struct rs_error error;
+
+    if (rs_option_find(analysis->options, "per-step"))
+        rs_settings_add(&settings, "per-step", NULL, &error);
+    if (rs_job_analyze(job, analysis, &settings, &error, &result) == RS_OK) {
+        rs_render_text(out, &result, NULL, &(struct rs_text_style){60, true, RS_UNKNOWN});
+        rs_render_json(out, &result, NULL);
+        rs_render_csv(out, result.tables.items[0]);
+    }
+    rs_result_free(&result);
+    rs_settings_free(&settings);
+}
+
+static enum rs_status check_rank(void *context, const struct rs_rank *rank, struct rs_error *error)
+{
+    const struct rs_events *events = &rank->events;
+
+    (void)context, (void)error;
+    for (size_t i = 0; i < events->count; i++)
+        if (!rs_time_is_possible(events->start_ns[i], events->dur_ns[i]) ||
+            events->track[i] >= rank->tracks.count ||
+            (events->launch[i] != RS_NO_EVENT && events->launch[i] >= events->count))
+            abort();
+    return RS_OK;
+}
+
+void exercise_file(const char *path)
+{
+    static struct rs_output *out;
+    struct rs_settings settings = {0};
+    struct rs_messages warnings = {0};
+    struct rs_job *job = NULL;
+    struct rs_error error;
+
+    if (!out && rs_output_create("/dev/null", &error, &out) != RS_OK)
+        abort();
+    if (rs_job_open(&(struct rs_job_request){&path, 1, &settings}, &error, &job) != RS_OK)
+        return;
+    for (const struct rs_analysis *const *analysis = rs_analyses(); *analysis; analysis++)
+        analyze(job, *analysis, out);
+    rs_job_visit(job, &(struct rs_visit){RS_NEED_EVERYTHING, NULL, check_rank}, &error, &warnings);
+    rs_messages_free(&warnings);
+    rs_job_close(job);
+}
