@@ -59,13 +59,22 @@ int64_t rs_parse_int(struct rs_bytes text);
 /* Takes the digits that start `text` off it; unknown if there are none. */
 int64_t rs_take_int(struct rs_bytes *text);
 
+enum {
+    RS_PADDED_SHIFT_MAX = 9
+};
+
+static inline uint32_t rs_power_of_ten(int exponent)
+{
+    static const uint32_t powers[RS_PADDED_SHIFT_MAX + 1] = {
+        1, 10, 100, 1000, 10000, 100000, 1000000, 10000000, 100000000, 1000000000};
+
+    return powers[exponent];
+}
+
 /* Appends the digits at `p` to `value`, eight at a time, and returns their end. It reads up to 8
  * bytes past that end, and `value` wraps around, so the caller must bound the count. */
 static inline const char *rs_take_padded_digits(const char *p, uint64_t *value)
 {
-    static const uint32_t powers[] = {1,      10,      100,      1000,     10000,
-                                      100000, 1000000, 10000000, 100000000};
-
     for (;; p += 8) {
         uint64_t word;
 
@@ -80,17 +89,16 @@ static inline const char *rs_take_padded_digits(const char *p, uint64_t *value)
         word <<= 64 - 8 * count;
         word = (word * 10 + (word >> 8)) & 0x00FF00FF00FF00FFu;
         word = (word * 100 + (word >> 16)) & 0x0000FFFF0000FFFFu;
-        *value = *value * powers[count] + ((word * 10000 + (word >> 32)) & 0xFFFFFFFFu);
+        *value = *value * rs_power_of_ten(count) + ((word * 10000 + (word >> 32)) & 0xFFFFFFFFu);
         if (count < 8)
             return p + count;
     }
 }
 
-/* rs_parse_decimal with a `shift` of at most 3, fast for the usual spellings. `text` must be
- * followed by 8 readable bytes, as in a window. */
+/* rs_parse_decimal with a `shift` up to RS_PADDED_SHIFT_MAX, fast for the usual spellings. `text`
+ * must be followed by 8 readable bytes, as in a window. */
 static inline int64_t rs_parse_padded_decimal(struct rs_bytes text, int shift)
 {
-    static const uint16_t scales[] = {1, 10, 100, 1000};
     const char *end = rs_bytes_end(text);
     uint64_t value = 0;
     const char *point = rs_take_padded_digits(text.data, &value), *p = point;
@@ -101,7 +109,7 @@ static inline int64_t rs_parse_padded_decimal(struct rs_bytes text, int shift)
     ptrdiff_t decimals = p > point ? p - point - 1 : 0;
     if (p != end || point == text.data || decimals > shift || point - text.data + shift > 19)
         return rs_parse_decimal(text, shift);
-    value *= scales[shift - decimals];
+    value *= rs_power_of_ten(shift - (int)decimals);
     return value <= INT64_MAX ? (int64_t)value : RS_UNKNOWN;
 }
 

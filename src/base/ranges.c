@@ -87,9 +87,13 @@ bool rs_ranges_hold(const rs_ranges *ranges, int64_t value)
 
 void rs_ranges_append(rs_ranges *ranges, int64_t value)
 {
-    struct rs_range *last = ranges->count ? &ranges->items[ranges->count - 1] : NULL;
+    if (ranges->count == 0) {
+        RS_PUSH(ranges, (struct rs_range){value, value, 1});
+        return;
+    }
 
-    if (last && value - last->last == last->stride) {
+    struct rs_range *last = &ranges->items[ranges->count - 1];
+    if (value - last->last == last->stride) {
         last->last = value;
         return;
     }

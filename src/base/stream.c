@@ -45,7 +45,8 @@ static enum rs_status read_stored(struct rs_stream *stream, char *buffer, size_t
         stream->offset += count;
     }
     if (stream->file->progress_bytes)
-        atomic_fetch_add_explicit(stream->file->progress_bytes, total, memory_order_relaxed);
+        atomic_fetch_add_explicit(stream->file->progress_bytes, (int64_t)total,
+                                  memory_order_relaxed);
     *got = total;
     return RS_OK;
 }

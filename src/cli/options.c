@@ -49,8 +49,8 @@ static enum rs_status refuse_long(const struct parser *parser, const char *word,
     size_t size = strcspn(word + 2, "=");
 
     memcpy(typed, word + 2, size < sizeof typed ? size : sizeof typed - 1);
-    for (size_t i = 0; i < parser->count; i++)
-        rs_suggestion_offer(&suggestion, parser->options[i]->name);
+    for (const struct option *known = parser->longs; known->name; known++)
+        rs_suggestion_offer(&suggestion, known->name);
     if (!suggestion.best)
         return rs_fail(error, RS_BAD_USAGE, "unknown option '--%s'", typed);
     if (strcmp(suggestion.best, typed) == 0)

@@ -13,6 +13,7 @@ enum {
     RS_RANK_MAX = (1 << 30) - 1
 };
 
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): a declaration */
 #define RS_FACET_FIELD(type, field) RS_VEC(struct type) field;
 
 struct rs_rank {

@@ -158,8 +158,8 @@ void rs_copy_ends(struct rs_bytes name, int32_t device, struct rs_copy *copy)
         rest = rs_bytes_after(rest, "copy");
 
     struct rs_bytes target = rs_bytes_after(rest, rs_bytes_contains(rest, "to") ? "to" : "2");
-    bool is_stated = target.size > 0;
-
-    copy->source = end_of(is_stated ? rest.data[0] : '?', device);
-    copy->target = end_of(is_stated ? target.data[0] : '?', device);
+    if (target.size == 0)
+        rest = target = rs_bytes_of("?");
+    copy->source = end_of(rest.data[0], device);
+    copy->target = end_of(target.data[0], device);
 }

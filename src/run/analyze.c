@@ -53,6 +53,7 @@ static void free_partials(struct schedule *schedule)
 
 static enum rs_status create_partials(struct schedule *schedule, struct rs_error *error)
 {
+    assert(schedule->workers * schedule->count > 0);
     free_partials(schedule);
     schedule->mappings = calloc(schedule->workers * schedule->count, sizeof *schedule->mappings);
     if (!schedule->mappings)

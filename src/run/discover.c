@@ -198,10 +198,12 @@ enum rs_status rs_job_discover(struct rs_job *job, const char *const *paths, siz
     enum rs_status status = RS_OK;
 
     /* Files first, so that one which is also in a named folder still counts as named. */
-    for (size_t i = 0; i < 2 * path_count && status == RS_OK; i++) {
-        status = add_argument(&walk, paths[i % path_count], i >= path_count, error);
-        if (status != RS_OK)
-            rs_error_prefix(error, paths[i % path_count]);
+    for (int folders = 0; folders <= 1; folders++) {
+        for (size_t i = 0; i < path_count && status == RS_OK; i++) {
+            status = add_argument(&walk, paths[i], folders, error);
+            if (status != RS_OK)
+                rs_error_prefix(error, paths[i]);
+        }
     }
     if (status == RS_OK && (walk.seen.failed || job->files.failed || job->arena.failed))
         status = rs_fail_memory(error);

@@ -251,10 +251,13 @@ static void warn_of_sources(const struct rs_job *job, struct rs_messages *warnin
             if (source->by_order && !first_by_order)
                 first_by_order = source;
             has_other_ranks |= !source->by_order || source->fallback_rank != 0;
-        } else if (!is_passed_over(source) && rank != RS_NONE) {
+        } else if (is_passed_over(source) ||
+                   (rank != RS_NONE && !rs_ranges_hold(&job->ranks, rank))) {
+            continue;
+        } else if (rank != RS_NONE) {
             rs_messages_add(warnings, rs_source_path(source), "not read (rank %d): %s", rank,
                             cause_of(source));
-        } else if (!is_passed_over(source)) {
+        } else {
             rs_messages_add(warnings, rs_source_path(source), "not read: %s", cause_of(source));
         }
     }

@@ -198,6 +198,26 @@ static void find_next_record(struct scanner *scanner)
     }
 }
 
+/* Counts a broken record and moves on. False, and not counted, if nothing follows: that is a cut.
+ */
+static bool skip_broken(struct scanner *scanner)
+{
+    int64_t offset = position(scanner);
+
+    find_next_record(scanner);
+    if (scanner->window.next >= scanner->window.end)
+        return false;
+    count_fault(&scanner->outcome.broken, offset);
+    return true;
+}
+
+/* A last record that lost its end swallows the document's, which then only seems to be cut. */
+static bool ends_like_a_document(const struct scanner *scanner)
+{
+    return scanner->status == RS_OK &&
+           rs_bytes_ends(rs_bytes_trim(rs_window_bytes(&scanner->window)), "}");
+}
+
 /* Scans from after the opening bracket to after the closing one. False if the text ends first. */
 static bool scan_array(struct scanner *scanner)
 {
@@ -212,17 +232,17 @@ static bool scan_array(struct scanner *scanner)
 
         enum rs_json_verdict verdict =
             *scanner->window.next == '{' ? scan_record(scanner) : judge_non_record(scanner);
-        if (verdict == RS_JSON_INCOMPLETE)
+        if (verdict == RS_JSON_INCOMPLETE &&
+            !(ends_like_a_document(scanner) && skip_broken(scanner)))
             return false;
         if (verdict == RS_JSON_TOO_DEEP) {
             refuse_depth(scanner);
             return false;
         }
-        if (verdict == RS_JSON_BROKEN) {
-            count_fault(&outcome->broken, position(scanner));
-            find_next_record(scanner);
+        if (verdict == RS_JSON_BROKEN)
+            skip_broken(scanner);
+        if (verdict != RS_JSON_WHOLE)
             continue;
-        }
         if (!scanner->scan->on_record(scanner->scan->context, &scanner->record)) {
             count_fault(&outcome->broken, position(scanner));
         } else {
