@@ -31,3 +31,4 @@ endfunction()
 
 rankscope_optional(ISAL isa-l/igzip_lib.h isal "gzip goes through zlib, which is slower")
 rankscope_optional(ZSTD zstd.h zstd "zstd files cannot be read or written")
+rankscope_optional(CAIRO cairo/cairo-pdf.h "" "no plots")

@@ -56,7 +56,7 @@ RANKSCOPE_API const char *rankscope_version(void);
 /* The analyses that rankscope_run knows; NULL past the last. */
 RANKSCOPE_API const char *rankscope_analysis_name(size_t index);
 
-/* Opens files, folders or pipes. Its options are ranks, steps, jobs and comm-kernel. */
+/* Opens files, folders or pipes. Its options are ranks, steps, jobs, comm-kernel and pattern. */
 RANKSCOPE_API enum rankscope_status rankscope_open(const char *const *paths, size_t path_count,
                                                    const struct rankscope_option *options,
                                                    struct rankscope_error *error,

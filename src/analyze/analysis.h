@@ -61,7 +61,7 @@ struct rs_analysis {
 #endif
 
 /* The analyses that users can run by name, in the order of --help. */
-#define RS_ANALYSES(X) X(summary) X(info) X(tally) X(breakdown) RS_MATRIX(X)
+#define RS_ANALYSES(X) X(summary) X(info) X(tally) X(breakdown) X(pipeline) RS_MATRIX(X)
 
 #define RS_DECLARE_ANALYSIS(name) extern const struct rs_analysis rs_analysis_##name;
 RS_ANALYSES(RS_DECLARE_ANALYSIS)

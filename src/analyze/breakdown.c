@@ -234,9 +234,9 @@ static enum rs_status breakdown_prepare(const struct rs_settings *settings, stru
 static enum rs_status breakdown_finish(struct rs_finishing *finishing, struct rs_error *error)
 {
     static const char *const notes[][2] = {
-        [ON_HOST] = {"No device events on", "measured on the host, where comm is time in gloo or "
-                                            "MPI calls. For GPU time, profile with "
-                                            "ProfilerActivity.CUDA."},
+        [ON_HOST] = {"No device events on",
+                     "measured on the host, where comm is time in communication calls. (PyTorch "
+                     "records device events with ProfilerActivity.CUDA.)"},
         [STEPS_BY_TIME] = {"No launch calls on", "device events count in the step in which they "
                                                  "ran, which may be later than their own."},
         [STAGE_UNKNOWN] = {"Stage time is unknown on",

@@ -23,7 +23,8 @@ static enum rankscope_status report(enum rs_status status, const struct rs_error
 }
 
 static enum rs_status take_options(const struct rankscope_option *given,
-                                   const struct rs_option *known, struct rs_error *error,
+                                   const struct rs_option *known,
+                                   const struct rs_option *also_known, struct rs_error *error,
                                    struct rs_settings *settings)
 {
     enum rs_status status = RS_OK;
@@ -31,6 +32,8 @@ static enum rs_status take_options(const struct rankscope_option *given,
     for (; given && given->name && status == RS_OK; given++) {
         const struct rs_option *option = rs_option_find(known, given->name);
 
+        if (!option)
+            option = rs_option_find(also_known, given->name);
         if (!option)
             return rs_fail(error, RS_BAD_USAGE, "unknown option '%s'", given->name);
         if (!option->value != !given->value)
@@ -62,7 +65,8 @@ enum rankscope_status rankscope_open(const char *const *paths, size_t path_count
     struct rs_settings settings = {0};
     struct rs_error cause;
     struct rs_job *opened = NULL;
-    enum rs_status status = take_options(options, rs_job_options, &cause, &settings);
+    enum rs_status status =
+        take_options(options, rs_job_options, rs_job_phase_options, &cause, &settings);
 
     if (status == RS_OK)
         status =
@@ -95,8 +99,8 @@ enum rankscope_status rankscope_run(struct rankscope_job *job, const char *analy
                       error);
 
     struct rankscope_result *made = calloc(1, sizeof *made);
-    enum rs_status status =
-        made ? take_options(options, found->options, &cause, &settings) : rs_fail_memory(&cause);
+    enum rs_status status = made ? take_options(options, found->options, NULL, &cause, &settings)
+                                 : rs_fail_memory(&cause);
 
     if (status == RS_OK)
         status = rs_job_analyze((struct rs_job *)job, found, &settings, &cause, &made->inner);

@@ -1,5 +1,6 @@
 /* cli/analysis.c: opens the inputs, runs an analysis and prints its result. */
 #include "cli/cli.h"
+#include "render/canvas.h"
 
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -170,17 +171,23 @@ enum rs_status rs_cli_analyze(struct rs_invocation *invocation, struct rs_error 
     return status;
 }
 
-static int run_analysis(struct rs_invocation *invocation)
+int rs_cli_run_analysis(struct rs_invocation *invocation)
 {
+    const char *plot = rs_settings_text(&invocation->settings, "plot");
     struct rs_printing printing;
     struct rs_result result = {0};
     struct rs_error error;
     enum rs_status status = rs_cli_printing(&invocation->settings, &error, &printing);
 
+    printing.epilogue = invocation->command->epilogue;
+    if (status == RS_OK && plot)
+        status = rs_canvas_check(plot, &error);
     if (status == RS_OK)
         status = rs_cli_analyze(invocation, &error, &result);
     if (status == RS_OK)
         status = rs_cli_print(&printing, &result, &error);
+    if (status == RS_OK && plot)
+        status = invocation->command->plot(plot, &invocation->settings, &result, &error);
 
     int exit_status = rs_cli_warn(&invocation->settings, &result.warnings);
     rs_result_free(&result);
@@ -196,6 +203,6 @@ struct rs_command rs_cli_analysis_command(const struct rs_analysis *analysis)
         .help = analysis->help,
         .options = {analysis->options, rs_job_options, rs_cli_output_options},
         .analysis = analysis,
-        .run = run_analysis,
+        .run = rs_cli_run_analysis,
     };
 }

@@ -16,6 +16,9 @@ enum {
     RS_OPTION_LISTS_MAX = 4
 };
 
+typedef void rs_epilogue(struct rs_output *out, const struct rs_result *result,
+                         const struct rs_text_style *style);
+
 struct rs_invocation {
     const struct rs_command *command;
     struct rs_settings settings;
@@ -31,6 +34,11 @@ struct rs_command {
     const struct rs_option *options[RS_OPTION_LISTS_MAX];
     bool options_end_at_operand; /* as for a program to run, whose options are its own */
     const struct rs_analysis *analysis;
+
+    /* Optional, for rs_cli_run_analysis: an end for text output, and what --plot draws. */
+    rs_epilogue *epilogue;
+    enum rs_status (*plot)(const char *path, const struct rs_settings *settings,
+                           const struct rs_result *result, struct rs_error *error);
 
     /* One of these two. Both return the exit status; `run_raw` gets its name in argv[0]. */
     int (*run)(struct rs_invocation *invocation);
@@ -85,9 +93,7 @@ struct rs_printing {
     size_t format;
     const char *path, *table;
     struct rs_text_style style;
-    /* Optional. Adds to the end of text output. */
-    void (*epilogue)(struct rs_output *out, const struct rs_result *result,
-                     const struct rs_text_style *style);
+    rs_epilogue *epilogue; /* optional */
 };
 
 /* Checks the output options, before any slow work. */
@@ -100,6 +106,9 @@ enum rs_status rs_cli_print(const struct rs_printing *printing, const struct rs_
 /* Opens the operands and runs the command's analysis. Free `result` whatever the status. */
 enum rs_status rs_cli_analyze(struct rs_invocation *invocation, struct rs_error *error,
                               struct rs_result *result);
+
+/* All of the above in turn. */
+int rs_cli_run_analysis(struct rs_invocation *invocation);
 
 /* The command for an analysis that needs no code of its own. */
 struct rs_command rs_cli_analysis_command(const struct rs_analysis *analysis);

@@ -16,7 +16,7 @@
 #endif
 
 /* The commands with code of their own. Every other analysis is a command as it stands. */
-#define COMMANDS(X) RECORD(X) IPROF(X)
+#define COMMANDS(X) X(pipeline) RECORD(X) IPROF(X)
 
 #define DECLARE(name) extern const struct rs_command rs_command_##name;
 COMMANDS(DECLARE)

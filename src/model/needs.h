@@ -35,6 +35,8 @@ static inline unsigned rs_needs_complete(unsigned needs)
 
     if (needs & RS_FACET_TOTALS)
         needs |= RS_NEED_HOST_NAMES | RS_NEED_BYTES;
+    if (needs & RS_FACET_PHASES)
+        needs |= RS_NEED_HOST_NAMES;
     if (needs & RS_FACET_COPIES)
         needs |= RS_NEED_BYTES;
     if (needs & RS_NEED_BYTES)

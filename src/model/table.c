@@ -55,6 +55,8 @@ static void fold_cell(const struct rs_column *column, union rs_cell *cell, union
     if (rs_type_is_text(column->type)) {
         if (more.text && (!cell->text || strcmp(more.text, cell->text) > 0))
             *cell = more;
+    } else if (!rs_type_is_int(column->type)) {
+        return;
     } else if (column->fold == RS_SUM) {
         cell->number = rs_add(cell->number, more.number);
     } else {

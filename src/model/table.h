@@ -44,7 +44,7 @@ struct rs_column {
     const char *name;
     enum rs_type type;
     const char *label; /* its heading in text output; NULL keeps it to JSON and CSV */
-    enum rs_fold fold; /* text takes RS_KEY or RS_MAX; partial tables hold no doubles */
+    enum rs_fold fold; /* text takes RS_KEY or RS_MAX; doubles are not folded */
 };
 
 struct rs_schema {

@@ -47,8 +47,16 @@ struct rs_source {
     size_t count;
 };
 
+/* A name of a pipeline's phase, in which * is any text, and {mb} and {stage} are numbers. */
+struct rs_phase_pattern {
+    const char *text;
+    enum rs_action action;
+    int32_t role; /* RS_PHASE_PIECE, RS_PHASE_HINT or 0 */
+};
+
 struct rs_read_options {
-    RS_VEC(const char *) comm_kernels; /* further kernel names that count as communication */
+    RS_VEC(struct rs_phase_pattern) patterns; /* the user's own */
+    RS_VEC(const char *) comm_kernels;        /* further kernel names that count as communication */
 };
 
 /* Takes the parts of a source. It owns them from the start, so a reader that fails just returns. */

@@ -7,7 +7,7 @@
 #define RECORDING(X)
 #endif
 
-#define READERS(X) X(chrome) RECORDING(X)
+#define READERS(X) X(chrome) X(oplog) RECORDING(X)
 
 #define DECLARE(name) extern const struct rs_reader rs_reader_##name;
 READERS(DECLARE)

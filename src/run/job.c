@@ -1,5 +1,6 @@
 /* run/job.c: opens, visits and closes a job. */
 #include "base/parallel.h"
+#include "read/phases.h"
 #include "run/pass.h"
 
 #include <ctype.h>
@@ -13,6 +14,29 @@ const struct rs_option rs_job_options[] = {
     {"jobs", "N", "threads to read with (default: the processors, at most 16)", 'j'},
     {0},
 };
+
+const struct rs_option rs_job_phase_options[] = {
+    {"pattern", "A=NAME", "ranges named NAME are action A, as in 'F=fwd_{mb}'; repeatable"},
+    {0},
+};
+
+static enum rs_status take_patterns(struct rs_job *job, const struct rs_settings *settings,
+                                    struct rs_error *error)
+{
+    enum rs_status status = RS_OK;
+    size_t position = 0;
+
+    for (const char *text;
+         status == RS_OK && (text = rs_settings_next(settings, "pattern", &position));) {
+        struct rs_phase_pattern pattern;
+
+        status =
+            rs_phase_pattern_parse(rs_arena_copy(&job->arena, rs_bytes_of(text)), error, &pattern);
+        if (status == RS_OK && !RS_PUSH(&job->read_options.patterns, pattern))
+            status = rs_fail_memory(error);
+    }
+    return status;
+}
 
 static enum rs_status take_ranges(const struct rs_settings *settings, const char *name,
                                   rs_ranges *ranges, struct rs_error *error)
@@ -44,6 +68,8 @@ static enum rs_status take_settings(struct rs_job *job, const struct rs_settings
         status = take_ranges(settings, "ranks", &job->ranks, error);
     if (status == RS_OK)
         status = take_ranges(settings, "steps", &job->steps, error);
+    if (status == RS_OK)
+        status = take_patterns(job, settings, error);
     for (const char *text; (text = rs_settings_next(settings, "comm-kernel", &position));) {
         if (!*text)
             return rs_fail(error, RS_BAD_USAGE, "--comm-kernel takes a part of a kernel's name");
@@ -119,6 +145,7 @@ void rs_job_close(struct rs_job *job)
     RS_VEC_FREE(&job->files);
     RS_VEC_FREE(&job->sources);
     RS_VEC_FREE(&job->read_options.comm_kernels);
+    RS_VEC_FREE(&job->read_options.patterns);
     RS_VEC_FREE(&job->ranks);
     RS_VEC_FREE(&job->steps);
     rs_arena_free(&job->arena);

@@ -10,6 +10,9 @@ struct rs_job;
 /* What rs_job_open takes from its settings: ranks, steps, jobs and comm-kernel. */
 extern const struct rs_option rs_job_options[];
 
+/* And this, which matters only where a pipeline's phases are needed: pattern. */
+extern const struct rs_option rs_job_phase_options[];
+
 struct rs_job_request {
     const char *const *paths; /* files, folders, pipes, or "-" for standard input */
     size_t path_count;

@@ -210,10 +210,13 @@ enum rs_status rs_pass_run(struct rs_job *job, const struct rs_pass *pass, struc
                            struct rs_pass_outcome *outcome)
 {
     unsigned step_needs = job->steps.count > 0 ? RS_NEED_STEPS | RS_FACET_STEP_TOTALS : 0;
+    /* A user's pattern may name a Python function. */
+    bool patterns_apply = (pass->needs & RS_FACET_PHASES) && job->read_options.patterns.count > 0;
     struct running running = {
         .job = job,
         .pass = pass,
-        .needs = rs_needs_complete(pass->needs | step_needs),
+        .needs =
+            rs_needs_complete(pass->needs | step_needs | (patterns_apply ? RS_NEED_PYTHON : 0)),
         .workers = calloc(job->workers, sizeof *running.workers),
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .turn_changed = PTHREAD_COND_INITIALIZER,

@@ -1,0 +1,381 @@
+/* analyze/pipeline/pipeline.c: a pipeline's passes and bubbles, for each stage, replica and step.
+ */
+#include "analyze/pipeline/layout.h"
+#include "analyze/pipeline/partials.h"
+#include "analyze/pipeline/schedule.h"
+#include "base/sort.h"
+#include "base/units.h"
+
+#include <inttypes.h>
+
+/* A stage bounds the pipeline noticeably if it works this much more than the median one. */
+static const double UNBALANCED = 1.05;
+
+static const struct rs_schema pipeline = {
+    "pipeline",
+    (const struct rs_column[]){
+        {"rank", RS_INT, "rank", RS_KEY},
+        {"stage", RS_INT, "stage", RS_KEY},
+        {"replica", RS_INT, "replica", RS_KEY},
+        {"step", RS_INT, "step", RS_KEY},
+        {"forward_ns", RS_DURATION, "F", RS_SUM},
+        {"backward_ns", RS_DURATION, "B", RS_SUM},
+        {"weight_ns", RS_DURATION, "W", RS_SUM},
+        {"overlapped_ns", RS_DURATION, "F+B", RS_SUM},
+        {"bubble_ns", RS_DURATION, "bubble", RS_SUM},
+        {"bubble_ratio", RS_RATIO, "ratio"},
+        {"warmup_ns", RS_DURATION, "warm-up", RS_SUM},
+        {"steady_ns", RS_DURATION, "steady", RS_SUM},
+        {"cooldown_ns", RS_DURATION, "cool-down", RS_SUM},
+        {"step_ns", RS_DURATION, NULL, RS_SUM},
+        {"steps", RS_COUNTED, NULL, RS_SUM},
+        {"host", RS_TEXT},
+        {0},
+    },
+    "Passes and bubbles (bubble = warm-up + steady + cool-down)",
+};
+
+static const struct rs_schema schedule_schema = {
+    "schedule",
+    (const struct rs_column[]){
+        {"name", RS_TEXT, "name"},
+        {"stages", RS_COUNTED, "stages"},
+        {"replicas", RS_COUNTED, "replicas"},
+        {"microbatches", RS_COUNTED, "microbatches"},
+        {"chunks", RS_COUNTED, "chunks"},
+        {"step_ns", RS_DURATION, "step"},
+        {"bubble_ratio", RS_RATIO, "bubble"},
+        {"ideal_bubble_ratio", RS_RATIO, "ideal"},
+        {"bounding_stage", RS_INT, "bounding stage"},
+        {"bounding_rank", RS_INT, "rank"},
+        {"stage_source", RS_TEXT, "stages from"},
+        {0},
+    },
+};
+
+static const struct rs_schema gantt = {
+    "gantt",
+    (const struct rs_column[]){
+        {"stage", RS_INT, "stage"},
+        {"rank", RS_INT, "rank"},
+        {"replica", RS_INT, "replica"},
+        {"step", RS_INT, "step"},
+        {"action", RS_TEXT, "action"},
+        {"microbatch", RS_INT, "microbatch"},
+        {"chunk", RS_INT, "chunk"},
+        {"start_ns", RS_DURATION, "start"},
+        {"end_ns", RS_DURATION, "end"},
+        {0},
+    },
+};
+
+struct study {
+    struct rs_finishing *finishing;
+    struct rs_pipeline_layout layout;
+    struct rs_pipeline_step *steps; /* of members only */
+    size_t step_count;
+
+    /* For each member. */
+    struct load {
+        const char *host;
+        double busy_ns, steps;
+    } * loads;
+    double bubble_ns, step_ns; /* summed over all members' steps */
+};
+
+/* A copy of a table whose rows are structs. */
+static void *structs_of(struct rs_table *table, struct rs_arena *scratch)
+{
+    union rs_cell *cells = RS_NEW(scratch, union rs_cell, table->cells.count);
+
+    rs_table_sort(table, "rank");
+    if (cells && table->row_count > 0)
+        memcpy(cells, table->cells.items, table->cells.count * sizeof *cells);
+    return cells;
+}
+
+static bool begin_study(struct study *study)
+{
+    struct rs_finishing *finishing = study->finishing;
+    struct rs_table *members = finishing->partials[RS_PIPELINE_MEMBERS];
+
+    study->layout.members = structs_of(members, finishing->scratch);
+    study->layout.count = members->row_count;
+    study->steps = structs_of(finishing->partials[RS_PIPELINE_STEPS], finishing->scratch);
+    study->loads = RS_NEW(finishing->scratch, struct load, members->row_count);
+    if (!study->layout.members || !study->steps || !study->loads)
+        return false;
+    rs_pipeline_lay_out(&study->layout, finishing->scratch);
+    for (size_t i = 0; i < finishing->partials[RS_PIPELINE_STEPS]->row_count; i++)
+        if (rs_pipeline_member_of(&study->layout, study->steps[i].rank))
+            study->steps[study->step_count++] = study->steps[i];
+    for (size_t row = 0; row < finishing->ranks->row_count; row++) {
+        const struct rs_pipeline_member *member = rs_pipeline_member_of(
+            &study->layout, rs_table_get(finishing->ranks, row, "rank").number);
+
+        if (member)
+            study->loads[member - study->layout.members].host =
+                rs_table_get(finishing->ranks, row, "host").text;
+    }
+    return true;
+}
+
+static void add_step(struct study *study, const struct rs_pipeline_step *step, int64_t from_ns,
+                     int64_t until_ns, struct rs_table *table)
+{
+    const struct rs_pipeline_member *member = rs_pipeline_member_of(&study->layout, step->rank);
+    struct load *load = &study->loads[member - study->layout.members];
+    bool per_step = rs_settings_has(study->finishing->settings, "per-step");
+    /* With nothing but F+B, the two cannot be told apart, which is not the same as 0. */
+    bool is_unsplit = member->is_inferred && step->overlapped_ns > 0;
+    int64_t bubble_ns = until_ns - from_ns - step->busy_ns;
+    int64_t warmup_ns = step->steady_from_ns - from_ns - step->busy_before_ns;
+    int64_t steady_ns = step->steady_until_ns - step->steady_from_ns - step->busy_steady_ns;
+
+    rs_table_add(table,
+                 RS_ROW(rs_int(step->rank), rs_int(member->stage), rs_int(member->replica),
+                        rs_id(per_step ? step->step : RS_NO_STEP),
+                        rs_int(is_unsplit && !step->forward_ns ? RS_UNKNOWN : step->forward_ns),
+                        rs_int(is_unsplit && !step->backward_ns ? RS_UNKNOWN : step->backward_ns),
+                        rs_int(step->weight_ns), rs_int(step->overlapped_ns), rs_int(bubble_ns),
+                        rs_real(0), rs_int(warmup_ns), rs_int(steady_ns),
+                        rs_int(bubble_ns - warmup_ns - steady_ns), rs_int(until_ns - from_ns),
+                        rs_int(1), rs_text(load->host)));
+    load->busy_ns += (double)step->busy_ns;
+    load->steps++;
+    study->bubble_ns += (double)bubble_ns;
+    study->step_ns += (double)(until_ns - from_ns);
+}
+
+/* A replica's step runs from the first start to the last end of work among its ranks. */
+static void add_steps(struct study *study, struct rs_table *table)
+{
+    rs_keys order = {0};
+
+    for (uint32_t i = 0; i < study->step_count; i++)
+        RS_PUSH(&order, (struct rs_key){
+                            rs_pipeline_member_of(&study->layout, study->steps[i].rank)->replica,
+                            study->steps[i].step, i});
+    rs_keys_sort(&order);
+    for (size_t first = 0, end; first < order.count; first = end) {
+        int64_t from_ns = RS_UNKNOWN, until_ns = RS_UNKNOWN;
+
+        end = rs_keys_count_up_to(&order, order.items[first].major, order.items[first].minor);
+        for (size_t i = first; i < end; i++) {
+            from_ns = rs_min(from_ns, study->steps[order.items[i].item].first_ns);
+            until_ns = rs_max(until_ns, study->steps[order.items[i].item].last_ns);
+        }
+        for (size_t i = first; i < end; i++)
+            add_step(study, &study->steps[order.items[i].item], from_ns, until_ns, table);
+    }
+    study->finishing->scratch->failed |= order.failed;
+    RS_VEC_FREE(&order);
+}
+
+static void hide_if_zero(struct rs_table *table, const char *column)
+{
+    for (size_t row = 0; row < table->row_count; row++)
+        if (rs_table_get(table, row, column).number != 0)
+            return;
+    table->columns[rs_table_column(table, column)].label = NULL;
+}
+
+static void finish_rows(struct rs_table *table)
+{
+    rs_table_sort(table, "replica,step,stage");
+    for (size_t row = 0; row < table->row_count; row++)
+        rs_table_row(table, row)[rs_table_column(table, "bubble_ratio")].real =
+            rs_ratio(rs_table_get(table, row, "bubble_ns").number,
+                     rs_table_get(table, row, "step_ns").number);
+    hide_if_zero(table, "weight_ns");
+    hide_if_zero(table, "overlapped_ns");
+    hide_if_zero(table, "replica");
+}
+
+/* The member with the most work a step. */
+static const struct rs_pipeline_member *tell_bound(const struct study *study)
+{
+    struct rs_messages *headlines = &study->finishing->result->headlines;
+    rs_keys order = {0};
+
+    for (uint32_t i = 0; i < study->layout.count; i++)
+        RS_PUSH(&order, (struct rs_key){(int64_t)(study->loads[i].busy_ns / study->loads[i].steps),
+                                        -(int64_t)i, i});
+    rs_keys_sort(&order);
+    if (order.failed || order.count == 0) {
+        study->finishing->scratch->failed = true;
+        RS_VEC_FREE(&order);
+        return study->layout.members;
+    }
+
+    int64_t most_ns = order.items[order.count - 1].major;
+    int64_t median_ns = order.items[(order.count - 1) / 2].major;
+    const struct rs_pipeline_member *bound =
+        &study->layout.members[order.items[order.count - 1].item];
+
+    if (rs_ratio(most_ns, median_ns) >= UNBALANCED)
+        rs_messages_add(headlines, NULL,
+                        "Stage %" PRId64 " bounds the pipeline: rank %" PRId64
+                        " works %s a step, against a median of %s.",
+                        bound->stage, bound->rank, rs_human_time(most_ns).text,
+                        rs_human_time(median_ns).text);
+    else if (order.count > 1)
+        rs_messages_add(headlines, NULL,
+                        "The stages are balanced: the busiest, stage %" PRId64 " on rank %" PRId64
+                        ", works %s a step, against a median of %s.",
+                        bound->stage, bound->rank, rs_human_time(most_ns).text,
+                        rs_human_time(median_ns).text);
+    RS_VEC_FREE(&order);
+    return bound;
+}
+
+static const char *counted(int64_t count, const char *one, const char *several,
+                           struct rs_arena *arena)
+{
+    return count == RS_UNKNOWN
+               ? ""
+               : rs_arena_printf(arena, ", %" PRId64 " %s", count, count == 1 ? one : several);
+}
+
+static void tell_schedule(const struct study *study, struct rs_schedule schedule)
+{
+    struct rs_arena *scratch = study->finishing->scratch;
+    struct rs_messages *headlines = &study->finishing->result->headlines;
+
+    rs_messages_add(
+        headlines, NULL, "Schedule: %s%s%s%s%s.", schedule.name,
+        counted(study->layout.stages, "stage", "stages", scratch),
+        schedule.chunks > 1 ? counted(schedule.chunks, "", "chunks a rank", scratch) : "",
+        study->layout.replicas > 1 ? counted(study->layout.replicas, "", "replicas", scratch) : "",
+        counted(schedule.microbatches, "microbatch", "microbatches", scratch));
+    rs_messages_add(headlines, NULL, "A step takes %s, of which %s is bubble%s.",
+                    rs_human_time((int64_t)(study->step_ns / (double)study->step_count)).text,
+                    rs_human_percent(study->bubble_ns / study->step_ns).text,
+                    isnan(schedule.ideal_bubble_ratio)
+                        ? ""
+                        : rs_arena_printf(scratch, "; the ideal for this schedule is %s",
+                                          rs_human_percent(schedule.ideal_bubble_ratio).text));
+}
+
+/* The bounding rank's replica, in the last step whose slots that rank kept. */
+static void add_gantt(const struct study *study, const struct rs_pipeline_member *bound,
+                      struct rs_table *table)
+{
+    const struct rs_table *slots = study->finishing->partials[RS_PIPELINE_SLOTS];
+    int64_t step = RS_UNKNOWN, origin_ns = RS_UNKNOWN;
+
+    for (size_t row = 0; row < slots->row_count; row++)
+        if (rs_table_row(slots, row)[0].number == bound->rank)
+            step = rs_max(step, rs_table_row(slots, row)[1].number);
+    for (size_t row = 0; row < slots->row_count; row++) {
+        const union rs_cell *slot = rs_table_row(slots, row);
+        const struct rs_pipeline_member *member =
+            rs_pipeline_member_of(&study->layout, slot[0].number);
+
+        if (slot[1].number != step || !member || member->replica != bound->replica)
+            continue;
+        origin_ns = rs_min(origin_ns, slot[5].number);
+        rs_table_add(table, RS_ROW(rs_int(member->stage), slot[0], rs_int(member->replica),
+                                   rs_id(step), rs_text(rs_action_names()[slot[2].number]), slot[3],
+                                   slot[4], slot[5], slot[6]));
+    }
+    for (size_t row = 0; row < table->row_count; row++) {
+        rs_table_row(table, row)[rs_table_column(table, "start_ns")].number -= origin_ns;
+        rs_table_row(table, row)[rs_table_column(table, "end_ns")].number -= origin_ns;
+    }
+    rs_table_sort(table, "stage,rank,start_ns");
+}
+
+static void add_notes(const struct study *study)
+{
+    const struct rs_pipeline_layout *layout = &study->layout;
+    struct rs_result *result = study->finishing->result;
+    bool inferred = false, on_host = false, many_hosts = false, repeats = false;
+
+    for (size_t i = 0; i < layout->count; i++) {
+        inferred |= layout->members[i].is_inferred != 0;
+        on_host |= !layout->members[i].on_device && strcmp(layout->source, "stated") != 0;
+        many_hosts |= study->loads[i].host != study->loads[0].host;
+    }
+    for (size_t i = 0; i < study->step_count; i++)
+        repeats |= study->steps[i].iterations > 1;
+    if (inferred)
+        rs_messages_add(&result->notes, NULL,
+                        "No annotation marks the passes, so they are estimated from the operators "
+                        "between sends and receives.");
+    if (on_host)
+        rs_messages_add(
+            &result->notes, NULL,
+            "The passes launch no kernels in this trace, so their times are the host's.");
+    if (strcmp(layout->source, "order") == 0)
+        rs_messages_add(&result->notes, NULL,
+                        "The input names no stages, so they are estimated from the order in which "
+                        "ranks start and turn backward.");
+    if (many_hosts)
+        rs_messages_add(&result->notes, NULL,
+                        "Each host's clock is taken as it is; an offset between two moves time "
+                        "between warm-up and cool-down, and can change the step's length.");
+    if (repeats)
+        rs_messages_add(&result->warnings, NULL,
+                        "a step holds several iterations, and the time between them counts as "
+                        "bubble; mark steps, in PyTorch by calling the profiler's step()");
+    if (layout->stages == RS_UNKNOWN || layout->stages_present < layout->stages)
+        rs_messages_add(&result->warnings, NULL,
+                        "only %" PRId64 " of the pipeline's stages %s present, so its steps may be "
+                        "longer and its bubbles larger than shown",
+                        layout->stages_present, layout->stages_present == 1 ? "is" : "are");
+}
+
+static enum rs_status pipeline_finish(struct rs_finishing *finishing, struct rs_error *error)
+{
+    struct rs_result *result = finishing->result;
+    struct rs_table *table = rs_result_add(result, &pipeline);
+    struct rs_table *overview = rs_result_add(result, &schedule_schema);
+    struct rs_table *chunks = rs_result_adopt(result, &finishing->partials[RS_PIPELINE_CHUNKS]);
+    struct rs_table *chart = rs_result_add(result, &gantt);
+    struct study study = {finishing};
+
+    if (!table || !overview || !chunks || !chart || !begin_study(&study))
+        return rs_fail_memory(error);
+    if (study.layout.count == 0) {
+        rs_messages_add(
+            &result->notes, NULL,
+            "No pipeline found: no range is named like a pass, and no chain of sends and "
+            "receives shows one. Wrap each pass in "
+            "torch.profiler.record_function(f\"SCH-F-{microbatch}\"), and SCH-B- and "
+            "SCH-W- likewise, or give your own names, as in --pattern 'F=forward_{mb}'.");
+        return RS_OK;
+    }
+
+    struct rs_schedule schedule =
+        rs_schedule_name(study.steps, study.step_count, study.layout.stages);
+    add_steps(&study, table);
+    finish_rows(table);
+    tell_schedule(&study, schedule);
+
+    const struct rs_pipeline_member *bound = tell_bound(&study);
+    rs_table_add(overview, RS_ROW(rs_text(schedule.name), rs_int(study.layout.stages),
+                                  rs_int(study.layout.replicas), rs_int(schedule.microbatches),
+                                  rs_int(schedule.chunks),
+                                  rs_int((int64_t)(study.step_ns / (double)study.step_count)),
+                                  rs_real(study.bubble_ns / study.step_ns),
+                                  rs_real(schedule.ideal_bubble_ratio), rs_int(bound->stage),
+                                  rs_int(bound->rank), rs_text(study.layout.source)));
+    add_gantt(&study, bound, chart);
+    add_notes(&study);
+    rs_table_sort(chunks, "chunk,rank");
+    hide_if_zero(chunks, "weight_ns");
+    overview->only_on_request = chart->only_on_request = true;
+    chunks->only_on_request = chunks->row_count <= study.layout.count;
+    return RS_OK;
+}
+
+const struct rs_analysis rs_analysis_pipeline = {
+    .name = "pipeline",
+    .summary = "a pipeline's schedule and its bubbles",
+    .options = (const struct rs_option[]){{"per-step", NULL, "a row for each step"}, {0}},
+    .partials = {&rs_pipeline_members, &rs_pipeline_steps, &rs_pipeline_chunks, &rs_pipeline_slots},
+    .needs = RS_SLOTS_NEEDS,
+    .map = rs_pipeline_map,
+    .finish = pipeline_finish,
+};

@@ -1,0 +1,168 @@
+/* analyze/pipeline/slots.c: turns a rank's phases into slots. */
+#include "analyze/pipeline/slots.h"
+
+#include "base/sort.h"
+
+#include <stdio.h>
+
+const struct rs_group *rs_pipeline_group(const struct rs_rank *rank)
+{
+    const struct rs_group *found = NULL;
+
+    for (size_t i = 0; i < rank->groups.count && !found; i++) {
+        if (!rank->groups.items[i].is_pipeline)
+            continue;
+
+        rs_ranges members = rs_rank_members(rank, &rank->groups.items[i]);
+        if (rs_ranges_length(&members) > 1 && rs_ranges_position(&members, rank->number) >= 0)
+            found = &rank->groups.items[i];
+        RS_VEC_FREE(&members);
+    }
+    return found;
+}
+
+static bool add_phases(const struct rs_rank *rank, struct rs_slots *slots)
+{
+    const struct rs_events *events = &rank->events;
+    bool has_work = false;
+
+    for (size_t i = 0; i < rank->phases.count; i++) {
+        struct rs_phase phase = rank->phases.items[i];
+
+        if (phase.microbatch == RS_PHASE_HINT)
+            continue;
+        has_work |= rs_action_is_work(phase.action);
+        RS_PUSH(&slots->slots,
+                (struct rs_slot){phase.action, events->step[phase.event], phase.microbatch,
+                                 phase.chunk, events->start_ns[phase.event],
+                                 rs_events_end_ns(events, phase.event)});
+    }
+    return has_work;
+}
+
+/* Stable. By step, or else by start with the outer of two nested slots first. */
+static void sort_slots(struct rs_slots *slots, bool by_step)
+{
+    struct rs_slot *sorted = calloc(slots->slots.count + 1, sizeof *sorted);
+    rs_keys order = {0};
+
+    for (uint32_t i = 0; i < slots->slots.count; i++) {
+        struct rs_slot slot = slots->slots.items[i];
+
+        RS_PUSH(&order, by_step ? (struct rs_key){slot.step, 0, i}
+                                : (struct rs_key){slot.start_ns, -slot.end_ns, i});
+    }
+    rs_keys_sort(&order);
+    slots->failed |= !sorted || order.failed;
+    for (size_t i = 0; !slots->failed && i < order.count; i++)
+        sorted[i] = slots->slots.items[order.items[i].item];
+    for (size_t i = 0; !slots->failed && i < order.count; i++)
+        slots->slots.items[i] = sorted[i];
+    RS_VEC_FREE(&order);
+    free(sorted);
+}
+
+/* A pass inside one of the same action is a second name for it. Where there are steps, what lies
+ * outside them is the remnant of a step that was not captured. */
+static void drop_redundant(struct rs_slots *slots, bool has_steps)
+{
+    int64_t open_until_ns[RS_ACTION_NONE];
+    size_t kept = 0;
+
+    for (int action = 0; action < RS_ACTION_NONE; action++)
+        open_until_ns[action] = INT64_MIN;
+    for (size_t i = 0; i < slots->slots.count; i++) {
+        struct rs_slot slot = slots->slots.items[i];
+        bool is_nested = rs_action_is_work(slot.action) &&
+                         slot.start_ns < open_until_ns[slot.action] &&
+                         slot.end_ns <= open_until_ns[slot.action];
+
+        if (is_nested || (has_steps && slot.step == RS_NO_STEP))
+            continue;
+        open_until_ns[slot.action] = slot.end_ns;
+        slots->has_pieces |= slot.microbatch == RS_PHASE_PIECE;
+        slots->slots.items[kept++] = slot;
+    }
+    slots->slots.count = kept;
+}
+
+/* Unnumbered slots take their position among those of their action and step. */
+static void number_microbatches(struct rs_slots *slots)
+{
+    int32_t counts[RS_ACTION_NONE] = {0};
+
+    for (size_t i = 0; i < slots->slots.count; i++) {
+        struct rs_slot *slot = &slots->slots.items[i];
+
+        if (i > 0 && slot->step != slot[-1].step)
+            memset(counts, 0, sizeof counts);
+        if (slot->microbatch == RS_NONE && slot->action != RS_ACTION_OVERLAPPED)
+            slot->microbatch = counts[slot->action];
+        counts[slot->action]++;
+    }
+}
+
+enum rs_status rs_slots_find(const struct rs_rank *rank, struct rs_error *error,
+                             struct rs_slots *slots)
+{
+    *slots = (struct rs_slots){.previous = RS_NONE, .next = RS_NONE};
+    slots->is_inferred = !add_phases(rank, slots);
+    if (slots->is_inferred)
+        slots->slots.count = 0;
+    rs_slots_infer(rank, slots->is_inferred, slots);
+    sort_slots(slots, false);
+    drop_redundant(slots, rank->steps.count > 0);
+    if (!slots->failed && slots->slots.count > 0)
+        rs_slots_measure(rank, slots);
+    for (size_t i = 0; i < slots->messages.count; i++)
+        if (rank->steps.count == 0 || slots->messages.items[i].step != RS_NO_STEP)
+            RS_PUSH(&slots->slots, slots->messages.items[i]);
+    slots->failed |= slots->messages.failed;
+    sort_slots(slots, true);
+    number_microbatches(slots);
+    if (slots->work.count == 0)
+        slots->slots.count = 0;
+    return slots->failed || slots->slots.failed || slots->work.failed ? rs_fail_memory(error)
+                                                                      : RS_OK;
+}
+
+void rs_slots_free(struct rs_slots *slots)
+{
+    RS_VEC_FREE(&slots->slots);
+    RS_VEC_FREE(&slots->work);
+    RS_VEC_FREE(&slots->messages);
+}
+
+struct rs_rank *rs_slots_as_rank(const struct rs_rank *rank, const struct rs_slots *slots)
+{
+    struct rs_rank *view = rs_rank_create(RS_FACET_EVENTS | RS_FACET_PHASES | RS_NEED_STEPS);
+
+    if (!view)
+        return NULL;
+    view->number = rank->number;
+    view->world_size = rank->world_size;
+    view->host = rs_rank_intern(view, rs_strings_get(&rank->strings, rank->host));
+    RS_PUSH(&view->tracks,
+            (struct rs_track){rs_rank_intern(view, rs_bytes_of("schedule")), RS_NONE, 0});
+    for (size_t i = 0; i < slots->slots.count; i++) {
+        struct rs_slot slot = slots->slots.items[i];
+        bool is_work = rs_action_is_work(slot.action);
+        char name[32];
+
+        snprintf(name, sizeof name, slot.microbatch < 0 ? "%s" : "%s-%d",
+                 rs_action_names()[slot.action], slot.microbatch);
+
+        uint32_t event = rs_events_add(&view->events,
+                                       (struct rs_event){slot.start_ns, slot.end_ns - slot.start_ns,
+                                                         rs_rank_intern(view, rs_bytes_of(name)), 0,
+                                                         is_work ? RS_KIND_OP : RS_KIND_COMM_OP});
+        if (event == RS_NO_EVENT)
+            break;
+        view->events.step[event] = slot.step;
+        RS_PUSH(&view->phases, (struct rs_phase){event, slot.action, slot.microbatch, slot.chunk});
+    }
+    if (!rs_rank_failed(view))
+        return view;
+    rs_rank_destroy(view);
+    return NULL;
+}
