@@ -1,0 +1,34 @@
+# The libraries that are loaded into recorded programs. They link only libc, and carry no sanitizer.
+set(RANKSCOPE_RECORDER_DIR ${PROJECT_BINARY_DIR}/lib/rankscope CACHE INTERNAL "")
+
+# Adds lib/rankscope/librankscope-NAME.so as the target rankscope_record_NAME.
+function(rankscope_add_recorder_library name)
+    set(target rankscope_record_${name})
+    add_library(${target} SHARED ${ARGN})
+    target_include_directories(${target} PUBLIC ${PROJECT_SOURCE_DIR}/src)
+    target_link_libraries(${target} PRIVATE rankscope_warnings ${CMAKE_DL_LIBS} -pthread)
+    target_compile_options(${target} PRIVATE -fno-plt)
+    # nodelete: exit and fork handlers point into these libraries.
+    target_link_options(${target} PRIVATE -Wl,-z,nodelete -Wl,-z,defs -Wl,--as-needed)
+    set_target_properties(${target} PROPERTIES
+        OUTPUT_NAME rankscope-${name} LIBRARY_OUTPUT_DIRECTORY ${RANKSCOPE_RECORDER_DIR}
+        BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN)
+    if(NOT name STREQUAL core)
+        target_link_libraries(${target} PRIVATE rankscope_record_core)
+    endif()
+    install(TARGETS ${target} LIBRARY DESTINATION lib/rankscope)
+endfunction()
+
+# Adds a back end. `rankscope record` finds it by the file NAME.backend, and switches it on by
+# adding the library's path to the colon-separated list in `variable`.
+function(rankscope_add_backend name variable)
+    rankscope_add_recorder_library(${name} ${ARGN})
+    file(GENERATE OUTPUT ${RANKSCOPE_RECORDER_DIR}/${name}.backend
+        CONTENT "${variable} librankscope-${name}.so\n")
+    install(FILES ${RANKSCOPE_RECORDER_DIR}/${name}.backend DESTINATION lib/rankscope)
+endfunction()
+
+file(GLOB core_sources CONFIGURE_DEPENDS core/*.c)
+rankscope_add_recorder_library(core ${core_sources})
+
+rankscope_add_subdirectories()

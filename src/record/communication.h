@@ -1,0 +1,147 @@
+/* record/communication.h: what the core offers a back end whose runtime talks between ranks.
+ * The rules of recorder.h hold here too. All ranks are world ranks. */
+#ifndef RS_RECORD_COMMUNICATION_H
+#define RS_RECORD_COMMUNICATION_H
+
+#include "record/recorder.h"
+
+/* The runtime's word on who this process is, which replaces the launcher's. */
+RS_EXPORT void rs_recorder_set_rank(int32_t rank, int32_t world_size);
+
+RS_EXPORT void rs_recorder_set_flag(enum rs_rec_flag flag);
+
+/* ---- Groups ---- */
+
+/* Stores a list of ranks, which the caller should do once for equal lists. 0 if there is no room.
+ */
+RS_EXPORT uint32_t rs_members_add(const int32_t *ranks, uint32_t count);
+
+/* NULL if there is no room; the functions below accept that. */
+RS_EXPORT struct rs_rec_group *rs_group_open(const struct rs_backend *backend, uint64_t id,
+                                             uint32_t members, uint32_t remote_members);
+RS_EXPORT void rs_group_set_name(struct rs_rec_group *group, const char *name);
+RS_EXPORT void rs_group_close(struct rs_rec_group *group);
+
+/* Notes the start of a collective and returns its number, from 1. One thread at a time. */
+RS_INLINE uint64_t rs_group_enter(struct rs_rec_group *group, const struct rs_call *call,
+                                  enum rs_rec_op op, int32_t root)
+{
+    if (!group)
+        return 0;
+    rs_rec_change_begin(&group->head);
+    group->recent[group->collectives++ % RS_REC_RECENT_COLLECTIVES] =
+        (struct rs_rec_recent){call->start_ticks, 0, call->function->name_id, root, op};
+    rs_rec_change_end(&group->head);
+    return group->collectives;
+}
+
+/* The entry of the collective begun last, whose `bytes` and `returned` the back end sets. */
+RS_INLINE struct rs_rec_recent *rs_group_latest(struct rs_rec_group *group)
+{
+    return &group->recent[(group->collectives - 1) % RS_REC_RECENT_COLLECTIVES];
+}
+
+/* Says, before it blocks, whom an open call waits for. */
+RS_INLINE void rs_call_waits_for(const struct rs_call *call, uint32_t group, int32_t peer,
+                                 int32_t tag)
+{
+    struct rs_rec_thread *record = call->thread->record;
+
+    if (RS_UNLIKELY(call->was_inside))
+        return;
+    rs_rec_change_begin(&record->head);
+    record->group = group;
+    record->peer = peer;
+    record->tag = tag;
+    rs_rec_change_end(&record->head);
+}
+
+/* ---- Pending requests ---- */
+
+/* A record for the back end to fill, clear and reuse. NULL beyond the cap or the disk's room. */
+RS_EXPORT struct rs_rec_request *rs_request_create(void);
+
+/* ---- Totals ---- */
+
+/* The calling thread's rows, made on first use; NULL, and a loss counted, if there is no room. */
+RS_EXPORT struct rs_rec_total *rs_traffic_row(const struct rs_function *function,
+                                              enum rs_rec_direction direction);
+RS_EXPORT struct rs_rec_link *rs_link_row(struct rs_thread *thread,
+                                          const struct rs_backend *backend, enum rs_rec_op op,
+                                          int32_t peer);
+RS_EXPORT struct rs_rec_collective *rs_collective_row(struct rs_thread *thread,
+                                                      const struct rs_backend *backend,
+                                                      enum rs_rec_op op, uint32_t members,
+                                                      int32_t root, bool linked);
+RS_EXPORT void rs_traffic_add_detail(const struct rs_function *function,
+                                     enum rs_rec_direction direction, const char *detail,
+                                     uint64_t bytes);
+
+RS_INLINE void rs_traffic_row_add(struct rs_rec_total *row, uint64_t bytes)
+{
+    int bucket = bytes ? 64 - __builtin_clzll(bytes) : 0;
+
+    rs_rec_change_begin(&row->head);
+    row->count++;
+    row->total += bytes;
+    if (RS_UNLIKELY(bytes < row->min))
+        row->min = bytes;
+    if (RS_UNLIKELY(bytes > row->max))
+        row->max = bytes;
+    row->sizes[bucket < RS_REC_SIZE_BUCKETS ? bucket : RS_REC_SIZE_BUCKETS - 1]++;
+    rs_rec_change_end(&row->head);
+}
+
+/* Adds to the traffic of a function that some thread has called. A function may have RECEIVED
+ * traffic and one other direction. */
+RS_INLINE void rs_function_add_traffic(struct rs_thread *thread, const struct rs_function *function,
+                                       enum rs_rec_direction direction, uint64_t bytes)
+{
+    struct rs_rec_total **row =
+        &thread->rows[function->index].traffic[direction == RS_REC_RECEIVED];
+
+    if (RS_UNLIKELY(!*row || (*row)->direction != direction))
+        *row = rs_traffic_row(function, direction);
+    if (*row)
+        rs_traffic_row_add(*row, bytes);
+}
+
+RS_INLINE void rs_link_add(struct rs_thread *thread, const struct rs_backend *backend,
+                           enum rs_rec_op op, int32_t peer, uint64_t bytes)
+{
+    struct rs_rec_link *link = rs_link_row(thread, backend, op, peer);
+
+    if (!link)
+        return;
+    rs_rec_change_begin(&link->head);
+    link->count++;
+    link->bytes += bytes;
+    rs_rec_change_end(&link->head);
+}
+
+/* ---- The trace ---- */
+
+/* Attaches a message to the call that this thread has just stopped. Its `type` and `words` are set
+ * here. */
+RS_INLINE void rs_trace_message(struct rs_thread *thread, struct rs_rec_message_item message)
+{
+    if (!thread->tracing)
+        return;
+    struct rs_rec_message_item *item = rs_trace_reserve(thread, 4);
+    if (!item)
+        return;
+    uint32_t words = message.request ? 4 : 3;
+    item->type = RS_REC_ITEM_MESSAGE;
+    item->words = (uint8_t)words;
+    item->op = message.op;
+    item->phase = message.phase;
+    item->group = message.group;
+    item->peer = message.peer;
+    item->tag = message.tag;
+    item->bytes = message.bytes;
+    if (message.request)
+        item->request = message.request;
+    rs_trace_commit(thread, words);
+}
+
+#endif

@@ -1,0 +1,144 @@
+/* record/core/core.h: what the files of the core share. */
+#ifndef RS_RECORD_CORE_CORE_H
+#define RS_RECORD_CORE_CORE_H
+
+#include "record/communication.h"
+
+#include <limits.h>
+#include <stddef.h>
+
+/* ---- settings.c ---- */
+
+struct rs_core_settings {
+    char folder[PATH_MAX]; /* absolute; empty if nothing is to be recorded */
+    char stage_folder[PATH_MAX];
+    int64_t stage; /* 1 always, 0 never, -1 by file system */
+    int64_t stage_ms;
+    int64_t trace_bytes;
+    int64_t detail_rows;
+    int32_t rank;
+    int32_t world_size;
+    bool some_ranks;
+    bool system_clock;
+};
+
+extern struct rs_core_settings rs_core_settings;
+
+void rs_settings_load(void);
+bool rs_settings_select(const char *backend);
+
+/* ---- process.c ---- */
+
+/* The lock behind every slow path. While it is held, errno is saved and cancellation is off. */
+void rs_core_lock(void);
+void rs_core_unlock(void);
+
+/* With the lock: this process's header, or NULL if it cannot have a file. The first call makes it.
+ */
+struct rs_rec_header *rs_core_header(void);
+
+/* ---- clock.c, with the lock ---- */
+
+/* Chooses the clock and takes the first samples. */
+void rs_clock_start(struct rs_rec_header *header);
+
+/* Takes a sample if one is due, or if it is the last; returns when the next one is. */
+uint64_t rs_clock_sample(struct rs_rec_header *header, bool last);
+
+/* ---- store.c, with the lock ---- */
+
+/* Makes and maps the file. NULL, after a complaint, if that fails. */
+struct rs_rec_header *rs_store_open(void);
+
+/* A zeroed record of at least `bytes` that readers pass over until it is published, or NULL. */
+void *rs_store_reserve(size_t bytes);
+
+/* The same in a mapping of its own, so that a trace never takes the room that counters have. */
+void *rs_store_reserve_apart(size_t bytes);
+
+void rs_store_publish(struct rs_rec_head *record, enum rs_rec_type type, uint32_t thread);
+
+/* In a forked child: cuts every tie to the parent's file. */
+void rs_store_disown(void);
+
+/* A mapped stretch of the file. The list only grows, and may be walked without the lock. */
+struct rs_extent {
+    struct rs_extent *next;
+    char *start;
+    size_t bytes;
+    uint64_t offset;
+    bool copied_for_good; /* belongs to stage.c */
+};
+
+/* How large this process may make a file; going beyond would raise SIGXFSZ. */
+uint64_t rs_store_size_limit(void);
+
+/* ---- stage.c ---- */
+
+bool rs_stage_is_needed(const char *folder);
+
+/* Starts copying the file at `staged`, mapped as `extents`, to `target`. */
+void rs_stage_start(struct rs_extent *extents, const char *staged, const char *target);
+
+/* Makes the last copy. Without the lock. */
+void rs_stage_finish(void);
+void rs_stage_disown(void);
+
+/* ---- names.c, with the lock ---- */
+
+uint32_t rs_names_intern(const char *text);
+
+/* Writes the names and devices that the file does not have yet. False if some found no room. */
+bool rs_names_store(void);
+void rs_names_disown(void);
+
+/* ---- rows.c ---- */
+
+struct rs_row_key {
+    uint64_t words[3];
+};
+
+/* A thread's rows by key, in open addressing. */
+struct rs_row_map {
+    struct rs_row_entry {
+        struct rs_row_key key;
+        void *row;
+    } * entries;
+    size_t capacity; /* 0 or a power of two */
+    size_t count;
+};
+
+void rs_rows_disown(void);
+
+/* ---- thread.c ---- */
+
+struct rs_core_thread {
+    struct rs_row_map map;
+    struct rs_rec_total *unnamed_calls;
+    struct rs_core_thread *next_ended;
+    uint32_t number;
+    uint32_t trace_chunk_bytes;
+    bool trace_full;
+    struct rs_thread shared;
+};
+
+static inline struct rs_core_thread *rs_core_thread_of(struct rs_thread *thread)
+{
+    return (struct rs_core_thread *)((char *)thread - offsetof(struct rs_core_thread, shared));
+}
+
+/* The calling thread, or NULL if it has no place in a file. Without the lock. */
+struct rs_core_thread *rs_core_thread(void);
+
+/* With the lock: an unpublished row with no amounts yet, or NULL. */
+struct rs_rec_total *rs_total_reserve(enum rs_rec_measure measure, uint32_t buckets);
+
+void rs_threads_start(void);
+void rs_threads_disown(void);
+
+/* ---- trace.c, groups.c ---- */
+
+void rs_trace_disown(void);
+void rs_groups_disown(void);
+
+#endif

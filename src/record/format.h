@@ -1,0 +1,394 @@
+/* record/format.h: the layout of a recording, one file per process. docs/recording-format.md
+ * explains it.
+ *
+ * Stored files must stay readable, so nothing here is ever moved, renumbered or given a new
+ * meaning. The format grows by new record types, new trace items, new enum values, and new fields
+ * at the end of a record, for which zero means "not recorded". Readers skip what they do not know.
+ */
+#ifndef RS_RECORD_FORMAT_H
+#define RS_RECORD_FORMAT_H
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+#define RS_REC_MAGIC "\x89RSREC\r\n"
+#define RS_REC_SUFFIX ".rsrec"
+
+enum {
+    RS_REC_VERSION = 1,
+    RS_REC_ALIGN = 64, /* records start on cache lines, so threads never share one */
+    RS_REC_CLOCK_SAMPLES = 40,
+    RS_REC_SIZE_BUCKETS = 48,
+    RS_REC_RECENT_COLLECTIVES = 8,
+};
+
+/* In place of a rank, a tag or a device. */
+enum {
+    RS_REC_NONE = -1, /* there is none, or it is not known */
+    RS_REC_ANY = -2,  /* a wildcard */
+    RS_REC_HOST = -3, /* the host's end of a copy */
+};
+
+/* ---- The file header ---- */
+
+enum rs_rec_flag {
+    RS_REC_FLAG_TRACE = 1 << 0,
+    RS_REC_FLAG_DETAILS = 1 << 1,
+    RS_REC_FLAG_CYCLE_CLOCK = 1 << 2,  /* else ticks are nanoseconds of CLOCK_MONOTONIC_RAW */
+    RS_REC_FLAG_STAGED = 1 << 3,       /* a periodic copy of a file on node-local storage */
+    RS_REC_FLAG_EXITED = 1 << 4,       /* the process reached exit() */
+    RS_REC_FLAG_FINALIZED = 1 << 5,    /* it shut its communication library down */
+    RS_REC_FLAG_RUNTIME_RANK = 1 << 6, /* the rank comes from that library, not from a launcher */
+    RS_REC_FLAG_SPAWNED = 1 << 7,      /* its ranks count within a world that the job spawned */
+    RS_REC_FLAG_SOME_RANKS = 1 << 8,   /* the user chose to record only some ranks */
+};
+
+enum rs_rec_loss {
+    RS_REC_LOSS_CALLS,    /* calls of a thread that got no room in the file */
+    RS_REC_LOSS_TRACE,    /* trace items */
+    RS_REC_LOSS_DEVICE,   /* device commands without a time */
+    RS_REC_LOSS_TRAFFIC,  /* transfers missing from a traffic, link or collective total */
+    RS_REC_LOSS_REQUESTS, /* pending requests that are not listed */
+    RS_REC_LOSS_GROUPS,   /* communicators that are not described */
+    RS_REC_LOSS_DETAILS,  /* calls, commands or transfers missing from the -k rows */
+    RS_REC_LOSS_SLOTS = 16,
+};
+
+struct rs_rec_clock_sample {
+    uint64_t ticks;
+    int64_t host_ns; /* CLOCK_MONOTONIC_RAW */
+    int64_t wall_ns; /* CLOCK_REALTIME */
+};
+
+struct rs_rec_header {
+    char magic[8];
+    uint32_t version;      /* of the writer */
+    uint32_t min_version;  /* the oldest reader that understands this file */
+    uint32_t header_bytes; /* where the first record starts */
+    uint32_t flags;        /* enum rs_rec_flag */
+    uint64_t file_bytes;   /* where the last record ends */
+    int32_t pid;
+    int32_t parent_pid;
+    int32_t rank;       /* or RS_REC_NONE */
+    int32_t world_size; /* or RS_REC_NONE */
+    int32_t exit_code;  /* with RS_REC_FLAG_EXITED, or RS_REC_NONE */
+    int32_t disk_errno; /* why the file stopped growing, or 0 */
+    uint64_t exit_ticks;
+    int64_t copied_wall_ns; /* with RS_REC_FLAG_STAGED: when this copy was made */
+    char host[72];
+    char program[64];
+    uint64_t losses[RS_REC_LOSS_SLOTS];
+    uint64_t clock_count; /* samples are only ever appended, at doubling intervals */
+    struct rs_rec_clock_sample clock[RS_REC_CLOCK_SAMPLES];
+};
+
+/* ---- Records ---- */
+
+enum rs_rec_type {
+    RS_REC_FREE = 0,
+    RS_REC_NAME = 1,
+    RS_REC_THREAD = 2,
+    RS_REC_TOTAL = 3,
+    RS_REC_DEVICE = 4,
+    RS_REC_NOTE = 5,
+    RS_REC_TRACE = 6,
+    RS_REC_MEMBERS = 7,
+    RS_REC_GROUP = 8,
+    RS_REC_LINK = 9,
+    RS_REC_COLLECTIVE = 10,
+    RS_REC_REQUEST = 11,
+};
+
+struct rs_rec_head {
+    uint32_t type;     /* enum rs_rec_type; stored last, when the record is ready */
+    uint32_t bytes;    /* of the whole record; a multiple of RS_REC_ALIGN */
+    uint32_t sequence; /* odd while the record is being changed */
+    uint32_t thread;   /* the number of the thread that owns it, from 1; 0 for the process */
+};
+
+/* Fields called name, backend, detail, uuid or text hold the id of one of these; 0 is none. */
+struct rs_rec_name {
+    struct rs_rec_head head;
+    uint32_t id;
+    uint32_t length;
+    char text[];
+};
+
+struct rs_rec_thread {
+    struct rs_rec_head head;
+    int32_t tid;
+    uint32_t ended;
+    uint64_t first_ticks; /* the start of its first call */
+    /* Its latest outermost call. */
+    uint64_t start_ticks;
+    uint64_t end_ticks; /* 0 while the call is open */
+    uint32_t name;
+    uint32_t group; /* rs_rec_group.number, or 0 */
+    int32_t peer;   /* the world rank that it waits for, or the root */
+    int32_t tag;
+};
+
+enum rs_rec_measure {
+    RS_REC_CALL_TICKS = 1,
+    RS_REC_KERNEL_NS = 2,
+    RS_REC_COPY_NS = 3,
+    RS_REC_FILL_NS = 4,
+    RS_REC_OTHER_DEVICE_NS = 5, /* markers, barriers, maps */
+    RS_REC_TRAFFIC_BYTES = 6,
+};
+
+enum rs_rec_direction {
+    RS_REC_SENT = 1,
+    RS_REC_RECEIVED = 2,
+    RS_REC_CONTRIBUTED = 3, /* a rank's input to a collective */
+    RS_REC_FILE_READ = 4,
+    RS_REC_FILE_WRITTEN = 5,
+    RS_REC_COPIED = 6,   /* from `device` to `to_device`, either of which may be RS_REC_HOST */
+    RS_REC_MIGRATED = 7, /* the same, for unified memory */
+    RS_REC_MAPPED = 8,   /* the same, for memory made visible in place */
+    RS_REC_FILLED = 9,   /* set on `to_device` */
+};
+
+/* The detail of the row that takes whatever the capped -k table has no room for. */
+#define RS_REC_DETAIL_OVERFLOW UINT32_MAX
+
+/* Rows without a detail are the exact totals; rows with one split the same amounts again. A row
+ * of calls without a name holds the calls for which the file had no room. */
+struct rs_rec_total {
+    struct rs_rec_head head;
+    uint64_t count; /* failures included */
+    uint64_t total; /* of successes, as are min and max */
+    uint64_t min;   /* UINT64_MAX until the first success */
+    uint64_t max;
+    uint64_t errors;
+    uint64_t error_total;
+    uint32_t name;
+    uint32_t detail;
+    uint32_t backend;
+    uint16_t measure;   /* enum rs_rec_measure */
+    uint16_t direction; /* enum rs_rec_direction, for traffic */
+    int32_t device;
+    int32_t to_device;
+    uint32_t function; /* for calls: what trace items call this name */
+    uint32_t buckets;  /* of `sizes`: 0 or RS_REC_SIZE_BUCKETS */
+    /* [0] counts empty transfers, [n] those of 2^(n-1) to 2^n - 1 bytes; the last has no limit. */
+    uint64_t sizes[];
+};
+
+struct rs_rec_device {
+    struct rs_rec_head head;
+    uint32_t backend;
+    int32_t device; /* its number within the back end */
+    int32_t parent; /* the device that it is part of, or RS_REC_NONE */
+    uint32_t name;
+    uint32_t uuid;
+};
+
+/* Something that the user should know about this recording. */
+struct rs_rec_note {
+    struct rs_rec_head head;
+    uint32_t backend;
+    uint32_t text;
+};
+
+/* ---- Communication ---- */
+
+enum rs_rec_op {
+    RS_REC_OP_SEND = 1,
+    RS_REC_OP_RECV = 2,
+    RS_REC_OP_PUT = 3,
+    RS_REC_OP_GET = 4,
+    RS_REC_OP_BARRIER = 5,
+    RS_REC_OP_BROADCAST = 6,
+    RS_REC_OP_REDUCE = 7,
+    RS_REC_OP_ALL_REDUCE = 8,
+    RS_REC_OP_GATHER = 9,
+    RS_REC_OP_SCATTER = 10,
+    RS_REC_OP_ALL_GATHER = 11,
+    RS_REC_OP_ALL_TO_ALL = 12,
+    RS_REC_OP_REDUCE_SCATTER = 13,
+    RS_REC_OP_SCAN = 14,
+    RS_REC_OP_NEIGHBOR = 15,
+    RS_REC_OP_MANAGE = 16, /* collective, but moves no data: making a communicator, a fence */
+};
+
+/* World ranks first, first + step, ...; a `first` of RS_REC_NONE is a process outside the world. */
+struct rs_rec_run {
+    int32_t first;
+    int32_t step;
+    uint32_t count;
+};
+
+/* An ordered list of ranks, shared by all groups that have it. */
+struct rs_rec_members {
+    struct rs_rec_head head;
+    uint32_t number; /* from 1 */
+    uint32_t run_count;
+    struct rs_rec_run runs[];
+};
+
+struct rs_rec_recent {
+    uint64_t start_ticks;
+    uint64_t bytes;
+    uint32_t name;
+    int32_t root;
+    uint32_t op;       /* enum rs_rec_op */
+    uint32_t returned; /* the call has returned; if it was non-blocking, see the requests */
+};
+
+/* A communicator or a window. The record of a freed one may be given to a new one. */
+struct rs_rec_group {
+    struct rs_rec_head head;
+    uint64_t id;     /* the same on all its members */
+    uint32_t number; /* within this process, from 1, never used twice */
+    uint32_t backend;
+    uint32_t name;
+    uint32_t members;
+    uint32_t remote_members; /* the other side of an intercommunicator, or 0 */
+    uint32_t freed;
+    uint64_t collectives; /* how many were begun; number n, from 1, is recent[(n - 1) % 8] */
+    struct rs_rec_recent recent[RS_REC_RECENT_COLLECTIVES];
+};
+
+/* Traffic between this rank and one other. SEND, PUT and collective ops flow to the peer, RECV and
+ * GET from it. */
+struct rs_rec_link {
+    struct rs_rec_head head;
+    uint64_t count;
+    uint64_t bytes;
+    uint32_t backend;
+    uint32_t op;
+    int32_t peer;
+};
+
+struct rs_rec_collective {
+    struct rs_rec_head head;
+    uint64_t count;
+    uint64_t bytes; /* this rank's input */
+    uint64_t ticks; /* inside the calls that began them */
+    uint32_t backend;
+    uint32_t op;
+    uint32_t members;
+    int32_t root;
+    uint32_t linked; /* the arguments named each peer's share, and the links hold it */
+};
+
+/* A non-blocking operation that has not completed. The record is reused. */
+struct rs_rec_request {
+    struct rs_rec_head head;
+    uint32_t op; /* 0 while the record is unused */
+    uint32_t name;
+    uint32_t group;
+    int32_t peer;
+    int64_t tag; /* for a collective, its number in the group */
+    uint64_t bytes;
+    uint64_t start_ticks;
+    uint64_t waited_ticks; /* the start of the latest call that blocked on it, or 0 */
+};
+
+/* ---- The trace ---- */
+
+/* A stretch of one thread's items. It only grows; its sequence counter goes from 0 to 2 when it
+ * gets no more. */
+struct rs_rec_trace {
+    struct rs_rec_head head;
+    int32_t tid;
+    uint32_t used_words;
+    uint64_t words[];
+};
+
+enum rs_rec_item_type {
+    RS_REC_ITEM_CALL = 1,
+    RS_REC_ITEM_FAILED_CALL = 2,
+    RS_REC_ITEM_MESSAGE = 3,
+    RS_REC_ITEM_COMMAND = 4,
+};
+
+/* Every item starts with its type and its length in 8-byte words. Fields cut off are zero. */
+struct rs_rec_call_item {
+    uint8_t type;
+    uint8_t words;
+    uint16_t function;
+    uint32_t ticks_low;
+    uint64_t start_ticks;
+    uint64_t ticks_high; /* the duration's bits from 32 up */
+};
+
+enum rs_rec_phase {
+    RS_REC_BLOCKING = 0,
+    RS_REC_POSTED = 1,
+    RS_REC_COMPLETED = 2,
+};
+
+/* What the call item before it did. */
+struct rs_rec_message_item {
+    uint8_t type;
+    uint8_t words;
+    uint8_t op;    /* enum rs_rec_op */
+    uint8_t phase; /* enum rs_rec_phase */
+    uint32_t group;
+    int32_t peer; /* or the root */
+    int32_t tag;  /* for a collective, the low 32 bits of its number in the group */
+    uint64_t bytes;
+    uint64_t request; /* pairs POSTED with COMPLETED; unique within the process */
+};
+
+/* Work on a device. */
+struct rs_rec_command_item {
+    uint8_t type;
+    uint8_t words;
+    uint8_t measure;   /* enum rs_rec_measure */
+    uint8_t direction; /* enum rs_rec_direction, or 0 if it moves no data */
+    uint32_t name;
+    int64_t start_ns; /* on the clock of rs_rec_clock_sample.host_ns */
+    int64_t duration_ns;
+    uint64_t launch_ticks; /* the start of the call that launched it, or 0 */
+    uint64_t bytes;
+    uint32_t backend;
+    int32_t device;
+    uint32_t queue;
+    int32_t from_device;
+    int32_t to_device;
+    uint32_t failed;
+};
+
+_Static_assert(sizeof(struct rs_rec_header) == 1304, "the layout is fixed");
+_Static_assert(sizeof(struct rs_rec_thread) == 64, "the layout is fixed");
+_Static_assert(sizeof(struct rs_rec_total) == 96, "the layout is fixed");
+_Static_assert(sizeof(struct rs_rec_group) == 312, "the layout is fixed");
+_Static_assert(sizeof(struct rs_rec_request) == 64, "the layout is fixed");
+_Static_assert(sizeof(struct rs_rec_message_item) == 32, "the layout is fixed");
+_Static_assert(sizeof(struct rs_rec_command_item) == 64, "the layout is fixed");
+
+/* ---- The sequence counter ---- */
+
+/* A record has one writer at a time, which brackets each change with these two. */
+static inline void rs_rec_change_begin(struct rs_rec_head *head)
+{
+    __atomic_store_n(&head->sequence, head->sequence + 1, __ATOMIC_RELAXED);
+    atomic_thread_fence(memory_order_release);
+}
+
+static inline void rs_rec_change_end(struct rs_rec_head *head)
+{
+    __atomic_store_n(&head->sequence, head->sequence + 1, __ATOMIC_RELEASE);
+}
+
+/* Copies `bytes` of a record that may be changing. False if it never held still, as when its writer
+ * was killed in mid-change; the copy is then off by that one change at most. */
+static inline bool rs_rec_copy(const struct rs_rec_head *record, size_t bytes, void *copy)
+{
+    for (int attempt = 0; attempt < 1000; attempt++) {
+        uint32_t before = __atomic_load_n(&record->sequence, __ATOMIC_ACQUIRE);
+
+        memcpy(copy, record, bytes);
+        atomic_thread_fence(memory_order_acquire);
+        if (before % 2 == 0 && __atomic_load_n(&record->sequence, __ATOMIC_RELAXED) == before)
+            return true;
+    }
+    return false;
+}
+
+#endif

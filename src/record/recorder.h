@@ -1,0 +1,284 @@
+/* record/recorder.h: what the recorder's core offers a back end.
+ *
+ * Every function may be called from any thread, leaves errno alone, and cannot fail: what cannot be
+ * kept is counted as a loss. The process's file is made at the first thing recorded. */
+#ifndef RS_RECORD_RECORDER_H
+#define RS_RECORD_RECORDER_H
+
+#include "record/format.h"
+
+#include <time.h>
+
+#define RS_EXPORT __attribute__((visibility("default")))
+#define RS_INLINE static inline __attribute__((always_inline))
+#define RS_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
+/* ---- Back ends and settings ---- */
+
+/* One static object for each back end. Set `name`; the core fills in the rest. */
+struct rs_backend {
+    const char *name;
+    uint32_t name_id;
+    uint32_t bit;
+};
+
+struct rs_recorder_settings {
+    bool trace;
+    bool details;     /* -k */
+    bool device_time; /* false: do not turn on the runtime's profiling */
+};
+
+/* Valid once rs_backend_start has returned. */
+RS_EXPORT extern struct rs_recorder_settings rs_recorder_settings;
+
+/* Call this first. If it returns false, this back end or this rank is not to be recorded: hand all
+ * calls straight to the runtime and use nothing else here. */
+RS_EXPORT bool rs_backend_start(struct rs_backend *backend);
+
+/* Leaves a sentence in the recording, which every report shows as a warning. Repeats are dropped.
+ */
+RS_EXPORT void rs_backend_note(const struct rs_backend *backend, const char *text);
+
+/* Prints one line on the program's stderr; only for when there will be no recording to put it in.
+ */
+RS_EXPORT void rs_recorder_complain(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+RS_EXPORT void rs_recorder_lose(enum rs_rec_loss what, uint64_t count);
+
+/* The id of a text, which is copied. It takes a lock, so keep the id; it stays valid after fork.
+ * Once the table of names is full, new texts share the id of "[other names]". */
+RS_EXPORT uint32_t rs_recorder_name(const char *text);
+
+/* ---- Clocks ---- */
+
+/* The clock to which device times must be aligned. */
+static inline int64_t rs_clock_host_ns(void)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_MONOTONIC_RAW, &now);
+    return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
+}
+
+RS_INLINE uint64_t rs_clock_ticks(bool cycle_clock)
+{
+#if defined(__x86_64__)
+    if (__builtin_expect(cycle_clock, 1))
+        return __builtin_ia32_rdtsc();
+#elif defined(__aarch64__)
+    if (__builtin_expect(cycle_clock, 1)) {
+        uint64_t ticks;
+
+        __asm__ volatile("mrs %0, cntvct_el0" : "=r"(ticks));
+        return ticks;
+    }
+#endif
+    (void)cycle_clock;
+    return (uint64_t)rs_clock_host_ns();
+}
+
+/* ---- Devices ---- */
+
+/* `device` is the back end's own number for it, from 0. `uuid` may be NULL. */
+RS_EXPORT void rs_device_describe(const struct rs_backend *backend, int32_t device, int32_t parent,
+                                  const char *name, const char *uuid);
+
+/* Bytes moved. Either end is a device, RS_REC_HOST, or RS_REC_NONE if it is unknown. */
+struct rs_transfer {
+    enum rs_rec_direction direction; /* 0: nothing is moved */
+    int32_t from_device;
+    int32_t to_device;
+    uint64_t bytes;
+};
+
+/* Adds to the traffic of `name`. `detail` is its -k text, or NULL. */
+RS_EXPORT void rs_traffic_add(const struct rs_backend *backend, uint32_t name, const char *detail,
+                              const struct rs_transfer *transfer);
+
+/* A kernel, copy or other command that has ended on a device. */
+struct rs_device_command {
+    enum rs_rec_measure measure; /* one of the _NS values */
+    uint32_t name;
+    const char *detail; /* its -k text, or NULL */
+    int32_t device;
+    uint32_t queue;
+    int64_t start_ns; /* on the clock of rs_clock_host_ns */
+    int64_t duration_ns;
+    uint64_t launch_ticks;       /* rs_call.start_ticks of the call that launched it, or 0 */
+    struct rs_transfer transfer; /* only labels the trace item: count it with rs_traffic_add */
+    bool failed;
+};
+
+RS_EXPORT void rs_device_add(const struct rs_backend *backend,
+                             const struct rs_device_command *command);
+
+/* ---- Calls ---- */
+
+/* One static object for each wrapped function. Set the first two fields. */
+struct rs_function {
+    const char *name;
+    struct rs_backend *backend;
+    uint32_t index;
+    uint32_t name_id; /* valid once rs_call_begin has returned true for it */
+};
+
+enum {
+    RS_MAX_FUNCTIONS = 4096
+};
+
+/* A thread's way into the file. It is here only so that calls can be counted inline. */
+struct rs_thread {
+    struct rs_rec_thread *record;
+    uint32_t inside; /* the bits of the back ends that have a call open */
+    bool cycle_clock;
+    bool tracing;
+    uint64_t calibrate_ticks; /* when the next clock sample is due */
+    struct rs_rec_trace *trace;
+    uint32_t trace_used_words;
+    uint32_t trace_room_words;
+    struct rs_function_rows {
+        struct rs_rec_total *calls;
+        struct rs_rec_total *traffic[2];
+    } rows[RS_MAX_FUNCTIONS];
+};
+
+RS_EXPORT extern _Thread_local struct rs_thread *rs_this_thread
+    __attribute__((tls_model("initial-exec")));
+
+/* A call in progress, on the wrapper's stack. */
+struct rs_call {
+    struct rs_thread *thread;
+    struct rs_function *function;
+    struct rs_rec_total *row;
+    uint32_t was_inside;
+    bool failed;
+    uint64_t start_ticks;
+    uint64_t ticks; /* its duration, once it has stopped */
+};
+
+/* The slow halves of the inline functions below. */
+RS_EXPORT struct rs_thread *rs_thread_prepare(struct rs_function *function);
+RS_EXPORT void rs_thread_calibrate(struct rs_thread *thread);
+RS_EXPORT bool rs_trace_extend(struct rs_thread *thread);
+RS_EXPORT void rs_function_add_detail(const struct rs_function *function, const char *detail,
+                                      uint64_t ticks, bool failed);
+
+RS_INLINE void rs_total_add(struct rs_rec_total *row, uint64_t amount, bool failed)
+{
+    rs_rec_change_begin(&row->head);
+    row->count++;
+    if (RS_UNLIKELY(failed)) {
+        row->errors++;
+        row->error_total += amount;
+    } else {
+        row->total += amount;
+        if (RS_UNLIKELY(amount < row->min))
+            row->min = amount;
+        if (RS_UNLIKELY(amount > row->max))
+            row->max = amount;
+    }
+    rs_rec_change_end(&row->head);
+}
+
+/* Room for one item of the trace, or NULL if it must be dropped. Follow it with rs_trace_commit. */
+RS_INLINE void *rs_trace_reserve(struct rs_thread *thread, uint32_t words)
+{
+    if (RS_UNLIKELY(thread->trace_used_words + words > thread->trace_room_words) &&
+        !rs_trace_extend(thread))
+        return NULL;
+    return thread->trace->words + thread->trace_used_words;
+}
+
+RS_INLINE void rs_trace_commit(struct rs_thread *thread, uint32_t words)
+{
+    thread->trace_used_words += words;
+    __atomic_store_n(&thread->trace->used_words, thread->trace_used_words, __ATOMIC_RELEASE);
+}
+
+/* Starts timing. False means: just call the real function, and do not end the call. That is so
+ * when this back end already has a call open on this thread, or when there is no file. */
+RS_INLINE bool rs_call_begin(struct rs_call *call, struct rs_function *function)
+{
+    struct rs_thread *thread = rs_this_thread;
+    uint32_t index = __atomic_load_n(&function->index, __ATOMIC_RELAXED);
+
+    if (RS_UNLIKELY(!thread || !thread->rows[index].calls)) {
+        thread = rs_thread_prepare(function);
+        if (!thread)
+            return false;
+        index = function->index;
+    }
+    uint32_t inside = thread->inside;
+    if (RS_UNLIKELY(inside & function->backend->bit))
+        return false;
+    thread->inside = inside | function->backend->bit;
+    *call = (struct rs_call){thread, function, thread->rows[index].calls, inside};
+    call->start_ticks = rs_clock_ticks(thread->cycle_clock);
+    if (__builtin_expect(!inside, 1)) {
+        struct rs_rec_thread *record = thread->record;
+
+        rs_rec_change_begin(&record->head);
+        record->start_ticks = call->start_ticks;
+        record->end_ticks = 0;
+        record->name = function->name_id;
+        record->group = 0;
+        record->peer = RS_REC_NONE;
+        record->tag = RS_REC_NONE;
+        rs_rec_change_end(&record->head);
+    }
+    return true;
+}
+
+RS_INLINE void rs_call_trace(const struct rs_call *call)
+{
+    uint32_t words = call->ticks >> 32 ? 3 : 2;
+    struct rs_rec_call_item *item = rs_trace_reserve(call->thread, 3);
+
+    if (!item)
+        return;
+    item->type = call->failed ? RS_REC_ITEM_FAILED_CALL : RS_REC_ITEM_CALL;
+    item->words = (uint8_t)words;
+    item->function = (uint16_t)call->function->index;
+    item->ticks_low = (uint32_t)call->ticks;
+    item->start_ticks = call->start_ticks;
+    if (RS_UNLIKELY(words == 3))
+        item->ticks_high = call->ticks >> 32;
+    rs_trace_commit(call->thread, words);
+}
+
+/* Stops timing and counts the call. This back end's calls stay hidden until rs_call_leave. */
+RS_INLINE void rs_call_stop(struct rs_call *call, bool failed)
+{
+    struct rs_thread *thread = call->thread;
+    uint64_t now = rs_clock_ticks(thread->cycle_clock);
+
+    /* A thread that moves to another core can see the counter step back a little. */
+    call->ticks = RS_UNLIKELY(now < call->start_ticks) ? 0 : now - call->start_ticks;
+    call->failed = failed;
+    if (__builtin_expect(!call->was_inside, 1))
+        __atomic_store_n(&thread->record->end_ticks, now, __ATOMIC_RELAXED);
+    rs_total_add(call->row, call->ticks, failed);
+    if (thread->tracing)
+        rs_call_trace(call);
+    if (RS_UNLIKELY(now >= thread->calibrate_ticks))
+        rs_thread_calibrate(thread);
+}
+
+RS_INLINE void rs_call_leave(const struct rs_call *call)
+{
+    call->thread->inside = call->was_inside;
+}
+
+RS_INLINE void rs_call_end(struct rs_call *call, bool failed)
+{
+    rs_call_stop(call, failed);
+    rs_call_leave(call);
+}
+
+/* Counts a stopped call again under its -k text. Build the text only if settings.details is set. */
+RS_INLINE void rs_call_add_detail(const struct rs_call *call, const char *detail)
+{
+    rs_function_add_detail(call->function, detail, call->ticks, call->failed);
+}
+
+#endif
