@@ -1,0 +1,75 @@
+# MPI. librankscope-mpi.so is preloaded and knows no MPI; at the first call it loads
+# librankscope-mpi-ABI.so, which is built here once for each ABI whose mpi.h is found.
+set(RANKSCOPE_MPICC "mpicc.openmpi;mpicc.mpich;mpicc;mpiicx;cc" CACHE STRING
+    "The MPI compiler wrappers to build the recorder for; the first of each ABI is used")
+set(RANKSCOPE_MPI_ABIS "" CACHE INTERNAL "")
+
+if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|aarch64)$")
+    message(STATUS "Building without the MPI recorder: it needs x86-64 or AArch64")
+    return()
+endif()
+
+# Asking the preprocessor works for every wrapper, whichever options it has for showing its flags.
+file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/probe.c [[
+#include <mpi.h>
+#if defined(OPEN_MPI)
+rankscope_abi_openmpi
+#elif defined(MPICH_NAME) || defined(MPICH)
+rankscope_abi_mpich
+#endif
+]])
+set(abis)
+foreach(name IN LISTS RANKSCOPE_MPICC)
+    unset(mpicc CACHE)
+    find_program(mpicc ${name})
+    execute_process(COMMAND ${mpicc} -E ${CMAKE_CURRENT_BINARY_DIR}/probe.c
+        OUTPUT_VARIABLE text ERROR_QUIET)
+    if(NOT text MATCHES "rankscope_abi_([a-z]+)")
+        continue()
+    endif()
+    set(abi ${CMAKE_MATCH_1})
+    if(NOT abi IN_LIST abis AND text MATCHES "\"([^\"\n]*)/mpi\\.h\"")
+        list(APPEND abis ${abi})
+        set(RANKSCOPE_MPI_INCLUDE_${abi} ${CMAKE_MATCH_1} CACHE INTERNAL "")
+        set(RANKSCOPE_MPICC_${abi} ${mpicc} CACHE INTERNAL "")
+    endif()
+endforeach()
+unset(mpicc CACHE)
+if(NOT abis)
+    message(STATUS "Building without the MPI recorder: no mpicc was found")
+    return()
+endif()
+message(STATUS "Building the MPI recorder for: ${abis}")
+set(RANKSCOPE_MPI_ABIS ${abis} CACHE INTERNAL "")
+
+add_executable(rankscope_mpi_generate generate.c)
+target_link_libraries(rankscope_mpi_generate PRIVATE rankscope_warnings)
+
+file(GLOB wrapper_sources CONFIGURE_DEPENDS wrappers/*.c)
+set(headers)
+foreach(abi IN LISTS abis)
+    set(folder ${CMAKE_CURRENT_BINARY_DIR}/${abi})
+    set(include ${RANKSCOPE_MPI_INCLUDE_${abi}})
+    file(MAKE_DIRECTORY ${folder})
+    add_custom_command(OUTPUT ${folder}/mpi_wrappers.inc BYPRODUCTS ${folder}/mpi.i
+        COMMAND ${CMAKE_C_COMPILER} -E -P -I${include} -x c
+            ${CMAKE_CURRENT_SOURCE_DIR}/wrappers/mpi_header.h -o ${folder}/mpi.i
+        COMMAND rankscope_mpi_generate wrappers ${folder}/mpi_wrappers.inc ${folder}/mpi.i
+        DEPENDS rankscope_mpi_generate wrappers/mpi_header.h ${include}/mpi.h VERBATIM)
+    add_custom_target(rankscope_mpi_wrappers_${abi} DEPENDS ${folder}/mpi_wrappers.inc)
+    list(APPEND headers ${folder}/mpi.i)
+    list(APPEND generated ${folder}/mpi_wrappers.inc)
+
+    rankscope_add_recorder_library(mpi-${abi} ${wrapper_sources})
+    target_include_directories(rankscope_record_mpi-${abi} SYSTEM PRIVATE ${include} ${folder})
+    add_dependencies(rankscope_record_mpi-${abi} rankscope_mpi_wrappers_${abi})
+endforeach()
+
+add_custom_command(OUTPUT mpi_names.inc
+    COMMAND rankscope_mpi_generate names mpi_names.inc ${headers}
+    DEPENDS rankscope_mpi_generate ${generated} VERBATIM)
+rankscope_add_backend(mpi LD_PRELOAD entry.c resolve.c ${CMAKE_CURRENT_BINARY_DIR}/mpi_names.inc)
+target_include_directories(rankscope_record_mpi SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+foreach(abi IN LISTS abis)
+    add_dependencies(rankscope_record_mpi rankscope_record_mpi-${abi})
+endforeach()

@@ -1,0 +1,64 @@
+/* record/mpi/wrappers/requests.h: non-blocking and persistent operations, from the call that posts
+ * them to the one that completes them, which another thread may make.
+ *
+ * Outgoing bytes count when they are posted. Incoming bytes count when they have arrived, under the
+ * function that posted the receive. */
+#ifndef RS_RECORD_MPI_WRAPPERS_REQUESTS_H
+#define RS_RECORD_MPI_WRAPPERS_REQUESTS_H
+
+#include "record/mpi/wrappers/operation.h"
+
+struct rs_mpi_posting {
+    struct rs_mpi_operation operation;
+    const struct rs_mpi_members *peers; /* set if the status will say what was received */
+    struct rs_mpi_spread spread;        /* its shares pass to the request */
+    struct rs_mpi_data data;            /* for -k */
+    bool persistent;
+};
+
+/* Follows a request that a stopped call has made. Unless it is persistent, the caller has counted
+ * what goes out. */
+void rs_mpi_request_add(const struct rs_call *call, MPI_Request handle,
+                        const struct rs_mpi_posting *posting);
+
+void rs_mpi_requests_start(const struct rs_call *call, int count, const MPI_Request *handles);
+
+/* Before the real MPI_Request_free. Accepts NULL. */
+void rs_mpi_request_forget(const MPI_Request *handle);
+
+/* A message that a matching probe has set aside, known by its communicator. */
+void rs_mpi_message_add(MPI_Message handle, struct rs_mpi_comm *comm);
+struct rs_mpi_comm *rs_mpi_message_take(const MPI_Message *handle);
+
+/* ---- The rule for waits and tests ---- */
+
+enum rs_mpi_completes {
+    RS_MPI_ONE,  /* one status, for the request at *index if there is an index */
+    RS_MPI_ALL,  /* a status for each request */
+    RS_MPI_SOME, /* *done statuses, for the requests at index[] */
+};
+
+enum {
+    RS_MPI_FEW_REQUESTS = 32
+};
+
+struct rs_mpi_complete {
+    enum rs_mpi_completes completes;
+    int count; /* 0 if there is nothing to follow */
+    const MPI_Request *handles;
+    const int *done; /* a flag, or a count; NULL if the call blocks until it is done */
+    const int *index;
+    uint64_t newest;     /* requests made after the call began are other threads' */
+    MPI_Request *before; /* the handles, before MPI clears them */
+    MPI_Status *statuses;
+    void *allocated;
+    MPI_Request few_handles[RS_MPI_FEW_REQUESTS];
+    MPI_Status few_statuses[RS_MPI_FEW_REQUESTS];
+};
+
+void rs_mpi_complete_before(struct rs_mpi_complete *state, const struct rs_call *call, bool blocks,
+                            enum rs_mpi_completes completes, int count, const MPI_Request *handles,
+                            const int *done, const int *index, MPI_Status **statuses);
+void rs_mpi_complete_after(struct rs_mpi_complete *state, const struct rs_call *call, int result);
+
+#endif
