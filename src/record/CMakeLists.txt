@@ -1,13 +1,21 @@
 # The libraries that are loaded into recorded programs. They link only libc, and carry no sanitizer.
 set(RANKSCOPE_RECORDER_DIR ${PROJECT_BINARY_DIR}/lib/rankscope CACHE INTERNAL "")
 
+# GCC clears small structs with `rep stos`, and merges neighbouring stores into vectors that the next
+# call cannot forward. Each costs as much as reading the clock.
+set(fast_call_options -fno-plt)
+if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+    list(APPEND fast_call_options -mmemset-strategy=vector_loop:256:noalign,libcall:-1:noalign
+        -fno-tree-slp-vectorize)
+endif()
+
 # Adds lib/rankscope/librankscope-NAME.so as the target rankscope_record_NAME.
 function(rankscope_add_recorder_library name)
     set(target rankscope_record_${name})
     add_library(${target} SHARED ${ARGN})
     target_include_directories(${target} PUBLIC ${PROJECT_SOURCE_DIR}/src)
     target_link_libraries(${target} PRIVATE rankscope_warnings ${CMAKE_DL_LIBS} -pthread)
-    target_compile_options(${target} PRIVATE -fno-plt)
+    target_compile_options(${target} PRIVATE ${fast_call_options})
     # nodelete: exit and fork handlers point into these libraries.
     target_link_options(${target} PRIVATE -Wl,-z,nodelete -Wl,-z,defs -Wl,--as-needed)
     set_target_properties(${target} PROPERTIES

@@ -35,10 +35,13 @@ RS_INLINE uint64_t rs_group_enter(struct rs_rec_group *group, const struct rs_ca
     return group->collectives;
 }
 
-/* The entry of the collective begun last, whose `bytes` and `returned` the back end sets. */
-RS_INLINE struct rs_rec_recent *rs_group_latest(struct rs_rec_group *group)
+/* Notes that the call which began collective `number` has returned. */
+RS_INLINE void rs_group_leave(struct rs_rec_group *group, uint64_t number, uint64_t bytes)
 {
-    return &group->recent[(group->collectives - 1) % RS_REC_RECENT_COLLECTIVES];
+    struct rs_rec_recent *entry = &group->recent[(number - 1) % RS_REC_RECENT_COLLECTIVES];
+
+    entry->bytes = bytes;
+    __atomic_store_n(&entry->returned, 1, __ATOMIC_RELEASE);
 }
 
 /* Says, before it blocks, whom an open call waits for. */
@@ -49,11 +52,10 @@ RS_INLINE void rs_call_waits_for(const struct rs_call *call, uint32_t group, int
 
     if (RS_UNLIKELY(call->was_inside))
         return;
-    rs_rec_change_begin(&record->head);
-    record->group = group;
-    record->peer = peer;
-    record->tag = tag;
-    rs_rec_change_end(&record->head);
+    /* These only replace "unknown", so a reader may see any of them first. */
+    __atomic_store_n(&record->group, group, __ATOMIC_RELAXED);
+    __atomic_store_n(&record->peer, peer, __ATOMIC_RELAXED);
+    __atomic_store_n(&record->tag, tag, __ATOMIC_RELAXED);
 }
 
 /* ---- Pending requests ---- */
@@ -109,9 +111,13 @@ RS_INLINE void rs_function_add_traffic(struct rs_thread *thread, const struct rs
 RS_INLINE void rs_link_add(struct rs_thread *thread, const struct rs_backend *backend,
                            enum rs_rec_op op, int32_t peer, uint64_t bytes)
 {
-    struct rs_rec_link *link = rs_link_row(thread, backend, op, peer);
+    struct rs_rec_link **recent = &thread->recent_links[((uint32_t)peer * 5 + op) % RS_CACHE_SLOTS];
+    struct rs_rec_link *link = *recent;
 
-    if (!link)
+    if (RS_UNLIKELY(!link || link->peer != peer || link->op != op ||
+                    link->backend != backend->name_id))
+        link = *recent = rs_link_row(thread, backend, op, peer);
+    if (RS_UNLIKELY(!link))
         return;
     rs_rec_change_begin(&link->head);
     link->count++;
@@ -119,28 +125,62 @@ RS_INLINE void rs_link_add(struct rs_thread *thread, const struct rs_backend *ba
     rs_rec_change_end(&link->head);
 }
 
+/* Adds a stopped call's collective to the totals of its list of members. */
+RS_INLINE void rs_collective_add(const struct rs_call *call, enum rs_rec_op op, uint32_t members,
+                                 int32_t root, bool linked, uint64_t bytes)
+{
+    struct rs_rec_collective **recent =
+        &call->thread->rows[call->function->index].recent_collective;
+    struct rs_rec_collective *row = *recent;
+
+    if (RS_UNLIKELY(!row || row->members != members || row->root != root || row->op != op ||
+                    row->linked != linked))
+        row = *recent =
+            rs_collective_row(call->thread, call->function->backend, op, members, root, linked);
+    if (RS_UNLIKELY(!row))
+        return;
+    rs_rec_change_begin(&row->head);
+    row->count++;
+    row->bytes += bytes;
+    row->ticks += call->ticks;
+    rs_rec_change_end(&row->head);
+}
+
 /* ---- The trace ---- */
 
-/* Attaches a message to the call that this thread has just stopped. Its `type` and `words` are set
- * here. */
+/* Attaches a message to the call that this thread has just stopped. Its `type` and `words` are not
+ * read. Programs repeat themselves, so most messages take one word. */
 RS_INLINE void rs_trace_message(struct rs_thread *thread, struct rs_rec_message_item message)
 {
-    if (!thread->tracing)
-        return;
-    struct rs_rec_message_item *item = rs_trace_reserve(thread, 4);
+    uint64_t *item = thread->tracing ? rs_trace_reserve(thread, 4) : NULL;
+
     if (!item)
         return;
-    uint32_t words = message.request ? 4 : 3;
-    item->type = RS_REC_ITEM_MESSAGE;
-    item->words = (uint8_t)words;
-    item->op = message.op;
-    item->phase = message.phase;
-    item->group = message.group;
-    item->peer = message.peer;
-    item->tag = message.tag;
-    item->bytes = message.bytes;
-    if (message.request)
-        item->request = message.request;
+    uint32_t words = message.request ? 4 : 3, tag = (uint32_t)message.tag;
+    uint64_t first = RS_REC_ITEM_MESSAGE | words << 8 | (uint32_t)message.op << 16 |
+                     (uint32_t)message.phase << 24 | (uint64_t)message.group << 32;
+    uint64_t hash = (first + (uint32_t)message.peer * UINT64_C(0x10001) + (message.bytes << 12)) *
+                    0x9e3779b97f4a7c15;
+    uint32_t *recent = &thread->recent_messages[hash >> 56];
+    uint64_t back = thread->trace_used_words + 1 - *recent;
+
+    if (*recent && back <= UINT16_MAX) {
+        const uint64_t *known = item - back;
+        uint32_t tag_step = tag - (uint32_t)(known[1] >> 32);
+        uint64_t step = message.request ? message.request - known[3] : tag_step;
+
+        if (known[0] == first && (int32_t)known[1] == message.peer && known[2] == message.bytes &&
+            (!message.request || (!tag_step && step <= UINT32_MAX))) {
+            item[0] = RS_REC_ITEM_REPEAT | 1 << 8 | back << 16 | step << 32;
+            rs_trace_commit(thread, 1);
+            return;
+        }
+    }
+    *recent = thread->trace_used_words + 1;
+    item[0] = first;
+    item[1] = (uint32_t)message.peer | (uint64_t)tag << 32;
+    item[2] = message.bytes;
+    item[3] = message.request;
     rs_trace_commit(thread, words);
 }
 

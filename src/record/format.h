@@ -304,6 +304,8 @@ enum rs_rec_item_type {
     RS_REC_ITEM_FAILED_CALL = 2,
     RS_REC_ITEM_MESSAGE = 3,
     RS_REC_ITEM_COMMAND = 4,
+    RS_REC_ITEM_SHORT_CALL = 5,
+    RS_REC_ITEM_REPEAT = 6,
 };
 
 /* Every item starts with its type and its length in 8-byte words. Fields cut off are zero. */
@@ -314,6 +316,15 @@ struct rs_rec_call_item {
     uint32_t ticks_low;
     uint64_t start_ticks;
     uint64_t ticks_high; /* the duration's bits from 32 up */
+};
+
+/* A short call succeeded and is one word: after its type and length come 12 bits of function, 18 of
+ * ticks since the end of the record's previous call, and 18 of duration. */
+enum {
+    RS_REC_SHORT_FUNCTION_SHIFT = 16,
+    RS_REC_SHORT_GAP_SHIFT = 28,
+    RS_REC_SHORT_TICKS_SHIFT = 46,
+    RS_REC_SHORT_LIMIT = 1 << 18,
 };
 
 enum rs_rec_phase {
@@ -333,6 +344,15 @@ struct rs_rec_message_item {
     int32_t tag;  /* for a collective, the low 32 bits of its number in the group */
     uint64_t bytes;
     uint64_t request; /* pairs POSTED with COMPLETED; unique within the process */
+};
+
+/* A copy of the message item `words_back` before it in the same record, with `step` added to its
+ * request if it has one, else to its tag. */
+struct rs_rec_repeat_item {
+    uint8_t type;
+    uint8_t words;
+    uint16_t words_back;
+    uint32_t step;
 };
 
 /* Work on a device. */

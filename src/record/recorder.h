@@ -123,7 +123,8 @@ struct rs_function {
 };
 
 enum {
-    RS_MAX_FUNCTIONS = 4096
+    RS_MAX_FUNCTIONS = 4096,
+    RS_CACHE_SLOTS = 256
 };
 
 /* A thread's way into the file. It is here only so that calls can be counted inline. */
@@ -136,9 +137,14 @@ struct rs_thread {
     struct rs_rec_trace *trace;
     uint32_t trace_used_words;
     uint32_t trace_room_words;
+    uint64_t trace_end_ticks; /* of the latest call in `trace`, or 0 */
+    /* Direct-mapped caches. An entry is only a guess, to be checked. */
+    uint32_t recent_messages[RS_CACHE_SLOTS]; /* one more than an offset in `trace` */
+    struct rs_rec_link *recent_links[RS_CACHE_SLOTS];
     struct rs_function_rows {
         struct rs_rec_total *calls;
         struct rs_rec_total *traffic[2];
+        struct rs_rec_collective *recent_collective;
     } rows[RS_MAX_FUNCTIONS];
 };
 
@@ -231,19 +237,26 @@ RS_INLINE bool rs_call_begin(struct rs_call *call, struct rs_function *function)
 
 RS_INLINE void rs_call_trace(const struct rs_call *call)
 {
-    uint32_t words = call->ticks >> 32 ? 3 : 2;
-    struct rs_rec_call_item *item = rs_trace_reserve(call->thread, 3);
+    struct rs_thread *thread = call->thread;
+    uint64_t *item = rs_trace_reserve(thread, 3), function = call->function->index;
 
     if (!item)
         return;
-    item->type = call->failed ? RS_REC_ITEM_FAILED_CALL : RS_REC_ITEM_CALL;
-    item->words = (uint8_t)words;
-    item->function = (uint16_t)call->function->index;
-    item->ticks_low = (uint32_t)call->ticks;
-    item->start_ticks = call->start_ticks;
-    if (RS_UNLIKELY(words == 3))
-        item->ticks_high = call->ticks >> 32;
-    rs_trace_commit(call->thread, words);
+    uint64_t gap = call->start_ticks - thread->trace_end_ticks;
+    uint32_t words = 1;
+    thread->trace_end_ticks = call->start_ticks + call->ticks;
+    if ((gap | call->ticks) < RS_REC_SHORT_LIMIT && !call->failed) {
+        item[0] = RS_REC_ITEM_SHORT_CALL | 1 << 8 | function << RS_REC_SHORT_FUNCTION_SHIFT |
+                  gap << RS_REC_SHORT_GAP_SHIFT | call->ticks << RS_REC_SHORT_TICKS_SHIFT;
+    } else {
+        /* A struct rs_rec_call_item. */
+        words = call->ticks >> 32 ? 3 : 2;
+        item[0] = (call->failed ? RS_REC_ITEM_FAILED_CALL : RS_REC_ITEM_CALL) | words << 8 |
+                  function << 16 | call->ticks << 32;
+        item[1] = call->start_ticks;
+        item[2] = call->ticks >> 32;
+    }
+    rs_trace_commit(thread, words);
 }
 
 /* Stops timing and counts the call. This back end's calls stay hidden until rs_call_leave. */

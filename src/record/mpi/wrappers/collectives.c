@@ -3,29 +3,6 @@
 
 #include <stdlib.h>
 
-/* ---- The group's record of its latest collectives ---- */
-
-static struct rs_mpi_operation enter(const struct rs_mpi_comm *comm, const struct rs_call *call,
-                                     enum rs_rec_op op, int32_t root)
-{
-    int64_t number = (int64_t)rs_group_enter(comm->group, call, op, root);
-
-    rs_call_waits_for(call, comm->number, root, comm->group ? (int32_t)number : RS_REC_NONE);
-    return (struct rs_mpi_operation){op, comm->number, root, number};
-}
-
-static void leave(const struct rs_mpi_comm *comm, struct rs_mpi_operation operation)
-{
-    /* The communicator may have been unknown at the start, or freed since. */
-    if (!operation.tag || comm->number != operation.group)
-        return;
-    struct rs_rec_recent *latest = rs_group_latest(comm->group);
-    rs_rec_change_begin(&comm->group->head);
-    latest->bytes = operation.bytes;
-    latest->returned = 1;
-    rs_rec_change_end(&comm->group->head);
-}
-
 /* ---- Volume ---- */
 
 struct volume {
@@ -44,8 +21,8 @@ static bool is_uniform(const struct rs_mpi_blocks *blocks)
 }
 
 /* Adds `times` copies of one block to the input, and returns the bytes of one. */
-static uint64_t add_block(struct volume *volume, const struct rs_mpi_blocks *blocks, int index,
-                          int times)
+RS_INLINE uint64_t add_block(struct volume *volume, const struct rs_mpi_blocks *blocks, int index,
+                             int times)
 {
     struct rs_mpi_data block = {blocks->count, blocks->type};
 
@@ -160,40 +137,14 @@ static void measure(struct volume *volume, const struct rs_mpi_collective_argume
 
 /* ---- Collectives ---- */
 
-void rs_mpi_count_collective(const struct rs_call *call, struct rs_mpi_operation collective,
-                             const struct rs_mpi_spread *spread)
-{
-    struct rs_rec_collective *row =
-        rs_collective_row(call->thread, &rs_mpi.backend, collective.op, spread->members,
-                          collective.peer, spread->linked);
-
-    if (row) {
-        rs_rec_change_begin(&row->head);
-        row->count++;
-        row->bytes += collective.bytes;
-        row->ticks += call->ticks;
-        rs_rec_change_end(&row->head);
-    }
-    if (collective.op != RS_REC_OP_BARRIER)
-        rs_function_add_traffic(call->thread, call->function, RS_REC_CONTRIBUTED, collective.bytes);
-    for (int i = 0; i < spread->share_count; i++)
-        rs_link_add(call->thread, &rs_mpi.backend, collective.op, spread->shares[i].peer,
-                    spread->shares[i].bytes);
-}
-
 void rs_mpi_collective_before(struct rs_mpi_collective *state, const struct rs_call *call,
                               enum rs_mpi_mode mode, const MPI_Request *request,
                               const struct rs_mpi_collective_arguments *given)
 {
     struct rs_mpi_comm *comm = rs_mpi_comm(given->handle);
-    int32_t root = RS_REC_NONE;
 
-    if (given->root == MPI_ROOT)
-        root = rs_mpi_world_rank(comm->members, comm->rank);
-    else if (given->root >= 0)
-        root = rs_mpi_world_rank(comm->peers, given->root);
-    *state =
-        (struct rs_mpi_collective){given, mode, request, comm, enter(comm, call, given->op, root)};
+    *state = (struct rs_mpi_collective){given, mode, request, comm,
+                                        rs_mpi_enter(comm, call, given->op, given->root)};
 }
 
 void rs_mpi_collective_after(struct rs_mpi_collective *state, const struct rs_call *call,
@@ -203,7 +154,7 @@ void rs_mpi_collective_after(struct rs_mpi_collective *state, const struct rs_ca
     bool persistent = state->mode == RS_MPI_PERSISTENT;
 
     if (result != MPI_SUCCESS) {
-        leave(state->comm, state->operation);
+        rs_mpi_leave(state->comm, state->operation);
         return;
     }
     struct rs_mpi_comm *comm = rs_mpi_comm_confirm(state->comm, given->handle);
@@ -217,7 +168,7 @@ void rs_mpi_collective_after(struct rs_mpi_collective *state, const struct rs_ca
     else
         rs_recorder_lose(RS_REC_LOSS_TRAFFIC, 1);
     state->operation.bytes = volume.bytes;
-    leave(comm, state->operation);
+    rs_mpi_leave(comm, state->operation);
     if (!persistent) {
         rs_mpi_count_collective(call, state->operation, &volume.spread);
         if (RS_UNLIKELY(rs_recorder_settings.details) && given->op != RS_REC_OP_BARRIER)
@@ -227,8 +178,8 @@ void rs_mpi_collective_after(struct rs_mpi_collective *state, const struct rs_ca
         rs_mpi_trace(call, state->operation, RS_REC_BLOCKING, 0);
     else
         rs_mpi_request_add(call, *state->request,
-                           &(struct rs_mpi_posting){state->operation, NULL, volume.spread,
-                                                    volume.data, persistent});
+                           (struct rs_mpi_posting){state->operation, NULL, volume.spread,
+                                                   volume.data, persistent});
 }
 
 /* ---- Calls that manage communicators ---- */
@@ -239,16 +190,16 @@ void rs_mpi_manage_before(struct rs_mpi_manage *state, const struct rs_call *cal
     *state = given;
     if (!state->comm)
         state->comm = rs_mpi_comm(state->handle);
-    state->operation = enter(state->comm, call, RS_REC_OP_MANAGE, RS_REC_NONE);
+    state->operation = rs_mpi_enter(state->comm, call, RS_REC_OP_MANAGE, MPI_UNDEFINED);
 }
 
 void rs_mpi_manage_after(struct rs_mpi_manage *state, const struct rs_call *call, int result)
 {
-    leave(state->comm, state->operation);
+    rs_mpi_leave(state->comm, state->operation);
     if (result != MPI_SUCCESS)
         return;
     if (state->request)
-        rs_mpi_request_add(call, *state->request, &(struct rs_mpi_posting){state->operation});
+        rs_mpi_request_add(call, *state->request, (struct rs_mpi_posting){state->operation});
     else if (state->operation.group)
         rs_mpi_trace(call, state->operation, RS_REC_BLOCKING, 0);
     if (state->new_comm)

@@ -68,7 +68,17 @@ struct rs_mpi_spread {
 };
 
 /* Adds a collective to the traffic of the call, to the group's totals, and to the kept shares. */
-void rs_mpi_count_collective(const struct rs_call *call, struct rs_mpi_operation collective,
-                             const struct rs_mpi_spread *spread);
+RS_INLINE void rs_mpi_count_collective(const struct rs_call *call,
+                                       struct rs_mpi_operation collective,
+                                       const struct rs_mpi_spread *spread)
+{
+    rs_collective_add(call, collective.op, spread->members, collective.peer, spread->linked,
+                      collective.bytes);
+    if (collective.op != RS_REC_OP_BARRIER)
+        rs_function_add_traffic(call->thread, call->function, RS_REC_CONTRIBUTED, collective.bytes);
+    for (int i = 0; i < spread->share_count; i++)
+        rs_link_add(call->thread, &rs_mpi.backend, collective.op, spread->shares[i].peer,
+                    spread->shares[i].bytes);
+}
 
 #endif

@@ -48,6 +48,8 @@ RS_INLINE void make_spare(struct request *request)
     if (RS_UNLIKELY(request->detail || request->spread.shares)) {
         free(request->detail);
         free(request->spread.shares);
+        request->detail = NULL;
+        request->spread = (struct rs_mpi_spread){0};
     }
     request->handle.next = spare_requests;
     spare_requests = &request->handle;
@@ -122,38 +124,61 @@ RS_INLINE void complete(struct request *request, const struct rs_call *call,
 
 /* ---- Posting ---- */
 
-void rs_mpi_request_add(const struct rs_call *call, MPI_Request handle,
-                        const struct rs_mpi_posting *posting)
+/* With the lock. NULL if there is no room. */
+RS_INLINE struct request *insert(MPI_Request handle, struct rs_mpi_operation operation,
+                                 const struct rs_mpi_members *peers)
 {
-    bool counted_later = posting->persistent || posting->operation.op == RS_REC_OP_RECV;
+    struct request *request = take_spare();
+
+    if (request && !rs_handles_insert(&requests, &request->handle, RS_HANDLE_KEY(handle))) {
+        make_spare(request);
+        request = NULL;
+    }
+    if (RS_UNLIKELY(!request)) {
+        rs_recorder_lose(
+            operation.op == RS_REC_OP_RECV ? RS_REC_LOSS_TRAFFIC : RS_REC_LOSS_REQUESTS, 1);
+        return NULL;
+    }
+    request->operation = operation;
+    request->peers = peers;
+    request->persistent = false;
+    return request;
+}
+
+void rs_mpi_request_post(const struct rs_call *call, MPI_Request handle, enum rs_rec_op op,
+                         uint32_t group, int32_t peer, int64_t tag, uint64_t bytes,
+                         const struct rs_mpi_members *peers)
+{
+    rs_mpi_lock();
+    struct request *request =
+        insert(handle, (struct rs_mpi_operation){op, group, peer, tag, bytes}, peers);
+    if (request)
+        activate(request, call);
+    rs_mpi_unlock();
+}
+
+void rs_mpi_request_keep(const struct rs_call *call, MPI_Request handle,
+                         const struct rs_mpi_posting *posting)
+{
     char *detail = NULL;
 
-    if (RS_UNLIKELY(rs_recorder_settings.details) && counted_later) {
+    if (rs_recorder_settings.details) {
         struct rs_mpi_detail described = rs_mpi_describe(posting->data);
 
         rs_call_add_detail(call, described.text);
         detail = strdup(described.text);
     }
     rs_mpi_lock();
-    struct request *request = take_spare();
+    struct request *request = insert(handle, posting->operation, posting->peers);
     if (request) {
-        request->operation = posting->operation;
-        request->peers = posting->peers;
         request->spread = posting->spread;
-        request->poster = NULL;
         request->detail = detail;
         request->persistent = posting->persistent;
-    } else {
-        free(detail);
-        free(posting->spread.shares);
-    }
-    if (request && rs_handles_insert(&requests, &request->handle, RS_HANDLE_KEY(handle))) {
         if (!posting->persistent)
             activate(request, call);
     } else {
-        if (request)
-            make_spare(request);
-        rs_recorder_lose(counted_later ? RS_REC_LOSS_TRAFFIC : RS_REC_LOSS_REQUESTS, 1);
+        free(detail);
+        free(posting->spread.shares);
     }
     rs_mpi_unlock();
 }

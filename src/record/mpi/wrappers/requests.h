@@ -16,10 +16,30 @@ struct rs_mpi_posting {
     bool persistent;
 };
 
+/* The two halves of rs_mpi_request_add. The common one takes scalars, which travel in registers. */
+void rs_mpi_request_post(const struct rs_call *call, MPI_Request handle, enum rs_rec_op op,
+                         uint32_t group, int32_t peer, int64_t tag, uint64_t bytes,
+                         const struct rs_mpi_members *peers);
+void rs_mpi_request_keep(const struct rs_call *call, MPI_Request handle,
+                         const struct rs_mpi_posting *posting);
+
 /* Follows a request that a stopped call has made. Unless it is persistent, the caller has counted
  * what goes out. */
-void rs_mpi_request_add(const struct rs_call *call, MPI_Request handle,
-                        const struct rs_mpi_posting *posting);
+RS_INLINE void rs_mpi_request_add(const struct rs_call *call, MPI_Request handle,
+                                  struct rs_mpi_posting posting)
+{
+    struct rs_mpi_operation operation = posting.operation;
+
+    if (posting.persistent ||
+        RS_UNLIKELY(rs_recorder_settings.details && operation.op == RS_REC_OP_RECV)) {
+        struct rs_mpi_posting kept = posting;
+
+        rs_mpi_request_keep(call, handle, &kept);
+    } else {
+        rs_mpi_request_post(call, handle, operation.op, operation.group, operation.peer,
+                            operation.tag, operation.bytes, posting.peers);
+    }
+}
 
 void rs_mpi_requests_start(const struct rs_call *call, int count, const MPI_Request *handles);
 

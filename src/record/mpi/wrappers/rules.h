@@ -28,6 +28,8 @@
 #define ALWAYS_Cartdim_get(...)                HIDE_FROM_BINDINGS
 #define ALWAYS_Dist_graph_neighbors_count(...) HIDE_FROM_BINDINGS
 
+#define ALWAYS_Type_free(type) rs_mpi_type_forget(type)
+
 /* ---- Sends and receives ---- */
 
 #define OUT(count, type, to, tag)  .out = {true, {count, type}, to, tag}
@@ -154,10 +156,13 @@
 #define EACH_W(op, mode, sbuf, sns, sat, sts, rbuf, rns, rat, rts, comm, ...) \
     COLLECTIVE(mode(__VA_ARGS__), op, comm, NO_ROOT, sbuf, TYPED(sns, sts), TYPED(rns, rts))
 
-#define RULE_Barrier(...)                    BARRIER(BLOCKING, __VA_ARGS__, 0)
-#define RULE_Bcast(...)                      BCAST(BLOCKING, __VA_ARGS__, 0)
-#define RULE_Reduce(...)                     REDUCE(BLOCKING, __VA_ARGS__, 0)
-#define RULE_Allreduce(...)                  ALLREDUCE(BLOCKING, __VA_ARGS__, 0)
+#define UNIFORM(op, comm, root, ...) \
+    uniform, RS_REC_OP_##op, comm, root, (struct rs_mpi_data){__VA_ARGS__}
+#define RULE_Barrier(comm)                               UNIFORM(BARRIER, comm, NO_ROOT, 0)
+#define RULE_Bcast(buf, n, type, root, comm)             UNIFORM(BROADCAST, comm, root, n, type)
+#define RULE_Reduce(sbuf, rbuf, n, type, op, root, comm) UNIFORM(REDUCE, comm, root, n, type)
+#define RULE_Allreduce(sbuf, rbuf, n, type, op, comm)    UNIFORM(ALL_REDUCE, comm, NO_ROOT, n, type)
+
 #define RULE_Scan(...)                       PREFIX(BLOCKING, __VA_ARGS__, 0)
 #define RULE_Exscan(...)                     PREFIX(BLOCKING, __VA_ARGS__, 0)
 #define RULE_Reduce_scatter(...)             REDUCE_SCATTERV(BLOCKING, __VA_ARGS__, 0)

@@ -7,6 +7,8 @@
 
 struct rs_mpi rs_mpi = {.backend = {"mpi"}, .lock = PTHREAD_MUTEX_INITIALIZER};
 
+_Atomic uint64_t rs_mpi_type_sizes[256];
+
 #ifdef OPEN_MPI
 /* A program may hold its own copy of such an object, and then the library uses that one too. */
 static void *find_object(const char *symbol)
@@ -39,6 +41,17 @@ bool rs_mpi_start(rs_mpi_find *find)
     EACH_QUERY(FIND_QUERY)
     started = complete && rs_backend_start(&rs_mpi.backend);
     return started;
+}
+
+uint64_t rs_mpi_ask_type_size(MPI_Datatype type)
+{
+    MPI_Count size;
+
+    if (rs_mpi.Type_size_x(type, &size) != MPI_SUCCESS || size < 0)
+        return 0;
+    if (size <= UINT16_MAX)
+        *rs_mpi_type_entry(type) = (uint64_t)(uintptr_t)type << 16 | (uint64_t)size;
+    return (uint64_t)size;
 }
 
 struct rs_mpi_detail rs_mpi_describe(struct rs_mpi_data data)

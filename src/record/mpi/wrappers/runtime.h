@@ -58,13 +58,33 @@ struct rs_mpi_data {
     MPI_Datatype type;
 };
 
+/* The sizes of small datatypes. An entry is one word, so that threads need no lock: the handle's
+ * low 48 bits above 16 bits of size. */
+extern __attribute__((visibility("hidden"))) _Atomic uint64_t rs_mpi_type_sizes[256];
+
+RS_INLINE _Atomic uint64_t *rs_mpi_type_entry(MPI_Datatype type)
+{
+    return &rs_mpi_type_sizes[(uintptr_t)type * 0x9e3779b97f4a7c15 >> 56];
+}
+
+uint64_t rs_mpi_ask_type_size(MPI_Datatype type);
+
+/* Before the real MPI_Type_free. */
+RS_INLINE void rs_mpi_type_forget(const MPI_Datatype *type)
+{
+    if (type)
+        *rs_mpi_type_entry(*type) = 0;
+}
+
 RS_INLINE uint64_t rs_mpi_bytes(struct rs_mpi_data data)
 {
-    MPI_Count size;
-
-    if (data.count <= 0 || rs_mpi.Type_size_x(data.type, &size) != MPI_SUCCESS || size < 0)
+    if (RS_UNLIKELY(data.count <= 0))
         return 0;
-    return (uint64_t)data.count * (uint64_t)size;
+    uint64_t size = atomic_load_explicit(rs_mpi_type_entry(data.type), memory_order_relaxed) ^
+                    (uint64_t)(uintptr_t)data.type << 16;
+    if (RS_UNLIKELY(size > UINT16_MAX))
+        size = rs_mpi_ask_type_size(data.type);
+    return (uint64_t)data.count * size;
 }
 
 /* Both ABIs fix where a status keeps its length and its mark of cancellation. */

@@ -88,7 +88,7 @@ RS_INLINE void rs_mpi_exchange_after(struct rs_mpi_exchange *state, const struct
         else
             rs_mpi_request_add(
                 call, *state->request,
-                &(struct rs_mpi_posting){send, .data = state->out.data, .persistent = persistent});
+                (struct rs_mpi_posting){send, .data = state->out.data, .persistent = persistent});
     }
     if (receives && state->mode == RS_MPI_BLOCKING) {
         struct rs_mpi_operation receive = rs_mpi_received(comm->peers, comm->number, state->status);
@@ -98,9 +98,9 @@ RS_INLINE void rs_mpi_exchange_after(struct rs_mpi_exchange *state, const struct
     } else if (receives) {
         rs_mpi_request_add(
             call, *state->request,
-            &(struct rs_mpi_posting){rs_mpi_operation_of(RS_REC_OP_RECV, comm, state->in),
-                                     state->as_posted ? NULL : comm->peers, .data = state->in.data,
-                                     .persistent = persistent});
+            (struct rs_mpi_posting){rs_mpi_operation_of(RS_REC_OP_RECV, comm, state->in),
+                                    state->as_posted ? NULL : comm->peers, .data = state->in.data,
+                                    .persistent = persistent});
     }
 }
 
@@ -175,7 +175,7 @@ RS_INLINE void rs_mpi_count_access(const struct rs_mpi_access *state, const stru
     access.tag = RS_REC_NONE;
     rs_mpi_count_now(call, access, data, last);
     if (last && state->request)
-        rs_mpi_request_add(call, *state->request, &(struct rs_mpi_posting){access});
+        rs_mpi_request_add(call, *state->request, (struct rs_mpi_posting){access});
     else
         rs_mpi_trace(call, access, RS_REC_BLOCKING, 0);
 }
