@@ -73,3 +73,15 @@ target_include_directories(rankscope_record_mpi SYSTEM PRIVATE ${CMAKE_CURRENT_B
 foreach(abi IN LISTS abis)
     add_dependencies(rankscope_record_mpi rankscope_record_mpi-${abi})
 endforeach()
+
+# For tests and benchmarks: rankscope_add_mpi_program(NAME ABI SOURCES... [LINK OPTIONS...]).
+# Our compiler builds the objects, so that the linters see them, and that MPI's wrapper links them.
+function(rankscope_add_mpi_program name abi)
+    cmake_parse_arguments(PARSE_ARGV 2 given "" "" LINK)
+    add_library(objects-${name} OBJECT ${given_UNPARSED_ARGUMENTS})
+    target_include_directories(objects-${name} SYSTEM PRIVATE ${RANKSCOPE_MPI_INCLUDE_${abi}})
+    add_custom_command(OUTPUT ${name}
+        COMMAND ${RANKSCOPE_MPICC_${abi}} $<TARGET_OBJECTS:objects-${name}> ${given_LINK} -o ${name}
+        DEPENDS objects-${name} $<TARGET_OBJECTS:objects-${name}> COMMAND_EXPAND_LISTS VERBATIM)
+    add_custom_target(build-${name} ALL DEPENDS ${name})
+endfunction()
