@@ -27,6 +27,11 @@ static const struct rs_facet_layout layouts[] = {
     {FACET(rs_open_call, open_calls),
      {{STRING(rs_open_call, name)}, {STRING(rs_open_call, group)}, {TIME(rs_open_call, start_ns)}}},
     {FACET(rs_phase, phases), {{EVENT(rs_phase, event)}}},
+    {FACET(rs_detail, details), {{STRING(rs_detail, name)}, {STRING(rs_detail, text)}}},
+    {FACET(rs_volume, volumes), {{STRING(rs_volume, name)}, {STRING(rs_volume, direction)}}},
+    {FACET(rs_size_class, size_classes),
+     {{STRING(rs_size_class, name)}, {STRING(rs_size_class, direction)}}},
+    {FACET(rs_collective_total, collective_totals), {{STRING(rs_collective_total, members)}}},
     {0},
 };
 

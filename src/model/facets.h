@@ -77,11 +77,12 @@ struct rs_comm {
     int64_t called_ns; /* when the host asked for it */
     int64_t in_bytes, out_bytes;
     int64_t sequence; /* within its group; the same on every member */
+    int64_t tag;      /* of a send or receive */
 };
 
 #define RS_COMM_UNKNOWN                                                                           \
     ((struct rs_comm){RS_NO_EVENT, RS_OP_UNKNOWN, 0, 0, RS_NONE, RS_NONE, RS_UNKNOWN, RS_UNKNOWN, \
-                      RS_UNKNOWN, RS_UNKNOWN})
+                      RS_UNKNOWN, RS_UNKNOWN, RS_UNKNOWN})
 
 struct rs_group {
     uint32_t name, description;
@@ -168,22 +169,57 @@ struct rs_phase {
     int32_t chunk; /* tells apart the virtual stages of one rank */
 };
 
+/* A share of a name's total: the calls that had the same metadata. Several rows may add up to one
+ * share. It comes with RS_FACET_TOTALS, as do the next two. */
+struct rs_detail {
+    enum rs_kind kind;
+    uint32_t name, text;
+    int64_t calls, total_ns, min_ns, max_ns, errors, bytes;
+};
+
+/* The transfers that one name made in one direction. */
+struct rs_volume {
+    uint32_t name;
+    uint32_t direction; /* in words: "sent", "host to gpu1" */
+    int64_t count, bytes, min_bytes, max_bytes;
+};
+
+/* How many of those transfers had from `min_bytes` to `max_bytes`. */
+struct rs_size_class {
+    uint32_t name, direction;
+    int64_t min_bytes, max_bytes, count;
+};
+
+/* One rank's collectives of one op, root and list of members, which the input states as a sum. It
+ * comes with RS_FACET_LINKS. */
+struct rs_collective_total {
+    enum rs_op op;
+    uint32_t members; /* as in rs_group */
+    int32_t root;
+    int64_t calls, in_bytes, total_ns;
+    bool is_in_links; /* its arguments named each peer's share, so the links hold those bytes */
+};
+
 /* X(row type, the rank's field) */
-#define RS_FACETS(X)              \
-    X(rs_track, tracks)           \
-    X(rs_device, devices)         \
-    X(rs_capture, captures)       \
-    X(rs_step, steps)             \
-    X(rs_total, totals)           \
-    X(rs_step_total, step_totals) \
-    X(rs_comm, comms)             \
-    X(rs_group, groups)           \
-    X(rs_copy, copies)            \
-    X(rs_link, links)             \
-    X(rs_counter, counters)       \
-    X(rs_sample, samples)         \
-    X(rs_open_call, open_calls)   \
-    X(rs_phase, phases)
+#define RS_FACETS(X)               \
+    X(rs_track, tracks)            \
+    X(rs_device, devices)          \
+    X(rs_capture, captures)        \
+    X(rs_step, steps)              \
+    X(rs_total, totals)            \
+    X(rs_step_total, step_totals)  \
+    X(rs_comm, comms)              \
+    X(rs_group, groups)            \
+    X(rs_copy, copies)             \
+    X(rs_link, links)              \
+    X(rs_counter, counters)        \
+    X(rs_sample, samples)          \
+    X(rs_open_call, open_calls)    \
+    X(rs_phase, phases)            \
+    X(rs_detail, details)          \
+    X(rs_volume, volumes)          \
+    X(rs_size_class, size_classes) \
+    X(rs_collective_total, collective_totals)
 
 enum rs_field_role {
     RS_FIELD_END,

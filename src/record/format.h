@@ -173,6 +173,10 @@ struct rs_rec_total {
     int32_t to_device;
     uint32_t function; /* for calls: what trace items call this name */
     uint32_t buckets;  /* of `sizes`: 0 or RS_REC_SIZE_BUCKETS */
+    /* For device time: the earliest start and latest end, on the clock of host_ns. */
+    int64_t first_ns;
+    int64_t last_ns;
+    uint64_t reserved[2];
     /* [0] counts empty transfers, [n] those of 2^(n-1) to 2^n - 1 bytes; the last has no limit. */
     uint64_t sizes[];
 };
@@ -376,7 +380,7 @@ struct rs_rec_command_item {
 
 _Static_assert(sizeof(struct rs_rec_header) == 1304, "the layout is fixed");
 _Static_assert(sizeof(struct rs_rec_thread) == 64, "the layout is fixed");
-_Static_assert(sizeof(struct rs_rec_total) == 96, "the layout is fixed");
+_Static_assert(sizeof(struct rs_rec_total) == 128, "the layout is fixed");
 _Static_assert(sizeof(struct rs_rec_group) == 312, "the layout is fixed");
 _Static_assert(sizeof(struct rs_rec_request) == 64, "the layout is fixed");
 _Static_assert(sizeof(struct rs_rec_message_item) == 32, "the layout is fixed");

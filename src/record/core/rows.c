@@ -244,6 +244,13 @@ void rs_device_add(const struct rs_backend *backend, const struct rs_device_comm
         rs_recorder_lose(RS_REC_LOSS_DEVICE, 1);
         return;
     }
+    if (!command->failed) {
+        int64_t end_ns = command->start_ns + command->duration_ns;
+
+        row->first_ns =
+            row->first_ns && row->first_ns < command->start_ns ? row->first_ns : command->start_ns;
+        row->last_ns = row->last_ns > end_ns ? row->last_ns : end_ns;
+    }
     rs_total_add(row, (uint64_t)command->duration_ns, command->failed);
     add_detail(thread, model, command->detail, (uint64_t)command->duration_ns, command->failed);
     if (thread->shared.tracing)

@@ -80,6 +80,8 @@ function(rankscope_add_mpi_program name abi)
     cmake_parse_arguments(PARSE_ARGV 2 given "" "" LINK)
     add_library(objects-${name} OBJECT ${given_UNPARSED_ARGUMENTS})
     target_include_directories(objects-${name} SYSTEM PRIVATE ${RANKSCOPE_MPI_INCLUDE_${abi}})
+    # GCC 12 takes MPICH's MPI_STATUSES_IGNORE for an array that is too short.
+    target_compile_options(objects-${name} PRIVATE $<$<C_COMPILER_ID:GNU>:-Wno-stringop-overflow>)
     add_custom_command(OUTPUT ${name}
         COMMAND ${RANKSCOPE_MPICC_${abi}} $<TARGET_OBJECTS:objects-${name}> ${given_LINK} -o ${name}
         DEPENDS objects-${name} $<TARGET_OBJECTS:objects-${name}> COMMAND_EXPAND_LISTS VERBATIM)

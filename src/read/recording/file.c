@@ -1,0 +1,341 @@
+/* read/recording/file.c: loads a recording and walks its records. */
+#include "read/recording/file.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Far above the recorder's caps. They keep a damaged id from sizing a huge array. */
+enum {
+    MAX_NAME_ID = 1 << 20,
+    MAX_MEMBERS_NUMBER = 1 << 20,
+    MAX_BUCKETS = 64
+};
+
+#define LONGEST_NS ((int64_t)1 << 59)
+
+/* ---- The bytes ---- */
+
+/* Mapping leaves an unneeded trace unread, and lets a changing record be copied again at once. */
+static bool map_plain_file(const struct rs_file *file, struct rs_recording *recording)
+{
+    int fd = file->has_fd ? file->fd : open(file->path, O_RDONLY | O_CLOEXEC);
+    struct rs_rec_header *header = &recording->header;
+    struct stat status;
+
+    /* The header first: a running process grows its file before it says so there. */
+    if (fd >= 0 && pread(fd, header, sizeof *header, 0) == sizeof *header &&
+        memcmp(header->magic, RS_REC_MAGIC, sizeof header->magic) == 0 && fstat(fd, &status) == 0) {
+        void *data = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_SHARED, fd, 0);
+
+        if (data != MAP_FAILED) {
+            recording->data = data;
+            recording->size = (size_t)status.st_size;
+            recording->is_mapped = true;
+        }
+    }
+    if (fd >= 0 && !file->has_fd)
+        close(fd);
+    if (recording->is_mapped && file->progress_bytes)
+        *file->progress_bytes += file->size_bytes;
+    return recording->is_mapped;
+}
+
+static enum rs_status read_stream(const struct rs_file *file, struct rs_error *error,
+                                  struct rs_recording *recording)
+{
+    enum {
+        STEP_BYTES = 64 << 10
+    };
+    RS_VEC(char) bytes = {0};
+    struct rs_stream *stream = NULL;
+    enum rs_status status = rs_stream_open(file, error, &stream);
+
+    for (size_t got = STEP_BYTES; status == RS_OK && got == STEP_BYTES; bytes.count += got) {
+        got = 0;
+        status = RS_RESERVE(&bytes, STEP_BYTES)
+                     ? rs_stream_read(stream, bytes.items + bytes.count, STEP_BYTES, error, &got)
+                     : rs_fail_memory(error);
+    }
+    rs_stream_close(stream);
+    recording->data = bytes.items;
+    recording->size = bytes.count;
+    if (bytes.count >= sizeof recording->header)
+        memcpy(&recording->header, bytes.items, sizeof recording->header);
+    return status;
+}
+
+/* ---- The header ---- */
+
+static enum rs_status check_clock(struct rs_recording *recording, struct rs_error *error)
+{
+    const struct rs_rec_header *header = &recording->header;
+
+    if (header->clock_count < 1 || header->clock_count > RS_REC_CLOCK_SAMPLES)
+        return rs_fail(error, RS_BAD_INPUT, "its header is damaged: %" PRIu64 " clock samples",
+                       header->clock_count);
+    recording->ns_per_tick = 1;
+    if (!(header->flags & RS_REC_FLAG_CYCLE_CLOCK))
+        return RS_OK;
+    const struct rs_rec_clock_sample *first = header->clock;
+    const struct rs_rec_clock_sample *last = &header->clock[header->clock_count - 1];
+    /* With one sample the process died while making its file, and has no times to convert. */
+    if (first == last)
+        return RS_OK;
+    if (last->ticks <= first->ticks || last->host_ns <= first->host_ns)
+        return rs_fail(error, RS_BAD_INPUT, "its header is damaged: the clock runs backwards");
+    recording->ns_per_tick = (double)((uint64_t)last->host_ns - (uint64_t)first->host_ns) /
+                             (double)(last->ticks - first->ticks);
+    return RS_OK;
+}
+
+static enum rs_status check_header(struct rs_recording *recording, struct rs_error *error)
+{
+    struct rs_rec_header *header = &recording->header;
+
+    if (recording->size < sizeof *header)
+        return rs_fail(error, RS_BAD_INPUT, "the recording ends at byte %zu, inside its header",
+                       recording->size);
+    if (memcmp(header->magic, RS_REC_MAGIC, sizeof header->magic) != 0)
+        return rs_fail(error, RS_BAD_INPUT, "it does not start as a recording does");
+    if (header->min_version > RS_REC_VERSION)
+        return rs_fail(error, RS_BAD_INPUT,
+                       "it needs version %" PRIu32 " of the recording format, and this rankscope "
+                       "reads up to version %d; use a newer one",
+                       header->min_version, RS_REC_VERSION);
+    if (header->header_bytes < sizeof *header || header->header_bytes % RS_REC_ALIGN ||
+        header->header_bytes > header->file_bytes)
+        return rs_fail(error, RS_BAD_INPUT,
+                       "its header is damaged: records cannot start at byte %" PRIu32,
+                       header->header_bytes);
+    header->host[sizeof header->host - 1] = '\0';
+    header->program[sizeof header->program - 1] = '\0';
+    return check_clock(recording, error);
+}
+
+static int64_t to_ns(const struct rs_recording *recording, double ticks)
+{
+    double ns = ticks * recording->ns_per_tick;
+
+    if (ns >= (double)LONGEST_NS || ns <= (double)-LONGEST_NS)
+        return ns < 0 ? -LONGEST_NS : LONGEST_NS;
+    return (int64_t)(ns < 0 ? ns - 0.5 : ns + 0.5);
+}
+
+int64_t rs_recording_duration_ns(const struct rs_recording *recording, uint64_t ticks)
+{
+    return to_ns(recording, (double)ticks);
+}
+
+int64_t rs_recording_time_ns(const struct rs_recording *recording, uint64_t ticks)
+{
+    return to_ns(recording, (double)(int64_t)(ticks - recording->header.clock[0].ticks));
+}
+
+/* ---- The records ---- */
+
+struct record {
+    const struct rs_rec_head *head;
+    size_t bytes;
+};
+
+/* Exactly `size` bytes of the record, or NULL if memory has run out. */
+static void *copy_of(struct rs_recording *recording, struct record record, size_t size)
+{
+    char *copy = rs_arena_array(&recording->arena, 1, size);
+    size_t present = record.bytes < size ? record.bytes : size;
+
+    if (copy)
+        rs_rec_copy(record.head, present, copy);
+    return copy;
+}
+
+#define KEEP(recording, list, record)                                                    \
+    do {                                                                                 \
+        const void *kept = copy_of(recording, record, sizeof **(recording)->list.items); \
+        if (kept)                                                                        \
+            RS_PUSH(&(recording)->list, kept);                                           \
+    } while (0)
+
+#define PUT_AT(list, index, value)                              \
+    do {                                                        \
+        while ((list)->count <= (index) && RS_PUSH(list, NULL)) \
+            continue;                                           \
+        if ((list)->count > (index))                            \
+            (list)->items[index] = (value);                     \
+    } while (0)
+
+static bool take_name(struct rs_recording *recording, struct record record)
+{
+    const struct rs_rec_name *name = (const struct rs_rec_name *)record.head;
+    uint32_t id = name->id, length = name->length;
+
+    if (id == 0 || id > MAX_NAME_ID || length > record.bytes - sizeof *name)
+        return false;
+    char *text = rs_arena_array(&recording->arena, 1, (size_t)length + 1);
+    if (text) {
+        memcpy(text, name->text, length);
+        PUT_AT(&recording->names, id, text);
+    }
+    return true;
+}
+
+static bool take_total(struct rs_recording *recording, struct record record)
+{
+    const struct rs_rec_total *stored = (const struct rs_rec_total *)record.head;
+
+    if (record.bytes < sizeof *stored)
+        return false;
+    uint32_t buckets = stored->buckets;
+    size_t size = sizeof *stored + (size_t)buckets * sizeof *stored->sizes;
+    if (buckets > MAX_BUCKETS || size > record.bytes)
+        return false;
+    struct rs_rec_total *total = copy_of(recording, record, size);
+    if (total && (total->count || total->function)) {
+        total->buckets = buckets;
+        RS_PUSH(&recording->totals, total);
+    }
+    return true;
+}
+
+static bool take_members(struct rs_recording *recording, struct record record)
+{
+    const struct rs_rec_members *stored = (const struct rs_rec_members *)record.head;
+    uint32_t number = stored->number, run_count = stored->run_count;
+    size_t size = sizeof *stored + (size_t)run_count * sizeof *stored->runs;
+
+    if (number == 0 || number > MAX_MEMBERS_NUMBER || size > record.bytes)
+        return false;
+    struct rs_rec_members *members = copy_of(recording, record, size);
+    if (members) {
+        members->run_count = run_count;
+        PUT_AT(&recording->members, number, members);
+    }
+    return true;
+}
+
+/* Of a file that was cut off, the items before the cut count. */
+static bool take_trace(struct rs_recording *recording, struct record record)
+{
+    const struct rs_rec_trace *trace = (const struct rs_rec_trace *)record.head;
+    size_t used = __atomic_load_n(&trace->used_words, __ATOMIC_ACQUIRE);
+    size_t room = (record.bytes - sizeof *trace) / sizeof *trace->words;
+
+    RS_PUSH(&recording->traces,
+            (struct rs_recording_trace){trace->head.thread, trace->tid, trace->words,
+                                        used < room ? used : room});
+    return used <= room;
+}
+
+/* False if the record contradicts its own size. */
+static bool take_record(struct rs_recording *recording, uint32_t type, struct record record)
+{
+    switch (type) {
+    case RS_REC_FREE:
+        break;
+    case RS_REC_NAME:
+        return take_name(recording, record);
+    case RS_REC_TOTAL:
+        return take_total(recording, record);
+    case RS_REC_MEMBERS:
+        return take_members(recording, record);
+    case RS_REC_TRACE:
+        return take_trace(recording, record);
+    case RS_REC_THREAD:
+        KEEP(recording, threads, record);
+        break;
+    case RS_REC_DEVICE:
+        KEEP(recording, devices, record);
+        break;
+    case RS_REC_NOTE:
+        KEEP(recording, notes, record);
+        break;
+    case RS_REC_GROUP:
+        KEEP(recording, groups, record);
+        break;
+    case RS_REC_LINK:
+        KEEP(recording, links, record);
+        break;
+    case RS_REC_COLLECTIVE:
+        KEEP(recording, collectives, record);
+        break;
+    case RS_REC_REQUEST:
+        if (((const struct rs_rec_request *)record.head)->op)
+            KEEP(recording, requests, record);
+        break;
+    default:
+        recording->unknown_records++;
+    }
+    return true;
+}
+
+static void note_damage(struct rs_recording *recording, uint64_t offset, const char *damage)
+{
+    if (!recording->damage) {
+        recording->damage = damage;
+        recording->damage_offset = offset;
+    }
+}
+
+static void walk_records(struct rs_recording *recording)
+{
+    uint64_t stated = recording->header.file_bytes;
+    uint64_t end = stated < recording->size ? stated : recording->size;
+
+    for (uint64_t at = recording->header.header_bytes; at < end && end - at >= RS_REC_ALIGN;) {
+        const struct rs_rec_head *head = (const struct rs_rec_head *)(recording->data + at);
+        uint32_t type = __atomic_load_n(&head->type, __ATOMIC_ACQUIRE);
+        uint32_t bytes = __atomic_load_n(&head->bytes, __ATOMIC_ACQUIRE);
+
+        if (bytes == 0 || bytes % RS_REC_ALIGN || bytes > stated - at) {
+            note_damage(recording, at, "a record has an impossible size");
+            break;
+        }
+        if (bytes > end - at) {
+            if (type == RS_REC_TRACE)
+                take_trace(recording, (struct record){head, end - at});
+            break;
+        }
+        if (!take_record(recording, type, (struct record){head, bytes}))
+            note_damage(recording, at, "a record is damaged");
+        at += bytes;
+    }
+    if (end < stated)
+        note_damage(recording, end, "the file is cut off");
+}
+
+#define EACH_LIST(X)                                                                       \
+    X(threads)                                                                             \
+    X(totals)                                                                              \
+    X(devices) X(notes) X(members) X(groups) X(links) X(collectives) X(requests) X(traces) \
+        X(names)
+
+enum rs_status rs_recording_read(const struct rs_file *file, struct rs_error *error,
+                                 struct rs_recording *recording)
+{
+    *recording = (struct rs_recording){0};
+    enum rs_status status =
+        map_plain_file(file, recording) ? RS_OK : read_stream(file, error, recording);
+
+    if (status == RS_OK)
+        status = check_header(recording, error);
+    if (status != RS_OK)
+        return status;
+    walk_records(recording);
+#define OR_FAILED(list) || recording->list.failed
+    return recording->arena.failed EACH_LIST(OR_FAILED) ? rs_fail_memory(error) : RS_OK;
+}
+
+void rs_recording_free(struct rs_recording *recording)
+{
+#define FREE(list) RS_VEC_FREE(&recording->list);
+    EACH_LIST(FREE)
+    rs_arena_free(&recording->arena);
+    if (recording->is_mapped)
+        munmap(recording->data, recording->size);
+    else
+        free(recording->data);
+    *recording = (struct rs_recording){0};
+}

@@ -1,0 +1,229 @@
+/* read/recording/recording.c: the reader for the files that `rankscope record` writes. */
+#include "read/recording/recording.h"
+
+#include <inttypes.h>
+
+uint32_t rs_conversion_name(struct rs_conversion *conversion, uint32_t id)
+{
+    const char *text = rs_recording_name(conversion->recording, id);
+
+    if (!text || !*text)
+        return rs_rank_intern(conversion->part, rs_bytes_of("[unknown]"));
+    if (!conversion->strings[id])
+        conversion->strings[id] = rs_rank_intern(conversion->part, rs_bytes_of(text));
+    return conversion->strings[id];
+}
+
+enum rs_kind rs_conversion_kind(const struct rs_conversion *conversion, uint32_t measure,
+                                uint32_t backend)
+{
+    const char *name = rs_recording_name(conversion->recording, backend);
+
+    switch (measure) {
+    case RS_REC_CALL_TICKS:
+        return name && strcmp(name, "mpi") == 0 ? RS_KIND_COMM_API : RS_KIND_API;
+    case RS_REC_KERNEL_NS:
+        return RS_KIND_KERNEL;
+    case RS_REC_COPY_NS:
+        return RS_KIND_COPY;
+    case RS_REC_FILL_NS:
+        return RS_KIND_MEMSET;
+    case RS_REC_OTHER_DEVICE_NS:
+        return RS_KIND_DEVICE_MARK;
+    default:
+        return RS_KIND_DROPPED;
+    }
+}
+
+struct rs_endpoint rs_stored_device(int32_t device)
+{
+    if (device == RS_REC_HOST)
+        return (struct rs_endpoint){RS_PLACE_HOST, RS_NONE};
+    device = rs_stored_number(device);
+    return (struct rs_endpoint){device == RS_NONE ? RS_PLACE_UNKNOWN : RS_PLACE_DEVICE, device};
+}
+
+int64_t rs_conversion_host_time(const struct rs_conversion *conversion, int64_t host_ns)
+{
+    const int64_t limit_ns = (int64_t)1 << 59;
+    int64_t time_ns;
+
+    if (__builtin_sub_overflow(host_ns, conversion->recording->header.clock[0].host_ns, &time_ns) ||
+        time_ns < -limit_ns || time_ns > limit_ns)
+        return RS_UNKNOWN;
+    return time_ns;
+}
+
+/* Processes that no launcher numbered are one job of one rank. */
+static int32_t rank_of(const struct rs_rec_header *header)
+{
+    return rs_stored_number(header->rank) == RS_NONE ? 0 : header->rank;
+}
+
+static struct rs_probe_result recording_probe(const struct rs_head *head)
+{
+    struct rs_rec_header header;
+
+    if (!rs_bytes_starts(head->bytes, RS_REC_MAGIC)) {
+        if (!strstr(rs_path_name(head->path), RS_REC_SUFFIX))
+            return (struct rs_probe_result){RS_MATCH_NONE};
+        return (struct rs_probe_result){RS_MATCH_NONE, "it does not start as a recording does",
+                                        .looks_damaged = true};
+    }
+    if (head->bytes.size < sizeof header)
+        return (struct rs_probe_result){RS_MATCH_CERTAIN};
+    memcpy(&header, head->bytes.data, sizeof header);
+    return (struct rs_probe_result){RS_MATCH_CERTAIN, .states_rank = true,
+                                    .rank = rank_of(&header)};
+}
+
+/* From the start of the first call to the end of the last, or its start if it is open. */
+static struct rs_capture extent_of_calls(const struct rs_recording *recording)
+{
+    struct rs_capture extent = {RS_UNKNOWN, RS_UNKNOWN};
+
+    for (size_t i = 0; i < recording->threads.count; i++) {
+        const struct rs_rec_thread *thread = recording->threads.items[i];
+        uint64_t last = thread->end_ticks ? thread->end_ticks : thread->start_ticks;
+
+        if (!thread->name)
+            continue;
+        extent.start_ns =
+            rs_min(extent.start_ns, rs_recording_time_ns(recording, thread->first_ticks));
+        extent.end_ns = rs_max(extent.end_ns, rs_recording_time_ns(recording, last));
+    }
+    if (extent.start_ns == RS_UNKNOWN)
+        return (struct rs_capture){0, 0};
+    return (struct rs_capture){extent.start_ns, rs_max(extent.start_ns, extent.end_ns)};
+}
+
+/* Events must lie within a capture, and those of a device or a running process can come later. */
+static struct rs_capture including_events(struct rs_capture extent, const struct rs_events *events)
+{
+    for (size_t i = 0; i < events->count; i++) {
+        extent.start_ns = rs_min(extent.start_ns, events->start_ns[i]);
+        extent.end_ns = rs_max(extent.end_ns, rs_events_end_ns(events, i));
+    }
+    return extent;
+}
+
+/* Returns whether any device did work. */
+static bool describe_process(struct rs_conversion *conversion)
+{
+    const struct rs_recording *recording = conversion->recording;
+    const struct rs_rec_header *header = &recording->header;
+    struct rs_rank *part = conversion->part;
+    bool has_device_work = false;
+
+    part->number = rank_of(header);
+    /* Ranks that the user left out are not missing. */
+    if (header->world_size > part->number && !(header->flags & RS_REC_FLAG_SOME_RANKS))
+        part->world_size = header->world_size;
+    part->pid = header->pid;
+    part->host = rs_rank_intern(part, rs_bytes_of(header->host));
+    part->computes_between_calls = true;
+    part->facets =
+        RS_FACET_TOTALS | RS_FACET_STEP_TOTALS | RS_FACET_LINKS | RS_FACET_GROUPS |
+        RS_FACET_OPEN_CALLS |
+        (recording->traces.count ? RS_FACET_EVENTS | RS_FACET_COMMS | RS_FACET_COPIES : 0);
+    for (size_t i = 0; i < recording->totals.count; i++) {
+        const struct rs_rec_total *row = recording->totals.items[i];
+        enum rs_kind kind = rs_conversion_kind(conversion, row->measure, row->backend);
+
+        if (row->detail || kind == RS_KIND_DROPPED)
+            continue;
+        part->richness = rs_add(part->richness, rs_stored_amount(row->count));
+        has_device_work |= rs_kind_is_device_work(kind);
+        if (kind == RS_KIND_COMM_API)
+            part->backend = rs_conversion_name(conversion, row->backend);
+    }
+    for (size_t i = 0; i < recording->devices.count; i++) {
+        const struct rs_rec_device *device = recording->devices.items[i];
+
+        if (rs_stored_number(device->device) != RS_NONE)
+            RS_PUSH(&part->devices,
+                    (struct rs_device){device->device, rs_conversion_name(conversion, device->name),
+                                       RS_UNKNOWN});
+    }
+    return has_device_work;
+}
+
+/* Other formats need events to get totals from. Ours states them, so a tally leaves the trace
+ * unread. */
+static bool wants_events(unsigned needs)
+{
+    const unsigned of_a_tally = rs_needs_complete(RS_FACET_TOTALS | RS_NEED_PYTHON);
+
+    return needs & RS_FACET_EVENTS && (!(needs & RS_FACET_TOTALS) || needs & ~of_a_tally);
+}
+
+static void convert(struct rs_conversion *conversion, const char *path, struct rs_sink *sink)
+{
+    const struct rs_recording *recording = conversion->recording;
+    struct rs_rank *part = conversion->part;
+    struct rs_capture extent = extent_of_calls(recording);
+    bool has_device_work = describe_process(conversion);
+    bool trace_is_whole = recording->traces.count > 0 && !recording->damage &&
+                          !recording->header.losses[RS_REC_LOSS_TRACE];
+    bool shares_from_sums = sink->needs & RS_FACET_STEP_TOTALS && !trace_is_whole;
+
+    rs_convert_groups(conversion);
+    if (sink->needs & RS_FACET_TOTALS)
+        rs_convert_totals(conversion);
+    if (sink->needs & RS_FACET_LINKS)
+        rs_convert_links(conversion);
+    if (sink->needs & RS_FACET_OPEN_CALLS)
+        rs_convert_open_calls(conversion);
+    if (shares_from_sums && !rs_convert_time_shares(conversion, extent))
+        rs_messages_add(sink->warnings, path,
+                        "threads or queues ran side by side, so sums give only a rough breakdown; "
+                        "record with --trace for an exact one");
+    /* A breakdown would prefer the device events of a partial trace to the whole sums. */
+    if (wants_events(sink->needs) && !(shares_from_sums && has_device_work))
+        rs_convert_trace(conversion);
+    if (conversion->damaged_items > 0)
+        rs_messages_add(sink->warnings, path, "left out %" PRId64 " damaged item%s of the trace",
+                        conversion->damaged_items, rs_plural(conversion->damaged_items));
+    RS_PUSH(&part->captures, including_events(extent, &part->events));
+}
+
+static enum rs_status read_part(const struct rs_recording *recording, const char *path,
+                                struct rs_sink *sink, struct rs_error *error)
+{
+    struct rs_conversion conversion = {recording, rs_sink_open(sink)};
+
+    conversion.strings = RS_NEW(&conversion.arena, uint32_t, recording->names.count + 1);
+    conversion.member_lists = RS_NEW(&conversion.arena, uint32_t, recording->members.count + 1);
+    conversion.groups =
+        RS_NEW(&conversion.arena, struct rs_converted_group, recording->groups.count + 1);
+    if (conversion.part && !conversion.arena.failed) {
+        rs_recording_warn(recording, path, sink->warnings);
+        convert(&conversion, path, sink);
+        rs_sink_close(sink, conversion.part, rs_max(recording->header.clock[0].wall_ns, 0), path);
+    }
+
+    bool failed = !conversion.part || conversion.arena.failed;
+    rs_index_free(&conversion.group_index);
+    rs_arena_free(&conversion.arena);
+    return failed ? rs_fail_memory(error) : RS_OK;
+}
+
+static enum rs_status recording_read(const struct rs_source *source, struct rs_sink *sink,
+                                     struct rs_error *error)
+{
+    const struct rs_file *file = &source->inputs[0]->file;
+    struct rs_recording recording;
+    enum rs_status status = rs_recording_read(file, error, &recording);
+
+    if (status == RS_OK)
+        status = read_part(&recording, file->path, sink, error);
+    rs_recording_free(&recording);
+    return status;
+}
+
+const struct rs_reader rs_reader_recording = {
+    .name = "recording",
+    .summary = "the files of `rankscope record`",
+    .probe = recording_probe,
+    .read = recording_read,
+};

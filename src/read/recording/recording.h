@@ -1,0 +1,73 @@
+/* read/recording/recording.h: what the files of the reader for our own recordings share. */
+#ifndef RS_READ_RECORDING_RECORDING_H
+#define RS_READ_RECORDING_RECORDING_H
+
+#include "read/reader.h"
+#include "read/recording/file.h"
+
+/* One recording on its way into one part. The part's times count from header.clock[0]. */
+struct rs_conversion {
+    const struct rs_recording *recording;
+    struct rs_rank *part;
+    struct rs_arena arena;
+    uint32_t *strings;      /* the part's string id for each of the recording's names, once used */
+    uint32_t *member_lists; /* likewise for each list of members */
+    int64_t expanded_ranks;
+    struct rs_index group_index;
+    struct rs_converted_group {
+        const struct rs_rec_group *stored;
+        uint32_t name;
+        int32_t size;
+    } * groups;
+    int64_t damaged_items;
+};
+
+/* recording.c */
+
+/* Never 0: a name that the file lacks gets a placeholder. */
+uint32_t rs_conversion_name(struct rs_conversion *conversion, uint32_t id);
+
+enum rs_kind rs_conversion_kind(const struct rs_conversion *conversion, uint32_t measure,
+                                uint32_t backend);
+
+/* A count or a size from the file, which may be damaged. */
+static inline int64_t rs_stored_amount(uint64_t amount)
+{
+    return amount < INT64_MAX ? (int64_t)amount : RS_OVERFLOW;
+}
+
+static inline int32_t rs_stored_number(int32_t number)
+{
+    return number >= 0 && number <= RS_RANK_MAX ? number : RS_NONE;
+}
+
+struct rs_endpoint rs_stored_device(int32_t device);
+
+/* A moment on the host's clock as a time of the part; unknown if that is absurd. */
+int64_t rs_conversion_host_time(const struct rs_conversion *conversion, int64_t host_ns);
+
+/* totals.c */
+void rs_convert_totals(struct rs_conversion *conversion);
+
+/* Where the time went, as far as sums can tell. False if threads or queues ran side by side, which
+ * makes it rough. */
+bool rs_convert_time_shares(struct rs_conversion *conversion, struct rs_capture extent);
+
+/* communication.c */
+void rs_convert_groups(struct rs_conversion *conversion);
+void rs_convert_links(struct rs_conversion *conversion);
+void rs_convert_open_calls(struct rs_conversion *conversion);
+
+/* By rs_rec_group.number, after rs_convert_groups. NULL if the file no longer describes it. */
+const struct rs_converted_group *rs_conversion_group(const struct rs_conversion *conversion,
+                                                     uint32_t number);
+enum rs_op rs_stored_op(uint32_t op);
+
+/* trace.c */
+void rs_convert_trace(struct rs_conversion *conversion);
+
+/* warnings.c: says what the recording lacks. */
+void rs_recording_warn(const struct rs_recording *recording, const char *path,
+                       struct rs_messages *warnings);
+
+#endif

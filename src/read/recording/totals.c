@@ -1,0 +1,259 @@
+/* read/recording/totals.c: totals, traffic and details by name, and the shares of time that follow
+ * from sums alone. */
+#include "read/recording/recording.h"
+
+#include "base/sort.h"
+
+#include <inttypes.h>
+
+/* ---- Totals ---- */
+
+/* For each of the recording's names and each domain, its row in the part's totals, plus one. */
+typedef uint32_t rows_by_domain[RS_DOMAIN_API + 1];
+
+static int64_t to_ns(const struct rs_conversion *conversion, const struct rs_rec_total *row,
+                     uint64_t amount)
+{
+    return row->measure == RS_REC_CALL_TICKS
+               ? rs_recording_duration_ns(conversion->recording, amount)
+               : rs_stored_amount(amount);
+}
+
+/* The time of failed calls counts in the total, since it was spent, but not in min and max. */
+static struct rs_total timed_total(struct rs_conversion *conversion, const struct rs_rec_total *row,
+                                   enum rs_kind kind)
+{
+    bool has_success = row->min <= row->max;
+
+    return (struct rs_total){
+        .kind = kind,
+        .name = rs_conversion_name(conversion, row->name),
+        .calls = rs_stored_amount(row->count),
+        .total_ns =
+            rs_add(to_ns(conversion, row, row->total), to_ns(conversion, row, row->error_total)),
+        .min_ns = has_success ? to_ns(conversion, row, row->min) : RS_UNKNOWN,
+        .max_ns = has_success ? to_ns(conversion, row, row->max) : RS_UNKNOWN,
+        .errors = rs_stored_amount(row->errors),
+        .bytes = RS_UNKNOWN,
+    };
+}
+
+static void add_total(struct rs_rank *part, uint32_t *row, struct rs_total more)
+{
+    if (!*row) {
+        *row = RS_PUSH(&part->totals, more) ? (uint32_t)part->totals.count : 0;
+        return;
+    }
+
+    struct rs_total *total = &part->totals.items[*row - 1];
+    total->calls = rs_add(total->calls, more.calls);
+    total->total_ns = rs_add(total->total_ns, more.total_ns);
+    total->min_ns = rs_min(total->min_ns, more.min_ns);
+    total->max_ns = rs_max(total->max_ns, more.max_ns);
+    total->errors = rs_add(total->errors, more.errors);
+}
+
+static void add_detail(struct rs_conversion *conversion, uint32_t detail, struct rs_total share)
+{
+    uint32_t text = detail == RS_REC_DETAIL_OVERFLOW
+                        ? rs_rank_intern(conversion->part, rs_bytes_of("[overflow]"))
+                        : rs_conversion_name(conversion, detail);
+
+    RS_PUSH(&conversion->part->details,
+            (struct rs_detail){share.kind, share.name, text, share.calls, share.total_ns,
+                               share.min_ns, share.max_ns, share.errors, share.bytes});
+}
+
+/* ---- Traffic ---- */
+
+static const char *place_name(int32_t device, struct rs_arena *arena)
+{
+    if (device == RS_REC_HOST)
+        return "host";
+    return device < 0 ? "unknown" : rs_arena_printf(arena, "gpu%" PRId32, device);
+}
+
+static const char *direction_name(const struct rs_rec_total *row, struct rs_arena *arena)
+{
+    static const char *const names[] = {
+        [RS_REC_SENT] = "sent",
+        [RS_REC_RECEIVED] = "received",
+        [RS_REC_CONTRIBUTED] = "collective",
+        [RS_REC_FILE_READ] = "file read",
+        [RS_REC_FILE_WRITTEN] = "file write",
+        [RS_REC_COPIED] = "",
+        [RS_REC_MIGRATED] = "migrated ",
+        [RS_REC_MAPPED] = "mapped ",
+    };
+
+    if (row->direction == RS_REC_FILLED)
+        return rs_arena_printf(arena, "filled on %s", place_name(row->to_device, arena));
+    if (row->direction == 0 || row->direction >= RS_COUNT(names))
+        return "other";
+    if (row->direction < RS_REC_COPIED)
+        return names[row->direction];
+    return rs_arena_printf(arena, "%s%s to %s", names[row->direction],
+                           place_name(row->device, arena), place_name(row->to_device, arena));
+}
+
+static void add_volume(struct rs_conversion *conversion, const struct rs_rec_total *row)
+{
+    struct rs_rank *part = conversion->part;
+    uint32_t name = rs_conversion_name(conversion, row->name);
+    uint32_t direction = rs_rank_intern(part, rs_bytes_of(direction_name(row, &conversion->arena)));
+
+    RS_PUSH(&part->volumes,
+            (struct rs_volume){name, direction, rs_stored_amount(row->count),
+                               rs_stored_amount(row->total),
+                               row->min <= row->max ? rs_stored_amount(row->min) : RS_UNKNOWN,
+                               rs_stored_amount(row->max)});
+    for (uint32_t i = 0; i < row->buckets; i++) {
+        int64_t least = i ? (int64_t)1 << (i - 1) : 0;
+        int64_t most = i + 1 == row->buckets ? RS_UNKNOWN : ((int64_t)1 << i) - 1;
+
+        if (row->sizes[i])
+            RS_PUSH(&part->size_classes, (struct rs_size_class){name, direction, least, most,
+                                                                rs_stored_amount(row->sizes[i])});
+    }
+}
+
+/* A call and the copy that it starts may have one name; the bytes then go to the copy alone. */
+static void add_traffic(struct rs_conversion *conversion, const struct rs_rec_total *row,
+                        const uint32_t *rows)
+{
+    uint32_t owner = rows[RS_DOMAIN_COPY] ? rows[RS_DOMAIN_COPY] : rows[RS_DOMAIN_API];
+    struct rs_total *total = owner ? &conversion->part->totals.items[owner - 1] : NULL;
+    int64_t bytes = rs_stored_amount(row->total);
+
+    if (row->detail) {
+        add_detail(conversion, row->detail,
+                   (struct rs_total){total ? total->kind : RS_KIND_COPY,
+                                     rs_conversion_name(conversion, row->name), RS_UNKNOWN,
+                                     RS_UNKNOWN, RS_UNKNOWN, RS_UNKNOWN, RS_UNKNOWN, bytes});
+        return;
+    }
+    if (total)
+        total->bytes = rs_add(total->bytes, bytes);
+    add_volume(conversion, row);
+}
+
+void rs_convert_totals(struct rs_conversion *conversion)
+{
+    const struct rs_recording *recording = conversion->recording;
+    rows_by_domain *rows = RS_NEW(&conversion->arena, rows_by_domain, recording->names.count + 1);
+
+    /* Times first, since traffic joins their rows. */
+    for (int traffic = 0; rows && traffic <= 1; traffic++) {
+        for (size_t i = 0; i < recording->totals.count; i++) {
+            const struct rs_rec_total *row = recording->totals.items[i];
+            uint32_t *of_name = rows[rs_recording_name(recording, row->name) ? row->name : 0];
+            enum rs_kind kind = rs_conversion_kind(conversion, row->measure, row->backend);
+
+            if (!row->count || !row->name)
+                continue;
+            if (traffic && row->measure == RS_REC_TRAFFIC_BYTES)
+                add_traffic(conversion, row, of_name);
+            if (traffic || kind == RS_KIND_DROPPED || rs_kind_domain(kind) > RS_DOMAIN_API)
+                continue;
+            if (row->detail)
+                add_detail(conversion, row->detail, timed_total(conversion, row, kind));
+            else
+                add_total(conversion->part, &of_name[rs_kind_domain(kind)],
+                          timed_total(conversion, row, kind));
+        }
+    }
+}
+
+/* ---- Shares of time ---- */
+
+/* Sums are unions as long as one thing runs at a time. If they exceed the span, that is disproved.
+ */
+static bool add_device_shares(struct rs_conversion *conversion, const struct rs_key *keys,
+                              size_t count)
+{
+    struct rs_step_total shares = {(int32_t)keys->major, RS_NO_STEP};
+    int64_t first_ns = RS_UNKNOWN, last_ns = RS_UNKNOWN;
+
+    for (size_t i = 0; i < count; i++) {
+        const struct rs_rec_total *row = conversion->recording->totals.items[keys[i].item];
+        int64_t *share = row->measure == RS_REC_KERNEL_NS ? &shares.compute_ns : &shares.memory_ns;
+
+        *share = rs_add(*share, rs_stored_amount(row->total));
+        if (row->last_ns) {
+            first_ns = rs_min(first_ns, rs_conversion_host_time(conversion, row->first_ns));
+            last_ns = rs_max(last_ns, rs_conversion_host_time(conversion, row->last_ns));
+        }
+    }
+
+    int64_t busy_ns = rs_add(shares.compute_ns, shares.memory_ns);
+    shares.span_ns = first_ns == RS_UNKNOWN || last_ns < first_ns ? RS_UNKNOWN : last_ns - first_ns;
+    shares.stage_ns = shares.span_ns;
+    bool fits = busy_ns <= shares.span_ns;
+    if (fits)
+        shares.idle_ns = shares.span_ns - busy_ns;
+    else
+        shares.compute_ns = shares.memory_ns = shares.idle_ns = RS_UNKNOWN;
+    RS_PUSH(&conversion->part->step_totals, shares);
+    return fits;
+}
+
+/* Of several threads in MPI, the busiest stands for the rank. */
+static bool add_host_shares(struct rs_conversion *conversion, const rs_keys *by_thread,
+                            struct rs_capture extent)
+{
+    const struct rs_recording *recording = conversion->recording;
+    int64_t span_ns = extent.end_ns - extent.start_ns, comm_ns = 0, all_ns = 0, thread_ns = 0;
+    bool receives = false;
+
+    for (size_t i = 0; i < by_thread->count; i++) {
+        const struct rs_rec_total *row = recording->totals.items[by_thread->items[i].item];
+        int64_t row_ns = rs_recording_duration_ns(recording, row->total + row->error_total);
+
+        if (i > 0 && by_thread->items[i].major != by_thread->items[i - 1].major)
+            thread_ns = 0;
+        thread_ns = rs_add(thread_ns, row_ns);
+        all_ns = rs_add(all_ns, row_ns);
+        comm_ns = rs_max(comm_ns, thread_ns);
+    }
+    for (size_t i = 0; i < recording->links.count; i++)
+        receives |= recording->links.items[i]->op == RS_REC_OP_RECV;
+
+    bool is_exact = all_ns - comm_ns <= span_ns / 100;
+    comm_ns = rs_min(comm_ns, span_ns);
+    RS_PUSH(&conversion->part->step_totals,
+            (struct rs_step_total){RS_NONE, RS_NO_STEP, span_ns, span_ns - comm_ns, comm_ns,
+                                   .exposed_comm_ns = comm_ns,
+                                   .stage_ns = receives ? RS_UNKNOWN : span_ns});
+    return is_exact;
+}
+
+bool rs_convert_time_shares(struct rs_conversion *conversion, struct rs_capture extent)
+{
+    const struct rs_recording *recording = conversion->recording;
+    rs_keys by_device = {0}, by_thread = {0};
+    bool is_exact = true;
+
+    for (uint32_t i = 0; i < recording->totals.count; i++) {
+        const struct rs_rec_total *row = recording->totals.items[i];
+        enum rs_kind kind = rs_conversion_kind(conversion, row->measure, row->backend);
+
+        if (!row->detail && kind == RS_KIND_COMM_API)
+            RS_PUSH(&by_thread, (struct rs_key){row->head.thread, 0, i});
+        if (!row->detail && rs_kind_is_device_work(kind) &&
+            rs_stored_number(row->device) != RS_NONE)
+            RS_PUSH(&by_device, (struct rs_key){row->device, 0, i});
+    }
+    rs_keys_sort(&by_thread);
+    rs_keys_sort(&by_device);
+    for (size_t first = 0, end; first < by_device.count; first = end) {
+        end = rs_keys_count_up_to(&by_device, by_device.items[first].major, 0);
+        end = end > first ? end : by_device.count; /* if sorting ran out of memory */
+        is_exact &= add_device_shares(conversion, &by_device.items[first], end - first);
+    }
+    if (by_device.count == 0)
+        is_exact = add_host_shares(conversion, &by_thread, extent);
+    conversion->part->failed |= by_device.failed || by_thread.failed;
+    RS_VEC_FREE(&by_device);
+    RS_VEC_FREE(&by_thread);
+    return is_exact;
+}

@@ -1,0 +1,316 @@
+/* read/recording/trace.c: turns the items of a trace into events, sends, receives and copies. */
+#include "model/launches.h"
+#include "read/recording/recording.h"
+
+#include <inttypes.h>
+
+/* A call item holds its function in 16 bits. */
+enum {
+    FUNCTIONS = 1 << 16
+};
+
+struct function {
+    uint32_t name; /* 0 if the file does not say */
+    enum rs_kind kind;
+};
+
+/* The end of a non-blocking operation. */
+struct completion {
+    int64_t request;
+    uint32_t event;
+    uint32_t receive; /* its row in the comms if it is a receive, else RS_NO_EVENT */
+};
+
+struct decoder {
+    struct rs_conversion *conversion;
+    struct rs_rank *part;
+    RS_VEC(struct function) functions;
+    struct rs_index track_index;
+    struct rs_correlations launches;
+    /* (request, time, row in the comms or RS_NO_EVENT). Another thread may complete a request, so
+     * the two are paired at the end. */
+    rs_keys postings;
+    RS_VEC(struct completion) completions;
+
+    /* Within the current record. */
+    uint32_t track, call;
+    uint64_t end_ticks;
+};
+
+static void list_functions(struct decoder *decoder)
+{
+    const struct rs_recording *recording = decoder->conversion->recording;
+
+    for (size_t i = 0; i < recording->totals.count; i++) {
+        const struct rs_rec_total *row = recording->totals.items[i];
+
+        if (row->measure != RS_REC_CALL_TICKS || !row->function || row->function >= FUNCTIONS)
+            continue;
+        while (decoder->functions.count <= row->function)
+            if (!RS_PUSH(&decoder->functions, (struct function){0}))
+                return;
+        decoder->functions.items[row->function] =
+            (struct function){rs_conversion_name(decoder->conversion, row->name),
+                              rs_conversion_kind(decoder->conversion, row->measure, row->backend)};
+    }
+}
+
+/* RS_NO_EVENT if memory has run out. */
+static uint32_t track_of(struct decoder *decoder, int32_t device, int64_t id)
+{
+    struct rs_rank *part = decoder->part;
+    uint64_t hash = rs_hash_int(rs_hash_int(0, device), id);
+
+    for (struct rs_probe probe = rs_index_probe(&decoder->track_index, hash);
+         rs_index_next(&decoder->track_index, &probe);)
+        if (part->tracks.items[probe.item].device == device &&
+            part->tracks.items[probe.item].id == id)
+            return probe.item;
+
+    const char *name = rs_arena_printf(&decoder->conversion->arena, "%s %" PRId64,
+                                       device == RS_NONE ? "thread" : "queue", id);
+    if (RS_PUSH(&part->tracks,
+                (struct rs_track){rs_rank_intern(part, rs_bytes_of(name)), device, id}) &&
+        rs_index_add(&decoder->track_index, hash, part->tracks.count - 1))
+        return (uint32_t)part->tracks.count - 1;
+    part->failed = true;
+    return RS_NO_EVENT;
+}
+
+static void add_call(struct decoder *decoder, uint64_t index, uint64_t start_ticks, uint64_t ticks)
+{
+    const struct rs_recording *recording = decoder->conversion->recording;
+    struct function function =
+        index < decoder->functions.count ? decoder->functions.items[index] : (struct function){0};
+
+    if (!function.name)
+        function = (struct function){rs_conversion_name(decoder->conversion, 0), RS_KIND_API};
+    decoder->end_ticks = start_ticks + ticks;
+
+    /* Converting the end, not the duration, keeps rounding from making neighbours overlap. */
+    int64_t start_ns = rs_recording_time_ns(recording, start_ticks);
+    int64_t dur_ns = rs_max(rs_recording_time_ns(recording, decoder->end_ticks) - start_ns, 0);
+    decoder->call =
+        rs_events_add(&decoder->part->events, (struct rs_event){start_ns, dur_ns, function.name,
+                                                                decoder->track, function.kind});
+    if (decoder->call != RS_NO_EVENT && decoder->part->events.launch &&
+        function.kind == RS_KIND_API)
+        rs_correlations_add(&decoder->launches.calls, (int64_t)start_ticks, start_ns,
+                            decoder->call);
+}
+
+/* Returns its row, or RS_NO_EVENT. */
+static uint32_t add_comm(struct decoder *decoder, const struct rs_rec_message_item *message)
+{
+    const struct rs_converted_group *group =
+        rs_conversion_group(decoder->conversion, message->group);
+    struct rs_comm comm = RS_COMM_UNKNOWN;
+
+    comm.event = decoder->call;
+    comm.op = rs_stored_op(message->op);
+    comm.group = group ? group->name : 0;
+    comm.group_size = group ? group->size : RS_NONE;
+    comm.peer = rs_stored_number(message->peer);
+    comm.called_ns = decoder->part->events.start_ns[decoder->call];
+    comm.in_bytes = rs_stored_amount(message->bytes);
+    if (message->op == RS_REC_OP_RECV)
+        comm.out_bytes = comm.in_bytes;
+    if (message->op >= RS_REC_OP_BARRIER && message->tag)
+        comm.sequence = (uint32_t)message->tag;
+    else if (message->op < RS_REC_OP_BARRIER && message->tag >= 0)
+        comm.tag = message->tag;
+    if (decoder->part->events.bytes)
+        decoder->part->events.bytes[comm.event] =
+            rs_add(decoder->part->events.bytes[comm.event], comm.in_bytes);
+    return RS_PUSH(&decoder->part->comms, comm) ? (uint32_t)decoder->part->comms.count - 1
+                                                : RS_NO_EVENT;
+}
+
+/* A receive gets its row once it is known what arrived; everything else, when it is posted. */
+static bool add_message(struct decoder *decoder, const struct rs_rec_message_item *message)
+{
+    bool completes = message->phase == RS_REC_COMPLETED, posts = message->phase == RS_REC_POSTED;
+    uint32_t row = RS_NO_EVENT;
+
+    if (decoder->call == RS_NO_EVENT)
+        return false;
+    if (!rs_rank_needs(decoder->part, RS_FACET_COMMS))
+        return true;
+    if (message->op == RS_REC_OP_RECV ? !posts : !completes)
+        row = add_comm(decoder, message);
+    if (message->op != RS_REC_OP_RECV && message->op < RS_REC_OP_BARRIER)
+        return true;
+    if (posts)
+        RS_PUSH(&decoder->postings,
+                (struct rs_key){(int64_t)message->request,
+                                decoder->part->events.start_ns[decoder->call], row});
+    if (completes)
+        RS_PUSH(&decoder->completions,
+                (struct completion){(int64_t)message->request, decoder->call, row});
+    return true;
+}
+
+/* Both a receive and a collective end up on the call that waited for them, with `called_ns` at the
+ * call that posted them. */
+static void pair_requests(struct decoder *decoder)
+{
+    struct rs_rank *part = decoder->part;
+
+    rs_keys_sort(&decoder->postings);
+    for (size_t i = 0; i < decoder->completions.count; i++) {
+        struct completion done = decoder->completions.items[i];
+        const struct rs_key *posting = rs_keys_last_up_to(
+            &decoder->postings, done.request, rs_events_end_ns(&part->events, done.event));
+
+        if (posting && done.receive != RS_NO_EVENT)
+            part->comms.items[done.receive].called_ns = posting->minor;
+        else if (posting && posting->item != RS_NO_EVENT)
+            part->comms.items[posting->item].event = done.event;
+    }
+}
+
+static bool add_command(struct decoder *decoder, const struct rs_rec_command_item *command)
+{
+    struct rs_rank *part = decoder->part;
+    enum rs_kind kind = rs_conversion_kind(decoder->conversion, command->measure, command->backend);
+    int64_t start_ns = rs_conversion_host_time(decoder->conversion, command->start_ns);
+
+    if (kind > RS_KIND_DEVICE_MARK || command->failed)
+        return true;
+    if (!rs_time_is_possible(start_ns, command->duration_ns) ||
+        rs_stored_number(command->device) == RS_NONE)
+        return false;
+
+    uint32_t track = track_of(decoder, command->device, command->queue);
+    uint32_t name = rs_conversion_name(decoder->conversion, command->name);
+    uint32_t event =
+        track == RS_NO_EVENT
+            ? RS_NO_EVENT
+            : rs_events_add(&part->events,
+                            (struct rs_event){start_ns, command->duration_ns, name, track, kind});
+    if (event == RS_NO_EVENT)
+        return true;
+    if (part->events.launch && command->launch_ticks)
+        rs_correlations_add(&decoder->launches.work, (int64_t)command->launch_ticks, start_ns,
+                            event);
+    if (part->events.bytes && command->direction)
+        part->events.bytes[event] = rs_stored_amount(command->bytes);
+    if (kind == RS_KIND_COPY && rs_rank_needs(part, RS_FACET_COPIES))
+        RS_PUSH(&part->copies, (struct rs_copy){event, rs_stored_device(command->from_device),
+                                                rs_stored_device(command->to_device)});
+    return true;
+}
+
+union item {
+    struct rs_rec_call_item call;
+    struct rs_rec_message_item message;
+    struct rs_rec_repeat_item repeat;
+    struct rs_rec_command_item command;
+    uint64_t word;
+};
+
+static size_t words_of(uint64_t first_word)
+{
+    return first_word >> 8 & 0xff;
+}
+
+static union item load(const uint64_t *words, size_t count)
+{
+    union item item;
+
+    memset(&item, 0, sizeof item);
+    memcpy(&item, words, count * sizeof *words < sizeof item ? count * sizeof *words : sizeof item);
+    return item;
+}
+
+static bool add_repeat(struct decoder *decoder, const uint64_t *words, size_t at)
+{
+    struct rs_rec_repeat_item repeat = load(&words[at], 1).repeat;
+
+    if (repeat.words_back > at || words_of(words[at - repeat.words_back]) > repeat.words_back)
+        return false;
+
+    const uint64_t *original = &words[at - repeat.words_back];
+    struct rs_rec_message_item message = load(original, words_of(*original)).message;
+    if (message.request)
+        message.request += repeat.step;
+    else
+        message.tag = (int32_t)((uint32_t)message.tag + repeat.step);
+    return message.type == RS_REC_ITEM_MESSAGE && add_message(decoder, &message);
+}
+
+/* False if the item makes no sense. */
+static bool add_item(struct decoder *decoder, const uint64_t *words, size_t at)
+{
+    uint64_t word = words[at];
+    union item item;
+
+    switch (word & 0xff) {
+    case RS_REC_ITEM_SHORT_CALL:
+        if (!decoder->end_ticks)
+            return false;
+        add_call(decoder, word >> RS_REC_SHORT_FUNCTION_SHIFT & 0xfff,
+                 decoder->end_ticks + (word >> RS_REC_SHORT_GAP_SHIFT & (RS_REC_SHORT_LIMIT - 1)),
+                 word >> RS_REC_SHORT_TICKS_SHIFT);
+        return true;
+    case RS_REC_ITEM_CALL:
+    case RS_REC_ITEM_FAILED_CALL:
+        item = load(&words[at], words_of(word));
+        add_call(decoder, item.call.function, item.call.start_ticks,
+                 item.call.ticks_high << 32 | item.call.ticks_low);
+        return true;
+    case RS_REC_ITEM_MESSAGE:
+        item = load(&words[at], words_of(word));
+        return add_message(decoder, &item.message);
+    case RS_REC_ITEM_REPEAT:
+        return add_repeat(decoder, words, at);
+    case RS_REC_ITEM_COMMAND:
+        item = load(&words[at], words_of(word));
+        return add_command(decoder, &item.command);
+    default:
+        return true;
+    }
+}
+
+static void decode_record(struct decoder *decoder, const struct rs_recording_trace *trace)
+{
+    decoder->track = track_of(decoder, RS_NONE, trace->tid);
+    decoder->end_ticks = 0;
+    for (size_t at = 0, words; decoder->track != RS_NO_EVENT && at < trace->count; at += words) {
+        words = words_of(trace->words[at]);
+        if (words == 0 || words > trace->count - at) {
+            decoder->conversion->damaged_items++;
+            return;
+        }
+        decoder->conversion->damaged_items += !add_item(decoder, trace->words, at);
+    }
+}
+
+void rs_convert_trace(struct rs_conversion *conversion)
+{
+    const struct rs_recording *recording = conversion->recording;
+    struct decoder decoder = {conversion, conversion->part};
+    rs_keys order = {0};
+
+    list_functions(&decoder);
+    /* Thread by thread, since a call's messages may follow it in that thread's next record. */
+    for (uint32_t i = 0; i < recording->traces.count; i++)
+        RS_PUSH(&order, (struct rs_key){recording->traces.items[i].thread, 0, i});
+    rs_keys_sort(&order);
+    for (size_t i = 0; i < order.count; i++) {
+        if (i == 0 || order.items[i].major != order.items[i - 1].major)
+            decoder.call = RS_NO_EVENT;
+        decode_record(&decoder, &recording->traces.items[order.items[i].item]);
+    }
+    pair_requests(&decoder);
+    if (decoder.part->events.launch)
+        rs_correlations_link(&decoder.launches, decoder.part);
+    decoder.part->failed |= order.failed || decoder.functions.failed || decoder.postings.failed ||
+                            decoder.completions.failed;
+    RS_VEC_FREE(&order);
+    RS_VEC_FREE(&decoder.functions);
+    RS_VEC_FREE(&decoder.postings);
+    RS_VEC_FREE(&decoder.completions);
+    rs_index_free(&decoder.track_index);
+    rs_correlations_free(&decoder.launches);
+}
