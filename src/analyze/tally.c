@@ -1,6 +1,7 @@
 /* analyze/tally.c: time, calls and bytes by name. */
 #include "analyze/analysis.h"
 #include "analyze/domains.h"
+#include "analyze/tally_traffic.h"
 #include "base/units.h"
 
 enum {
@@ -83,14 +84,8 @@ static enum rs_status tally_map(const struct rs_rank *rank, struct rs_mapping *m
                                 rs_int(total->bytes),
                                 rs_text(per_rank ? rs_rank_text(rank, rank->host) : NULL)));
     }
+    rs_tally_traffic_map(rank, mapping, domains);
     return status;
-}
-
-static int64_t mean_ns(int64_t total_ns, int64_t calls)
-{
-    if (total_ns == RS_UNKNOWN || total_ns == RS_OVERFLOW || calls <= 0)
-        return RS_UNKNOWN;
-    return total_ns / calls + (total_ns % calls >= calls - calls / 2);
 }
 
 /* Operators, annotations and frames nest, so their sum is no whole to take a share of. */
@@ -128,7 +123,7 @@ static void add_rows(struct rs_table *table, const struct rs_table *partial,
                          RS_ROW(rs_text(rs_domain_name((enum rs_domain)cells[DOMAIN].number)),
                                 cells[RANK], cells[NAME], cells[TOTAL],
                                 rs_real(rs_ratio(cells[TOTAL].number, domain_ns)), cells[CALLS],
-                                rs_int(mean_ns(cells[TOTAL].number, cells[CALLS].number)),
+                                rs_int(rs_tally_mean(cells[TOTAL].number, cells[CALLS].number)),
                                 cells[MIN], cells[MAX], cells[ERRORS], cells[BYTES], cells[HOST]));
     }
 }
@@ -155,6 +150,7 @@ static enum rs_status tally_finish(struct rs_finishing *finishing, struct rs_err
         rs_messages_add(&finishing->result->notes, NULL, "%s",
                         is_narrowed ? "Nothing matches --domain and --name."
                                     : "The input holds no timed events.");
+    rs_tally_traffic_finish(finishing);
     return RS_OK;
 }
 
@@ -164,6 +160,8 @@ const struct rs_analysis rs_analysis_tally = {
     .help = "Sums kernels, copies, API calls, operators and annotations by name, over all ranks.\n"
             "Operators and annotations nest, so their times include what they contain.\n"
             "Python frames are tallied only with --domain python.\n"
+            "A recording adds the tables traffic, details (if made with -k) and sizes (shown by\n"
+            "--table sizes).\n"
             "\n"
             "Examples:\n"
             "  rankscope tally traces/ --domain kernel --top 30\n"
@@ -176,7 +174,7 @@ const struct rs_analysis rs_analysis_tally = {
             {0},
         },
     .uses = {&rs_analysis_stream_overlap},
-    .partials = {&sums},
+    .partials = {&sums, &rs_tally_traffic, &rs_tally_details, &rs_tally_sizes},
     .needs = RS_FACET_TOTALS,
     .prepare = tally_prepare,
     .map = tally_map,
