@@ -1,6 +1,8 @@
 /* cli/record_environment.c: see record_environment.h. */
 #include "cli/record_environment.h"
 
+#include "cli/record_open_mpi.h"
+
 #include <dirent.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -160,22 +162,21 @@ static void add_hook(struct changes *changes, const char *folder, const struct r
         extend(changes, "ASAN_OPTIONS", "verify_asan_link_order=0");
 }
 
-/* Other launchers hand the whole environment to other nodes. Open MPI's hands on what a file of -x
- * lines names, whatever script starts it and whichever -x options the user adds. */
-static void forward_through_open_mpi(struct changes *changes, struct rs_folder *folder)
+/* The file that execvp would run, or "". */
+static const char *find_program(const char *program, struct rs_arena *arena)
 {
-    static const char variable[] = "OMPI_MCA_mca_base_envar_file_prefix";
-    const char *path = rs_folder_control_path(folder, "open-mpi.conf");
-    FILE *file = strpbrk(folder->path, ",: ") ? NULL : fopen(path, "we");
-    char absolute[PATH_MAX];
+    const char *search = getenv("PATH");
 
-    if (!file)
-        return;
-    for (struct rs_bytes rest = rs_bytes_of(changes->names), name;
-         rs_bytes_split(&rest, ',', &name);)
-        fprintf(file, "-x %.*s\n", (int)name.size, name.data);
-    if (fclose(file) == 0 && realpath(path, absolute))
-        setenv(variable, join(changes->arena, getenv(variable), ',', absolute), 1);
+    if (strchr(program, '/'))
+        return program;
+    for (struct rs_bytes rest = rs_bytes_of(search ? search : ""), place;
+         rs_bytes_split(&rest, ':', &place);) {
+        const char *path = rs_arena_printf(arena, "%.*s/%s", (int)place.size, place.data, program);
+
+        if (access(path, X_OK) == 0)
+            return path;
+    }
+    return "";
 }
 
 void rs_environment_prepare(const struct rs_record_options *options, struct rs_backends *backends,
@@ -199,26 +200,11 @@ void rs_environment_prepare(const struct rs_record_options *options, struct rs_b
     for (size_t i = 0; i < backends->hooks.count; i++)
         add_hook(&changes, backends->folder, &backends->hooks.items[i]);
     if (folder->launch.rank < 0)
-        forward_through_open_mpi(&changes, folder);
+        rs_open_mpi_forward(options->command, find_program(options->command[0], changes.arena),
+                            changes.names, folder);
 }
 
 /* ---- Programs that the loader leaves alone ---- */
-
-static int open_program(const char *program)
-{
-    const char *search = getenv("PATH");
-    char path[PATH_MAX];
-
-    if (strchr(program, '/'))
-        return open(program, O_RDONLY | O_CLOEXEC);
-    for (struct rs_bytes rest = rs_bytes_of(search ? search : ""), place;
-         rs_bytes_split(&rest, ':', &place);) {
-        snprintf(path, sizeof path, "%.*s/%s", (int)place.size, place.data, program);
-        if (access(path, X_OK) == 0)
-            return open(path, O_RDONLY | O_CLOEXEC);
-    }
-    return -1;
-}
 
 static bool is_static(int file)
 {
@@ -238,10 +224,12 @@ static bool is_static(int file)
 
 const char *rs_environment_obstacle(const char *program)
 {
-    int file = open_program(program);
+    struct rs_arena arena = {0};
+    int file = open(find_program(program, &arena), O_RDONLY | O_CLOEXEC);
     const char *obstacle = NULL;
     struct stat status;
 
+    rs_arena_free(&arena);
     if (file < 0)
         return NULL;
     if (is_static(file))

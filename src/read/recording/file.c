@@ -306,11 +306,10 @@ static void walk_records(struct rs_recording *recording)
         note_damage(recording, end, "the file is cut off");
 }
 
-#define EACH_LIST(X)                                                                       \
-    X(threads)                                                                             \
-    X(totals)                                                                              \
-    X(devices) X(notes) X(members) X(groups) X(links) X(collectives) X(requests) X(traces) \
-        X(names)
+#define EACH_LIST(X) \
+    X(threads)       \
+    X(totals)        \
+    X(devices) X(notes) X(members) X(groups) X(links) X(collectives) X(requests) X(traces) X(names)
 
 enum rs_status rs_recording_read(const struct rs_file *file, struct rs_error *error,
                                  struct rs_recording *recording)
