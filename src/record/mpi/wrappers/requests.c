@@ -248,21 +248,35 @@ struct rs_mpi_comm *rs_mpi_message_take(const MPI_Message *handle)
 
 /* ---- Waits and tests ---- */
 
-static void mark_waited(const struct rs_mpi_complete *state, const struct rs_call *call)
+RS_INLINE void mark_waited(MPI_Request handle, const struct rs_call *call, bool alone)
+{
+    const struct request *request = rs_handles_find(&requests, RS_HANDLE_KEY(handle), UINT64_MAX);
+
+    if (!request || !request->poster)
+        return;
+    if (request->record)
+        __atomic_store_n(&request->record->waited_ticks, call->start_ticks, __ATOMIC_RELAXED);
+    if (alone)
+        rs_call_waits_for(call, request->operation.group, request->operation.peer,
+                          (int32_t)request->operation.tag);
+}
+
+uint64_t rs_mpi_request_await(const struct rs_call *call, MPI_Request handle)
 {
     rs_mpi_lock();
-    for (int i = 0; i < state->count; i++) {
-        const struct request *request =
-            rs_handles_find(&requests, RS_HANDLE_KEY(state->handles[i]), UINT64_MAX);
+    uint64_t newest = requests.serial;
+    mark_waited(handle, call, true);
+    rs_mpi_unlock();
+    return newest;
+}
 
-        if (!request || !request->poster)
-            continue;
-        if (request->record)
-            __atomic_store_n(&request->record->waited_ticks, call->start_ticks, __ATOMIC_RELAXED);
-        if (state->count == 1)
-            rs_call_waits_for(call, request->operation.group, request->operation.peer,
-                              (int32_t)request->operation.tag);
-    }
+void rs_mpi_request_complete(const struct rs_call *call, MPI_Request handle, uint64_t newest,
+                             const MPI_Status *status)
+{
+    rs_mpi_lock();
+    struct request *request = rs_handles_find(&requests, RS_HANDLE_KEY(handle), newest);
+    if (request)
+        complete(request, call, status);
     rs_mpi_unlock();
 }
 
@@ -298,8 +312,12 @@ void rs_mpi_complete_before(struct rs_mpi_complete *state, const struct rs_call 
     if (*statuses == MPI_STATUS_IGNORE) /* both ABIs give MPI_STATUSES_IGNORE the same value */
         *statuses = state->statuses;
     state->statuses = *statuses;
-    if (blocks)
-        mark_waited(state, call);
+    if (!blocks)
+        return;
+    rs_mpi_lock();
+    for (int i = 0; i < count; i++)
+        mark_waited(handles[i], call, count == 1);
+    rs_mpi_unlock();
 }
 
 RS_INLINE void complete_at(const struct rs_mpi_complete *state, const struct rs_call *call,

@@ -50,7 +50,40 @@ void rs_mpi_request_forget(const MPI_Request *handle);
 void rs_mpi_message_add(MPI_Message handle, struct rs_mpi_comm *comm);
 struct rs_mpi_comm *rs_mpi_message_take(const MPI_Message *handle);
 
-/* ---- The rule for waits and tests ---- */
+/* ---- The rule for MPI_Wait, a short cut ---- */
+
+/* Returns the serial of the newest request; later ones with this handle are other threads'. */
+uint64_t rs_mpi_request_await(const struct rs_call *call, MPI_Request handle);
+
+/* `status` is NULL if the operation failed. */
+void rs_mpi_request_complete(const struct rs_call *call, MPI_Request handle, uint64_t newest,
+                             const MPI_Status *status);
+
+struct rs_mpi_wait {
+    const MPI_Request *handle;
+    MPI_Request before;
+    uint64_t newest;
+    const MPI_Status *status;
+};
+
+RS_INLINE void rs_mpi_wait_before(struct rs_mpi_wait *state, const struct rs_call *call,
+                                  const MPI_Request *handle, MPI_Status **status,
+                                  MPI_Status *own_status)
+{
+    if (*status == MPI_STATUS_IGNORE)
+        *status = own_status;
+    *state = (struct rs_mpi_wait){handle, handle ? *handle : rs_mpi.no_request, .status = *status};
+    state->newest = rs_mpi_request_await(call, state->before);
+}
+
+RS_INLINE void rs_mpi_wait_after(struct rs_mpi_wait *state, const struct rs_call *call, int result)
+{
+    if (result == MPI_SUCCESS || (state->handle && *state->handle == rs_mpi.no_request))
+        rs_mpi_request_complete(call, state->before, state->newest,
+                                result == MPI_SUCCESS ? state->status : NULL);
+}
+
+/* ---- The rule for the other waits, and for tests ---- */
 
 enum rs_mpi_completes {
     RS_MPI_ONE,  /* one status, for the request at *index if there is an index */

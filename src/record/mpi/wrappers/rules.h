@@ -98,7 +98,7 @@
 
 #define WAIT(which, ...) complete, true, RS_MPI_##which, __VA_ARGS__
 #define TEST(which, ...) complete, false, RS_MPI_##which, __VA_ARGS__
-#define RULE_Wait(req, status)                     WAIT(ONE, 1, req, NULL, NULL, &status)
+#define RULE_Wait(req, status)                     wait, req, &status, &(MPI_Status){0}
 #define RULE_Waitany(n, reqs, at, status)          WAIT(ONE, n, reqs, NULL, at, &status)
 #define RULE_Waitall(n, reqs, statuses)            WAIT(ALL, n, reqs, NULL, NULL, &statuses)
 #define RULE_Waitsome(n, reqs, done, at, statuses) WAIT(SOME, n, reqs, done, at, &statuses)
