@@ -119,11 +119,12 @@ static enum claim claim_folder(struct rs_folder *folder, const char *signature)
     return place_mark(folder, rank_mark(folder, folder->launch.rank));
 }
 
-enum rs_status rs_folder_join(struct rs_folder *folder, const char *wanted, struct rs_error *error)
+enum rs_status rs_folder_join(struct rs_folder *folder, struct rs_launch launch, const char *wanted,
+                              struct rs_error *error)
 {
     enum claim claim = TAKEN;
 
-    *folder = (struct rs_folder){.launch = rs_launch_find(), .name = wanted};
+    *folder = (struct rs_folder){.launch = launch, .name = wanted};
     const char *signature = job_signature(folder);
     if (wanted)
         claim = claim_folder(folder, signature);

@@ -19,7 +19,8 @@ struct rs_folder {
 
 /* Takes `wanted`, or with NULL the first free one of rankscope-1, rankscope-2, ... Fails with
  * RS_BAD_INPUT if `wanted` holds a recording, and with RS_IO_ERROR if it cannot be written. */
-enum rs_status rs_folder_join(struct rs_folder *folder, const char *wanted, struct rs_error *error);
+enum rs_status rs_folder_join(struct rs_folder *folder, struct rs_launch launch, const char *wanted,
+                              struct rs_error *error);
 
 /* The path of a file among those that coordinate the job. */
 const char *rs_folder_control_path(struct rs_folder *folder, const char *name);

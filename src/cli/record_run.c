@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <unistd.h>
 
 /* The recorder takes no open ranges such as `8-`, so they are written out. */
 static enum rs_status close_ranges(const char **ranks, struct rs_arena *arena,
@@ -42,6 +43,9 @@ static void explain_silence(const struct rs_record_options *options, const char 
           "    RANKSCOPE_ variables; put `rankscope record --` right before the program itself\n"
           "  - its ranks may have run on nodes that do not share this folder\n",
           stderr);
+    if (strstr(backends, "opencl"))
+        fputs("  - OpenCL needs a platform, and a loader with layers (ocl-icd 2.3 or later)\n",
+              stderr);
     if (options->ranks)
         fputs("  - --traced-ranks may name no rank of this job\n", stderr);
 }
@@ -63,12 +67,25 @@ static void conclude(const struct rs_record_options *options, const struct rs_ba
     RS_VEC_FREE(&files);
 }
 
+/* The shell of `srun --pty` has the variables of a rank, but what is typed there runs only once. */
+static struct rs_launch find_launch(const char *program)
+{
+    struct rs_bytes name = rs_bytes_of(rs_path_name(program));
+    struct rs_launch launch = rs_launch_find();
+    bool starts_job = rs_bytes_starts(name, "mpirun") || rs_bytes_starts(name, "mpiexec") ||
+                      rs_bytes_is(name, "srun");
+    bool is_typed = getenv("SLURM_PTY_PORT") && isatty(STDIN_FILENO);
+
+    return launch.rank == 0 && (starts_job || is_typed) ? (struct rs_launch){-1, -1} : launch;
+}
+
 static struct rs_ending run(const struct rs_record_options *options, struct rs_backends *backends)
 {
     struct rs_folder folder;
     struct rs_error error;
     struct rs_ending ending = {.status = 1};
-    enum rs_status status = rs_folder_join(&folder, options->folder, &error);
+    enum rs_status status =
+        rs_folder_join(&folder, find_launch(options->command[0]), options->folder, &error);
 
     if (status == RS_OK) {
         rs_environment_prepare(options, backends, &folder);

@@ -50,7 +50,16 @@ def test_open_mpi_carries_the_recorder_to_other_nodes():
     ssh = Path("ssh_double")
     ssh.write_text(f'#!/bin/sh\nshift\nexec env -i PATH="$PATH" TMPDIR={Path.cwd()} sh -c "$*"\n')
     ssh.chmod(0o755)
-    remote = ["--host", "127.0.0.2:2", "--mca", "plm", "rsh", "--mca", "plm_rsh_agent", ssh.resolve()]
+    remote = [
+        "--host",
+        "127.0.0.2:2",
+        "--mca",
+        "plm",
+        "rsh",
+        "--mca",
+        "plm_rsh_agent",
+        ssh.resolve(),
+    ]
     launcher = [*mpiexec("openmpi", 2), *remote, "-x", "PATH"]
     record("-o", "out", "--trace", "--", *launcher, built("scenarios-openmpi"), "split")
     assert [bool(one.traces) for one in rsrec.read_folder("out")] == [True, True]
@@ -82,7 +91,9 @@ def test_launchers_known_by_their_variables(variables):
     with ExitStack() as stack:
         ranks = [
             stack.enter_context(
-                started(RANKSCOPE, "record", "--", *DOUBLE, f"calls={n + 1}", env=variables(n, size))
+                started(
+                    RANKSCOPE, "record", "--", *DOUBLE, f"calls={n + 1}", env=variables(n, size)
+                )
             )
             for n in range(size)
         ]
@@ -102,6 +113,11 @@ def test_ranks_that_never_overlap_still_share_a_folder():
 def test_a_batch_script_is_no_rank():
     batch = {"SLURM_JOB_ID": "77", "SLURM_PROCID": "0", "SLURM_NTASKS": "4"}
     assert "work" in record_double("calls=1", env=batch).stdout
+
+
+def test_a_launcher_started_from_a_slurm_step_is_the_whole_job():
+    program = [*mpiexec("mpich", 2), built("scenarios-mpich"), "nothing"]
+    assert "MPI_Finalize" in record("--", *program, env=as_srun(0, 4)).stdout
 
 
 def test_traced_ranks():

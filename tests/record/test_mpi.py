@@ -40,7 +40,9 @@ def test_peers_are_world_ranks_on_any_communicator(abi):
 def test_wildcard_receives_take_source_tag_and_length_from_the_status(abi):
     record_scenario(abi, "wildcards", 2, "--trace")
     receiver = rsrec.read_folder("out")[1]
-    arrived = [m for m in rsrec.messages(receiver) if m.op == rsrec.RECV and m.phase != rsrec.POSTED]
+    arrived = [
+        m for m in rsrec.messages(receiver) if m.op == rsrec.RECV and m.phase != rsrec.POSTED
+    ]
     assert [(m.peer, m.tag, m.bytes) for m in arrived] == [(0, 7, 100)] * 12
     assert traffic("name") == {
         "MPI_Send": 1200,
@@ -240,7 +242,9 @@ def test_mpi4py():
 
 
 def test_mpi_reached_through_dlsym_is_reported():
-    script = "import ctypes; m = ctypes.CDLL('libmpi.so.40', 256); m.MPI_Init(0, 0); m.MPI_Finalize()"
+    script = (
+        "import ctypes; m = ctypes.CDLL('libmpi.so.40', 256); m.MPI_Init(0, 0); m.MPI_Finalize()"
+    )
     done = record("--", *mpiexec("openmpi", 1), need(PYTHON), "-c", script)
     assert "used MPI, but no call was seen" in done.stderr
 

@@ -20,10 +20,13 @@ static size_t stored_ranks;
 static MPI_Group world_group;
 static bool has_world_group;
 
+/* Lists of small numbers must not collide, so every bit goes through SplitMix64's finaliser. */
 static uint64_t mix(uint64_t hash, uint64_t value)
 {
-    hash = (hash ^ value) * 0x9e3779b97f4a7c15 + 1;
-    return hash ^ hash >> 29;
+    hash = (hash ^ value) + 0x9e3779b97f4a7c15;
+    hash = (hash ^ hash >> 30) * 0xbf58476d1ce4e5b9;
+    hash = (hash ^ hash >> 27) * 0x94d049bb133111eb;
+    return hash ^ hash >> 31;
 }
 
 /* ---- Members ---- */
