@@ -52,7 +52,7 @@ def start_table(*headings: str) -> None:
 
 def time_calls(build: Path, rounds: int) -> dict[str, dict[str, tuple[float, float]]]:
     """For each contender and pattern: the fastest batch, and the lowest mean of a whole run."""
-    record = [build / "rankscope", "record", "--no-tally"]
+    record: Command = [build / "rankscope", "record", "--no-tally"]
     contenders: dict[str, Command] = {
         "nothing": [],
         "bare wrapper": ["env", f"LD_PRELOAD={build}/bench/record/bare.so"],
@@ -93,9 +93,9 @@ def calls(build: Path, rounds: int) -> float:
 def lammps(build: Path, rounds: int) -> None:
     added_ns = calls(build, rounds)
     ranks = 2
-    program = ["lmp", "-in", ROOT / "tests/record/programs/in.melt", "-log", "none"]
+    program: list[str | Path] = ["lmp", "-in", ROOT / "tests/record/programs/in.melt", "-log", "none"]
     program += ["-var", "cells", "6", "-var", "steps", "3000"]
-    record = [build / "rankscope", "record", "--format=json"]
+    record: Command = [build / "rankscope", "record", "--format=json"]
     contenders: dict[str, Command] = {
         "nothing": [],
         "rankscope": [*record, "--"],
@@ -123,7 +123,7 @@ def scale(build: Path, rounds: int) -> None:
     start_table("ranks", "distinct sizes", "on disk", "tally", "a rank", "matrix")
     for ranks in 512, 2500, 10000:
         with scratch() as folder:
-            generate = [build / "bench/record/generate_recording", str(ranks)]
+            generate: Command = [build / "bench/record/generate_recording", str(ranks)]
             output(["env", "RANKSCOPE_OUTPUT=job", *generate], folder)
             size = sum(path.stat().st_size for path in (folder / "job").iterdir())
             best = {"tally": float("inf"), "matrix": float("inf")}
@@ -132,7 +132,9 @@ def scale(build: Path, rounds: int) -> None:
                     start = time.perf_counter()
                     output([build / "rankscope", command, "job"], folder)
                     best[command] = min(best[command], time.perf_counter() - start)
-            tally = json.loads(output([build / "rankscope", "tally", "--format=json", "job"], folder))
+            tally = json.loads(
+                output([build / "rankscope", "tally", "--format=json", "job"], folder)
+            )
         sizes = sum(row["count"] for row in tally["tables"]["traffic"])
         show(
             f"{ranks:,}",
