@@ -42,8 +42,30 @@ endif()
 message(STATUS "Building the MPI recorder for: ${abis}")
 set(RANKSCOPE_MPI_ABIS ${abis} CACHE INTERNAL "")
 
-add_executable(rankscope_mpi_generate generate.c)
+# The generator runs while configuring, so that linters and editors find its output without a build.
+# This target only shows its source to them and to the warnings.
+add_library(rankscope_mpi_generate OBJECT generate.c)
 target_link_libraries(rankscope_mpi_generate PRIVATE rankscope_warnings)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS generate.c wrappers/mpi_header.h)
+
+function(run_or_fail)
+    execute_process(COMMAND ${ARGN} RESULT_VARIABLE failed)
+    if(failed)
+        message(FATAL_ERROR "Cannot generate the MPI wrappers; -DRANKSCOPE_MPICC= builds without")
+    endif()
+endfunction()
+
+set(generator ${CMAKE_CURRENT_BINARY_DIR}/generate)
+if(${CMAKE_CURRENT_SOURCE_DIR}/generate.c IS_NEWER_THAN ${generator})
+    run_or_fail(${CMAKE_C_COMPILER} -D_GNU_SOURCE ${CMAKE_CURRENT_SOURCE_DIR}/generate.c
+        -o ${generator})
+endif()
+
+# An output that has not changed keeps its time, so that nothing is compiled again.
+function(generate what output)
+    run_or_fail(${generator} ${what} ${output}.new ${ARGN})
+    execute_process(COMMAND ${CMAKE_COMMAND} -E copy_if_different ${output}.new ${output})
+endfunction()
 
 file(GLOB wrapper_sources CONFIGURE_DEPENDS wrappers/*.c)
 set(headers)
@@ -51,28 +73,17 @@ foreach(abi IN LISTS abis)
     set(folder ${CMAKE_CURRENT_BINARY_DIR}/${abi})
     set(include ${RANKSCOPE_MPI_INCLUDE_${abi}})
     file(MAKE_DIRECTORY ${folder})
-    add_custom_command(OUTPUT ${folder}/mpi_wrappers.inc BYPRODUCTS ${folder}/mpi.i
-        COMMAND ${CMAKE_C_COMPILER} -E -P -I${include} -x c
-            ${CMAKE_CURRENT_SOURCE_DIR}/wrappers/mpi_header.h -o ${folder}/mpi.i
-        COMMAND rankscope_mpi_generate wrappers ${folder}/mpi_wrappers.inc ${folder}/mpi.i
-        DEPENDS rankscope_mpi_generate wrappers/mpi_header.h ${include}/mpi.h VERBATIM)
-    add_custom_target(rankscope_mpi_wrappers_${abi} DEPENDS ${folder}/mpi_wrappers.inc)
+    run_or_fail(${CMAKE_C_COMPILER} -E -P -I${include} -x c
+        ${CMAKE_CURRENT_SOURCE_DIR}/wrappers/mpi_header.h -o ${folder}/mpi.i)
+    generate(wrappers ${folder}/mpi_wrappers.inc ${folder}/mpi.i)
     list(APPEND headers ${folder}/mpi.i)
-    list(APPEND generated ${folder}/mpi_wrappers.inc)
-
     rankscope_add_recorder_library(mpi-${abi} ${wrapper_sources})
     target_include_directories(rankscope_record_mpi-${abi} SYSTEM PRIVATE ${include} ${folder})
-    add_dependencies(rankscope_record_mpi-${abi} rankscope_mpi_wrappers_${abi})
 endforeach()
 
-add_custom_command(OUTPUT mpi_names.inc
-    COMMAND rankscope_mpi_generate names mpi_names.inc ${headers}
-    DEPENDS rankscope_mpi_generate ${generated} VERBATIM)
-rankscope_add_backend(mpi LD_PRELOAD entry.c resolve.c ${CMAKE_CURRENT_BINARY_DIR}/mpi_names.inc)
+generate(names ${CMAKE_CURRENT_BINARY_DIR}/mpi_names.inc ${headers})
+rankscope_add_backend(mpi LD_PRELOAD entry.c resolve.c)
 target_include_directories(rankscope_record_mpi SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-foreach(abi IN LISTS abis)
-    add_dependencies(rankscope_record_mpi rankscope_record_mpi-${abi})
-endforeach()
 
 # For tests and benchmarks: rankscope_add_mpi_program(NAME ABI SOURCES... [LINK OPTIONS...]).
 # Our compiler builds the objects, so that the linters see them, and that MPI's wrapper links them.
