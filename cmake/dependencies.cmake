@@ -1,16 +1,17 @@
 # Libraries. Each optional one defines RS_HAVE_<NAME> as 0 or 1.
 find_package(Threads REQUIRED)
 find_package(ZLIB)
+find_package(SQLite3)
 find_path(XXHASH_INCLUDE_DIR xxhash.h)
-if(NOT ZLIB_FOUND OR NOT XXHASH_INCLUDE_DIR)
-    message(FATAL_ERROR "rankscope needs the headers of zlib and xxHash. "
+if(NOT ZLIB_FOUND OR NOT SQLite3_FOUND OR NOT XXHASH_INCLUDE_DIR)
+    message(FATAL_ERROR "rankscope needs the headers of zlib, SQLite and xxHash. "
         "On Debian or Ubuntu, `make setup` installs them.")
 endif()
 
 add_library(rankscope_dependencies INTERFACE)
 target_include_directories(rankscope_dependencies SYSTEM INTERFACE ${XXHASH_INCLUDE_DIR})
 target_link_libraries(rankscope_dependencies INTERFACE
-    Threads::Threads ZLIB::ZLIB stdc++ m ${CMAKE_DL_LIBS})
+    Threads::Threads ZLIB::ZLIB SQLite::SQLite3 stdc++ m ${CMAKE_DL_LIBS})
 
 # Without a library argument only the header is needed: the program loads the library on demand.
 function(rankscope_optional name header library without)

@@ -4,10 +4,25 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#if __has_include("cli/record.h")
-#define RECORD(X) X(record)
+#if __has_include("cli/matrix.c")
+#define MATRIX(X) X(matrix)
 #else
-#define RECORD(X)
+#define MATRIX(X)
+#endif
+#if __has_include("cli/counters.c")
+#define COUNTERS(X) X(counters)
+#else
+#define COUNTERS(X)
+#endif
+#if __has_include("cli/compat/comscribe.c")
+#define COMSCRIBE(X) X(comscribe)
+#else
+#define COMSCRIBE(X)
+#endif
+#if __has_include("cli/compat/msprof.c")
+#define MSPROF(X) X(msprof)
+#else
+#define MSPROF(X)
 #endif
 #if __has_include("cli/compat/iprof.h")
 #define IPROF(X) X(iprof)
@@ -16,7 +31,7 @@
 #endif
 
 /* The commands with code of their own. Every other analysis is a command as it stands. */
-#define COMMANDS(X) X(pipeline) RECORD(X) IPROF(X)
+#define COMMANDS(X) X(pipeline) MATRIX(X) COUNTERS(X) X(record) IPROF(X) COMSCRIBE(X) MSPROF(X)
 
 #define DECLARE(name) extern const struct rs_command rs_command_##name;
 COMMANDS(DECLARE)

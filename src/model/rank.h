@@ -14,7 +14,7 @@ enum {
 };
 
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): a declaration */
-#define RS_FACET_FIELD(type, field) RS_VEC(struct type) field;
+#define RS_FACET_FIELD(type, field, ...) RS_VEC(struct type) field;
 
 struct rs_rank {
     int32_t number; /* RS_NONE while the input has not stated it */

@@ -17,6 +17,7 @@ struct rs_head {
     const char *path;
     struct rs_bytes bytes; /* the first 64 KiB or so, decompressed, without a byte-order mark */
     bool is_whole;
+    const struct rs_file *file; /* for a database, whose head says little; NULL if it is empty */
 };
 
 /* What a reader makes of a file's first bytes. */
@@ -30,12 +31,14 @@ struct rs_probe_result {
     int32_t rank;
     /* Files without a rank whose paths agree in this many bytes are of one process. */
     size_t process_prefix;
+    int variant;     /* for the reader's own use: which of its formats this is */
     bool is_derived; /* made from other inputs, so passed over in a folder */
 };
 
 struct rs_input {
     struct rs_file file;
     struct rs_probe_result probe;
+    const char *role; /* optional, set by `group`: what the file is used for, as `info` shows it */
     /* Set by `group`. Files with equal keys form one source; with NULL a file stands alone. */
     const char *source_key;
     const char *passed_over; /* why it is not read, or NULL */

@@ -39,7 +39,8 @@ static bool promises_trace(const struct rs_job *job, struct rs_job_file *file)
 static const char *examine(const struct rs_job *job, struct rs_job_file *file,
                            const struct rs_window *window, bool *expected)
 {
-    struct rs_head head = {file->input.file.path, rs_window_bytes(window), window->at_end};
+    struct rs_head head = {file->input.file.path, rs_window_bytes(window), window->at_end,
+                           &file->input.file};
     const char *damage = rs_stream_damage(window->stream);
 
     file->compression = rs_stream_compression(window->stream);

@@ -19,6 +19,7 @@ static const struct rs_schema files_schema = {
         {"size_bytes", RS_SIZE, "size"},
         {"ranks", RS_TEXT, "ranks"},
         {"reason", RS_TEXT, "reason"},
+        {"role", RS_TEXT, "used for"},
         {0},
     },
     "Files",
@@ -167,7 +168,8 @@ struct rs_table *rs_roster_files(const struct rs_job *job)
                                    rs_text(has_format ? file->reader->name : NULL),
                                    rs_text(file->compression), rs_int(file->input.file.size_bytes),
                                    rs_text(describe(&ranks, SIZE_MAX, &arena)),
-                                   rs_text(source ? cause_of(source) : file->input.passed_over)));
+                                   rs_text(source ? cause_of(source) : file->input.passed_over),
+                                   rs_text(source ? file->input.role : NULL)));
         table->failed |= arena.failed;
     }
     rs_arena_free(&arena);

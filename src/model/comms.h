@@ -1,0 +1,57 @@
+/* model/comms.h: the facets of single communications, and of their groups. */
+#ifndef RS_MODEL_COMMS_H
+#define RS_MODEL_COMMS_H
+
+#include "model/facet_layout.h"
+
+enum rs_op {
+    RS_OP_UNKNOWN, /* any of the others */
+    RS_OP_ALL_REDUCE,
+    RS_OP_ALL_GATHER,
+    RS_OP_REDUCE_SCATTER,
+    RS_OP_BROADCAST,
+    RS_OP_REDUCE,
+    RS_OP_ALL_TO_ALL,
+    RS_OP_GATHER,
+    RS_OP_SCATTER,
+    RS_OP_BARRIER,
+    RS_OP_SEND,
+    RS_OP_RECV,
+    RS_OP_SEND_RECV, /* sends, receives or an all-to-all: the input does not say which */
+    RS_OP_OTHER,     /* none of the above */
+};
+
+/* NULL for RS_OP_UNKNOWN. */
+const char *rs_op_name(enum rs_op op);
+
+/* One collective, send or receive. A batch of sends and receives is several rows of one event. */
+struct rs_comm {
+    uint32_t event; /* an event's index */
+    enum rs_op op;
+    uint32_t group, dtype;
+    int32_t group_size;
+    int32_t peer;      /* a global rank */
+    int64_t called_ns; /* when the host asked for it */
+    int64_t in_bytes, out_bytes;
+    int64_t sequence; /* within its group; the same on every member */
+    int64_t tag;      /* of a send or receive */
+};
+
+#define RS_COMM_UNKNOWN                                                                           \
+    ((struct rs_comm){RS_NO_EVENT, RS_OP_UNKNOWN, 0, 0, RS_NONE, RS_NONE, RS_UNKNOWN, RS_UNKNOWN, \
+                      RS_UNKNOWN, RS_UNKNOWN, RS_UNKNOWN})
+
+struct rs_group {
+    uint32_t name, description;
+    uint32_t members; /* global ranks in the group's order, in the syntax of base/ranges.h */
+    int32_t size;
+    bool is_pipeline; /* its members are the stages of one pipeline, in order */
+};
+
+#define RS_COMM_FACETS(X)                                                                        \
+    X(rs_comm, comms, RS_EVENT_FIELD(rs_comm, event), RS_STRING_FIELD(rs_comm, group),           \
+      RS_STRING_FIELD(rs_comm, dtype), RS_TIME_FIELD(rs_comm, called_ns))                        \
+    X(rs_group, groups, RS_STRING_FIELD(rs_group, name), RS_STRING_FIELD(rs_group, description), \
+      RS_STRING_FIELD(rs_group, members))
+
+#endif
