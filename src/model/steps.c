@@ -55,7 +55,8 @@ static bool is_chosen(const rs_ranges *chosen, int32_t step)
 bool rs_steps_select(struct rs_rank *rank, const rs_ranges *chosen)
 {
     struct rs_events *events = &rank->events;
-    bool has_sums = rank->totals.count > 0 || rank->links.count > 0;
+    bool has_sums = rank->totals.count > 0 || rank->links.count > 0 ||
+                    rank->collective_totals.count > 0 || rank->remote_accesses.count > 0;
     bool splits = !has_sums || rank->steps.count > 0;
     size_t kept = 0;
 
@@ -83,5 +84,6 @@ bool rs_steps_select(struct rs_rank *rank, const rs_ranges *chosen)
     rank->step_totals.count = kept;
 
     rank->totals.count = rank->links.count = 0;
+    rank->collective_totals.count = rank->remote_accesses.count = 0;
     return splits;
 }
