@@ -18,6 +18,13 @@ struct rs_mapping {
     struct rs_messages *warnings;
 };
 
+/* The inputs as they would be typed in a shell, for headlines and suggested commands. */
+struct rs_typed {
+    const char *paths;
+    const char *any_ranks,
+        *same_ranks; /* with the options that shaped the job, but for --ranks or with it */
+};
+
 struct rs_finishing {
     const struct rs_settings *settings;
     /* Merged over all ranks, with rows in no particular order. `finish` may adopt them. */
@@ -26,7 +33,7 @@ struct rs_finishing {
 
     /* What was read: see run/roster.c for their columns. */
     const struct rs_table *files, *ranks;
-    const char *paths; /* the inputs, as they would be typed in a shell */
+    struct rs_typed typed;
 
     struct rs_result *result;
     struct rs_arena *scratch;

@@ -137,17 +137,24 @@ static size_t measure_row(const struct measure *measure, const rs_keys *order, s
     int64_t key = order->items[first].major;
     struct sweep sweep = empty_sweep(order->items[first].minor);
     size_t i = first, next_capture = 0;
+    int32_t latest_step = RS_NO_STEP;
 
     for (; i < order->count && order->items[i].major == key; i++) {
         int64_t start_ns = order->items[i].minor;
+        int32_t step =
+            rank->steps_are_chosen ? rank->events.step[order->items[i].item] : RS_NO_STEP;
+        bool follows_gap = step - 1 > latest_step;
 
         for (; next_capture < rank->captures.count &&
                rank->captures.items[next_capture].start_ns <= start_ns;
-             next_capture++) {
-            /* Nothing is known of the time between two captures, so the span leaves it out. */
-            sweep.first_ns += rs_max(start_ns - sweep.last_ns, 0);
-            sweep.last_ns = rs_max(sweep.last_ns, start_ns);
+             next_capture++)
+            follows_gap = true;
+        /* The span leaves out the time between two captures, and that of steps not chosen. */
+        if (follows_gap && start_ns > sweep.last_ns) {
+            sweep.first_ns += start_ns - sweep.last_ns;
+            sweep.last_ns = start_ns;
         }
+        latest_step = step > latest_step ? step : latest_step;
         sweep_over(&sweep, measure, order->items[i].item);
     }
 
@@ -234,9 +241,10 @@ static enum rs_status breakdown_prepare(const struct rs_settings *settings, stru
 static enum rs_status breakdown_finish(struct rs_finishing *finishing, struct rs_error *error)
 {
     static const char *const notes[][2] = {
-        [ON_HOST] = {"No device events on",
-                     "measured on the host, where comm is time in communication calls. (PyTorch "
-                     "records device events with ProfilerActivity.CUDA.)"},
+        [ON_HOST] =
+            {"No device events on",
+             "measured on the host, where comm is time in communication calls. (PyTorch records "
+             "kernels with ProfilerActivity.CUDA, and writes them late in the file.)"},
         [STEPS_BY_TIME] = {"No launch calls on", "device events count in the step in which they "
                                                  "ran, which may be later than their own."},
         [STAGE_UNKNOWN] = {"Stage time is unknown on",

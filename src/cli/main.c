@@ -31,7 +31,9 @@
 #endif
 
 /* The commands with code of their own. Every other analysis is a command as it stands. */
-#define COMMANDS(X) X(pipeline) MATRIX(X) COUNTERS(X) X(record) IPROF(X) COMSCRIBE(X) MSPROF(X)
+#define COMMANDS(X) \
+    X(pipeline)     \
+    MATRIX(X) COUNTERS(X) X(timeline) X(record) X(pipeviz) IPROF(X) COMSCRIBE(X) MSPROF(X)
 
 #define DECLARE(name) extern const struct rs_command rs_command_##name;
 COMMANDS(DECLARE)

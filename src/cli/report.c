@@ -4,6 +4,8 @@
 #include "render/terminal.h"
 
 #include <stdio.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
 
 int rs_cli_fail(const struct rs_command *command, enum rs_status status,
                 const struct rs_error *error)
@@ -50,6 +52,7 @@ void rs_progress_bar_draw(void *context, int64_t done_bytes, int64_t total_bytes
 {
     enum {
         CELLS = 30,
+        FIGURES_WIDTH = 28,
         QUIET_TICKS = 2
     };
     static const char full[CELLS + 1] = "##############################";
@@ -60,7 +63,15 @@ void rs_progress_bar_draw(void *context, int64_t done_bytes, int64_t total_bytes
     done_bytes = rs_min(done_bytes, total_bytes);
 
     double done = rs_ratio(done_bytes, total_bytes);
-    fprintf(stderr, "\r[%-*.*s] %3.0f%%  %s of %s\x1b[K", CELLS, (int)(done * CELLS), full,
+    struct winsize terminal;
+    int cells = CELLS;
+
+    /* A line that wraps could not be drawn over. */
+    if (ioctl(STDERR_FILENO, TIOCGWINSZ, &terminal) == 0 && terminal.ws_col > 0)
+        cells = (int)rs_min(terminal.ws_col - FIGURES_WIDTH, CELLS);
+    if (cells < 1)
+        return;
+    fprintf(stderr, "\r[%-*.*s] %3.0f%%  %s of %s\x1b[K", cells, (int)(done * cells), full,
             done * 100, rs_human_bytes(done_bytes).text, rs_human_bytes(total_bytes).text);
     bar->is_drawn = true;
 }

@@ -225,5 +225,6 @@ void rs_rank_absorb(struct rs_rank *rank, const struct rs_rank *part)
     rank->richness += part->richness;
     rank->computes_between_calls |= part->computes_between_calls;
     rank->steps_by_device_time |= part->steps_by_device_time;
+    rank->is_cut |= part->is_cut;
     free(string_ids);
 }

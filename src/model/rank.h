@@ -32,6 +32,10 @@ struct rs_rank {
     bool steps_by_device_time;
     /* The reader filled the step column itself. */
     bool states_steps;
+    /* Only some steps are left, so the time between two of them is not the rank's. */
+    bool steps_are_chosen;
+    /* A file ended early, so sums over the rank are too small. */
+    bool is_cut;
 
     struct rs_strings strings;
     struct rs_events events;

@@ -63,6 +63,8 @@ bool rs_steps_select(struct rs_rank *rank, const rs_ranges *chosen)
         if (!is_chosen(chosen, events->step[i]))
             events->kind[i] = RS_KIND_DROPPED;
     rs_rank_compact(rank);
+    rank->steps_are_chosen = true;
+    rank->richness = (int64_t)events->count;
 
     RS_VEC_SORT(&rank->steps, compare_starts);
     for (size_t i = 0; i < rank->samples.count; i++)

@@ -60,6 +60,7 @@ struct log {
     RS_VEC(struct place) places;
     struct rs_index index;
     int64_t good_rows, bad_rows;
+    bool is_cut;
     char first_fault[256];
 };
 
@@ -329,6 +330,7 @@ static enum rs_status read_rows(struct log *log, const char *path, struct rs_err
         if (csv->is_cut || (csv->is_unended && csv->fields.count < columns)) {
             rs_messages_add(log->sink->warnings, path,
                             "line %" PRId64 " is cut off; read the whole rows", csv->line);
+            log->is_cut = true;
             continue;
         }
         /* Logs joined by cat repeat the header, and a title may be a comment. */
@@ -377,8 +379,10 @@ static enum rs_status oplog_read(const struct rs_source *source, struct rs_sink 
                         log.first_fault);
     if (status == RS_OK && rs_stream_damage(log.csv.window.stream))
         rs_messages_add(sink->warnings, file->path, "%s", rs_stream_damage(log.csv.window.stream));
-    for (size_t i = 0; status == RS_OK && i < sink->parts.count; i++)
+    for (size_t i = 0; status == RS_OK && i < sink->parts.count; i++) {
+        sink->parts.items[i]->is_cut = log.is_cut || rs_stream_damage(log.csv.window.stream);
         rs_sink_close(sink, sink->parts.items[i], 0, file->path);
+    }
     rs_csv_close(&log.csv);
     RS_VEC_FREE(&log.places);
     rs_index_free(&log.index);

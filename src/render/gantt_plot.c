@@ -115,6 +115,31 @@ static void draw_legend(const struct frame *frame, double y)
                        : "Numbers are microbatches.");
 }
 
+/* Wide enough for a number on nine bars in ten, within reason. */
+static double width_for(const struct rs_gantt *gantt)
+{
+    enum {
+        NARROWEST = 800,
+        WIDEST = 4000,
+        LEGIBLE_BAR = 6
+    };
+    int width = NARROWEST;
+
+    for (; width < WIDEST; width += 200) {
+        size_t bars = 0, narrow = 0;
+
+        for (const struct rs_gantt_row *row = gantt->rows; row < gantt->rows + gantt->count; row++)
+            for (size_t i = 0; i < row->count; i++, bars++)
+                narrow += row->bars[i].microbatch != RS_UNKNOWN &&
+                          width * rs_ratio(row->bars[i].end_ns - row->bars[i].start_ns,
+                                           gantt->length_ns) <
+                              LEGIBLE_BAR;
+        if (narrow * 10 <= bars)
+            break;
+    }
+    return width;
+}
+
 enum rs_status rs_gantt_plot(const char *path, const struct rs_result *result,
                              struct rs_error *error)
 {
@@ -122,12 +147,9 @@ enum rs_status rs_gantt_plot(const char *path, const struct rs_result *result,
     struct rs_arena arena = {0};
     struct rs_gantt gantt = rs_gantt_of(result, &arena);
     struct frame frame = {.gantt = &gantt, .left = MARGIN + LABELS};
-    double most_bars = 0;
 
-    for (size_t i = 0; i < gantt.count; i++)
-        most_bars = fmax(most_bars, (double)gantt.rows[i].count);
     frame.top = MARGIN + LINE * (double)(lines->list.count + 2);
-    frame.width = fmin(fmax(most_bars * 20, 800), 4000);
+    frame.width = width_for(&gantt);
     frame.row_height = fmin(fmax(1200 / (double)(gantt.count + 1), 0.5), 28);
 
     double bottom = frame.top + frame.row_height * (double)gantt.count;

@@ -143,7 +143,7 @@ static enum rs_status finish_all(const struct rs_job *job, struct schedule *sche
     struct rs_result results[ANALYSES_MAX] = {0};
     struct rs_table *files = rs_roster_files(job);
     struct rs_finishing shared = {schedule->settings, .files = files, .ranks = outcome->ranks,
-                                  .paths = job->paths};
+                                  .typed = job->typed};
     enum rs_status status = rs_table_failed(files) ? rs_fail_memory(error) : RS_OK;
 
     rs_messages_append(&results[schedule->count - 1].warnings, &outcome->warnings);

@@ -42,7 +42,7 @@ struct rs_job_source {
 
 struct rs_job {
     struct rs_arena arena;
-    const char *paths;
+    struct rs_typed typed;
     const struct rs_reader *const *readers;
     struct rs_read_options read_options;
     rs_ranges ranks, steps;

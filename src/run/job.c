@@ -80,27 +80,65 @@ static enum rs_status take_settings(struct rs_job *job, const struct rs_settings
     return status;
 }
 
-/* The paths as one would type them, for the commands that results suggest. */
-static const char *quote_paths(const char *const *paths, size_t count, struct rs_arena *arena)
+static const char *shell_word(const char *text, struct rs_arena *arena)
+{
+    char *word = RS_NEW(arena, char, 4 * strlen(text) + sizeof "''"), *out = word;
+    bool is_plain = true;
+
+    for (const char *p = text; *p; p++)
+        is_plain = is_plain && (isalnum((unsigned char)*p) || strchr("/._-+=:,@%", *p));
+    if (is_plain || !word)
+        return text;
+    *out++ = '\'';
+    for (const char *p = text; *p; p++)
+        out = *p == '\'' ? stpcpy(out, "'\\''") : mempcpy(out, p, 1);
+    *out = '\'';
+    return word;
+}
+
+/* The paths as one would type them. A pipe cannot be typed again, so it may become FILE. */
+static const char *typed_paths(const struct rs_job_request *request, bool hides_pipes,
+                               struct rs_arena *arena)
 {
     size_t size = 1;
 
-    for (size_t i = 0; i < count; i++)
-        size += 4 * strlen(paths[i]) + sizeof " './'";
+    for (size_t i = 0; i < request->path_count; i++)
+        size += 4 * strlen(request->paths[i]) + sizeof " ./''";
 
     char *text = RS_NEW(arena, char, size), *out = text;
-    for (size_t i = 0; text && i < count; i++) {
-        bool is_plain = true;
+    for (size_t i = 0; text && i < request->path_count; i++) {
+        const char *path = request->paths[i];
+        struct stat info;
 
-        for (const char *p = paths[i]; *p; p++)
-            is_plain = is_plain && (isalnum((unsigned char)*p) || strchr("/._-+=:,@%", *p));
-        out = stpcpy(stpcpy(out, i > 0 ? " " : ""), is_plain ? "" : "'");
-        out = stpcpy(out, paths[i][0] == '-' && paths[i][1] ? "./" : "");
-        for (const char *p = paths[i]; *p; p++)
-            out = *p == '\'' ? stpcpy(out, "'\\''") : mempcpy(out, p, 1);
-        out = stpcpy(out, is_plain ? "" : "'");
+        if (hides_pipes &&
+            (strcmp(path, "-") == 0 || (stat(path, &info) == 0 && S_ISFIFO(info.st_mode))))
+            path = "FILE";
+        out = stpcpy(stpcpy(out, i > 0 ? " " : ""), path[0] == '-' && path[1] ? "./" : "");
+        out = stpcpy(out, shell_word(path, arena));
     }
     return text ? text : "";
+}
+
+/* Adds each use of an option to a command line. */
+static const char *typed_option(const char *line, const struct rs_settings *settings,
+                                const char *name, struct rs_arena *arena)
+{
+    size_t position = 0;
+
+    for (const char *value; (value = rs_settings_next(settings, name, &position));)
+        line = rs_arena_printf(arena, "%s --%s %s", line, name, shell_word(value, arena));
+    return line;
+}
+
+static struct rs_typed typed_request(const struct rs_job_request *request, struct rs_arena *arena)
+{
+    static const char *const repeated[] = {"steps", "comm-kernel"};
+    struct rs_typed typed = {typed_paths(request, false, arena), typed_paths(request, true, arena)};
+
+    for (size_t i = 0; i < RS_COUNT(repeated); i++)
+        typed.any_ranks = typed_option(typed.any_ranks, request->settings, repeated[i], arena);
+    typed.same_ranks = typed_option(typed.any_ranks, request->settings, "ranks", arena);
+    return typed;
 }
 
 enum rs_status rs_job_open(const struct rs_job_request *request, struct rs_error *error,
@@ -115,7 +153,7 @@ enum rs_status rs_job_open(const struct rs_job_request *request, struct rs_error
     opened->readers = request->readers ? request->readers : rs_readers();
     opened->progress = request->progress;
     opened->progress_context = request->progress_context;
-    opened->paths = quote_paths(request->paths, request->path_count, &opened->arena);
+    opened->typed = typed_request(request, &opened->arena);
 
     enum rs_status status = take_settings(opened, request->settings, error);
     if (status == RS_OK)

@@ -4,7 +4,8 @@
 #include "run/internal.h"
 
 enum {
-    HEAD_SIZE = 64 << 10
+    HEAD_SIZE = 64 << 10,
+    TAR_MAGIC_AT = 257
 };
 
 struct probing {
@@ -54,6 +55,9 @@ static const char *examine(const struct rs_job *job, struct rs_job_file *file,
     *expected = file->input.probe.looks_damaged;
     if (damage)
         return damage;
+    if (head.bytes.size > TAR_MAGIC_AT + 5 &&
+        memcmp(head.bytes.data + TAR_MAGIC_AT, "ustar", 5) == 0)
+        return "it is a tar archive; unpack it first";
     return file->input.probe.reason ? file->input.probe.reason : "it is in no known trace format";
 }
 

@@ -40,6 +40,7 @@ static const struct rs_schema ranks_schema = {
         {"steps", RS_COUNTED, "steps"},
         {"first_step", RS_INT, "first"},
         {"last_step", RS_INT, "last"},
+        {"cut_off", RS_BOOL, "cut off"},
         {0},
     },
     "Ranks",
@@ -92,7 +93,8 @@ void rs_roster_add(struct rs_table *ranks, const struct rs_rank *rank, struct rs
                       rs_text(rs_rank_text(rank, rank->backend)), rs_int(rank->richness),
                       rs_int((int64_t)rank->captures.count), rs_int(recorded_ns),
                       rs_int(rank->captures.count ? rank->captures.items[0].start_ns : RS_UNKNOWN),
-                      rs_int(steps), rs_int(entry.first_step), rs_int(entry.last_step)));
+                      rs_int(steps), rs_int(entry.first_step), rs_int(entry.last_step),
+                      rs_int(rank->is_cut)));
     if (ranks)
         ranks->failed |= numbers.failed;
     RS_VEC_FREE(&numbers);
@@ -206,13 +208,13 @@ static enum rs_status explain_emptiness(const struct rs_job *job, struct rs_aren
     }
     if (job->files.count == 0)
         return rs_fail(error, RS_BAD_INPUT, "%.200s: no trace found: there are no files",
-                       job->paths);
+                       job->typed.paths);
 
     const struct rs_job_file *first = &job->files.items[0];
     const char *reason = first->source == SIZE_MAX ? first->input.passed_over
                                                    : cause_of(&job->sources.items[first->source]);
     return rs_fail(error, RS_BAD_INPUT, "%.200s: no trace found among %zu file%s (%s: %s)",
-                   job->paths, job->files.count, rs_plural(job->files.count),
+                   job->typed.paths, job->files.count, rs_plural(job->files.count),
                    first->input.file.path, reason ? reason : "it holds no rank");
 }
 

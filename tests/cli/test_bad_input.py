@@ -109,6 +109,7 @@ def test_a_wrong_checksum_is_reported(tmp_path):
         '{"ph": "X", "args": {"Input type": ["float, "int"], "a": 1}}',
         '{"ph": "X", "name": "a\0\0\0',
         "42",
+        ']"ph": "X", "name": "lost its brace"}',
     ],
 )
 @pytest.mark.parametrize("position", [0, 1, 2])
@@ -147,6 +148,7 @@ REFUSED = {
     "no traceEvents": lambda: json.dumps({"nodes": list(range(50000))}).encode(),
     "it is not JSON": lambda: b"Traceback (most recent call last):\n",
     "UTF-16": lambda: PLAIN.decode().encode("utf-16"),
+    "tar archive": lambda: gzip.compress(b"t.json".ljust(257, b"\0") + b"ustar" + bytes(300)),
     "xz -d": lambda: b"\xfd7zXZ\0" + bytes(20),
     "before any whole event": lambda: PLAIN[:100],
     "gzip data is damaged": lambda: b"\x1f\x8b" + b"garbage" * 20,
@@ -178,3 +180,12 @@ def test_paths_that_lead_nowhere(tmp_path):
     )
     assert "no trace found" in run(tmp_path, status=1).stderr
     assert "not a file or a pipe" in run("/dev/zero", status=1).stderr
+
+
+def test_a_cut_last_event_does_not_cost_the_rank_stated_after_it(tmp_path):
+    data = json.dumps({"traceEvents": EVENTS[:2], "distributedInfo": {"rank": 5}})
+    (tmp_path / "t.json").write_text(
+        data.replace('"dur": 5, "args": {"device": 0, "stream": 7}}]', '"dur": 5]')
+    )
+    assert pick(rows("breakdown", tmp_path / "t.json"), "rank", "compute_ns") == [(5, 5000)]
+    assert "skipped 1 broken event" in warnings("tally", tmp_path / "t.json")

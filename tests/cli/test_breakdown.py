@@ -129,3 +129,25 @@ def test_users_can_name_communication_kernels(tmp_path):
     assert pick(rows("breakdown", trace, "--comm-kernel", "exchange"), "comm_ns") == [5000]
     env = {"RANKSCOPE_COMM_KERNELS": "exchange, halo_?"}
     assert pick(rows("breakdown", trace, env=env), "comm_ns", "stage_ns") == [(12000, 17000)]
+
+
+def test_steps_that_are_not_chosen_are_not_idle_time(tmp_path):
+    events = []
+    for number in range(1, 5):
+        start = 100 * number
+        events += [
+            step(number, start, 99),
+            launch(start + 1, number),
+            kernel("k", start + 150, 60, correlation=number),
+        ]
+    trace = write(tmp_path / "t.json", events)
+    assert times_us(trace, "--steps", "1,3-4") == [(220, 180, 0, 0, 0, 0, 40)]
+
+
+def test_waiting_for_a_functional_collective_is_not_computing(tmp_path):
+    events = [
+        op("aten::mm", 10, 10),
+        op("_c10d_functional::wait_tensor", 20, 90),
+        annotation("gloo:all_reduce", 20, 90, tid=2),
+    ]
+    assert times_us(write(tmp_path / "t.json", events)) == [(100, 10, 90, 0, 90, 0, 0)]

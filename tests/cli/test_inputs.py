@@ -101,7 +101,7 @@ def test_unreadable_and_missing_ranks_are_named(tmp_path):
 
 def test_what_is_no_trace_is_passed_over_in_silence(tmp_path):
     trace = write(tmp_path / "t.json", lasting(5))
-    write(tmp_path / "pipeviz_0-512-64.json", lasting(9))
+    write(tmp_path / "pipeviz_0-512-64.json", [op("F-0", 5, 9, pid=0, tid=64)])
     write(tmp_path / ".ipynb_checkpoints/t.json", lasting(9))
     (tmp_path / "config.json").write_text('{"a": 1}')
     (tmp_path / "stdout.log").write_text("[rank0]: done\n")
@@ -110,7 +110,7 @@ def test_what_is_no_trace_is_passed_over_in_silence(tmp_path):
     (tmp_path / "z_link.json").symlink_to(trace)
     assert compute_us(tmp_path, trace, "--strict") == {0: 5}
     assert pick(rows("info", tmp_path), "status") == ["passed over"] * 5 + ["used"]
-    assert compute_us(tmp_path / "pipeviz_0-512-64.json") == {0: 9}
+    assert compute_us(tmp_path / "pipeviz_0-512-64.json") == {64: 9}
 
 
 def test_info_lists_ranks_used_devices_and_groups(tmp_path):

@@ -96,3 +96,44 @@ def test_the_recorded_example():
     # 4 ranks x 4 steps, of one bucket that holds every parameter.
     all_reduce = [row for row in found["tally"] if row["name"] == "gloo:all_reduce"]
     assert pick(all_reduce, "calls", "bytes") == [(16, 16 * 4 * (256 * 512 + 512 + 512 * 10 + 10))]
+
+
+def slow_rank_job(folder, extra=lambda rank: []):
+    for rank, compute in enumerate([100, 100, 160, 100]):
+        events = [kernel("gemm", 10, compute), kernel("halo", 10 + compute, 165 - compute, 20)]
+        write(folder / f"{rank}.json", [op("aten::mm", 1, 1), *events, *extra(rank)], rank=rank)
+    return folder
+
+
+def test_a_barely_used_second_device_hides_nothing(tmp_path):
+    slow_rank_job(tmp_path, lambda rank: [copy("Memcpy HtoD", 5, 2, device=7)])
+    assert pick(rows("summary", tmp_path, "--comm-kernel", "halo"), "rank", "cost_ns") == [
+        (2, 60000)
+    ]
+
+
+def test_the_next_command_keeps_the_options_that_shaped_the_job(tmp_path):
+    findings = rows("summary", slow_rank_job(tmp_path), "--comm-kernel", "hal?", "--ranks", "0-1")
+    assert pick(findings, "next") == [
+        f"rankscope breakdown {tmp_path} --comm-kernel 'hal?' --ranks 0-1 --per-step"
+    ]
+
+
+@pytest.mark.parametrize("keeps", ["no kernel", "one kernel"])
+def test_a_rank_whose_file_is_cut_is_not_blamed(tmp_path, keeps):
+    for rank in range(4):
+        events = [
+            op("aten::mm", 1, 900),
+            kernel("gemm", 10, 100 if rank else 500),
+            kernel(ALL_REDUCE, 510, 300),
+        ]
+        write(tmp_path / f"{rank}.json", events, rank=rank)
+    data = (tmp_path / "0.json").read_text()
+    (tmp_path / "0.json").write_text(data[: data.index("gemm" if keeps == "no kernel" else "nccl")])
+    assert "slow-rank" not in pick(rows("summary", tmp_path), "kind")
+    assert pick(tables("info", tmp_path)["ranks"], "cut_off") == [True, False, False, False]
+
+
+def test_a_rank_within_the_spread_of_the_others_is_not_blamed(tmp_path):
+    findings = rows("summary", data_parallel(tmp_path, [80, 100, 120, 140]))
+    assert pick(findings, "kind") == ["exposed-comm"]

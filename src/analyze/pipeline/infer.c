@@ -142,12 +142,21 @@ static void add_message(const struct rs_rank *rank, const struct rs_comm *comm,
                         struct stretch *stretch, struct rs_slots *slots)
 {
     const struct rs_events *events = &rank->events;
-    enum rs_action action = action_of(comm, slots);
+    struct rs_slot slot = {action_of(comm, slots),
+                           events->step[comm->event],
+                           RS_NONE,
+                           RS_NONE,
+                           events->start_ns[comm->event],
+                           rs_events_end_ns(events, comm->event)};
 
-    *(has_operators(stretch) ? &stretch->closed_by : &stretch->opened_by) |= 1u << action;
-    RS_PUSH(&slots->messages,
-            (struct rs_slot){action, events->step[comm->event], RS_NONE, RS_NONE,
-                             events->start_ns[comm->event], rs_events_end_ns(events, comm->event)});
+    /* gloo's range of a send follows the call and stays open until it is waited for. */
+    if (comm->op == RS_OP_SEND && events->kind[comm->event] == RS_KIND_COMM_ANNOTATION &&
+        called_ns(rank, comm) < slot.start_ns) {
+        slot.end_ns = slot.start_ns;
+        slot.start_ns = called_ns(rank, comm);
+    }
+    *(has_operators(stretch) ? &stretch->closed_by : &stretch->opened_by) |= 1u << slot.action;
+    RS_PUSH(&slots->messages, slot);
 }
 
 static void add_slots_between(const struct rs_rank *rank, const rs_keys *marks,

@@ -248,7 +248,7 @@ static void tell_schedule(const struct study *study, struct rs_schedule schedule
         schedule.chunks > 1 ? counted(schedule.chunks, "", "chunks a rank", scratch) : "",
         study->layout.replicas > 1 ? counted(study->layout.replicas, "", "replicas", scratch) : "",
         counted(schedule.microbatches, "microbatch", "microbatches", scratch));
-    rs_messages_add(headlines, NULL, "A step takes %s, of which %s is bubble%s.",
+    rs_messages_add(headlines, NULL, "A step takes %s on average, of which %s is bubble%s.",
                     rs_human_time((int64_t)(study->step_ns / (double)study->step_count)).text,
                     rs_human_percent(study->bubble_ns / study->step_ns).text,
                     isnan(schedule.ideal_bubble_ratio)
@@ -351,6 +351,9 @@ static enum rs_status pipeline_finish(struct rs_finishing *finishing, struct rs_
         rs_schedule_name(study.steps, study.step_count, study.layout.stages);
     add_steps(&study, table);
     finish_rows(table);
+    if (!rs_settings_has(finishing->settings, "per-step") && study.step_count > study.layout.count)
+        table->title =
+            "Passes and bubbles, summed over steps (bubble = warm-up + steady + cool-down)";
     tell_schedule(&study, schedule);
 
     const struct rs_pipeline_member *bound = tell_bound(&study);

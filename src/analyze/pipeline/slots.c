@@ -66,20 +66,20 @@ static void sort_slots(struct rs_slots *slots, bool by_step)
  * outside them is the remnant of a step that was not captured. */
 static void drop_redundant(struct rs_slots *slots, bool has_steps)
 {
-    int64_t open_until_ns[RS_ACTION_NONE];
+    struct rs_slot latest[RS_ACTION_NONE];
     size_t kept = 0;
 
     for (int action = 0; action < RS_ACTION_NONE; action++)
-        open_until_ns[action] = INT64_MIN;
+        latest[action] = (struct rs_slot){.end_ns = INT64_MIN};
     for (size_t i = 0; i < slots->slots.count; i++) {
         struct rs_slot slot = slots->slots.items[i];
-        bool is_nested = rs_action_is_work(slot.action) &&
-                         slot.start_ns < open_until_ns[slot.action] &&
-                         slot.end_ns <= open_until_ns[slot.action];
+        bool is_nested = rs_action_is_work(slot.action) && slot.step == latest[slot.action].step &&
+                         slot.start_ns < latest[slot.action].end_ns &&
+                         slot.end_ns <= latest[slot.action].end_ns;
 
         if (is_nested || (has_steps && slot.step == RS_NO_STEP))
             continue;
-        open_until_ns[slot.action] = slot.end_ns;
+        latest[slot.action] = slot;
         slots->has_pieces |= slot.microbatch == RS_PHASE_PIECE;
         slots->slots.items[kept++] = slot;
     }
@@ -110,6 +110,9 @@ enum rs_status rs_slots_find(const struct rs_rank *rank, struct rs_error *error,
     if (slots->is_inferred)
         slots->slots.count = 0;
     rs_slots_infer(rank, slots->is_inferred, slots);
+    /* One stretch of work and a message are no schedule. */
+    if (slots->is_inferred && slots->slots.count < 2)
+        slots->slots.count = 0;
     sort_slots(slots, false);
     drop_redundant(slots, rank->steps.count > 0);
     if (!slots->failed && slots->slots.count > 0)

@@ -207,7 +207,7 @@ static void measure_on_host(const struct rs_rank *rank, const struct nesting *ne
         }
         /* A pass inside another, such as W in B, is not the outer one's work too. */
         if (parent != NO_SLOT && rs_action_is_work(all[parent].action) &&
-            all[i].end_ns <= all[parent].end_ns)
+            all[parent].step == all[i].step && all[i].end_ns <= all[parent].end_ns)
             all[parent].work_ns =
                 rs_max(all[parent].work_ns - (all[i].end_ns - all[i].start_ns), 0);
         /* Waiting is for input, so it is put first. */

@@ -123,16 +123,35 @@ static enum rs_json_verdict judge_non_record(const struct scanner *scanner)
     return brackets > RS_JSON_DEPTH_MAX ? RS_JSON_TOO_DEEP : RS_JSON_BROKEN;
 }
 
-/* Whether the bracket at `place` could close the array: it follows a brace or starts a line, and
- * a top-level member or the document's end follows it. */
+static bool is_wanted_key(const struct scanner *scanner, const char *place)
+{
+    enum {
+        KEY_MAX = 64
+    };
+    struct rs_json_cursor cursor = cursor_at(scanner, place);
+    struct rs_json_value key;
+
+    if (cursor.end - cursor.p > KEY_MAX)
+        cursor.end = cursor.p + KEY_MAX;
+    if (rs_json_take_key(&cursor, &key) != RS_JSON_WHOLE)
+        return false;
+    for (const char *const *wanted = scanner->scan->member_keys; *wanted; wanted++)
+        if (rs_bytes_is(rs_json_bytes(key), *wanted))
+            return true;
+    return rs_bytes_is(rs_json_bytes(key), scanner->scan->array_key);
+}
+
+/* Whether the bracket at `place` could close the array: a wanted key follows it; or it follows a
+ * brace or starts a line, and any key or the document's end follows it. */
 static bool may_close_array(const struct scanner *scanner, const char *place, char before)
 {
     struct rs_json_cursor after = cursor_at(scanner, place + 1);
     struct rs_json_value key;
+    bool has_comma = rs_json_expect(&after, ',') == RS_JSON_WHOLE;
 
     if (before != '}' && before != '\n')
-        return false;
-    if (rs_json_expect(&after, ',') == RS_JSON_WHOLE)
+        return has_comma && is_wanted_key(scanner, after.p);
+    if (has_comma)
         return rs_json_take_key(&after, &key) == RS_JSON_WHOLE;
     rs_json_expect(&after, '}');
     return !rs_json_skip_space(&after);
@@ -218,6 +237,17 @@ static bool ends_like_a_document(const struct scanner *scanner)
            rs_bytes_ends(rs_bytes_trim(rs_window_bytes(&scanner->window)), "}");
 }
 
+/* Then the bracket at the window's position is a record's damaged start, not the array's end. */
+static bool precedes_a_key(struct scanner *scanner)
+{
+    struct rs_json_cursor after;
+
+    do
+        after = cursor_at(scanner, scanner->window.next + 1);
+    while (!rs_json_skip_space(&after) && refill(scanner));
+    return after.p < after.end && *after.p == '"';
+}
+
 /* Scans from after the opening bracket to after the closing one. False if the text ends first. */
 static bool scan_array(struct scanner *scanner)
 {
@@ -225,7 +255,7 @@ static bool scan_array(struct scanner *scanner)
 
     outcome->found_array = true;
     while (skip_filler(scanner, ',')) {
-        if (*scanner->window.next == ']') {
+        if (*scanner->window.next == ']' && !precedes_a_key(scanner)) {
             scanner->window.next++;
             return true;
         }
@@ -253,24 +283,6 @@ static bool scan_array(struct scanner *scanner)
         scanner->window.next = rs_bytes_end(scanner->record.text);
     }
     return false;
-}
-
-static bool is_wanted_key(const struct scanner *scanner, const char *place)
-{
-    enum {
-        KEY_MAX = 64
-    };
-    struct rs_json_cursor cursor = cursor_at(scanner, place);
-    struct rs_json_value key;
-
-    if (cursor.end - cursor.p > KEY_MAX)
-        cursor.end = cursor.p + KEY_MAX;
-    if (rs_json_take_key(&cursor, &key) != RS_JSON_WHOLE)
-        return false;
-    for (const char *const *wanted = scanner->scan->member_keys; *wanted; wanted++)
-        if (rs_bytes_is(rs_json_bytes(key), *wanted))
-            return true;
-    return rs_bytes_is(rs_json_bytes(key), scanner->scan->array_key);
 }
 
 /* Moves from a broken member to the next wanted key, or else to the document's last brace. */

@@ -46,6 +46,8 @@ static void take_arguments(struct rs_chrome_part *part, const struct rs_json_rec
     int64_t sequence = rs_chrome_int(record, RS_CHROME_SEQUENCE);
 
     comm->op = rs_op_from_name(rs_chrome_bytes(record, RS_CHROME_COLLECTIVE));
+    if (rs_bytes_is(rs_chrome_bytes(record, RS_CHROME_COLLECTIVE), "other"))
+        comm->op = RS_OP_OTHER;
     comm->in_bytes = message_bytes(record, RS_CHROME_IN_ELEMENTS);
     comm->out_bytes = message_bytes(record, RS_CHROME_OUT_ELEMENTS);
     comm->dtype = rs_chrome_intern(part, rs_json_get(record, RS_CHROME_DTYPE));
@@ -103,7 +105,7 @@ void rs_chrome_take_comm(struct rs_chrome_part *part, const struct rs_json_recor
     call.name_op = name_op;
     if (record && rs_json_has(record, RS_CHROME_COLLECTIVE))
         take_arguments(part, record, &call);
-    else if (record)
+    else if (record && !part->is_merged)
         take_inputs(part, record, &call.comm);
     RS_PUSH(&part->comms, call);
 }

@@ -68,6 +68,23 @@ static enum rs_match match_content(const struct rs_head *head, char opening, cha
                                                                          : RS_MATCH_NONE;
 }
 
+/* Files that rankscope merged hold many ranks. */
+enum variant {
+    ONE_RANK,
+    RANK_IS_PID,
+    RANK_IS_TID
+};
+
+static enum variant variant_of(const struct rs_head *head)
+{
+    struct rs_bytes start = {head->bytes.data, head->bytes.size < 64 ? head->bytes.size : 64};
+
+    if (rs_bytes_contains(start, "\"rankscopeTimeline\""))
+        return RANK_IS_PID;
+    return rs_bytes_starts(rs_bytes_of(rs_path_name(head->path)), "pipeviz_") ? RANK_IS_TID
+                                                                              : ONE_RANK;
+}
+
 static struct rs_probe_result chrome_probe(const struct rs_head *head)
 {
     struct rs_json_cursor cursor = {head->bytes.data, rs_bytes_end(head->bytes)};
@@ -83,25 +100,60 @@ static struct rs_probe_result chrome_probe(const struct rs_head *head)
         return (struct rs_probe_result){.reason = is_named_json ? "it is not JSON" : NULL,
                                         .looks_damaged = is_named_json};
 
-    int32_t rank = opening == '{' ? stated_rank(cursor) : RS_NONE;
+    enum variant variant = variant_of(head);
+    int32_t rank = opening == '{' && variant == ONE_RANK ? stated_rank(cursor) : RS_NONE;
     return (struct rs_probe_result){
         .match = match_content(head, opening, next),
         .reason = "it is JSON but no trace: it has no traceEvents",
         .states_rank = rank != RS_NONE,
         .rank = rank,
         .process_prefix = worker_prefix(head->path),
-        .is_derived = rs_bytes_starts(rs_bytes_of(rs_path_name(head->path)), "pipeviz_"),
+        .variant = variant,
+        .is_derived = variant != ONE_RANK,
     };
 }
 
 struct document {
-    struct rs_chrome_part part;
+    struct rs_sink *sink;
+    enum variant variant;
+    RS_VEC(struct rs_chrome_part) parts;
+    struct rs_index index; /* of the parts, by rank */
     int64_t base_ns;
 };
 
+/* NULL if memory has run out. */
+static struct rs_chrome_part *open_part(struct document *document, int32_t number)
+{
+    struct rs_chrome_part part = {rs_sink_open(document->sink), document->sink->options,
+                                  document->variant != ONE_RANK, INT64_MAX, INT64_MIN};
+
+    if (!part.rank || !RS_PUSH(&document->parts, part) ||
+        !rs_index_add(&document->index, rs_hash_int(0, number), document->parts.count - 1)) {
+        document->parts.failed = true;
+        return NULL;
+    }
+    part.rank->number = number;
+    return &document->parts.items[document->parts.count - 1];
+}
+
 static bool on_record(void *context, const struct rs_json_record *record)
 {
-    return rs_chrome_take_event(&((struct document *)context)->part, record);
+    return rs_chrome_take_event(((struct document *)context)->parts.items, record);
+}
+
+static bool on_merged_record(void *context, const struct rs_json_record *record)
+{
+    struct document *document = context;
+    int32_t number = rs_chrome_small(
+        rs_chrome_int(record, document->variant == RANK_IS_PID ? RS_CHROME_PID : RS_CHROME_TID));
+
+    for (struct rs_probe probe = rs_index_probe(&document->index, rs_hash_int(0, number));
+         rs_index_next(&document->index, &probe);)
+        if (document->parts.items[probe.item].rank->number == number)
+            return rs_chrome_take_event(&document->parts.items[probe.item], record);
+
+    struct rs_chrome_part *part = number == RS_NONE ? NULL : open_part(document, number);
+    return part && rs_chrome_take_event(part, record);
 }
 
 static void on_member(void *context, struct rs_json_value key, struct rs_json_value value)
@@ -109,9 +161,9 @@ static void on_member(void *context, struct rs_json_value key, struct rs_json_va
     struct document *document = context;
 
     if (rs_bytes_is(rs_json_bytes(key), "baseTimeNanoseconds"))
-        document->base_ns = rs_max(rs_json_int(value), 0);
-    else
-        rs_chrome_take_member(&document->part, rs_json_bytes(key), value);
+        document->base_ns = rs_add(rs_json_int(value), 0);
+    else if (document->variant == ONE_RANK)
+        rs_chrome_take_member(document->parts.items, rs_json_bytes(key), value);
 }
 
 /* Whether the scan found a trace at all. */
@@ -143,32 +195,31 @@ static enum rs_status judge(const struct rs_input *input, const struct rs_json_o
 static enum rs_status chrome_read(const struct rs_source *source, struct rs_sink *sink,
                                   struct rs_error *error)
 {
-    static const char *const member_keys[] = {"distributedInfo", "baseTimeNanoseconds",
-                                              "deviceProperties", "host_name", NULL};
     const struct rs_input *input = source->inputs[0];
-    struct document document = {
-        .part = {rs_sink_open(sink), sink->options, .first_ns = INT64_MAX, .last_ns = INT64_MIN},
-    };
+    struct document document = {sink, (enum variant)input->probe.variant};
     struct rs_json_scan scan = {
         .schema = &rs_chrome_schema,
         .array_key = "traceEvents",
-        .member_keys = member_keys,
-        .on_record = on_record,
+        .member_keys = rs_chrome_member_keys,
+        .on_record = document.variant == ONE_RANK ? on_record : on_merged_record,
         .on_member = on_member,
         .context = &document,
     };
-    struct rs_json_outcome outcome;
-
-    if (!document.part.rank)
-        return rs_fail_memory(error);
-
-    enum rs_status status = rs_json_scan_file(&input->file, &scan, error, &outcome);
-    status = judge(input, &outcome, status, error);
-    if (status == RS_OK) {
+    struct rs_json_outcome outcome = {0};
+    enum rs_status status = document.variant == ONE_RANK && !open_part(&document, RS_NONE)
+                                ? rs_fail_memory(error)
+                                : rs_json_scan_file(&input->file, &scan, error, &outcome);
+    status = document.parts.failed ? rs_fail_memory(error) : judge(input, &outcome, status, error);
+    if (status == RS_OK)
         rs_json_outcome_warn(&outcome, input->file.path, sink->warnings);
-        rs_chrome_finish(&document.part, sink, document.base_ns, input->file.path);
+    for (size_t i = 0; i < document.parts.count; i++) {
+        document.parts.items[i].rank->is_cut = outcome.cut_off.count > 0;
+        if (status == RS_OK)
+            rs_chrome_finish(&document.parts.items[i], sink, document.base_ns, input->file.path);
+        rs_chrome_part_free(&document.parts.items[i]);
     }
-    rs_chrome_part_free(&document.part);
+    RS_VEC_FREE(&document.parts);
+    rs_index_free(&document.index);
     return status;
 }
 

@@ -110,11 +110,14 @@ static inline uint32_t take_operator(struct rs_chrome_part *part, const struct s
         return take_annotation(part, slice);
 
     bool is_c10d = !is_aten && rs_bytes_starts(name, "c10d::");
-    bool is_comm = is_c10d || rs_bytes_is(name, "record_param_comms");
+    bool is_call = is_c10d || rs_bytes_is(name, "record_param_comms");
+    /* Among the functional collectives is wait_tensor, which blocks. */
+    bool is_comm = is_call || (!is_aten && (rs_bytes_starts(name, "_c10d_functional") ||
+                                            rs_bytes_starts(name, "c10d_functional")));
     uint32_t event = add_event(part, slice, is_comm ? RS_KIND_COMM_OP : RS_KIND_OP,
                                name_if_needed(part, slice), RS_NONE);
 
-    if (is_comm)
+    if (is_call)
         rs_chrome_take_host_call(part, slice->record, event,
                                  is_c10d ? RS_CHROME_C10D : RS_CHROME_PARAMS);
     take_shapes(part, slice, event);
@@ -223,6 +226,20 @@ static uint32_t take_device_mark(struct rs_chrome_part *part, const struct slice
                      device_of(slice->record));
 }
 
+static uint32_t take_host_comm(struct rs_chrome_part *part, const struct slice *slice,
+                               enum rs_kind kind)
+{
+    uint32_t event = add_event(part, slice, kind, intern_name(part, slice), RS_NONE);
+
+    if (rs_json_has(slice->record, RS_CHROME_COLLECTIVE))
+        rs_chrome_take_comm(part, slice->record, event,
+                            rs_op_from_name(rs_chrome_bytes(slice->record, RS_CHROME_COLLECTIVE)));
+    if (kind == RS_KIND_COMM_API)
+        correlate(part, &part->correlations.calls, slice, event);
+    take_shapes(part, slice, event);
+    return event;
+}
+
 static uint32_t take_mtia(struct rs_chrome_part *part, const struct slice *slice)
 {
     if (rs_bytes_is(slice->name, "dma_request"))
@@ -277,6 +294,12 @@ static inline uint32_t take_slice(struct rs_chrome_part *part, const struct slic
         return take_copy(part, slice, RS_KIND_MEMSET);
     case RS_CHROME_DEVICE_MARK:
         return take_device_mark(part, slice);
+    case RS_CHROME_COMM_API:
+        return take_host_comm(part, slice, RS_KIND_COMM_API);
+    case RS_CHROME_COMM_OP:
+        return take_host_comm(part, slice, RS_KIND_COMM_OP);
+    case RS_CHROME_COMM_ANNOTATION:
+        return take_host_comm(part, slice, RS_KIND_COMM_ANNOTATION);
     case RS_CHROME_MTIA:
         return take_mtia(part, slice);
     case RS_CHROME_COUNTERS:
@@ -323,7 +346,7 @@ static inline bool take_timed(struct rs_chrome_part *part, const struct rs_json_
         part->impossible_times++;
         return true;
     }
-    if (phase == 'X' && slice.start_ns == 0 && slice.dur_ns == 0) {
+    if (phase == 'X' && !part->is_merged && slice.start_ns == 0 && slice.dur_ns == 0) {
         part->lost_times++;
         return true;
     }
@@ -333,6 +356,9 @@ static inline bool take_timed(struct rs_chrome_part *part, const struct rs_json_
 
     if (phase != 'X')
         mark_begin_or_end(part, &slice, event);
+    else if (part->is_merged && event != RS_NO_EVENT && part->rank->events.bytes &&
+             rs_json_has(record, RS_CHROME_BYTES))
+        part->rank->events.bytes[event] = size_of(record, RS_CHROME_BYTES);
     if (category != RS_CHROME_PROFILER) {
         widen_capture(part, slice.start_ns, slice.start_ns + slice.dur_ns);
         part->rank->richness += phase != 'E';

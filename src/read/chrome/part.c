@@ -49,6 +49,38 @@ void rs_chrome_take_member(struct rs_chrome_part *part, struct rs_bytes key,
         part->rank->host = rs_chrome_intern(part, value);
 }
 
+/* What our own timelines say of each rank. */
+void rs_chrome_take_rank_facts(struct rs_chrome_part *part, const struct rs_json_record *record)
+{
+    struct rs_rank *rank = part->rank;
+    struct rs_json_value args = rs_chrome_args(record);
+    struct rs_json_cursor starts = rs_json_enter(rs_json_member(args, "later_captures_ns"));
+
+    rank->host = rs_chrome_intern(part, rs_json_member(args, "host"));
+    rank->pid = rs_json_int(rs_json_member(args, "pid"));
+    rank->world_size = rs_chrome_small(rs_json_int(rs_json_member(args, "world_size")));
+    rank->computes_between_calls = rs_json_int(rs_json_member(args, "computes_between_calls")) == 1;
+    for (struct rs_json_value start; rs_json_next_item(&starts, &start);)
+        RS_PUSH(&part->later_captures, rs_json_int(start));
+}
+
+/* From the first event to the last, cut where a timeline says that a later capture began. */
+static void add_captures(struct rs_chrome_part *part)
+{
+    int64_t start_ns = part->first_ns;
+
+    for (size_t i = 0; i < part->later_captures.count; i++) {
+        int64_t next_ns = part->later_captures.items[i];
+
+        if (next_ns > start_ns && next_ns <= part->last_ns) {
+            RS_PUSH(&part->rank->captures, (struct rs_capture){start_ns, next_ns - 1});
+            start_ns = next_ns;
+        }
+    }
+    if (start_ns <= part->last_ns)
+        RS_PUSH(&part->rank->captures, (struct rs_capture){start_ns, part->last_ns});
+}
+
 /* An end closes the latest open beginning of its row. */
 static void pair_begins_and_ends(struct rs_chrome_part *part)
 {
@@ -118,7 +150,8 @@ static bool ran_out_of_memory(struct rs_chrome_part *part)
 {
     part->rank->failed |= part->scratch.failed || part->kernel_names.failed ||
                           part->launch_sizes.failed || part->begins_and_ends.failed ||
-                          part->uncategorised.failed || part->step_marks.failed;
+                          part->uncategorised.failed || part->step_marks.failed ||
+                          part->later_captures.failed;
     return rs_rank_failed(part->rank);
 }
 
@@ -141,8 +174,7 @@ void rs_chrome_finish(struct rs_chrome_part *part, struct rs_sink *sink, int64_t
     ran_out_of_memory(part);
 
     rank->facets |= RS_FACET_EVENTS;
-    if (part->first_ns <= part->last_ns)
-        RS_PUSH(&rank->captures, (struct rs_capture){part->first_ns, part->last_ns});
+    add_captures(part);
     /* A converter may have made the times absolute and left the base in place. */
     rs_sink_close(sink, rank, part->first_ns >= year_2001_ns ? 0 : base_ns, path);
 
@@ -159,6 +191,7 @@ void rs_chrome_finish(struct rs_chrome_part *part, struct rs_sink *sink, int64_t
 
 void rs_chrome_part_free(struct rs_chrome_part *part)
 {
+    RS_VEC_FREE(&part->later_captures);
     RS_VEC_FREE(&part->rows);
     rs_index_free(&part->row_index);
     RS_VEC_FREE(&part->scratch);

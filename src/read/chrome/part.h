@@ -46,7 +46,9 @@ struct rs_chrome_recent_row {
 struct rs_chrome_part {
     struct rs_rank *rank;
     const struct rs_read_options *options;
+    bool is_merged; /* it is one rank of a file that rankscope made */
     int64_t first_ns, last_ns;
+    RS_VEC(int64_t) later_captures;
 
     RS_VEC(struct rs_chrome_row) rows;
     struct rs_index row_index;
@@ -110,6 +112,7 @@ int32_t rs_chrome_global_peer(struct rs_chrome_part *part, uint32_t group, int32
 /* part.c */
 void rs_chrome_take_member(struct rs_chrome_part *part, struct rs_bytes key,
                            struct rs_json_value value);
+void rs_chrome_take_rank_facts(struct rs_chrome_part *part, const struct rs_json_record *record);
 void rs_chrome_finish(struct rs_chrome_part *part, struct rs_sink *sink, int64_t base_ns,
                       const char *path);
 void rs_chrome_part_free(struct rs_chrome_part *part);

@@ -81,7 +81,8 @@ bool rs_chrome_open_track(struct rs_chrome_part *part, struct rs_chrome_row *row
     if (!RS_PUSH(&part->rank->tracks, track))
         return false;
     row->track = (uint32_t)part->rank->tracks.count - 1;
-    if (row->device == RS_NONE && part->rank->pid == RS_UNKNOWN && !is_text_id(row->pid))
+    if (!part->is_merged && row->device == RS_NONE && part->rank->pid == RS_UNKNOWN &&
+        !is_text_id(row->pid))
         part->rank->pid = row->pid;
     return true;
 }
@@ -91,6 +92,8 @@ void rs_chrome_take_metadata(struct rs_chrome_part *part, const struct rs_json_r
     struct rs_bytes what = rs_chrome_bytes(record, RS_CHROME_NAME);
     bool names_thread = rs_bytes_is(what, "thread_name");
 
+    if (part->is_merged && rs_bytes_is(what, "rankscope_rank"))
+        rs_chrome_take_rank_facts(part, record);
     if (!names_thread && !rs_bytes_is(what, "process_name"))
         return;
 

@@ -62,6 +62,9 @@ const struct rs_json_schema rs_chrome_schema = {
     .text_slot = RS_CHROME_NAME,
 };
 
+const char *const rs_chrome_member_keys[] = {"distributedInfo", "baseTimeNanoseconds",
+                                             "deviceProperties", "host_name", NULL};
+
 static enum rs_chrome_category rare_category(struct rs_bytes cat)
 {
     static const struct {
@@ -86,6 +89,10 @@ static enum rs_chrome_category rare_category(struct rs_bytes cat)
         {"xpu_scope_profiler", RS_CHROME_COUNTERS},
         {"hardware_counters", RS_CHROME_COUNTERS},
         {"mtia_counters", RS_CHROME_COUNTERS},
+        {"api", RS_CHROME_API},
+        {"comm_api", RS_CHROME_COMM_API},
+        {"comm_op", RS_CHROME_COMM_OP},
+        {"comm_annotation", RS_CHROME_COMM_ANNOTATION},
         {"Trace", RS_CHROME_PROFILER},
         {"overhead", RS_CHROME_PROFILER},
         {"external_correlation", RS_CHROME_PROFILER},

@@ -50,6 +50,9 @@ enum rs_chrome_slot {
 
 extern const struct rs_json_schema rs_chrome_schema;
 
+/* The top-level keys that we read; ends in NULL. */
+extern const char *const rs_chrome_member_keys[];
+
 enum rs_chrome_category {
     RS_CHROME_UNCATEGORISED, /* none that we know: its row and arguments must tell */
     RS_CHROME_OP,
@@ -62,6 +65,9 @@ enum rs_chrome_category {
     RS_CHROME_COPY,
     RS_CHROME_MEMSET,
     RS_CHROME_DEVICE_MARK,
+    RS_CHROME_COMM_API, /* these three only in our own timelines */
+    RS_CHROME_COMM_OP,
+    RS_CHROME_COMM_ANNOTATION,
     RS_CHROME_MTIA,
     RS_CHROME_COUNTERS,
     RS_CHROME_PROFILER, /* the profiler's own */
@@ -82,6 +88,14 @@ static inline int64_t rs_chrome_ns(const struct rs_json_record *record, enum rs_
     return rs_json_has(record, slot)
                ? rs_parse_padded_decimal(rs_json_bytes(record->values[slot]), 3)
                : RS_UNKNOWN;
+}
+
+/* All of a record's arguments, for those that have no slot. */
+static inline struct rs_json_value rs_chrome_args(const struct rs_json_record *record)
+{
+    return rs_json_member(
+        (struct rs_json_value){record->text.data, (uint32_t)record->text.size, RS_JSON_OBJECT},
+        "args");
 }
 
 static inline struct rs_bytes rs_chrome_bytes(const struct rs_json_record *record,

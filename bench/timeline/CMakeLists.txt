@@ -1,0 +1,3 @@
+add_executable(bench_writer writer.c)
+target_link_libraries(bench_writer PRIVATE rankscope_core)
+set_target_properties(bench_writer PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -1,0 +1,242 @@
+/* cli/timeline.c: all ranks as one timeline: a first read plans it, a second writes it. */
+#include "render/timeline/timeline.h"
+#include "analyze/domains.h"
+#include "analyze/timeline/view.h"
+#include "base/units.h"
+#include "cli/cli.h"
+#include "render/terminal.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+/* Perfetto's viewer holds about 2 GB, and a file grows up to four times as it loads. */
+enum {
+    VIEWER_LIMIT_MB = 500,
+    MB = 1000000
+};
+
+struct writing {
+    const struct rs_settings *settings;
+    const struct rs_result *plan;
+    struct rs_timeline *timeline;
+    struct rs_interval window;
+    int64_t events; /* before any choice */
+};
+
+/* The first row of this rank in a table sorted by its first column, the rank. */
+static size_t first_row(const struct rs_table *table, int64_t rank)
+{
+    size_t low = 0, high = table->row_count;
+
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+
+        if (rs_table_row(table, middle)[0].number < rank)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static const char *title_of(const struct writing *writing, const struct rs_rank *rank,
+                            struct rs_arena *arena)
+{
+    const struct rs_table *stages = rs_result_find(writing->plan, "stages");
+    size_t row = first_row(stages, rank->number);
+    const char *title = rs_arena_printf(arena, "rank %d", rank->number);
+
+    if (row < first_row(stages, rank->number + 1))
+        title = rs_arena_printf(arena, "%s, stage %" PRId64, title,
+                                rs_table_get(stages, row, "stage").number);
+    return rank->host ? rs_arena_printf(arena, "%s on %s", title, rs_rank_text(rank, rank->host))
+                      : title;
+}
+
+static enum rs_status write_view(const struct writing *writing, struct rs_view *view,
+                                 struct rs_error *error)
+{
+    const struct rs_events *events = &view->rank->events;
+    const struct rs_table *flows = rs_result_find(writing->plan, "flows");
+    size_t first = first_row(flows, view->rank->number),
+           end = first_row(flows, view->rank->number + 1);
+    bool shows_samples = !rs_settings_has(writing->settings, "domain") &&
+                         !rs_settings_has(writing->settings, "name");
+    struct rs_arena arena = {0};
+    struct rs_timeline_message *messages = RS_NEW(&arena, struct rs_timeline_message, end - first);
+    struct rs_timeline_rank shown = {
+        .rank = view->rank,
+        .title = title_of(writing, view->rank, &arena),
+        .is_shown = view->is_shown,
+        .samples = shows_samples ? writing->window : (struct rs_interval){1, 0},
+        .messages = messages,
+        .is_one_row = view->schedule != NULL,
+    };
+
+    for (size_t i = 0; i < events->count; i++)
+        view->is_shown[i] &=
+            rs_window_shows(writing->window, events->start_ns[i], rs_events_end_ns(events, i));
+    for (size_t row = first; messages && row < end; row++) {
+        size_t position = (size_t)rs_table_get(flows, row, "message").number;
+
+        /* A live recording may have changed since the plan. */
+        if (position < view->messages.count)
+            messages[shown.message_count++] = (struct rs_timeline_message){
+                view->messages.items[position].event, view->messages.items[position].sends,
+                rs_table_get(flows, row, "id").number};
+    }
+
+    enum rs_status status =
+        arena.failed ? rs_fail_memory(error) : rs_timeline_add(writing->timeline, &shown, error);
+    rs_arena_free(&arena);
+    return status;
+}
+
+static enum rs_status write_rank(void *context, const struct rs_rank *rank, struct rs_error *error)
+{
+    struct writing *writing = context;
+    struct rs_view view;
+    enum rs_status status = rs_view_make(rank, writing->settings, error, &view);
+
+    if (status == RS_OK) {
+        writing->events += (int64_t)view.rank->events.count;
+        status = write_view(writing, &view, error);
+    }
+    rs_view_free(&view);
+    return status;
+}
+
+static unsigned needs_of(const struct rs_settings *settings)
+{
+    struct rs_error unused;
+    unsigned domains = 0;
+
+    if (rs_settings_has(settings, "schedule"))
+        return rs_analysis_timeline.needs;
+    rs_view_domains(settings, &unused, &domains);
+    return rs_analysis_timeline.needs | RS_NEED_BYTES | RS_NEED_SHAPES | RS_FACET_SAMPLES |
+           (domains & 1u << RS_DOMAIN_PYTHON ? RS_NEED_PYTHON : 0);
+}
+
+static enum rs_status refuse_emptiness(const struct writing *writing, const char *path,
+                                       struct rs_error *error)
+{
+    const char *cause = "--domain, --name, --from and --to leave no event";
+
+    if (writing->events == 0)
+        cause = rs_settings_has(writing->settings, "schedule")
+                    ? "no pipeline was found; 'rankscope pipeline' says how to annotate one"
+                    : "the input holds no timed events (a recording has them only with 'record "
+                      "--trace')";
+    return rs_fail(error, RS_BAD_INPUT, "%s is not written: %s", path, cause);
+}
+
+static enum rs_status write_timeline(struct rs_job *job, struct writing *writing, const char *path,
+                                     struct rs_messages *warnings, struct rs_error *error,
+                                     struct rs_timeline_counts *counts)
+{
+    int64_t origin_ns = rs_table_get(writing->plan->tables.items[0], 0, "origin_ns").number;
+    struct rs_visit visit = {needs_of(writing->settings), NULL, write_rank, writing};
+    enum rs_status status = rs_view_window(writing->settings, origin_ns, error, &writing->window);
+
+    if (status == RS_OK)
+        status = rs_timeline_open(path, origin_ns, error, &writing->timeline);
+    if (status != RS_OK)
+        return status;
+    status = rs_job_visit(job, &visit, error, warnings);
+    *counts = rs_timeline_counts(writing->timeline);
+    if (status == RS_OK && counts->slices == 0)
+        status = refuse_emptiness(writing, path, error);
+    return rs_timeline_close(writing->timeline, status, error);
+}
+
+static void report(const char *path, struct rs_timeline_counts counts, const struct rs_result *plan)
+{
+    int64_t unmatched = rs_table_get(plan->tables.items[0], 0, "unmatched").number;
+    struct rs_arena arena = {0};
+
+    printf("Wrote %s: %s slice%s and %s flow%s on %s rank%s. Open it at ui.perfetto.dev%s.\n",
+           rs_safe_text(path, "", &arena), rs_human_count(counts.slices).text,
+           rs_plural(counts.slices), rs_human_count(counts.flows).text, rs_plural(counts.flows),
+           rs_human_count(counts.ranks).text, rs_plural(counts.ranks),
+           rs_bytes_ends(rs_bytes_of(path), ".zst") ? " once it is unpacked" : "");
+    if (unmatched > 0)
+        printf("%s of the sends and receives have no flow: their partner is absent or in doubt, or "
+               "its "
+               "clock disagrees.\n",
+               rs_human_count(unmatched).text);
+    rs_arena_free(&arena);
+}
+
+static int run_timeline(struct rs_invocation *invocation)
+{
+    const struct rs_settings *settings = &invocation->settings;
+    const char *path = rs_settings_text(settings, "output");
+    int64_t limit_mb = VIEWER_LIMIT_MB;
+    struct rs_result plan = {0};
+    struct rs_messages warnings = {0};
+    struct rs_reading reading = {0};
+    struct rs_timeline_counts counts = {0};
+    struct rs_error error;
+
+    if (!path)
+        return rs_cli_fail(
+            invocation->command,
+            rs_fail(&error, RS_BAD_USAGE, "give the file to write, as in -o timeline.pftrace"),
+            &error);
+
+    enum rs_status status = rs_timeline_check(path, &error);
+    if (status == RS_OK)
+        status = rs_settings_int(settings, "viewer-limit", 0, &error, &limit_mb);
+    if (status == RS_OK)
+        status = rs_cli_open(invocation, &error, &reading);
+    if (status == RS_OK)
+        status = rs_job_analyze(reading.job, &rs_analysis_timeline, settings, &error, &plan);
+    if (status == RS_OK)
+        status = write_timeline(reading.job, &(struct writing){settings, &plan}, path, &warnings,
+                                &error, &counts);
+    rs_progress_bar_clear(&reading.bar);
+    rs_job_close(reading.job);
+    if (status == RS_OK)
+        report(path, counts, &plan);
+    if (status == RS_OK && (double)counts.size_bytes > (double)limit_mb * MB)
+        rs_messages_add(&warnings, path,
+                        "its %s are more than a browser is likely to load (%" PRId64
+                        " MB); narrow it with "
+                        "--ranks, --steps, --from and --to or --domain, or use --schedule",
+                        rs_human_bytes(counts.size_bytes).text, limit_mb);
+    rs_messages_settle(&warnings);
+
+    int exit_status = rs_cli_warn(settings, &warnings);
+    rs_messages_free(&warnings);
+    rs_result_free(&plan);
+    return status == RS_OK ? exit_status : rs_cli_fail(invocation->command, status, &error);
+}
+
+const struct rs_command rs_command_timeline = {
+    .name = "timeline",
+    .summary = "all ranks as one timeline, for Perfetto or Chrome's viewer",
+    .operands = "-o FILE PATH...",
+    .help =
+        "Writes Perfetto's protobuf if FILE ends in .pftrace, and Chrome's JSON if it ends in "
+        ".json;\n"
+        "add .gz or .zst to compress it. Arrows lead from launches to kernels and from sends to\n"
+        "receives. Times count from the job's first event.\n"
+        "\n"
+        "Examples:\n"
+        "  rankscope timeline traces/ --ranks 0-7 --steps 5 -o step5.pftrace\n"
+        "  rankscope timeline traces/ --schedule -o schedule.json.gz",
+    .options =
+        {(const struct rs_option[]){
+             {"output", "FILE", "the file to write", 'o'},
+             {"schedule", NULL, "one row a rank, with a pipeline's passes, sends and receives"},
+             {"from", "TIME", "only events that last until then or later, as in 1.5s or 20ms"},
+             {"to", "TIME", "only events that have begun by then"},
+             RS_DOMAIN_OPTION,
+             RS_NAME_OPTION,
+             {"viewer-limit", "MB", "warn if the timeline is larger than this (default 500)"},
+             {"strict", NULL, "exit with status 1 if there is any warning"},
+             {0}},
+         rs_job_phase_options, rs_job_options},
+    .run = run_timeline,
+};
