@@ -121,6 +121,11 @@ def test_large_counts_and_persistent_collectives():
     assert cells("collective") == {("rank0", "rank1"): (60, 3), ("rank1", "rank0"): (30, 3)}
 
 
+def test_a_session_without_mpi_init():
+    record_scenario("mpich", "session", 2)
+    assert cells("p2p") == {("rank0", "rank1"): (5, 1), ("rank1", "rank0"): (6, 1)}
+
+
 def test_ignored_arguments_are_not_inspected(abi):
     record_scenario(abi, "ignored-arguments", 2, "-k")
     expected = {

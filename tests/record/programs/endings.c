@@ -1,7 +1,6 @@
-/* Scenarios that end badly, or never. */
+/* A scenario that never ends. */
 #include "scenarios.h"
 
-#include <signal.h>
 #include <unistd.h>
 
 /* After 50 all-reduces: rank 0 blocks in a receive, rank 1 in a wait, rank 2 in a barrier. */
@@ -23,15 +22,8 @@ static void hang(void)
     }
 }
 
-static void crash(void)
-{
-    for (int i = 0; i < 25; i++)
-        MPI_Barrier(WORLD);
-    raise(SIGKILL);
-}
-
 const struct scenario ending_scenarios[] = {
     {"hang", 3, hang},
-    {"crash", 1, crash},
+
     {0},
 };

@@ -25,12 +25,36 @@ static void call_before_init(void)
         MPI_Initialized(&initialized);
 }
 
+#ifdef MPI_SESSION_NULL
+/* There is no MPI_Init, and so no MPI_COMM_WORLD. */
+static int use_session(void)
+{
+    MPI_Session session;
+    MPI_Group group;
+    MPI_Comm comm;
+
+    MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
+    MPI_Group_from_session_pset(session, "mpi://WORLD", &group);
+    MPI_Comm_create_from_group(group, "test", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &comm);
+    MPI_Comm_rank(comm, &rank);
+    MPI_Sendrecv(out, 5 + rank, MPI_BYTE, 1 - rank, 0, in, 9, MPI_BYTE, 1 - rank, 0, comm,
+                 MPI_STATUS_IGNORE);
+    MPI_Comm_free(&comm);
+    MPI_Group_free(&group);
+    return MPI_Session_finalize(&session);
+}
+#endif
+
 int main(int argc, char **argv)
 {
     const char *name = argc > 1 ? argv[1] : "";
     const struct scenario *scenario = find(name);
     int level = strcmp(name, "threads") == 0 ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, given;
 
+#ifdef MPI_SESSION_NULL
+    if (strcmp(name, "session") == 0)
+        return use_session();
+#endif
     if (strcmp(name, "early") == 0)
         call_before_init();
     MPI_Init_thread(&argc, &argv, level, &given);

@@ -258,7 +258,7 @@ void rs_mpi_comms_start(void)
         rs_recorder_set_flag(RS_REC_FLAG_SPAWNED);
 }
 
-#if MPI_VERSION >= 4
+#ifdef MPI_SESSION_NULL
 void rs_mpi_comms_start_session(MPI_Session session)
 {
     __typeof__(PMPI_Group_from_session_pset) *get_group =

@@ -37,7 +37,7 @@ extern __attribute__((visibility("hidden"))) struct rs_mpi_comm rs_mpi_unknown;
 /* After MPI_Init. */
 void rs_mpi_comms_start(void);
 
-#if MPI_VERSION >= 4
+#ifdef MPI_SESSION_NULL
 void rs_mpi_comms_start_session(MPI_Session session);
 #endif
 

@@ -48,7 +48,7 @@ struct rs_mpi_name {
 #define rs_mpi_name_after(state, call, result) \
     ((result) ? (void)0 : rs_group_set_name(rs_mpi_comm((state)->handle)->group, (state)->name))
 
-#if MPI_VERSION >= 4
+#ifdef MPI_SESSION_NULL
 struct rs_mpi_session {
     const MPI_Session *handle;
 };
