@@ -14,6 +14,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
+LAMMPS_RUNS = 9
 Command = Sequence[str | Path]
 ENVIRONMENT = {
     **os.environ,
@@ -103,7 +104,7 @@ def lammps(build: Path, rounds: int) -> None:
     }
     seconds: dict[str, list[float]] = {name: [] for name in contenders}
     count = 0
-    for _ in range(2 * rounds - 1):
+    for _ in range(LAMMPS_RUNS):
         for name, prefix in contenders.items():
             command = ["mpiexec.openmpi", "-n", str(ranks), *prefix, *program, "-screen", "none"]
             with scratch() as folder:
@@ -151,7 +152,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts, help="lammps includes calls")
     parser.add_argument("--build", type=Path, default=ROOT / "build")
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=20)
     arguments = parser.parse_args()
     parts[arguments.part](arguments.build.resolve(), arguments.rounds)
 
