@@ -94,7 +94,13 @@ def calls(build: Path, rounds: int) -> float:
 def lammps(build: Path, rounds: int) -> None:
     added_ns = calls(build, rounds)
     ranks = 2
-    program: list[str | Path] = ["lmp", "-in", ROOT / "tests/record/programs/in.melt", "-log", "none"]
+    program: list[str | Path] = [
+        "lmp",
+        "-in",
+        ROOT / "tests/record/programs/in.melt",
+        "-log",
+        "none",
+    ]
     program += ["-var", "cells", "6", "-var", "steps", "3000"]
     record: Command = [build / "rankscope", "record", "--format=json"]
     contenders: dict[str, Command] = {
