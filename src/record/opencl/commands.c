@@ -53,8 +53,7 @@ static bool read_times(struct rs_cl_command *command)
         return false;
     if (!read_time(command->event, CL_PROFILING_COMMAND_QUEUED, &times->queued))
         times->queued = 0;
-    if (!times->seen_done_ns)
-        times->seen_done_ns = rs_clock_host_ns();
+    times->seen_done_ns = rs_clock_host_ns();
     command->record.duration_ns = (int64_t)(times->end - times->start);
 
     rs_cl_lock();
@@ -286,8 +285,7 @@ static void follow(struct rs_cl_launch *launch)
         .event = event,
         .queue = queue,
         .device = queue->device,
-        .times = {launch->called_ns, launch->returned_ns,
-                  launch->blocking ? launch->returned_ns : 0},
+        .times = {launch->called_ns, launch->returned_ns},
         .geometry = launch->geometry,
         .record = {.measure = launch->measure,
                    .name = launch->name,
