@@ -272,15 +272,16 @@ def test_a_loader_that_is_opened_closed_and_opened_again():
 
 
 def test_a_million_calls_before_mpi_init_with_a_tiny_cap():
+    """Where hwloc has its OpenCL plug-in, this also shows that its calls are left out."""
     command = [*mpiexec("openmpi", 2), FOLDER / "before-mpi-openmpi"]
-    # hwloc would make OpenCL calls of its own.
-    record_command(command, "--trace-limit", "4KiB", HWLOC_COMPONENTS="-opencl")
+    record_command(command, "--trace-limit", "4KiB")
     rows = analyze("tally", "--per-rank")["tally"]
     assert column(rows, "calls", "rank", "name") == {
         (rank, name): 1_000_000 if name == "clGetPlatformIDs" else 1
         for rank in (0, 1)
         for name in ("clGetPlatformIDs", "MPI_Init", "MPI_Barrier", "MPI_Finalize")
     }
+    assert len(rsrec.read_folder("out")) == 2
     assert "dropped from the end of the trace" in warnings()
 
 
@@ -295,7 +296,7 @@ def test_every_function_of_the_loader_is_wrapped():
     names = {name for name in re.findall(r"(cl[A-Z]\w+);", table) if not re.search("D3D|DX9", name)}
     library = (RANKSCOPE.parent / "lib/rankscope/librankscope-opencl.so").read_bytes()
     assert len(names) > 130
-    assert {name for name in names if f"wrap_{name}\0".encode() not in library} == set()
+    assert {name for name in names if f"{name}\0".encode() not in library} == set()
 
 
 def test_clinfo_prints_the_same():

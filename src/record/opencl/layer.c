@@ -106,6 +106,7 @@ RS_EXPORT cl_int clInitLayer(cl_uint entries, const cl_icd_dispatch *next, cl_ui
 
     table = rs_cl_next;
     rs_cl_install_plain_calls(&table);
+    rs_cl_install_discovery(&table);
     rs_cl_install_queues(&table);
     rs_cl_install_waits(&table);
     rs_cl_install_allocations(&table);

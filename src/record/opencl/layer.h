@@ -19,6 +19,7 @@ void rs_cl_unlock(void);
 
 /* Each file of wrappers enters its own. */
 void rs_cl_install_plain_calls(cl_icd_dispatch *table);
+void rs_cl_install_discovery(cl_icd_dispatch *table);
 void rs_cl_install_queues(cl_icd_dispatch *table);
 void rs_cl_install_waits(cl_icd_dispatch *table);
 void rs_cl_install_allocations(cl_icd_dispatch *table);

@@ -1,9 +1,5 @@
 /* record/opencl/plain_calls.inc: the functions that are only timed, with their parameters' types.
  * Those that return an object have one more parameter, for their status. */
-RETURNS_STATUS(clGetPlatformIDs, cl_uint, cl_platform_id *, cl_uint *);
-RETURNS_STATUS(clGetPlatformInfo, cl_platform_id, cl_platform_info, size_t, void *, size_t *);
-RETURNS_STATUS(clGetDeviceIDs, cl_platform_id, cl_device_type, cl_uint, cl_device_id *, cl_uint *);
-RETURNS_STATUS(clGetDeviceInfo, cl_device_id, cl_device_info, size_t, void *, size_t *);
 RETURNS_OBJECT(cl_context, clCreateContext, const cl_context_properties *, cl_uint,
                const cl_device_id *, error_callback, void *);
 RETURNS_OBJECT(cl_context, clCreateContextFromType, const cl_context_properties *, cl_device_type,
