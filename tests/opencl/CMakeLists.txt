@@ -10,6 +10,8 @@ add_executable(opencl_scenarios programs/scenarios.c programs/transfers.c progra
     programs/lifetimes.c)
 target_link_libraries(opencl_scenarios PRIVATE ${OPENCL_LIBRARY} Threads::Threads)
 add_library(opencl_vendor_double MODULE programs/vendor_double.c)
+add_executable(opencl_cost programs/cost.c)
+target_link_libraries(opencl_cost PRIVATE ${OPENCL_LIBRARY})
 
 foreach(abi IN LISTS RANKSCOPE_MPI_ABIS)
     rankscope_add_mpi_program(before-mpi-${abi} ${abi} programs/before_mpi.c LINK ${OPENCL_LIBRARY})
