@@ -16,7 +16,7 @@ from pocl import (
     record_scenario,
     scenario,
 )
-from recording import RANKSCOPE, analyze, cells, column, mpiexec, need, run, traffic
+from recording import LIBRARIES, RANKSCOPE, analyze, cells, column, mpiexec, need, run, traffic
 
 
 def tally(value, *domains):
@@ -292,11 +292,21 @@ def test_every_function_of_the_loader_is_wrapped():
     header = Path("/usr/include/CL/cl_icd.h")
     if not header.exists():
         pytest.skip("the OpenCL headers are elsewhere")
-    table = header.read_text().split("struct _cl_icd_dispatch {")[1]
-    names = {name for name in re.findall(r"(cl[A-Z]\w+);", table) if not re.search("D3D|DX9", name)}
-    library = (RANKSCOPE.parent / "lib/rankscope/librankscope-opencl.so").read_bytes()
-    assert len(names) > 130
-    assert {name for name in names if f"{name}\0".encode() not in library} == set()
+    names = re.findall(r"(cl[A-Z]\w+);", header.read_text().split("struct _cl_icd_dispatch {")[1])
+    # It hands the layer an empty table, and prints which entries are still empty.
+    script = """if True:
+        import sys
+        from ctypes import *
+        size, table = int(sys.argv[2]), POINTER(c_void_p)()
+        empty = (c_void_p * size)()
+        assert CDLL(sys.argv[1]).clInitLayer(size, empty, byref(c_uint()), byref(table)) == 0
+        print(*(i for i in range(size) if not table[i]))
+    """
+    done = record_command(
+        [sys.executable, "-c", script, LIBRARIES / "librankscope-opencl.so", len(names)]
+    )
+    only_on_windows = [name for name in names if re.search("D3D|DX9", name)]
+    assert [names[int(i)] for i in done.stdout.split()] == only_on_windows
 
 
 def test_clinfo_prints_the_same():
