@@ -45,10 +45,10 @@ void forks(void)
 
 static void *fill_many(void *unused)
 {
-    cl_mem buffer = make_buffer(8);
+    cl_mem buffers[] = {make_buffer(8), make_buffer(8)};
 
     for (int i = 0; i < 1000; i++) {
-        fill(queues[i % 2], buffer, NULL, NULL);
+        fill(queues[i % 2], buffers[i % 2], NULL, NULL);
         if (i % 2 == 1 || i % 100 == 0)
             OK(clFinish(queues[i % 2]));
     }
