@@ -85,7 +85,12 @@ bool rs_steps_select(struct rs_rank *rank, const rs_ranges *chosen)
             rank->step_totals.items[kept++] = rank->step_totals.items[i];
     rank->step_totals.count = kept;
 
-    rank->totals.count = rank->links.count = 0;
-    rank->collective_totals.count = rank->remote_accesses.count = 0;
+    kept = 0;
+    for (size_t i = 0; i < rank->links.count; i++)
+        if (rank->links.items[i].has_step && is_chosen(chosen, rank->links.items[i].step))
+            rank->links.items[kept++] = rank->links.items[i];
+    rank->links.count = kept;
+
+    rank->totals.count = rank->collective_totals.count = rank->remote_accesses.count = 0;
     return splits;
 }

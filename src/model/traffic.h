@@ -40,6 +40,8 @@ struct rs_link {
     int64_t bytes, count, total_ns;
     bool estimated;
     uint32_t transport; /* HCCS, RDMA, PCIe and the like */
+    bool has_step;      /* all of it belongs to `step`, so choosing steps can keep it */
+    int32_t step;
 };
 
 /* The facets below come with RS_FACET_LINKS. */
