@@ -121,6 +121,23 @@ static void lay_out(struct sheet *sheet)
         sheet->cell_width = DIGIT_WIDTH;
 }
 
+static bool has_traffic(const struct rs_heat_map *map, size_t source)
+{
+    for (size_t target = 0; target < map->size; target++)
+        if (map->values[source * map->size + target] != 0)
+            return true;
+    return false;
+}
+
+static bool has_amounts(const struct rs_heat_map *map)
+{
+    for (size_t i = 0; i < map->size * map->size; i++)
+        if (map->values[i] > 0)
+            return true;
+    return false;
+}
+
+/* A large map leaves out the sources that sent nothing. */
 static void put_map(struct sheet *sheet)
 {
     const struct rs_heat_map *map = sheet->map;
@@ -136,6 +153,8 @@ static void put_map(struct sheet *sheet)
                   sheet->style->colour ? RS_PLAIN : "");
     put_column_labels(sheet);
     for (size_t source = 0; source < map->size; source++) {
+        if (!sheet->shows_values && !has_traffic(map, source))
+            continue;
         put_right(sheet, label_at(sheet, source, LABEL_WIDTH_MAX), sheet->label_width);
         for (size_t target = 0; target < map->size; target++)
             put_cell(sheet, map->values[source * map->size + target]);
@@ -155,6 +174,7 @@ void rs_heat_map_text(struct rs_output *out, const struct rs_result *result,
     struct rs_traffic_figure figure = rs_traffic_figure_of(result, lines, &arena);
 
     for (size_t i = 0; i < figure.map_count; i++)
-        put_map(&(struct sheet){out, style, &figure.maps[i], &arena});
+        if (has_amounts(&figure.maps[i]))
+            put_map(&(struct sheet){out, style, &figure.maps[i], &arena});
     rs_arena_free(&arena);
 }
