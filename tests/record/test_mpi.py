@@ -139,7 +139,11 @@ def test_ignored_arguments_are_not_inspected(abi):
     assert traffic("name", "rank") == {
         (name, rank): both[rank] for name, both in expected.items() for rank in (0, 1)
     }
-    assert cells("collective") == {("rank0", "rank1"): (59, 2), ("rank1", "rank0"): (49, 2)}
+    # The counted blocks, and the modelled ones of both all-gathers and the all-to-all.
+    assert cells("collective") == {
+        ("rank0", "rank1"): (59 + 100 + 30 + 6, 2 + 3),
+        ("rank1", "rank0"): (49 + 100 + 50 + 6, 2 + 3),
+    }
 
 
 def test_collectives_count_each_ranks_input(abi):
@@ -155,8 +159,14 @@ def test_collectives_count_each_ranks_input(abi):
         "MPI_Neighbor_allgather": 4000,
     }
     neighbors = {(a, b): abs(a - b) == 1 for a in range(3) for b in range(3) if a != b}
+    # Around the ring: the broadcast from rank 2, the reduction to rank 1, the all-reduce, and both
+    # reduce-scatters. A scan has no model.
+    ring = {(0, 1): [80, 20, 36, 16, 32], (1, 2): [38, 16, 32], (2, 0): [80, 20, 38, 16, 32]}
     assert cells("collective") == {
-        (f"rank{a}", f"rank{b}"): (10 * a + b + 1 + 1000 * near, 1 + near)
+        (f"rank{a}", f"rank{b}"): (
+            10 * a + b + 1 + 1000 * near + sum(ring.get((a, b), [])),
+            1 + near + len(ring.get((a, b), [])),
+        )
         for (a, b), near in neighbors.items()
     }
 
@@ -211,7 +221,8 @@ def test_calls_before_init_overflow_a_small_trace_and_are_reported():
 def test_init_and_finalize_alone_give_a_report(abi):
     record_scenario(abi, "nothing", 2)
     assert calls() == {"MPI_Init_thread": 2, "MPI_Finalize": 2}
-    assert analyze("matrix") == {"matrix": [], "warnings": []}
+    found = analyze("matrix")
+    assert found["matrix"] == found["warnings"] == []
     for row in analyze("breakdown")["breakdown"]:
         assert row["compute_ns"] + row["comm_ns"] == row["span_ns"] >= row["comm_ns"] > 0
 
