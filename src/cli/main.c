@@ -24,16 +24,11 @@
 #else
 #define MSPROF(X)
 #endif
-#if __has_include("cli/compat/iprof.h")
-#define IPROF(X) X(iprof)
-#else
-#define IPROF(X)
-#endif
 
 /* The commands with code of their own. Every other analysis is a command as it stands. */
 #define COMMANDS(X) \
     X(pipeline)     \
-    MATRIX(X) COUNTERS(X) X(timeline) X(record) X(pipeviz) IPROF(X) COMSCRIBE(X) MSPROF(X)
+    MATRIX(X) COUNTERS(X) X(timeline) X(record) X(pipeviz) X(iprof) COMSCRIBE(X) MSPROF(X)
 
 #define DECLARE(name) extern const struct rs_command rs_command_##name;
 COMMANDS(DECLARE)

@@ -162,8 +162,7 @@ static void report(const char *path, struct rs_timeline_counts counts, const str
            rs_bytes_ends(rs_bytes_of(path), ".zst") ? " once it is unpacked" : "");
     if (unmatched > 0)
         printf("%s of the sends and receives have no flow: their partner is absent or in doubt, or "
-               "its "
-               "clock disagrees.\n",
+               "the receive ends before the send begins.\n",
                rs_human_count(unmatched).text);
     rs_arena_free(&arena);
 }

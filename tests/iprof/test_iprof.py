@@ -328,9 +328,6 @@ def test_events():
 
 
 def test_timeline():
-    if "\n  timeline " not in run(RANKSCOPE, "--help").stdout:
-        assert "no `timeline` command" in iprof("-l", "--", "true", status=1).stderr
-        pytest.skip("this build has no timeline command")
     assert "Total" not in iprof("-l", "--", *scenario("two_devices"), env=environment()).stdout
     assert b"add_one" in Path("out.pftrace").read_bytes()
     iprof("-r", "-l", "again.pftrace")

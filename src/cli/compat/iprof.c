@@ -9,8 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* Its address is NULL in a build without that command. */
-extern const struct rs_command rs_command_timeline __attribute__((weak));
+extern const struct rs_command rs_command_timeline;
 
 /* ---- Finding a recording ---- */
 
@@ -166,9 +165,6 @@ static int run(struct rs_iprof_options *options)
         return rs_cli_help_command(&rs_command_iprof);
     if (options->version)
         return puts("rankscope " RS_VERSION) < 0 ? RS_EXIT_FAILED : RS_EXIT_DONE;
-    if (options->timeline && !&rs_command_timeline)
-        return rs_cli_fail(NULL, RS_BAD_INPUT,
-                           &(struct rs_error){"--timeline: this build has no `timeline` command"});
     if (options->replay)
         return replay(options);
     options->record.report = options->no_analysis ? NULL : report_recorded;

@@ -4,7 +4,7 @@
 
 #include "base/intern.h"
 #include "cli/cli.h"
-#include "cli/record.h"
+#include "cli/record/record.h"
 
 extern const struct rs_command rs_command_iprof;
 

@@ -1,7 +1,7 @@
-/* cli/record_environment.c: see record_environment.h. */
-#include "cli/record_environment.h"
+/* cli/record/environment.c: see record_environment.h. */
+#include "cli/record/environment.h"
 
-#include "cli/record_open_mpi.h"
+#include "cli/record/open_mpi.h"
 
 #include <dirent.h>
 #include <fcntl.h>

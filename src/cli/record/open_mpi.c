@@ -1,7 +1,7 @@
-/* cli/record_open_mpi.c: names the variables in a file of -x lines, which adds to the user's own -x
+/* cli/record/open_mpi.c: names the variables in a file of -x lines, which adds to the user's own -x
  * options. Open MPI aborts if a job also sets mca_base_env_list, so we act only where we can rule
  * that out. */
-#include "cli/record_open_mpi.h"
+#include "cli/record/open_mpi.h"
 
 #include <limits.h>
 #include <stdio.h>

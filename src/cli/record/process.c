@@ -1,9 +1,9 @@
-/* cli/record_process.c: starts the program, passes signals on, and ends as it ended.
+/* cli/record/process.c: starts the program, passes signals on, and ends as it ended.
  *
  * Terminals, mpirun and Slurm signal a whole group, which the program is in; `kill PID` reaches
  * only us. To pass on just the second kind, we keep an idle witness in the group and ask whether it
  * got the signal too. */
-#include "cli/record_process.h"
+#include "cli/record/process.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,9 +1,10 @@
-/* cli/record.h: recording a program, for `record` and for the replaced tools' command lines. */
+/* cli/record/record.h: recording a program, for `record` and for the replaced tools' command lines.
+ */
 #ifndef RS_CLI_RECORD_H
 #define RS_CLI_RECORD_H
 
-#include "cli/record_folder.h"
-#include "cli/record_process.h"
+#include "cli/record/folder.h"
+#include "cli/record/process.h"
 
 /* Zero means the default throughout. */
 struct rs_record_options {

@@ -1,4 +1,4 @@
-/* cli/record_folder.h: the folder of one job's recording.
+/* cli/record/folder.h: the folder of one job's recording.
  *
  * Under a launcher, every rank runs its own `rankscope record`. They agree on a folder, and on who
  * reports, through files in its .rankscope/ alone; none ever waits for another. */

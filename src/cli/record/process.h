@@ -1,4 +1,4 @@
-/* cli/record_process.h: runs the recorded program as if nothing stood between it and our parent. */
+/* cli/record/process.h: runs the recorded program as if nothing stood between it and our parent. */
 #ifndef RS_CLI_RECORD_PROCESS_H
 #define RS_CLI_RECORD_PROCESS_H
 

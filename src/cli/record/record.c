@@ -1,5 +1,5 @@
-/* cli/record.c: `rankscope record`: its options, and the tally at the end. */
-#include "cli/record.h"
+/* cli/record/record.c: `rankscope record`: its options, and the tally at the end. */
+#include "cli/record/record.h"
 
 #include "cli/cli.h"
 

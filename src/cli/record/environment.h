@@ -1,10 +1,10 @@
-/* cli/record_environment.h: finds the recorder's libraries and sets the variables that switch them
+/* cli/record/environment.h: finds the recorder's libraries and sets the variables that switch them
  * on in the program. */
 #ifndef RS_CLI_RECORD_ENVIRONMENT_H
 #define RS_CLI_RECORD_ENVIRONMENT_H
 
-#include "cli/record.h"
-#include "cli/record_folder.h"
+#include "cli/record/folder.h"
+#include "cli/record/record.h"
 
 /* One line of a NAME.backend file: `library` is added to the list in `variable`. */
 struct rs_hook {

@@ -1,6 +1,6 @@
-/* cli/record_run.c: one rank's part in recording a job, from the folder to the report. */
+/* cli/record/run.c: one rank's part in recording a job, from the folder to the report. */
 #include "base/ranges.h"
-#include "cli/record_environment.h"
+#include "cli/record/environment.h"
 
 #include <inttypes.h>
 #include <stdio.h>

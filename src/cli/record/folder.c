@@ -1,6 +1,6 @@
-/* cli/record_folder.c: see record_folder.h. Every step is an exclusive creation, which is atomic on
+/* cli/record/folder.c: see record_folder.h. Every step is an exclusive creation, which is atomic on
  * network file systems too. */
-#include "cli/record_folder.h"
+#include "cli/record/folder.h"
 
 #include "base/bytes.h"
 #include "record/format.h"
