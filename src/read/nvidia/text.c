@@ -1,0 +1,80 @@
+/* read/nvidia/text.c: streams lines, and reports those that were left out. */
+#include "read/nvidia/text.h"
+
+#include <inttypes.h>
+
+void rs_faults_add(struct rs_faults *faults, int64_t line, bool is_last, const char *cause)
+{
+    if (is_last) {
+        faults->cut_line = line;
+    } else if (faults->count++ == 0) {
+        faults->first_line = line;
+        faults->first_cause = cause;
+    }
+}
+
+enum rs_status rs_faults_report(const struct rs_faults *faults, int64_t good_rows,
+                                const struct rs_stream *stream, const char *path,
+                                struct rs_sink *sink, struct rs_error *error)
+{
+    if (good_rows == 0 && faults->count > 0)
+        return rs_fail(error, RS_BAD_INPUT, "line %" PRId64 ": %s", faults->first_line,
+                       faults->first_cause);
+    if (faults->count > 0)
+        rs_messages_add(sink->warnings, path, "skipped %" PRId64 " row%s; %sline %" PRId64 ": %s",
+                        faults->count, rs_plural(faults->count),
+                        faults->count > 1 ? "the first on " : "", faults->first_line,
+                        faults->first_cause);
+    if (faults->cut_line > 0)
+        rs_messages_add(sink->warnings, path, "line %" PRId64 " is cut off; read the whole rows",
+                        faults->cut_line);
+    if (rs_stream_damage(stream))
+        rs_messages_add(sink->warnings, path, "%s", rs_stream_damage(stream));
+    return RS_OK;
+}
+
+void rs_lines_open(struct rs_lines *lines, const struct rs_file *file, struct rs_error *error)
+{
+    *lines = (struct rs_lines){.error = error, .terminator = '\n'};
+    lines->status = rs_window_open(&lines->window, file, RS_WINDOW_SIZE, error);
+    if (lines->status != RS_OK)
+        return;
+
+    struct rs_bytes head = rs_window_bytes(&lines->window);
+    if (!rs_bytes_contains(head, "\n") && rs_bytes_contains(head, "\r") && lines->window.at_end)
+        lines->terminator = '\r';
+}
+
+bool rs_lines_next(struct rs_lines *lines)
+{
+    struct rs_window *window = &lines->window;
+
+    while (lines->status == RS_OK && (window->next < window->end || !window->at_end)) {
+        size_t size = (size_t)(window->end - window->next);
+        const char *end = memchr(window->next, lines->terminator, size);
+
+        /* A progress bar redraws one line for hours. */
+        if (!end && size >= RS_WINDOW_SIZE / 2)
+            end = memchr(window->next, '\r', size);
+        if (!end && !window->at_end) {
+            lines->status = rs_window_refill(window, lines->error);
+            continue;
+        }
+        lines->number++;
+        lines->is_unended = !end;
+        lines->text = rs_bytes_between(window->next, end ? end : window->end);
+        window->next = end ? end + 1 : window->end;
+        return true;
+    }
+    return false;
+}
+
+void rs_group_by_folder(struct rs_input **inputs, size_t count, struct rs_arena *arena)
+{
+    for (size_t i = 0; i < count; i++) {
+        const char *path = inputs[i]->file.path;
+
+        inputs[i]->source_key =
+            rs_arena_printf(arena, "%.*s.", (int)(rs_path_name(path) - path), path);
+    }
+}
