@@ -1,25 +1,12 @@
 /* read/chrome/measures.c: hardware counters, counter tracks and memory in use. */
 #include "read/chrome/part.h"
-
-#include <math.h>
+#include "read/counter_feed.h"
 
 static struct rs_json_cursor enter_args(const struct rs_json_record *record)
 {
     struct rs_json_value whole = {record->text.data, (uint32_t)record->text.size, RS_JSON_OBJECT};
 
     return rs_json_enter(rs_json_member(whole, "args"));
-}
-
-/* NaN if it is no number. Not strtod, whose decimal point depends on the locale. */
-static double real_of(struct rs_json_value value)
-{
-    for (int shift = 15; shift >= -30; shift -= 3) {
-        int64_t scaled = rs_parse_decimal(rs_json_bytes(value), shift);
-
-        if (scaled != RS_UNKNOWN)
-            return (double)scaled / pow(10, shift);
-    }
-    return NAN;
 }
 
 void rs_chrome_take_counters(struct rs_chrome_part *part, const struct rs_json_record *record)
@@ -30,21 +17,22 @@ void rs_chrome_take_counters(struct rs_chrome_part *part, const struct rs_json_r
     if (!rs_rank_needs(rank, RS_FACET_COUNTERS))
         return;
 
-    struct rs_counter counter = {
-        .kernel = rs_chrome_intern(part, rs_json_get(record, RS_CHROME_NAME)),
-        .device = rs_chrome_small(rs_chrome_int(record, RS_CHROME_PID)),
-        .dispatch = part->dispatches++,
-    };
+    struct rs_counter_feed feed = {rank};
+    struct rs_dispatch dispatch =
+        rs_dispatch_of(rs_chrome_intern(part, rs_json_get(record, RS_CHROME_NAME)),
+                       rs_chrome_small(rs_chrome_int(record, RS_CHROME_PID)), part->dispatches++);
     struct rs_json_cursor args = enter_args(record);
 
     for (struct rs_json_value key, value; rs_json_next_member(&args, &key, &value);) {
-        counter.exact = rs_parse_int(rs_json_bytes(value));
-        counter.value = counter.exact == RS_UNKNOWN ? real_of(value) : (double)counter.exact;
-        if (isnan(counter.value) || rs_bytes_is(rs_json_bytes(key), "External id"))
-            continue;
-        counter.name = rs_chrome_intern(part, key);
-        RS_PUSH(&rank->counters, counter);
+        struct rs_amount amount = rs_amount_parse(rs_json_bytes(value), 0);
+        struct rs_bytes name = rs_strings_get(&rank->strings, rs_chrome_intern(part, key));
+
+        if (!isnan(amount.real) && !rs_bytes_is(name, "External id"))
+            rs_feed_value(&feed, rs_feed_counter(&feed, name, rs_bytes_of(""), false), amount);
     }
+    /* The range's own times are made up by the profiler, so the dispatch has no duration. */
+    rs_feed_dispatch(&feed, &dispatch);
+    rs_feed_free(&feed);
 }
 
 void rs_chrome_take_samples(struct rs_chrome_part *part, const struct rs_json_record *record,
@@ -59,7 +47,8 @@ void rs_chrome_take_samples(struct rs_chrome_part *part, const struct rs_json_re
     struct rs_json_cursor args = enter_args(record);
 
     for (struct rs_json_value key, value; rs_json_next_member(&args, &key, &value);) {
-        struct rs_sample sample = {name, RS_NONE, time_ns, real_of(value)};
+        struct rs_sample sample = {name, RS_NONE, time_ns,
+                                   rs_amount_parse(rs_json_bytes(value), 0).real};
 
         /* Each argument is a series of its own. */
         if (key.size > 0 && !rs_bytes_is(rs_json_bytes(key), "value")) {
