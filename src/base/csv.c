@@ -1,6 +1,10 @@
 /* base/csv.c: splits rows in place, in a window. */
 #include "base/csv.h"
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 enum {
     HEADER_FIELDS_MAX = 256
 };
@@ -59,6 +63,26 @@ static int64_t count_lines(const char *p, const char *end)
     return lines;
 }
 
+static void set_stops(struct rs_csv *csv)
+{
+    csv->stops[(unsigned char)csv->separator] = csv->stops['\n'] = csv->stops['\r'] = true;
+    csv->stops['\0'] = true;
+}
+
+enum rs_status rs_csv_open_lines(struct rs_csv *csv, const struct rs_file *file,
+                                 rs_csv_is_header *is_row, struct rs_error *error)
+{
+    struct rs_bytes row;
+
+    *csv = (struct rs_csv){.error = error, .rows_are_lines = true, .next_line = 1};
+    csv->status = rs_window_open(&csv->window, file, RS_WINDOW_SIZE, error);
+    if (csv->status != RS_OK ||
+        !rs_csv_find_header(rs_window_bytes(&csv->window), is_row, &csv->separator, &row))
+        csv->separator = ',';
+    set_stops(csv);
+    return csv->status;
+}
+
 enum rs_status rs_csv_open(struct rs_csv *csv, const struct rs_file *file,
                            rs_csv_is_header *is_header, struct rs_error *error)
 {
@@ -70,8 +94,7 @@ enum rs_status rs_csv_open(struct rs_csv *csv, const struct rs_file *file,
         return csv->status;
     if (!rs_csv_find_header(rs_window_bytes(&csv->window), is_header, &csv->separator, &header))
         return csv->status = rs_fail(error, RS_NOT_A_TRACE, "it has no header row");
-    csv->stops[(unsigned char)csv->separator] = csv->stops['\n'] = csv->stops['\r'] = true;
-    csv->stops['\0'] = true;
+    set_stops(csv);
     csv->next_line = 1 + count_lines(csv->window.next, header.data);
     csv->window.next = header.data;
     rs_csv_next(csv);
@@ -92,9 +115,9 @@ static const char *closing_quote(const char *p, const char *end)
 static const char *split_row(struct rs_csv *csv, bool *has_quotes)
 {
     const char *p = csv->window.next, *end = csv->window.end;
+    const char *line_end = csv->rows_are_lines ? p + strcspn(p, "\r\n") : end;
 
     csv->fields.count = 0;
-    csv->is_cut = false;
     for (;; p++) {
         while (*p == ' ')
             p++;
@@ -103,7 +126,8 @@ static const char *split_row(struct rs_csv *csv, bool *has_quotes)
         if (*p == '"' && p < end) {
             *has_quotes = true;
             p = closing_quote(p, end);
-            csv->is_cut = p == end;
+            p = p < line_end ? p : line_end;
+            csv->is_cut = p >= end;
         }
         /* The padding's first NUL lies just past the end. */
         while (!csv->stops[(unsigned char)*p])
@@ -143,14 +167,104 @@ static bool is_empty_row(const struct rs_csv *csv)
     return true;
 }
 
+#ifdef __SSE2__
+enum {
+    BLOCK = 64
+};
+
+struct marks {
+    uint64_t separators, quotes, controls;
+};
+
+static inline struct marks find_marks(const char *block, char separator)
+{
+    struct marks marks = {0};
+
+    for (int at = 0; at < BLOCK; at += 16) {
+        __m128i bytes = _mm_loadu_si128((const __m128i *)(block + at));
+        __m128i low = _mm_min_epu8(bytes, _mm_set1_epi8('\r'));
+
+        marks.separators |=
+            (uint64_t)_mm_movemask_epi8(_mm_cmpeq_epi8(bytes, _mm_set1_epi8(separator))) << at;
+        marks.quotes |= (uint64_t)_mm_movemask_epi8(_mm_cmpeq_epi8(bytes, _mm_set1_epi8('"')))
+                        << at;
+        marks.controls |= (uint64_t)_mm_movemask_epi8(_mm_cmpeq_epi8(bytes, low)) << at;
+    }
+    marks.controls &= ~marks.separators;
+    return marks;
+}
+
+/* Sets each bit that has an odd number of set bits at or below it. */
+static inline uint64_t odd_so_far(uint64_t bits)
+{
+    for (int shift = 1; shift < BLOCK; shift *= 2)
+        bits ^= bits << shift;
+    return bits;
+}
+
+/* Returns how many enclosing quotes it took off. */
+static inline int take_field(const char *start, const char *stop, struct rs_bytes *field)
+{
+    bool is_quoted = *start == '"' && stop - start >= 2 && stop[-1] == '"';
+
+    *field = rs_bytes_between(start + is_quoted, stop - is_quoted);
+    if (field->size > 0 && (rs_is_space(field->data[0]) || rs_is_space(stop[-1 - is_quoted])))
+        *field = rs_bytes_trim(*field);
+    return 2 * is_quoted;
+}
+
+/* Splits a whole line whose only quotes enclose fields, a block at a time, and returns its end.
+ * NULL for any other row, which is then the job of split_row. */
+static const char *split_plain_row(struct rs_csv *csv)
+{
+    const char *start = csv->window.next;
+    uint64_t open_quote = 0;
+    int64_t unexplained_quotes = 0;
+
+    csv->fields.count = 0;
+    /* The padding holds a NUL, which ends the loop. */
+    for (const char *block = start; RS_RESERVE(&csv->fields, BLOCK); block += BLOCK) {
+        struct marks marks = find_marks(block, csv->separator);
+        uint64_t last = marks.controls & -marks.controls, in_row = last - 1;
+        uint64_t quoted = odd_so_far(marks.quotes) ^ open_quote;
+        struct rs_bytes *field = csv->fields.items + csv->fields.count;
+
+        for (uint64_t quotes = marks.quotes & in_row; quotes; quotes &= quotes - 1)
+            unexplained_quotes++;
+        for (uint64_t stops = (marks.separators & ~quoted & in_row) | last; stops;
+             stops &= stops - 1) {
+            const char *stop = block + __builtin_ctzll(stops);
+
+            unexplained_quotes -= take_field(start, stop, field++);
+            start = stop + 1;
+        }
+        csv->fields.count = (size_t)(field - csv->fields.items);
+        if (last)
+            return unexplained_quotes == 0 && is_line_end(start[-1]) && start < csv->window.end
+                       ? start - 1
+                       : NULL;
+        open_quote = -(quoted >> (BLOCK - 1));
+    }
+    return NULL;
+}
+#else
+static const char *split_plain_row(struct rs_csv *csv)
+{
+    (void)csv;
+    return NULL;
+}
+#endif
+
 bool rs_csv_next(struct rs_csv *csv)
 {
     struct rs_window *window = &csv->window;
 
     while (csv->status == RS_OK && (window->next < window->end || !window->at_end)) {
         bool has_quotes = false;
-        const char *end = split_row(csv, &has_quotes);
+        const char *end = csv->scalar ? NULL : split_plain_row(csv);
 
+        csv->is_cut = false;
+        end = end ? end : split_row(csv, &has_quotes);
         /* One byte of look-ahead tells CR from CRLF. */
         if (end + 1 >= window->end && !window->at_end) {
             csv->status = rs_window_refill(window, csv->error);

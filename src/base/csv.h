@@ -17,6 +17,8 @@ struct rs_csv {
     struct rs_window window;
     struct rs_error *error;
     char separator;
+    bool rows_are_lines;
+    bool scalar; /* keeps to the plain splitter, which tests compare with the fast one */
     bool stops[256];
     int64_t next_line;
 };
@@ -32,6 +34,12 @@ bool rs_csv_find_header(struct rs_bytes head, rs_csv_is_header *is_header, char 
 /* Opens a file with its header as the current row. Close it whatever the status. */
 enum rs_status rs_csv_open(struct rs_csv *csv, const struct rs_file *file,
                            rs_csv_is_header *is_header, struct rs_error *error);
+
+/* Opens a file before its first line, for tables that lack a header or stand among other text.
+ * There a stray quote must not swallow lines, so no field spans two. `is_row` only serves to find
+ * the separator, which is otherwise a comma. Close it whatever the status. */
+enum rs_status rs_csv_open_lines(struct rs_csv *csv, const struct rs_file *file,
+                                 rs_csv_is_header *is_row, struct rs_error *error);
 
 /* Moves to the next row that is not empty. False at the end, or when `status` tells a failure. */
 bool rs_csv_next(struct rs_csv *csv);

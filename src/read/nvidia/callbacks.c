@@ -1,5 +1,6 @@
-/* read/nvidia/callbacks.c: function names in the order of their ids, which NVIDIA only ever extends.
- * They go up to CUDA 12, the last with nvprof. Each row holds ROW_NAMES ids; `-` is an unused one. */
+/* read/nvidia/callbacks.c: function names in the order of their ids, which NVIDIA only ever
+ * extends. They go up to CUDA 12, the last with nvprof. Each row holds ROW_NAMES ids; `-` is an
+ * unused one. */
 #include "read/nvidia/callbacks.h"
 
 #include "base/status.h"

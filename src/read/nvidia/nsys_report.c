@@ -23,7 +23,8 @@ bool rs_nsys_is_report(const struct rs_head *head)
 /* Its messages are not passed on: they may quote the job's command line or environment. */
 static enum rs_status run_export(const char *report, const char *output, struct rs_error *error)
 {
-    const char *arguments[] = {"nsys", "export", "--type", "sqlite", "--output", output, report, NULL};
+    const char *arguments[] = {"nsys",     "export", "--type", "sqlite",
+                               "--output", output,   report,   NULL};
     posix_spawn_file_actions_t actions;
     pid_t child;
     int outcome;
@@ -36,8 +37,9 @@ static enum rs_status run_export(const char *report, const char *output, struct 
     int failure = posix_spawnp(&child, "nsys", &actions, NULL, (char *const *)arguments, environ);
     posix_spawn_file_actions_destroy(&actions);
     if (failure == ENOENT)
-        return rs_fail(error, RS_BAD_INPUT,
-                       "only Nsight Systems can read its reports, and nsys is not on PATH; " ADVICE);
+        return rs_fail(
+            error, RS_BAD_INPUT,
+            "only Nsight Systems can read its reports, and nsys is not on PATH; " ADVICE);
     errno = failure;
     if (failure)
         return rs_fail_errno(error, "cannot run nsys");

@@ -142,8 +142,8 @@ static void take_marker(struct rs_cupti *cupti, const struct rs_cupti_row *row)
 
     struct range *range = &profile->ranges.items[*position - 1];
     if (flags & MARKER_START)
-        *range =
-            (struct range){time_ns, range->end_ns, row->number[RS_CUPTI_NAME], thread_of(row->text)};
+        *range = (struct range){time_ns, range->end_ns, row->number[RS_CUPTI_NAME],
+                                thread_of(row->text)};
     else
         range->end_ns = time_ns;
 }
@@ -197,8 +197,8 @@ static const struct rs_cupti_table tables[] = {
     {"CUPTI_ACTIVITY_KIND_DRIVER", take_driver_call, {ON_HOST}},
     {"CUPTI_ACTIVITY_KIND_MARKER",
      take_marker,
-     {"!timestamp", [RS_CUPTI_ID] = "!id", "+name", [RS_CUPTI_KIND] = "!flags",
-      [RS_CUPTI_TEXT] = "objectId"}},
+     {"!timestamp", [RS_CUPTI_ID] = "!id",
+      "+name", [RS_CUPTI_KIND] = "!flags", [RS_CUPTI_TEXT] = "objectId"}},
     {"CUPTI_ACTIVITY_KIND_DEVICE",
      take_device,
      {[RS_CUPTI_DEVICE] = "id", [RS_CUPTI_NAME] = "name", "globalMemorySize"}},

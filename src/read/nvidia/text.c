@@ -69,6 +69,21 @@ bool rs_lines_next(struct rs_lines *lines)
     return false;
 }
 
+enum rs_status rs_read_each(const struct rs_source *source, rs_read_file *read, void *context,
+                            struct rs_sink *sink, struct rs_error *error)
+{
+    for (size_t i = 0; i < source->count; i++) {
+        const struct rs_file *file = &source->inputs[i]->file;
+        enum rs_status status = read(context, file, error);
+
+        if (status == RS_NO_MEMORY || source->count == 1)
+            return status;
+        if (status != RS_OK)
+            rs_messages_add(sink->warnings, file->path, "not read to its end: %s", error->message);
+    }
+    return RS_OK;
+}
+
 void rs_group_by_folder(struct rs_input **inputs, size_t count, struct rs_arena *arena)
 {
     for (size_t i = 0; i < count; i++) {

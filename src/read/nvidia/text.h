@@ -50,6 +50,13 @@ static inline int64_t rs_whole_field(const struct rs_csv *csv, int column, int64
     return is_whole && value <= (uint64_t)most ? (int64_t)value : RS_UNKNOWN;
 }
 
+typedef enum rs_status rs_read_file(void *context, const struct rs_file *file,
+                                    struct rs_error *error);
+
+/* Reads every file of a source. A bad one among several costs only a warning. */
+enum rs_status rs_read_each(const struct rs_source *source, rs_read_file *read, void *context,
+                            struct rs_sink *sink, struct rs_error *error);
+
 /* A reader's `group`: the files of one folder are one job. */
 void rs_group_by_folder(struct rs_input **inputs, size_t count, struct rs_arena *arena);
 
