@@ -50,7 +50,7 @@ enum rs_kind rs_cuda_kernel_kind(struct rs_cuda *cuda, struct rs_cuda_process *p
     if (*class == UNCLASSED) {
         const char *text = rs_strings_get(&process->part->strings, name).data;
 
-        *class = rs_kernel_is_comm(text, cuda->sink->options, op) ? COMMUNICATES + *op : COMPUTES;
+        *class = rs_kernel_is_comm(text, cuda->sink->options, op) ? (uint8_t)(COMMUNICATES + *op) : COMPUTES;
     }
     if (*class == COMPUTES)
         return RS_KIND_KERNEL;

@@ -394,13 +394,13 @@ static void nsys_group(struct rs_input **inputs, size_t count, struct rs_arena *
 
     for (size_t i = 0; i < count; i++)
         if (inputs[i]->probe.variant > 0)
-            rs_strings_intern(&sessioned, stem_of(inputs[i]));
+            rs_strings_intern(&exported, stem_of(inputs[i]));
 
-    size_t limit = rs_strings_limit(&sessioned);
+    size_t limit = rs_strings_limit(&exported);
     for (size_t i = 0; i < count; i++) {
         bool is_report = inputs[i]->probe.variant == 0;
 
-        if (is_report && rs_strings_intern(&sessioned, stem_of(inputs[i])) < limit) {
+        if (is_report && rs_strings_intern(&exported, stem_of(inputs[i])) < limit) {
             inputs[i]->passed_over = "its SQLite export is read instead";
         } else {
             reports += is_report;
@@ -415,7 +415,7 @@ static void nsys_group(struct rs_input **inputs, size_t count, struct rs_arena *
         next_rank = (int32_t)rs_min(next_rank + processes, RS_RANK_MAX / 4);
     }
     arena->failed |= exported.failed;
-    rs_strings_free(&sessioned);
+    rs_strings_free(&exported);
 }
 
 const struct rs_reader rs_reader_nsys = {
