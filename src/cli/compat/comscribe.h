@@ -3,7 +3,7 @@
 #define RS_CLI_COMPAT_COMSCRIBE_H
 
 #include "cli/cli.h"
-#include "cli/record_process.h"
+#include "cli/record/process.h"
 #include "render/heat_map.h"
 
 #define RS_COMSCRIBE_GPU_TRACE "gpu_trace.csv"

@@ -148,7 +148,7 @@ static enum rs_status read_file(void *context, const struct rs_file *file, struc
 static enum rs_status comscribe_read(const struct rs_source *source, struct rs_sink *sink,
                                      struct rs_error *error)
 {
-    struct scribe scribe = {{sink, source->inputs[0]->file.path}};
+    struct scribe scribe = {{sink, source->inputs[0]->file.path, .hosts = 1}};
     struct rs_nccl_job *job = &scribe.job;
     enum rs_status status = rs_read_each(source, read_file, &scribe, sink, error);
 

@@ -114,7 +114,7 @@ static bool take_header(struct inspection *inspection, const struct record *reco
                                      RS_TUPLE(member.id, rank, member.host, member.pid));
     if (*position == 0 && RS_PUSH(&job->members, member)) {
         *position = (int64_t)job->members.count;
-        job->spans_hosts |= number_in(record, NODES, 0) > 1;
+        job->hosts = rs_max(job->hosts, number_in(record, NODES, 0));
     }
     inspection->member = (size_t)*position;
     return true;

@@ -46,7 +46,7 @@ struct rs_nccl_communicator {
 struct rs_nccl_job {
     struct rs_sink *sink;
     const char *path;
-    bool spans_hosts; /* the input says so, whichever hosts it holds */
+    int64_t hosts; /* how many the job had, whichever we have files of; 0 if it is not stated */
 
     struct rs_strings strings;
     RS_VEC(struct rs_nccl_member) members;

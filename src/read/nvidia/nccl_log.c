@@ -228,7 +228,7 @@ static const char *take_line(struct log *log, const struct rs_nccl_line *line)
     if (op != RS_OP_UNKNOWN || rs_is_digit(word.data[0])) {
         take_choice(log, thread, op, op != RS_OP_UNKNOWN ? rest : line->message);
     } else if (rs_bytes_is(word, "comm") || rs_bytes_starts(word, "ncclComm")) {
-        log->job.spans_hosts |= rs_nccl_number_after(line->message, " nNodes ") > 1;
+        log->job.hosts = rs_max(log->job.hosts, rs_nccl_number_after(line->message, " nNodes "));
         if (rs_bytes_contains(rest, "- Init START"))
             thread->hops.count = 0;
         if (rs_bytes_contains(rest, "- Init COMPLETE") && !take_init(log, thread, line->message))

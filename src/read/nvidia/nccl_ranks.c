@@ -86,6 +86,29 @@ static void open_parts(struct rs_nccl_job *job, bool is_stated)
                         job->seats.count);
 }
 
+/* On a single host whose GPUs are numbered like their ranks, so are those we have no file of. */
+static void seat_absent_ranks(struct rs_nccl_job *job)
+{
+    enum {
+        HOST_GPUS_MAX = 256
+    };
+    struct rs_rank *first = job->seats.items[0].part;
+    bool is_present[HOST_GPUS_MAX] = {false};
+
+    if (first->world_size > HOST_GPUS_MAX)
+        return;
+    for (size_t seat = 0; seat < job->seats.count; seat++) {
+        const struct rs_nccl_member *member = member_of(job, seat);
+
+        if (member->device != RS_NONE && member->device != member->rank)
+            return;
+        is_present[member->rank] = true;
+    }
+    for (int32_t rank = 0; rank < first->world_size; rank++)
+        if (!is_present[rank])
+            RS_PUSH(&first->seats, (struct rs_seat){rank, RS_NONE, first->host});
+}
+
 /* Under CUDA_VISIBLE_DEVICES several GPUs of a host may all be called 0; then none is named. */
 static void state_seats(struct rs_nccl_job *job)
 {
@@ -99,12 +122,14 @@ static void state_seats(struct rs_nccl_job *job)
         has_repeats |= ++*rs_tuples_at(&uses, RS_TUPLE(member->host, member->device)) > 1;
     }
     /* Ranks on hosts that we have no file of are not GPUs of this one. */
-    for (size_t seat = 0; seat < job->seats.count && !(is_one_host && job->spans_hosts); seat++) {
+    for (size_t seat = 0; seat < job->seats.count && !(is_one_host && job->hosts > 1); seat++) {
         struct rs_rank *part = job->seats.items[seat].part;
         int32_t device = has_repeats ? RS_NONE : member_of(job, seat)->device;
 
         RS_PUSH(&part->seats, (struct rs_seat){part->number, device, part->host});
     }
+    if (is_one_host && job->hosts == 1 && job->seats.items[0].part->world_size != RS_NONE)
+        seat_absent_ranks(job);
     job->failed |= !rs_tuples_free(&uses);
 }
 
