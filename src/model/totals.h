@@ -4,7 +4,7 @@
 
 #include "model/rank.h"
 
-/* Adds totals for each domain in which the part has events but no totals. */
+/* Adds totals for each name that has events in a domain but no stated total there. */
 void rs_totals_derive(struct rs_rank *rank);
 
 #endif
