@@ -15,6 +15,7 @@ struct rs_scale {
     bool counts; /* the values are transfers, not bytes */
     bool is_log;
     int64_t low, high; /* round values; high is above low */
+    int64_t step;      /* between the ticks of a linear scale */
 };
 
 /* Values may be unknown. */

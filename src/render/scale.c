@@ -32,9 +32,9 @@ struct rs_scale rs_scale_for(const int64_t *values, size_t count, bool counts,
         for (scale.high = ten_times(scale.low); scale.high < most;)
             scale.high = ten_times(scale.high);
     } else {
-        int64_t step = rs_tick_step(most, LINEAR_TICKS);
-
-        scale.high = rs_min(rs_add(most, (step - most % step) % step), INT64_MAX - 1);
+        scale.step = rs_tick_step(most, LINEAR_TICKS);
+        scale.high =
+            rs_min(rs_add(most, (scale.step - most % scale.step) % scale.step), INT64_MAX - 1);
     }
     return scale;
 }
@@ -50,8 +50,7 @@ double rs_scale_position(struct rs_scale scale, int64_t value)
 
 int64_t rs_scale_next_tick(struct rs_scale scale, int64_t tick)
 {
-    int64_t next =
-        scale.is_log ? ten_times(tick) : rs_add(tick, rs_tick_step(scale.high, LINEAR_TICKS + 1));
+    int64_t next = scale.is_log ? ten_times(tick) : rs_add(tick, scale.step);
 
     return tick < scale.high && next <= scale.high ? next : RS_UNKNOWN;
 }

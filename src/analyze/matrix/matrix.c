@@ -176,7 +176,7 @@ static void add_remarks(const struct rs_table *remarks, struct rs_messages *note
         [RS_REMARK_NO_GROUP] = "Collectives whose members the input does not state have no "
                                "destination",
         [RS_REMARK_NO_MODEL] = "Left out are scans, and communication kernels that do not say what "
-                               "they do",
+                               "they do; NCCL's log has the traffic of its own",
         [RS_REMARK_NO_OP] = "--op leaves out the sums of collectives that name no operation",
         [RS_REMARK_NO_SIZE] = "Transfers without a size add to the counts but not to the bytes; "
                               "PyTorch states sizes with record_shapes=True",
