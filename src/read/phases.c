@@ -117,7 +117,8 @@ static bool match(const char *pattern, struct rs_bytes name, struct rs_phase *ph
     return true;
 }
 
-static struct rs_phase phase_named(struct rs_bytes name, const struct rs_read_options *options)
+static struct rs_phase phase_named(struct rs_bytes name, const struct rs_read_options *options,
+                                   bool *by_user)
 {
     size_t given = options->patterns.count;
 
@@ -127,19 +128,22 @@ static struct rs_phase phase_named(struct rs_bytes name, const struct rs_read_op
         struct rs_phase phase = {0, pattern->action, pattern->role ? pattern->role : RS_NONE,
                                  RS_NONE};
 
-        if (match(pattern->text, name, &phase))
+        if (match(pattern->text, name, &phase)) {
+            *by_user |= i < given;
             return phase;
+        }
     }
     return (struct rs_phase){0, RS_ACTION_NONE, RS_NONE, RS_NONE};
 }
 
-void rs_phases_recognise(struct rs_rank *part, const struct rs_read_options *options)
+bool rs_phases_recognise(struct rs_rank *part, const struct rs_read_options *options)
 {
     const struct rs_events *events = &part->events;
     struct named {
         bool is_judged;
         struct rs_phase phase;
     } *names = calloc(rs_strings_limit(&part->strings), sizeof *names);
+    bool by_user = false;
 
     part->failed |= !names;
     for (uint32_t i = 0; names && i < events->count; i++) {
@@ -148,11 +152,13 @@ void rs_phases_recognise(struct rs_rank *part, const struct rs_read_options *opt
         if (events->kind[i] < RS_KIND_OP || events->kind[i] > RS_KIND_PYTHON)
             continue;
         if (!named->is_judged)
-            *named = (struct named){
-                true, phase_named(rs_strings_get(&part->strings, events->name[i]), options)};
+            *named =
+                (struct named){true, phase_named(rs_strings_get(&part->strings, events->name[i]),
+                                                 options, &by_user)};
         named->phase.event = i;
         if (named->phase.action != RS_ACTION_NONE || named->phase.microbatch == RS_PHASE_HINT)
             RS_PUSH(&part->phases, named->phase);
     }
     free(names);
+    return by_user || options->patterns.count == 0;
 }

@@ -8,7 +8,8 @@
 enum rs_status rs_phase_pattern_parse(const char *text, struct rs_error *error,
                                       struct rs_phase_pattern *pattern);
 
-/* Adds a phase for each host event with such a name. */
-void rs_phases_recognise(struct rs_rank *part, const struct rs_read_options *options);
+/* Adds a phase for each host event with such a name. False if the user gave patterns and none
+ * of them matched. */
+bool rs_phases_recognise(struct rs_rank *part, const struct rs_read_options *options);
 
 #endif

@@ -25,8 +25,10 @@ void rs_sink_close(struct rs_sink *sink, struct rs_rank *part, int64_t base_ns, 
                         "ignored the base time %" PRId64 ", which would overflow the timestamps",
                         base_ns);
     rs_steps_assign(part);
-    if (rs_rank_needs(part, RS_FACET_PHASES) && part->phases.count == 0)
-        rs_phases_recognise(part, sink->options);
+    if (rs_rank_needs(part, RS_FACET_PHASES) && part->phases.count == 0 &&
+        !rs_phases_recognise(part, sink->options))
+        rs_messages_add(sink->warnings, path,
+                        "no name matches a --pattern, which must match all of a name");
 }
 
 void rs_sink_free(struct rs_sink *sink)

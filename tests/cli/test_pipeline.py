@@ -130,6 +130,55 @@ def test_absent_stages_of_1f1b_are_counted(tmp_path):
     assert pick(found["schedule"], "stages", "bubble_ratio") == [(P, approx((P - 1) / (M + P - 1)))]
 
 
+@pytest.mark.parametrize(("name", "chunks"), [("1f1b", 1), ("interleaved", 2)])
+def test_an_absent_middle_stage_is_noticed(tmp_path, name, chunks):
+    schedule = simulate(name, chunks=chunks)
+    found = result("pipeline", write_ranks(tmp_path, [annotated(schedule[s]) for s in (0, 1, 3)]))
+    assert pick(found["tables"]["pipeline"], "stage") == [0, 1, 3]
+    assert pick(found["tables"]["schedule"], "stages") == [4]
+    assert "only 3 of" in found["warnings"][0]["message"]
+
+
+@pytest.mark.parametrize("name", CLOSED_FORMS)
+def test_clock_offsets_invent_no_stages(tmp_path, name):
+    schedule = simulate(name, **CLOSED_FORMS[name][0])
+    offsets = [40, -40, 90, 0, 400, 130, -300, 20]
+    write_ranks(tmp_path, [annotated(schedule[i % 4], offset=us) for i, us in enumerate(offsets)])
+    assert pick(rows("pipeline", tmp_path), "rank", "stage") == [(i, i % 4) for i in range(8)]
+
+
+def test_the_depth_of_a_partial_capture(tmp_path):
+    passes = simulate("interleaved", chunks=2)[1]
+    for notation, stages in (("SCH", None), ("PP", 4)):
+        trace = write(tmp_path / "t.json", annotated(passes, NOTATIONS[notation]))
+        assert pick(tables("pipeline", trace)["schedule"], "stages") == [stages]
+
+
+def test_logs_that_count_stages_from_1_or_no_microbatches(tmp_path):
+    lines = [
+        f"{r},{p.action},{p.start},{p.end - p.start},{r + 1},{p.stage // 4}\n"
+        for r, passes in enumerate(simulate("interleaved", chunks=2))
+        for p in passes
+    ]
+    (tmp_path / "log.csv").write_text("rank,op,start_us,duration_us,stage,chunk\n" + "".join(lines))
+    found = tables("pipeline", tmp_path, "--strict")
+    assert pick(found["schedule"], "name", "stages", "microbatches") == [("interleaved", 4, 8)]
+
+
+def test_an_incomplete_replica_is_pointed_out(tmp_path):
+    lines = [*log_rows(simulate("1f1b")), *log_rows(simulate("1f1b"), replica=1, first_rank=4)]
+    (tmp_path / "log.csv").write_text(LOG_HEADER + "".join(lines))
+    assert "some replicas lack a stage" in run("pipeline", tmp_path, "--ranks", "0-6").stderr
+
+
+def test_a_blocking_send_at_the_end_of_a_pass_is_no_work(tmp_path):
+    events = [annotation("Forward 0", 100, 100), op("aten::mm", 100, 20), op("c10d::send", 120, 80)]
+    found = tables(
+        "pipeline", write(tmp_path / "t.json", [*events, annotation("Backward 0", 200, 10)])
+    )
+    assert pick(found["gantt"], "start_ns", "end_ns") == [(0, 20000), (100000, 110000)]
+
+
 def chain(schedule, ranks, **options):
     padded = [None, *ranks, None]
     return {
@@ -239,6 +288,7 @@ def test_a_users_pattern_may_name_python_frames(tmp_path):
     assert pick(found["schedule"], "name", "microbatches", "bubble_ratio") == [
         ("1f1b", 8, approx(3 / 11))
     ]
+    assert "no name matches" in run("pipeline", tmp_path, "--pattern", "F=_exec").stderr
     for wrong, message in [
         ("fwd", "takes ACTION=NAME"),
         ("G=x", "takes F, B, W"),

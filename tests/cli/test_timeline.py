@@ -10,7 +10,7 @@ import pytest
 from google.protobuf.unknown_fields import UnknownFieldSet
 from harness import ROOT, pick, rows, run, tables
 from perfetto.protos.perfetto.trace.perfetto_trace_pb2 import Trace, TrackEvent
-from schedules import LOG_HEADER, launched, log_rows, simulate, unannotated, write_ranks
+from schedules import LOG_HEADER, annotated, launched, log_rows, simulate, unannotated, write_ranks
 from traces import SEND_RECV, annotation, copy, event, kernel, launch, op, shapes, step, write
 
 
@@ -194,6 +194,18 @@ def test_an_operation_log_has_flows_between_stages_of_one_replica(tmp_path, time
             ("send_B", "recv_B", -1),
         ]
         assert send["args"]["microbatch"] == receive["args"]["microbatch"]
+
+
+def test_the_schedule_view_takes_unmarked_messages_from_their_calls(tmp_path, timeline):
+    first, last = simulate("gpipe", 2, 3)
+    ranks = [
+        unannotated(first, None, 1) + annotated(first),
+        unannotated(last, 0, None) + annotated(last),
+    ]
+    flows = timeline(write_ranks(tmp_path / "t", ranks), "--schedule").flows
+    assert sorted((a["name"], b["name"]) for a, b in flows) == [
+        (f"send_{way}-{m}", f"recv_{way}-{m}") for way in "BF" for m in range(3)
+    ]
 
 
 def test_messages_in_doubt_get_no_flow(tmp_path):

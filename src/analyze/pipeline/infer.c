@@ -147,7 +147,8 @@ static void add_message(const struct rs_rank *rank, const struct rs_comm *comm,
                            RS_NONE,
                            RS_NONE,
                            events->start_ns[comm->event],
-                           rs_events_end_ns(events, comm->event)};
+                           rs_events_end_ns(events, comm->event),
+                           called_ns(rank, comm)};
 
     /* gloo's range of a send follows the call and stays open until it is waited for. */
     if (comm->op == RS_OP_SEND && events->kind[comm->event] == RS_KIND_COMM_ANNOTATION &&
@@ -196,13 +197,13 @@ static void add_slots_between(const struct rs_rank *rank, const rs_keys *marks,
     add_passes(&stretch, has_hints, slots);
 }
 
-void rs_slots_infer(const struct rs_rank *rank, bool add_slots, struct rs_slots *slots)
+void rs_slots_infer(const struct rs_rank *rank, bool add_messages, struct rs_slots *slots)
 {
     rs_keys marks = {0};
 
-    list_marks(rank, add_slots, &marks);
+    list_marks(rank, slots->is_inferred, &marks);
     find_neighbours(rank, &marks, slots);
-    if (add_slots && slots->knows_neighbours)
+    if (add_messages && slots->knows_neighbours)
         add_slots_between(rank, &marks, slots);
     slots->failed |= marks.failed;
     RS_VEC_FREE(&marks);

@@ -81,43 +81,52 @@ static bool follow_peers(struct rs_pipeline_layout *layout, struct rs_arena *scr
     return all_headed && !all_heads;
 }
 
-/* An earlier stage runs more forward passes before its first backward one; failing that, it starts
- * earlier. Ranks are of one stage if they agree in the first and their first passes overlap. */
+/* Later stages turn backward sooner after their start, which no clock's offset changes. Where that
+ * is not known, they start later. */
+static int64_t lateness_ns(const member *one)
+{
+    return one->turn_ns != RS_UNKNOWN ? -one->turn_ns : one->first_start_ns;
+}
+
+/* How many stages `one` comes after `leader`, which is no later. */
+static int64_t stages_between(const member *leader, const member *one)
+{
+    if (one->leading_forwards == leader->leading_forwards)
+        return !one->leading_a_stage &&
+               (double)lateness_ns(one) - (double)lateness_ns(leader) >=
+                   0.75 * (double)(leader->first_end_ns - leader->first_start_ns);
+    /* A larger fall shows absent stages. Zero-bubble schedules differ in how it falls. */
+    if ((leader->fits_1f1b && one->fits_1f1b) ||
+        (leader->leading_a_stage == 2 && one->leading_a_stage == 2))
+        return rs_max((leader->leading_forwards - one->leading_forwards) / one->leading_a_stage, 1);
+    return 1;
+}
+
+/* An earlier stage runs more forward passes before its first backward one. */
 static void stage_by_order(struct rs_pipeline_layout *layout, struct rs_arena *scratch)
 {
     rs_keys order = {0};
     const member *leader = NULL;
-    int64_t stage = -1;
-    bool all_fit_1f1b = true, share_first_step = true;
+    bool share_first_step = true;
 
-    for (size_t i = 0; i < layout->count; i++) {
-        all_fit_1f1b &= layout->members[i].fits_1f1b != 0;
+    for (size_t i = 0; i < layout->count; i++)
         share_first_step &= layout->members[i].first_step == layout->members[0].first_step;
-    }
     for (uint32_t i = 0; i < layout->count; i++) {
         const member *one = &layout->members[i];
 
-        RS_PUSH(&order, (struct rs_key){-rs_max(one->leading_forwards, 0),
-                                        share_first_step ? one->first_start_ns : 0, i});
+        RS_PUSH(&order,
+                (struct rs_key){
+                    -rs_max(one->leading_forwards, 0),
+                    share_first_step || one->turn_ns != RS_UNKNOWN ? lateness_ns(one) : 0, i});
     }
     rs_keys_sort(&order);
     for (size_t i = 0; i < order.count; i++) {
         member *one = &layout->members[order.items[i].item];
 
-        /* In 1F1B the number of leading passes alone tells the stage, whatever the clocks say. */
-        if (!leader || one->leading_forwards != leader->leading_forwards ||
-            (!one->fits_1f1b &&
-             one->first_start_ns >= leader->first_start_ns +
-                                        (leader->first_end_ns - leader->first_start_ns) * 3 / 4)) {
+        one->stage = leader ? leader->stage + stages_between(leader, one) : 0;
+        if (!leader || one->stage != leader->stage)
             leader = one;
-            stage++;
-        }
-        one->stage = stage;
     }
-    /* If the last stage present is not the last, stages between may be absent too. */
-    for (size_t i = 0; all_fit_1f1b && leader && leader->leading_forwards > 1 && i < order.count;
-         i++)
-        layout->members[order.items[i].item].stage = order.items[i].major - order.items[0].major;
     scratch->failed |= order.failed;
     RS_VEC_FREE(&order);
 }
@@ -166,6 +175,7 @@ static void find_replicas(struct rs_pipeline_layout *layout, const rs_keys *by_s
                 (struct rs_key){!all_stated && all_headed ? one->group_head : one->replica, 0, i});
     }
     rs_keys_sort(&heads);
+    layout->lacks_ranks = !is_even;
     for (size_t i = 0; i < heads.count; i++) {
         layout->replicas += i == 0 || heads.items[i].major != heads.items[i - 1].major;
         if (!all_stated)
@@ -175,14 +185,21 @@ static void find_replicas(struct rs_pipeline_layout *layout, const rs_keys *by_s
     RS_VEC_FREE(&heads);
 }
 
-static int64_t count_stages(const member *last)
+static int64_t count_stages(const struct rs_pipeline_layout *layout, const member *first,
+                            const member *last)
 {
+    /* Rank 0 is of the first stage, so if it says 1, that is how the input counts. */
+    int64_t before_last = last->stage - (first->rank == 0 && first->stage == 1);
+    bool by_order = strcmp(layout->source, "order") == 0;
+
     if (last->stages != RS_UNKNOWN)
         return last->stages;
+    /* Order tells nothing of the stages before the first one present. */
+    if (by_order && (first->receives_forward || layout->stages_present == 1))
+        return RS_UNKNOWN;
     if (last->fits_1f1b)
-        return last->stage + last->leading_forwards;
-
-    return last->sends_forward ? RS_UNKNOWN : last->stage + 1;
+        return before_last + last->leading_forwards;
+    return last->sends_forward ? RS_UNKNOWN : before_last + 1;
 }
 
 void rs_pipeline_lay_out(struct rs_pipeline_layout *layout, struct rs_arena *scratch)
@@ -201,7 +218,8 @@ void rs_pipeline_lay_out(struct rs_pipeline_layout *layout, struct rs_arena *scr
         layout->stages_present = 1;
         for (size_t i = 1; i < by_stage.count; i++)
             layout->stages_present += by_stage.items[i].major != by_stage.items[i - 1].major;
-        layout->stages = count_stages(&layout->members[by_stage.items[by_stage.count - 1].item]);
+        layout->stages = count_stages(layout, &layout->members[by_stage.items[0].item],
+                                      &layout->members[by_stage.items[by_stage.count - 1].item]);
         find_replicas(layout, &by_stage, scratch);
     }
     RS_VEC_FREE(&by_stage);

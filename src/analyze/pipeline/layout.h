@@ -15,7 +15,10 @@ struct rs_pipeline_member {
     int64_t previous;           /* a rank, or RS_NONE for the first stage */
     int64_t lowest_chunk;
     int64_t leading_forwards; /* before its first backward pass */
-    int64_t fits_1f1b, sends_forward;
+    int64_t
+        leading_a_stage; /* by how many that falls from stage to stage, if it surely does; else 0 */
+    int64_t turn_ns;     /* from its first F to its first B, if all F come first */
+    int64_t fits_1f1b, sends_forward, receives_forward;
     int64_t first_step, first_start_ns, first_end_ns; /* of its first pass */
     int64_t is_inferred, on_device;
 };
@@ -25,6 +28,7 @@ struct rs_pipeline_layout {
     size_t count;
     int64_t stages; /* unknown if later stages are absent and nothing tells how many */
     int64_t stages_present, replicas;
+    bool lacks_ranks;   /* some replica has fewer stages than another */
     const char *source; /* of the stages: stated, names, peers or order */
 };
 

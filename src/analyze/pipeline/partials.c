@@ -19,8 +19,11 @@ const struct rs_schema rs_pipeline_members = {
                                {"previous"},
                                {"lowest_chunk"},
                                {"leading_forwards"},
+                               {"leading_a_stage"},
+                               {"turn_ns"},
                                {"fits_1f1b"},
                                {"sends_forward"},
+                               {"receives_forward"},
                                {"first_step"},
                                {"first_start_ns"},
                                {"first_end_ns"},
@@ -113,6 +116,7 @@ static struct rs_pipeline_member describe(const struct rs_rank *rank, const stru
         .previous = slots->knows_neighbours ? slots->previous : RS_UNKNOWN,
         .lowest_chunk = RS_UNKNOWN,
         .leading_forwards = RS_UNKNOWN,
+        .turn_ns = RS_UNKNOWN,
         .first_start_ns = RS_UNKNOWN,
         .is_inferred = slots->is_inferred,
         .on_device = slots->on_device,
@@ -130,6 +134,7 @@ static struct rs_pipeline_member describe(const struct rs_rank *rank, const stru
         struct rs_slot slot = slots->slots.items[i];
 
         member.lowest_chunk = rs_min(member.lowest_chunk, rs_id(slot.chunk).number);
+        member.receives_forward |= slot.action == RS_ACTION_RECV_FORWARD;
         member.sends_forward |= slot.action == RS_ACTION_SEND_FORWARD;
         if (slot.work_ns > 0 && member.first_start_ns == RS_UNKNOWN) {
             member.first_step = slot.step;
@@ -140,17 +145,33 @@ static struct rs_pipeline_member describe(const struct rs_rank *rank, const stru
     return member;
 }
 
-static void take_shape(struct rs_pipeline_member *member, const struct rs_pipeline_step *step)
+static void take_shape(struct rs_pipeline_member *member, const struct rs_pipeline_step *step,
+                       const struct rs_slots *slots)
 {
-    const int64_t shape_of_1f1b = RS_SHAPE_ALTERNATING | RS_SHAPE_WHOLE;
-
     if (member->leading_forwards != RS_UNKNOWN || step->shape == RS_UNKNOWN ||
         !(step->shape & RS_SHAPE_WHOLE))
         return;
+
+    bool all_forward_first = step->shape & RS_SHAPE_ALL_FORWARD_FIRST;
+    bool has_chunks = step->chunks > 1, splits_weights = step->weight_ns > 0;
+    int64_t highest_chunk = RS_NONE;
+
     member->leading_forwards = step->leading_forwards;
-    member->fits_1f1b = step->shape == shape_of_1f1b && step->chunks == 1 && step->weight_ns == 0;
-    /* With virtual stages, the last stage sends forward too. */
-    member->sends_forward &= step->chunks == 1;
+    member->fits_1f1b =
+        step->shape & RS_SHAPE_ALTERNATING && !all_forward_first && !has_chunks && !splits_weights;
+    if (!all_forward_first && !(has_chunks && splits_weights))
+        member->leading_a_stage = has_chunks ? 2 : 1;
+    if (all_forward_first && !has_chunks)
+        member->turn_ns = step->steady_from_ns - step->first_ns;
+    /* With virtual stages, the end stages send and receive forward too. */
+    member->sends_forward &= !has_chunks;
+    member->receives_forward &= !has_chunks;
+    for (size_t i = 0; i < slots->slots.count; i++)
+        highest_chunk = rs_max(highest_chunk, slots->slots.items[i].chunk);
+    /* Interleaving gives a rank every p-th virtual stage. */
+    if (has_chunks && !splits_weights && member->stages == RS_UNKNOWN && highest_chunk != RS_NONE &&
+        highest_chunk - member->lowest_chunk >= step->chunks)
+        member->stages = (highest_chunk - member->lowest_chunk) / (step->chunks - 1);
 }
 
 enum rs_status rs_pipeline_map(const struct rs_rank *rank, struct rs_mapping *mapping,
@@ -168,7 +189,7 @@ enum rs_status rs_pipeline_map(const struct rs_rank *rank, struct rs_mapping *ma
         if (!rs_pipeline_step_take(&slots, &slot, &work, &step))
             continue;
         step.rank = rank->number;
-        take_shape(&member, &step);
+        take_shape(&member, &step, &slots);
         add_struct(mapping->partials[RS_PIPELINE_STEPS], &step, sizeof step);
         add_slots(rank, &slots.slots.items[first], slot - first, steps++ < CHARTED_STEPS, mapping);
     }

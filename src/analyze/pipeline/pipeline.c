@@ -308,13 +308,20 @@ static void add_notes(const struct study *study)
             &result->notes, NULL,
             "The passes launch no kernels in this trace, so their times are the host's.");
     if (strcmp(layout->source, "order") == 0)
-        rs_messages_add(&result->notes, NULL,
-                        "The input names no stages, so they are estimated from the order in which "
-                        "ranks start and turn backward.");
+        rs_messages_add(
+            &result->notes, NULL,
+            "The input names no stages, so they are estimated from the order in which ranks start "
+            "and turn backward. A stage of which no rank is present may go uncounted.");
     if (many_hosts)
         rs_messages_add(&result->notes, NULL,
                         "Each host's clock is taken as it is; an offset between two moves time "
                         "between warm-up and cool-down, and can change the step's length.");
+    if (layout->lacks_ranks)
+        rs_messages_add(
+            &result->warnings, NULL, "%s",
+            layout->replicas > 1
+                ? "some replicas lack a stage, so their steps may be longer than shown"
+                : "stages have unequal numbers of ranks, so all ranks are taken as one replica");
     if (repeats)
         rs_messages_add(&result->warnings, NULL,
                         "a step holds several iterations, and the time between them counts as "

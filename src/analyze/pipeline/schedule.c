@@ -57,7 +57,9 @@ struct rs_schedule rs_schedule_name(const struct rs_pipeline_step *steps, size_t
     } else {
         return schedule;
     }
-    if (stages != RS_UNKNOWN) {
+    /* The finer schedules reach their bound only with a microbatch for each stage. */
+    if (stages != RS_UNKNOWN &&
+        (schedule.microbatches >= stages || (schedule.chunks == 1 && evidence.weight_ns <= 0))) {
         double bubble = (double)(stages - 1) * wait;
 
         schedule.ideal_bubble_ratio =

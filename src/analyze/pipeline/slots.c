@@ -21,23 +21,28 @@ const struct rs_group *rs_pipeline_group(const struct rs_rank *rank)
     return found;
 }
 
+/* Sets `is_inferred` if no pass is marked, and says whether any message is. */
 static bool add_phases(const struct rs_rank *rank, struct rs_slots *slots)
 {
     const struct rs_events *events = &rank->events;
-    bool has_work = false;
+    bool has_work = false, has_messages = false;
 
     for (size_t i = 0; i < rank->phases.count; i++) {
         struct rs_phase phase = rank->phases.items[i];
 
         if (phase.microbatch == RS_PHASE_HINT)
             continue;
-        has_work |= rs_action_is_work(phase.action);
+        *(rs_action_is_work(phase.action) ? &has_work : &has_messages) = true;
         RS_PUSH(&slots->slots,
                 (struct rs_slot){phase.action, events->step[phase.event], phase.microbatch,
                                  phase.chunk, events->start_ns[phase.event],
-                                 rs_events_end_ns(events, phase.event)});
+                                 rs_events_end_ns(events, phase.event),
+                                 events->start_ns[phase.event]});
     }
-    return has_work;
+    slots->is_inferred = !has_work;
+    if (!has_work)
+        slots->slots.count = 0;
+    return has_work && has_messages;
 }
 
 /* Stable. By step, or else by start with the outer of two nested slots first. */
@@ -86,30 +91,35 @@ static void drop_redundant(struct rs_slots *slots, bool has_steps)
     slots->slots.count = kept;
 }
 
-/* Unnumbered slots take their position among those of their action and step. */
+/* Unnumbered slots take their position among those of their action, chunk and step. */
 static void number_microbatches(struct rs_slots *slots)
 {
-    int32_t counts[RS_ACTION_NONE] = {0};
+    rs_keys order = {0};
+    int32_t position = 0;
 
-    for (size_t i = 0; i < slots->slots.count; i++) {
-        struct rs_slot *slot = &slots->slots.items[i];
+    for (uint32_t i = 0; i < slots->slots.count; i++) {
+        struct rs_slot slot = slots->slots.items[i];
 
-        if (i > 0 && slot->step != slot[-1].step)
-            memset(counts, 0, sizeof counts);
-        if (slot->microbatch == RS_NONE && slot->action != RS_ACTION_OVERLAPPED)
-            slot->microbatch = counts[slot->action];
-        counts[slot->action]++;
+        if (slot.microbatch == RS_NONE && slot.action != RS_ACTION_OVERLAPPED)
+            RS_PUSH(&order, (struct rs_key){slot.step,
+                                            (int64_t)slot.chunk * RS_ACTION_NONE + slot.action, i});
     }
+    rs_keys_sort(&order);
+    for (size_t i = 0; i < order.count; i++) {
+        if (i > 0 && (order.items[i].major != order.items[i - 1].major ||
+                      order.items[i].minor != order.items[i - 1].minor))
+            position = 0;
+        slots->slots.items[order.items[i].item].microbatch = position++;
+    }
+    slots->failed |= order.failed;
+    RS_VEC_FREE(&order);
 }
 
 enum rs_status rs_slots_find(const struct rs_rank *rank, struct rs_error *error,
                              struct rs_slots *slots)
 {
     *slots = (struct rs_slots){.previous = RS_NONE, .next = RS_NONE};
-    slots->is_inferred = !add_phases(rank, slots);
-    if (slots->is_inferred)
-        slots->slots.count = 0;
-    rs_slots_infer(rank, slots->is_inferred, slots);
+    rs_slots_infer(rank, !add_phases(rank, slots), slots);
     /* One stretch of work and a message are no schedule. */
     if (slots->is_inferred && slots->slots.count < 2)
         slots->slots.count = 0;
@@ -134,6 +144,41 @@ void rs_slots_free(struct rs_slots *slots)
     RS_VEC_FREE(&slots->slots);
     RS_VEC_FREE(&slots->work);
     RS_VEC_FREE(&slots->messages);
+}
+
+/* Gives each message's slot the communication that it issued. A slot that only posts a receive
+ * lasts until the message is in. */
+static void add_peers(const struct rs_rank *rank, const struct rs_slots *slots,
+                      struct rs_rank *view)
+{
+    rs_keys issued = {0};
+
+    for (uint32_t i = 0; i < slots->slots.count; i++)
+        if (!rs_action_is_work(slots->slots.items[i].action))
+            RS_PUSH(&issued, (struct rs_key){rs_action_receives(slots->slots.items[i].action),
+                                             slots->slots.items[i].issued_ns, i});
+    rs_keys_sort(&issued);
+    for (size_t i = 0; i < rank->comms.count; i++) {
+        struct rs_comm comm = rank->comms.items[i];
+        bool is_message = (comm.op == RS_OP_SEND || comm.op == RS_OP_RECV) &&
+                          comm.peer != RS_NONE && comm.event != RS_NO_EVENT;
+        const struct rs_key *slot =
+            is_message ? rs_keys_last_up_to(&issued, comm.op == RS_OP_RECV, comm.called_ns) : NULL;
+
+        if (!slot ||
+            comm.called_ns > view->events.start_ns[slot->item] + view->events.dur_ns[slot->item])
+            continue;
+        if (comm.op == RS_OP_RECV)
+            view->events.dur_ns[slot->item] = rs_max(view->events.dur_ns[slot->item],
+                                                     rs_events_end_ns(&rank->events, comm.event) -
+                                                         view->events.start_ns[slot->item]);
+        comm.event = slot->item;
+        comm.group = rs_rank_intern(view, rs_strings_get(&rank->strings, comm.group));
+        comm.dtype = 0;
+        RS_PUSH(&view->comms, comm);
+    }
+    view->failed |= issued.failed;
+    RS_VEC_FREE(&issued);
 }
 
 struct rs_rank *rs_slots_as_rank(const struct rs_rank *rank, const struct rs_slots *slots)
@@ -164,6 +209,8 @@ struct rs_rank *rs_slots_as_rank(const struct rs_rank *rank, const struct rs_slo
         view->events.step[event] = slot.step;
         RS_PUSH(&view->phases, (struct rs_phase){event, slot.action, slot.microbatch, slot.chunk});
     }
+    if (!rs_rank_failed(view))
+        add_peers(rank, slots, view);
     if (!rs_rank_failed(view))
         return view;
     rs_rank_destroy(view);

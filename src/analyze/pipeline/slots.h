@@ -12,7 +12,8 @@ struct rs_slot {
     enum rs_action action;
     int32_t step, microbatch, chunk;
     int64_t start_ns, end_ns;
-    int64_t work_ns; /* of a pass: its time without waiting */
+    int64_t issued_ns; /* when the host began it */
+    int64_t work_ns;   /* of a pass: its time without waiting */
 };
 
 /* A stretch of work. */
@@ -46,8 +47,8 @@ struct rs_rank *rs_slots_as_rank(const struct rs_rank *rank, const struct rs_slo
 
 /* The steps of rs_slots_find. */
 
-/* infer.c: sets the neighbours and, with `add_slots`, adds slots in host time. */
-void rs_slots_infer(const struct rs_rank *rank, bool add_slots, struct rs_slots *slots);
+/* infer.c: sets the neighbours and, adds the passes and messages that no annotation marks. */
+void rs_slots_infer(const struct rs_rank *rank, bool add_messages, struct rs_slots *slots);
 
 /* work.c: takes slots in host time, sorted by start, and gives them their work and true times. */
 void rs_slots_measure(const struct rs_rank *rank, struct rs_slots *slots);

@@ -147,7 +147,7 @@ static void find_computing(const struct rs_rank *rank, rs_intervals *computing)
     RS_VEC_FREE(&operators);
 }
 
-/* A pass waits for a receive that ends inside it, and for a send that lies inside it. */
+/* A pass waits for a receive that ends inside it, and for any other call that lies inside it. */
 static void add_wait(const struct nesting *nesting, bool receives, int64_t start_ns, int64_t end_ns,
                      rs_keys *waits, rs_intervals *spans)
 {
@@ -173,11 +173,22 @@ static void find_waits(const struct rs_rank *rank, const struct nesting *nesting
             add_wait(nesting, comm->op == RS_OP_RECV, events->start_ns[comm->event],
                      rs_events_end_ns(events, comm->event), waits, spans);
     }
+    for (size_t i = 0; i < events->count; i++)
+        if (events->kind[i] == RS_KIND_COMM_OP)
+            add_wait(nesting, false, events->start_ns[i], rs_events_end_ns(events, i), waits,
+                     spans);
     for (size_t i = 0; i < slot_count; i++)
         if (!rs_action_is_work(nesting->slots[i].action))
             add_wait(nesting, false, nesting->slots[i].start_ns, nesting->slots[i].end_ns, waits,
                      spans);
     rs_keys_sort(waits);
+}
+
+static bool follows_the_work(const rs_intervals *computing, const struct rs_slot *pass,
+                             struct rs_interval wait)
+{
+    return rs_intervals_within_ns(computing, pass->start_ns, wait.start_ns) >
+           rs_intervals_within_ns(computing, wait.end_ns, pass->end_ns);
 }
 
 static void measure_on_host(const struct rs_rank *rank, const struct nesting *nesting,
@@ -192,7 +203,8 @@ static void measure_on_host(const struct rs_rank *rank, const struct nesting *ne
     if (waits.count > 0)
         find_computing(rank, &computing);
     for (uint32_t i = 0; i < slots->slots.count; i++) {
-        int64_t waited_ns = 0, seen_until_ns = INT64_MIN, parent = nesting->parents.items[i];
+        int64_t waited_ns[2] = {0, 0}, seen_until_ns = INT64_MIN,
+                parent = nesting->parents.items[i];
 
         if (!rs_action_is_work(all[i].action))
             continue;
@@ -201,8 +213,9 @@ static void measure_on_host(const struct rs_rank *rank, const struct nesting *ne
 
             wait.start_ns = rs_max(wait.start_ns, seen_until_ns);
             if (wait.start_ns < wait.end_ns)
-                waited_ns += wait.end_ns - wait.start_ns -
-                             rs_intervals_within_ns(&computing, wait.start_ns, wait.end_ns);
+                waited_ns[follows_the_work(&computing, &all[i], wait)] +=
+                    wait.end_ns - wait.start_ns -
+                    rs_intervals_within_ns(&computing, wait.start_ns, wait.end_ns);
             seen_until_ns = rs_max(seen_until_ns, wait.end_ns);
         }
         /* A pass inside another, such as W in B, is not the outer one's work too. */
@@ -210,8 +223,9 @@ static void measure_on_host(const struct rs_rank *rank, const struct nesting *ne
             all[parent].step == all[i].step && all[i].end_ns <= all[parent].end_ns)
             all[parent].work_ns =
                 rs_max(all[parent].work_ns - (all[i].end_ns - all[i].start_ns), 0);
-        /* Waiting is for input, so it is put first. */
-        all[i].start_ns += waited_ns;
+        /* Waiting is mostly for input, so unless it follows the work it is put first. */
+        all[i].start_ns += waited_ns[false];
+        all[i].end_ns -= waited_ns[true];
         all[i].work_ns = all[i].end_ns - all[i].start_ns;
         RS_PUSH(&slots->work, (struct rs_work){all[i].step, all[i].start_ns, all[i].end_ns});
     }
