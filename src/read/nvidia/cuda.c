@@ -50,7 +50,8 @@ enum rs_kind rs_cuda_kernel_kind(struct rs_cuda *cuda, struct rs_cuda_process *p
     if (*class == UNCLASSED) {
         const char *text = rs_strings_get(&process->part->strings, name).data;
 
-        *class = rs_kernel_is_comm(text, cuda->sink->options, op) ? (uint8_t)(COMMUNICATES + *op) : COMPUTES;
+        *class = rs_kernel_is_comm(text, cuda->sink->options, op) ? (uint8_t)(COMMUNICATES + *op)
+                                                                  : COMPUTES;
     }
     if (*class == COMPUTES)
         return RS_KIND_KERNEL;
@@ -226,6 +227,62 @@ void rs_cuda_number(struct rs_cuda *cuda, int32_t first)
     RS_VEC_FREE(&order);
 }
 
+enum {
+    FIRST_LAUNCH = RS_OP_OTHER + 1
+};
+
+/* (track, start, op) of each ncclSend and ncclRecv range, and (track, start, FIRST_LAUNCH plus its
+ * position) of the launch of each comm. */
+static void list_requests(struct rs_rank *part, rs_keys *requests)
+{
+    const struct rs_events *events = &part->events;
+    uint32_t send = rs_rank_intern(part, rs_bytes_of("ncclSend"));
+    uint32_t receive = rs_rank_intern(part, rs_bytes_of("ncclRecv"));
+
+    for (size_t i = 0; i < events->count; i++)
+        if (events->name[i] == send || events->name[i] == receive)
+            RS_PUSH(requests, (struct rs_key){events->track[i], events->start_ns[i],
+                                              events->name[i] == send ? RS_OP_SEND : RS_OP_RECV});
+    for (uint32_t i = 0; i < part->comms.count; i++) {
+        uint32_t launch = events->launch[part->comms.items[i].event];
+
+        if (launch != RS_NO_EVENT)
+            RS_PUSH(requests, (struct rs_key){events->track[launch], events->start_ns[launch],
+                                              FIRST_LAUNCH + i});
+    }
+    rs_keys_sort(requests);
+}
+
+/* One kernel serves sends and receives alike. NCCL's own ranges tell which the thread asked for
+ * since its last launch. */
+static void complete_comms(struct rs_rank *part)
+{
+    rs_keys requests = {0};
+    enum rs_op asked = RS_OP_UNKNOWN;
+
+    list_requests(part, &requests);
+    for (size_t i = 0; i < requests.count; i++) {
+        struct rs_key request = requests.items[i];
+
+        if (i > 0 && request.major != requests.items[i - 1].major)
+            asked = RS_OP_UNKNOWN;
+        if (request.item < FIRST_LAUNCH) {
+            bool is_alike = asked == RS_OP_UNKNOWN || asked == request.item;
+
+            asked = is_alike ? (enum rs_op)request.item : RS_OP_SEND_RECV;
+            continue;
+        }
+
+        struct rs_comm *comm = &part->comms.items[request.item - FIRST_LAUNCH];
+        comm->called_ns = request.minor;
+        if (comm->op == RS_OP_SEND_RECV && asked != RS_OP_UNKNOWN)
+            comm->op = asked;
+        asked = RS_OP_UNKNOWN;
+    }
+    part->failed |= requests.failed;
+    RS_VEC_FREE(&requests);
+}
+
 static void finish(struct rs_cuda *cuda, struct rs_cuda_process *process, int64_t base_ns)
 {
     struct rs_rank *part = process->part;
@@ -233,13 +290,8 @@ static void finish(struct rs_cuda *cuda, struct rs_cuda_process *process, int64_
     if (process->extent.start_ns != RS_UNKNOWN)
         RS_PUSH(&part->captures, process->extent);
     rs_correlations_link(&process->correlations, part);
-    for (size_t i = 0; i < part->comms.count; i++) {
-        struct rs_comm *comm = &part->comms.items[i];
-        uint32_t launch = part->events.launch[comm->event];
-
-        if (launch != RS_NO_EVENT)
-            comm->called_ns = part->events.start_ns[launch];
-    }
+    if (part->comms.count > 0)
+        complete_comms(part);
     rs_sink_close(cuda->sink, part, base_ns, cuda->path);
 }
 

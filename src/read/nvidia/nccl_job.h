@@ -27,6 +27,8 @@ struct rs_nccl_member {
     size_t parent;
     int64_t colour, split;
 
+    bool is_left_out; /* it gets no seat and no communicator */
+
     /* Set by rs_nccl_job_settle. */
     size_t seat, communicator;
 };

@@ -13,6 +13,7 @@ enum {
 struct process {
     uint32_t host;
     int64_t pid;
+    bool is_in_job; /* it made calls, or shares a file with some; else it is of another run */
 };
 
 struct thread {
@@ -40,7 +41,7 @@ struct log {
     RS_VEC(struct rs_nccl_calls) choices;
 
     struct rs_tuples calls; /* (member, op, root, bytes): how many */
-    int64_t unplaced_calls;
+    int64_t all_calls, unplaced_calls;
 };
 
 static struct rs_tuple process_key(struct rs_bytes host, int64_t pid)
@@ -185,6 +186,8 @@ static bool take_call(struct log *log, struct thread *thread, const struct rs_nc
         thread->leader = member;
         thread->leader_op = op;
     }
+    log->processes.items[thread->process].is_in_job = true;
+    log->all_calls++;
     log->unplaced_calls += log->job.members.items[member - 1].rank == RS_NONE;
     ++*rs_tuples_at(&log->calls, RS_TUPLE((int64_t)member - 1, op, call.root, call.bytes));
     return true;
@@ -242,6 +245,8 @@ static const char *take_line(struct log *log, const struct rs_nccl_line *line)
 static enum rs_status read_file(void *context, const struct rs_file *file, struct rs_error *error)
 {
     struct log *log = context;
+    size_t earlier_members = log->member_processes.count;
+    int64_t earlier_calls = log->all_calls;
     struct rs_faults faults = {0};
     struct rs_lines lines;
 
@@ -253,6 +258,9 @@ static enum rs_status read_file(void *context, const struct rs_file *file, struc
         if (fault)
             rs_faults_add(&faults, lines.number, lines.is_unended, fault);
     }
+    for (size_t i = earlier_members; i < log->member_processes.count; i++)
+        log->processes.items[log->member_processes.items[i]].is_in_job |=
+            log->all_calls > earlier_calls;
     if (lines.status == RS_OK)
         rs_faults_report(&faults, 1, lines.window.stream, file->path, log->job.sink, error);
     rs_window_close(&lines.window);
@@ -277,8 +285,11 @@ static enum rs_status finish(struct log *log, struct rs_error *error)
     if (log->calls.entries.count == 0)
         return rs_fail(error, RS_NOT_A_TRACE, "it is an NCCL log, but lists no calls; " CAPTURE);
     for (size_t i = 0; i < job->members.count; i++) {
-        job->members.items[i].host = log->processes.items[log->member_processes.items[i]].host;
-        job->members.items[i].pid = log->processes.items[log->member_processes.items[i]].pid;
+        const struct process *process = &log->processes.items[log->member_processes.items[i]];
+
+        job->members.items[i].host = process->host;
+        job->members.items[i].pid = process->pid;
+        job->members.items[i].is_left_out = !process->is_in_job;
     }
     if (rs_nccl_job_settle(job, error) != RS_OK)
         return RS_NO_MEMORY;

@@ -13,8 +13,11 @@ static void find_seats(struct rs_nccl_job *job)
 
     for (size_t i = 0; i < job->members.count; i++) {
         struct rs_nccl_member *member = &job->members.items[i];
-        int64_t *position = rs_tuples_at(&positions, RS_TUPLE(member->host, member->gpu));
 
+        if (member->is_left_out)
+            continue;
+
+        int64_t *position = rs_tuples_at(&positions, RS_TUPLE(member->host, member->gpu));
         if (*position == 0) {
             if (!RS_PUSH(&job->seats, (struct rs_nccl_seat){i}))
                 break;
@@ -213,7 +216,8 @@ static void find_communicators(struct rs_nccl_job *job)
         size_t parent = job->members.items[i].parent;
 
         depths[i] = parent ? depths[parent - 1] + 1 : 0;
-        RS_PUSH(&order, (struct rs_key){depths[i], rs_nccl_part(job, i)->number, i});
+        if (!job->members.items[i].is_left_out)
+            RS_PUSH(&order, (struct rs_key){depths[i], rs_nccl_part(job, i)->number, i});
     }
     rs_keys_sort(&order);
     for (size_t i = 0; i < order.count && !job->communicators.failed; i++)

@@ -129,7 +129,8 @@ void rs_nccl_add_routes(struct rs_nccl_job *job, const rs_nccl_hops *hops)
         int64_t member =
             rs_tuples_get(&job->places, RS_TUPLE((int64_t)printer->communicator, hop->rank));
 
-        if (member && (hop->ring_size == 0 || hop->ring_size == printer->size) &&
+        if (member && !printer->is_left_out &&
+            (hop->ring_size == 0 || hop->ring_size == printer->size) &&
             ++*rs_tuples_at(&seen, RS_TUPLE(member, hop->algorithm, hop->channel)) == 1)
             add_route(job, hop, (size_t)member - 1);
     }
