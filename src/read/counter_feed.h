@@ -50,6 +50,18 @@ void rs_feed_summary(struct rs_counter_feed *feed, const struct rs_dispatch *dis
 
 void rs_feed_free(struct rs_counter_feed *feed);
 
+/* counter_text.c */
+
+/* rs_amount_parse for a CSV field, which a locale or a spreadsheet may have given thousands marks
+ * or a decimal comma. 1,234 is taken for a fraction only between semicolons. */
+struct rs_amount rs_amount_from_field(struct rs_bytes text, char separator, int shift);
+
+/* Whether a spreadsheet cut a whole number's digits, as in 8.1097E+14. */
+bool rs_field_is_rounded(struct rs_bytes text);
+
+/* Whether a field says that there is no value: empty, n/a, NaN and the like. */
+bool rs_field_is_blank(struct rs_bytes text);
+
 /* counter_names.c */
 
 /* Sets the kind and `takes_largest`. Returns the unit that the name implies, or "". */

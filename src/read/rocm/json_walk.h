@@ -1,0 +1,40 @@
+/* read/rocm/json_walk.h: steps through nested JSON of any size, holding one small value at a time.
+ * After a failure, every step is false. */
+#ifndef RS_READ_ROCM_JSON_WALK_H
+#define RS_READ_ROCM_JSON_WALK_H
+
+#include "base/json/value.h"
+#include "base/window.h"
+#include "model/rank.h"
+
+enum {
+    RS_WALK_KEY_SIZE = 32
+};
+
+struct rs_json_walk {
+    struct rs_window window;
+    struct rs_error *error;
+    enum rs_status status;
+};
+
+void rs_walk_open(struct rs_json_walk *walk, const struct rs_file *file, struct rs_error *error);
+
+/* Steps into the next value, if that starts with `opening`. */
+bool rs_walk_enter(struct rs_json_walk *walk, char opening);
+
+/* Moves to the container's next item, or past its `closing`. */
+bool rs_walk_has_more(struct rs_json_walk *walk, char closing);
+
+/* Moves to the value of an object's next member. A long key is cut. */
+bool rs_walk_next_key(struct rs_json_walk *walk, char key[RS_WALK_KEY_SIZE]);
+
+/* The value lives until the next step. */
+bool rs_walk_take_value(struct rs_json_walk *walk, struct rs_json_value *value);
+
+/* Tells whether the walk failed. */
+enum rs_status rs_walk_close(struct rs_json_walk *walk);
+
+/* The id of a JSON string's text. */
+uint32_t rs_intern_json(struct rs_rank *part, struct rs_json_value value);
+
+#endif
