@@ -155,7 +155,8 @@ def test_environment_reaches_no_output(tmp_path, command):
         ProcessStreams=[{"contentId": len(NAMES) + 1}],
     )
     output = tmp_path / "out.json"
-    assert "hunter2" not in run(command, path, "--format", "json", "-o", output).stderr
+    style = [] if command == "timeline" else ["--format", "json"]
+    assert "hunter2" not in run(command, path, *style, "-o", output).stderr
     assert b"hunter2" not in output.read_bytes() and output.stat().st_size > 0
     assert {file.name for file in tmp_path.iterdir()} == {"r.sqlite", "out.json"}
 
