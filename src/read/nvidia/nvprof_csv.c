@@ -200,7 +200,8 @@ static void take_row(struct reading *reading)
     else if (!(fault = reading->mode->take(file)))
         file->good_rows++;
 
-    bool is_row = count > width / 2 || ((count > 1 || csv->is_unended) && rs_is_digit(csv->fields.items[0].data[0]));
+    bool is_row = count > width / 2 ||
+                  ((count > 1 || csv->is_unended) && rs_is_digit(csv->fields.items[0].data[0]));
     reading->expects_units &= !is_row;
     if (fault && (is_row || csv->is_cut))
         rs_faults_add(&file->faults, csv->line, csv->is_unended, fault);

@@ -102,7 +102,8 @@ const char *rs_nvprof_take_migrations(struct rs_nvprof *file)
     return NULL;
 }
 
-/* Notes the metrics that are zero-copy traffic. `launches` is how many had any. */
+/* Notes the metrics that are zero-copy traffic. `launches` is how many had any, if there was any.
+ */
 static void note_remote_access(struct rs_rank *part, struct rs_bytes metric, int32_t device,
                                struct rs_amount bytes, int64_t launches)
 {
@@ -118,12 +119,13 @@ static void note_remote_access(struct rs_rank *part, struct rs_bytes metric, int
     };
     size_t which = 0;
 
-    if (!rs_rank_needs(part, RS_FACET_LINKS) || !(bytes.real > 0 && bytes.real < 0x1p62))
+    if (!rs_rank_needs(part, RS_FACET_LINKS) || !(bytes.real >= 0 && bytes.real < 0x1p62))
         return;
     while (which < RS_COUNT(metrics) && !rs_bytes_is_nocase(metric, metrics[which].name))
         which++;
     if (which == RS_COUNT(metrics))
         return;
+    launches = bytes.real > 0 ? launches : 0;
 
     struct rs_remote_access access = {device, metrics[which].memory, metrics[which].is_write,
                                       bytes.exact != RS_UNKNOWN ? bytes.exact : llround(bytes.real),

@@ -114,10 +114,13 @@ static enum rs_status make_part(const struct log *log, struct rs_sink *sink, con
         RS_PUSH(&part->links,
                 (struct rs_link){RS_TRAFFIC_ZERO_COPY, is_write ? running : memory,
                                  is_write ? memory : running, bytes, count, RS_UNKNOWN});
-        if (running.number != memory.number)
-            RS_PUSH(
-                &part->remote_accesses,
+        if (running.number == memory.number)
+            continue;
+        RS_PUSH(&part->remote_accesses,
                 (struct rs_remote_access){running.number, RS_MEMORY_PEER, is_write, bytes, count});
+        /* Both ways are measured, so one without rows is 0 rather than unknown. */
+        RS_PUSH(&part->remote_accesses,
+                (struct rs_remote_access){running.number, RS_MEMORY_PEER, !is_write, 0, 0});
     }
     rs_sink_close(sink, part, 0, path);
     return RS_OK;
