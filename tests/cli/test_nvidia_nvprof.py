@@ -86,6 +86,9 @@ def test_faults_name_their_place_and_quote_nothing(tmp_path):
 def test_each_process_is_a_rank(tmp_path):
     path = save(tmp_path / "t.csv", [*chatter(8), *TRACE[2:4], TRACE[8], *TRACE[:5]])
     assert pick(rows("breakdown", path), "rank", "device") == [(0, 0), (1, 1)]
+    save(tmp_path / "u.csv", TRACE[:5])
+    assert pick(rows("breakdown", tmp_path), "rank", "device") == [(0, 0), (0, 1), (1, 0)]
+    assert "2 processes count as one rank" in warnings("breakdown", tmp_path)
 
 
 def test_api_trace_and_ranges(tmp_path):

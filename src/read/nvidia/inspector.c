@@ -61,6 +61,21 @@ static enum field field_of(struct rs_bytes key)
                                           : FIELDS;
 }
 
+/* A key as Inspector spells it, with no space or escape, is most of a line; this is its short way.
+ */
+static inline bool take_key(struct rs_json_cursor *cursor, struct rs_json_value *key)
+{
+    const char *start = cursor->p + 1;
+    const char *quote =
+        *cursor->p == '"' ? memchr(start, '"', (size_t)(cursor->end - start)) : NULL;
+
+    if (!quote || quote[-1] == '\\' || quote + 1 == cursor->end || quote[1] != ':')
+        return rs_json_take_key(cursor, key) == RS_JSON_WHOLE;
+    *key = (struct rs_json_value){start, (uint32_t)(quote - start), RS_JSON_STRING};
+    cursor->p = quote + 2;
+    return true;
+}
+
 /* Takes the object at the cursor, and at the top level those in it, in one pass. */
 static bool take_object(struct rs_json_cursor *cursor, bool is_top, struct record *record)
 {
@@ -69,7 +84,7 @@ static bool take_object(struct rs_json_cursor *cursor, bool is_top, struct recor
     while (rs_json_expect(cursor, '}') != RS_JSON_WHOLE) {
         struct rs_json_value key, value;
 
-        if (rs_json_take_key(cursor, &key) != RS_JSON_WHOLE || !rs_json_skip_space(cursor))
+        if (cursor->p == cursor->end || !take_key(cursor, &key) || !rs_json_skip_space(cursor))
             return false;
         if (is_top && *cursor->p == '{') {
             if (!take_object(cursor, false, record))

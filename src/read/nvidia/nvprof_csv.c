@@ -35,6 +35,12 @@ static const struct mode modes[] = {
     {{"Device", "Context", "Stream", "Kernel"}, rs_nvprof_take_launch_metrics, "Kernel"},
 };
 
+/* A probe's variant. */
+enum {
+    ONLY_FILE,
+    ONE_OF_SEVERAL
+};
+
 struct reading {
     struct rs_nvprof file;
     const struct mode *mode; /* NULL outside a table */
@@ -81,6 +87,13 @@ static struct rs_probe_result nvprof_probe(const struct rs_head *head)
         rs_csv_find_header(head->bytes, is_telling_header, &separator, &line))
         return (struct rs_probe_result){RS_MATCH_LIKELY};
     return (struct rs_probe_result){RS_MATCH_NONE};
+}
+
+static void nvprof_group(struct rs_input **inputs, size_t count, struct rs_arena *arena)
+{
+    (void)arena;
+    for (size_t i = 0; i < count; i++)
+        inputs[i]->probe.variant = count > 1 ? ONE_OF_SEVERAL : ONLY_FILE;
 }
 
 static void leave_process(struct rs_nvprof *file)
@@ -271,7 +284,13 @@ static enum rs_status nvprof_read(const struct rs_source *source, struct rs_sink
     leave_process(file);
     for (size_t i = 0; i < file->cuda.processes.count; i++)
         prefer_traced_copies(file->cuda.processes.items[i]->part);
-    rs_cuda_number(&file->cuda, 0);
+    if (source->inputs[0]->probe.variant == ONLY_FILE)
+        rs_cuda_number(&file->cuda, 0);
+    else if (file->cuda.processes.count > 1)
+        rs_messages_add(sink->warnings, input->path,
+                        "among other logs its %zu processes count as one rank; put %%p into "
+                        "nvprof's --log-file to keep them apart",
+                        file->cuda.processes.count);
     file->cuda.processes.failed |= file->open_ranges.failed;
     rs_csv_close(&file->csv);
     RS_VEC_FREE(&file->headings);
@@ -283,5 +302,6 @@ const struct rs_reader rs_reader_nvprof_csv = {
     .name = "nvprof",
     .summary = "nvprof --csv: traces, summaries, metrics and events",
     .probe = nvprof_probe,
+    .group = nvprof_group,
     .read = nvprof_read,
 };
