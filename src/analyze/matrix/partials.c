@@ -95,6 +95,7 @@ struct mapper {
     struct rs_matrix_choice choice;
     struct rs_spreading spreading;
     const char *members;   /* of the collective being spread */
+    char world[32];        /* the members of a group of all ranks */
     unsigned summed_kinds; /* those that the input states as sums */
 };
 
@@ -316,11 +317,10 @@ static void add_call_sum(struct mapper *mapper, const union rs_cell *sum)
     }
 
     const char *members = rs_rank_text(rank, total.members);
-    char world[32];
     bool says_nothing = size == RS_NONE && !group && rank->groups.count == 0;
     if (!members && rank->world_size > 0 && (size == rank->world_size || says_nothing)) {
-        snprintf(world, sizeof world, "0-%d", rank->world_size - 1);
-        members = world;
+        snprintf(mapper->world, sizeof mapper->world, "0-%d", rank->world_size - 1);
+        members = mapper->world;
         if (says_nothing && total.op >= RS_OP_ALL_REDUCE && total.op <= RS_OP_SCATTER)
             remark(mapper, RS_REMARK_ASSUMED_WORLD, total.calls);
     }

@@ -79,9 +79,9 @@ static inline int64_t rs_endpoint_pack(struct rs_endpoint end)
 
 static inline struct rs_endpoint rs_endpoint_unpack(int64_t packed)
 {
-    return packed == RS_UNKNOWN
-               ? (struct rs_endpoint){RS_PLACE_UNKNOWN, RS_NONE}
-               : (struct rs_endpoint){(enum rs_place)(packed >> 32 & 3), packed & INT32_MAX};
+    return packed == RS_UNKNOWN ? (struct rs_endpoint){RS_PLACE_UNKNOWN, RS_NONE}
+                                : (struct rs_endpoint){(enum rs_place)(packed >> 32 & 3),
+                                                       (int32_t)(packed & INT32_MAX)};
 }
 
 extern const struct rs_option rs_matrix_options[];

@@ -92,8 +92,9 @@ static struct rs_heat_map map_of(const struct rs_comscribe_grid *grids, size_t s
         .has_source_across = true,
     };
 
-    for (size_t i = 0; map.values && i < size * size; i++)
-        map.values[i % size * size + i / size] = values[i];
+    for (size_t source = 0; map.values && source < size; source++)
+        for (size_t target = 0; target < size; target++)
+            map.values[source * size + target] = values[target * size + source];
     return map;
 }
 
