@@ -169,6 +169,16 @@ VECTOR_CODE static inline size_t next_stop(const uint32_t *stops, size_t at)
     }
 }
 
+/* The closing quote of a string whose first backslash is at `at`; 0 if it has none in the window.
+ * Ascend's profiler writes call stacks and shapes with escaped line ends. */
+VECTOR_CODE static inline size_t escaped_end(const uint32_t *stops, struct rs_bytes window,
+                                             size_t at)
+{
+    while (window.data[at] == '\\' && at + 2 < window.size && window.data[at + 1] != '\0')
+        at = next_stop(stops, at + 2);
+    return window.data[at] == '"' && at < window.size ? at : 0;
+}
+
 /* The end of an array of numbers, plain strings and such arrays; NULL for any other. */
 VECTOR_CODE static inline const char *array_end(const char *p)
 {
@@ -263,6 +273,10 @@ VECTOR_CODE bool rs_json_predictor_scan(struct rs_json_predictor *predictor, con
             at = stop;
         } else if (*p == '"' && p < end && text[stop = next_stop(string_stops, at + 1)] == '"') {
             *value = (struct rs_json_value){p + 1, (uint32_t)(stop - at - 1), RS_JSON_STRING};
+            at = stop + 1;
+        } else if (*p == '"' && p < end &&
+                   (stop = escaped_end(string_stops, predictor->window, stop))) {
+            *value = (struct rs_json_value){p + 1, (uint32_t)(stop - at - 1), RS_JSON_ESCAPED};
             at = stop + 1;
         } else if (*p == '[' && (after = array_end(p))) {
             *value = (struct rs_json_value){p, (uint32_t)(after - p), RS_JSON_ARRAY};
