@@ -19,7 +19,8 @@ enum rs_type {
     RS_RATIO, /* shown as a percentage */
     /* Strings; NULL is null. */
     RS_TEXT,
-    RS_SYMBOL, /* a kernel's or function's name, which text output demangles and shortens */
+    RS_SYMBOL,  /* a kernel's or function's name, which text output demangles and shortens */
+    RS_NUMERAL, /* a number spelt as in JSON, for a column of both 64-bit integers and fractions */
 };
 
 static inline bool rs_type_is_int(enum rs_type type)

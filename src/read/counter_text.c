@@ -19,7 +19,8 @@ static char decimal_mark(struct rs_bytes text, char separator)
     if (comma != memchr(text.data, ',', text.size))
         return 0;
 
-    bool may_group = rs_bytes_end(text) - comma == 4 && comma - text.data <= 3 + (*text.data == '-');
+    bool may_group =
+        rs_bytes_end(text) - comma == 4 && comma - text.data <= 3 + (*text.data == '-');
     return may_group && *text.data != '0' && separator != ';' ? 0 : ',';
 }
 
@@ -67,7 +68,7 @@ bool rs_field_is_rounded(struct rs_bytes text)
 
 bool rs_field_is_blank(struct rs_bytes text)
 {
-    static const char *const blanks[] = {"",    "n/a",  "(!) n/a", "#n/a", "na",   "nan",
+    static const char *const blanks[] = {"",     "n/a", "(!) n/a", "#n/a", "na",   "nan",
                                          "-nan", "inf", "-inf",    "none", "null", "-"};
 
     for (size_t i = 0; i < RS_COUNT(blanks); i++)

@@ -51,9 +51,9 @@ static bool is_transposed(const struct rs_bytes *fields, size_t count)
 
 static bool is_header(const struct rs_bytes *fields, size_t count)
 {
-    return is_transposed(fields, count) ||
-           (rs_csv_find(fields, count, "ID") >= 0 && rs_csv_find(fields, count, "Process ID") >= 0 &&
-            rs_csv_find(fields, count, "Kernel Name") >= 0);
+    return is_transposed(fields, count) || (rs_csv_find(fields, count, "ID") >= 0 &&
+                                            rs_csv_find(fields, count, "Process ID") >= 0 &&
+                                            rs_csv_find(fields, count, "Kernel Name") >= 0);
 }
 
 /* Takes a prefix such as the K of Kbyte off a unit, and returns its power of ten. Times become
@@ -64,12 +64,12 @@ static int to_base(struct rs_bytes *unit)
         const char *unit, *base;
         int shift;
     } units[] = {
-        {"byte", "bytes", 0},   {"Kbyte", "bytes", 3},  {"Mbyte", "bytes", 6},
-        {"Gbyte", "bytes", 9},  {"Tbyte", "bytes", 12}, {"nsecond", "ns", 0},
-        {"ns", "ns", 0},        {"usecond", "ns", 3},   {"us", "ns", 3},
-        {"msecond", "ns", 6},   {"ms", "ns", 6},        {"second", "ns", 9},
-        {"s", "ns", 9},         {"Khz", "hz", 3},       {"Mhz", "hz", 6},
-        {"Ghz", "hz", 9},       {"cycle", "cycles", 0}, {"inst", "instructions", 0},
+        {"byte", "bytes", 0},  {"Kbyte", "bytes", 3},  {"Mbyte", "bytes", 6},
+        {"Gbyte", "bytes", 9}, {"Tbyte", "bytes", 12}, {"nsecond", "ns", 0},
+        {"ns", "ns", 0},       {"usecond", "ns", 3},   {"us", "ns", 3},
+        {"msecond", "ns", 6},  {"ms", "ns", 6},        {"second", "ns", 9},
+        {"s", "ns", 9},        {"Khz", "hz", 3},       {"Mhz", "hz", 6},
+        {"Ghz", "hz", 9},      {"cycle", "cycles", 0}, {"inst", "instructions", 0},
         {"warp", "warps", 0},
     };
 
@@ -130,8 +130,7 @@ static void take_metric(struct page *page, struct rs_bytes section, struct rs_by
     bool is_level = is_label ? !is_summed_label(name) || rs_bytes_starts(name, "Avg.")
                              : !rs_bytes_ends(name, ".sum");
     if (is_label && section.size > 0) {
-        snprintf(qualified, sizeof qualified, "%.*s: %.*s", (int)section.size, section.data,
-                 (int)name.size, name.data);
+        snprintf(qualified, sizeof qualified, "%.*s (%.*s)", (int)name.size, name.data, (int)section.size, section.data);
         name = rs_bytes_of(qualified);
     }
 
@@ -200,8 +199,8 @@ static bool open_launch(struct page *page, size_t fields_needed)
         return true;
     close_launch(page);
     page->is_open = true;
-    page->launch.dispatch =
-        rs_dispatch_of(rs_rank_intern(part, field(page, KERNEL)), device_of(field(page, DEVICE)), id);
+    page->launch.dispatch = rs_dispatch_of(rs_rank_intern(part, field(page, KERNEL)),
+                                           device_of(field(page, DEVICE)), id);
     read_sizes(field(page, GRID), page->launch.grid);
     read_sizes(field(page, BLOCK), page->launch.block);
     if (part->pid == RS_UNKNOWN)
@@ -332,9 +331,9 @@ static struct rs_probe_result ncu_probe(const struct rs_head *head)
     if (!rs_bytes_contains(head->bytes, "Kernel Name") &&
         !(rs_bytes_contains(head->bytes, "Function Name") && rs_bytes_contains(head->bytes, "__")))
         return (struct rs_probe_result){0};
-    return (struct rs_probe_result){
-        rs_csv_find_header(head->bytes, is_header, &separator, &line) ? RS_MATCH_CERTAIN
-                                                                      : RS_MATCH_NONE};
+    return (struct rs_probe_result){rs_csv_find_header(head->bytes, is_header, &separator, &line)
+                                        ? RS_MATCH_CERTAIN
+                                        : RS_MATCH_NONE};
 }
 
 static enum rs_status ncu_read(const struct rs_source *source, struct rs_sink *sink,

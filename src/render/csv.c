@@ -26,7 +26,7 @@ static void put_cell(struct rs_output *out, union rs_cell cell, enum rs_type typ
 {
     if (rs_cell_is_null(cell, type))
         return;
-    if (rs_type_is_text(type))
+    if (rs_type_is_text(type) && type != RS_NUMERAL)
         put_text(out, cell.text);
     else
         rs_put_json_cell(out, cell, type);

@@ -85,9 +85,12 @@ static void choose_panels(struct plot *plot)
         for (size_t row = 0; row < table->row_count;) {
             struct panel panel = {rs_table_get(table, row, "counter").text};
 
-            for (; row < table->row_count && rs_table_get(table, row, "counter").text == panel.counter; row++) {
+            for (; row < table->row_count &&
+                   rs_table_get(table, row, "counter").text == panel.counter;
+                 row++) {
                 add_bar(&panel, bar_of(table, row));
-                plot->names_ranks |= rs_table_get(table, row, "rank").number != rs_table_get(table, 0, "rank").number;
+                plot->names_ranks |= rs_table_get(table, row, "rank").number !=
+                                     rs_table_get(table, 0, "rank").number;
             }
             if (panel.gravity == gravity && plot->count < PANELS_MAX)
                 plot->panels[plot->count++] = panel;
@@ -118,7 +121,9 @@ static double reach_of(const struct panel *panel)
 
 static const char *per_cent(struct plot *plot, double value)
 {
-    return value == 0 ? "0" : rs_arena_printf(&plot->arena, fabs(value) < 1000 ? "%+.3g%%" : "%+.0f%%", value);
+    return value == 0
+               ? "0"
+               : rs_arena_printf(&plot->arena, fabs(value) < 1000 ? "%+.3g%%" : "%+.0f%%", value);
 }
 
 static const char *device_of(struct plot *plot, size_t row)
@@ -136,14 +141,16 @@ static const char *device_of(struct plot *plot, size_t row)
 static void draw_bar(struct plot *plot, const struct bar *bar, double y, double scale)
 {
     double middle = (LEFT + RIGHT) / 2.0;
-    double from = middle + fmin(bar->lowest, 0) * scale, to = middle + fmax(bar->highest, 0) * scale;
+    double from = middle + fmin(bar->lowest, 0) * scale,
+           to = middle + fmax(bar->highest, 0) * scale;
     uint32_t colour = styles[bar->gravity].colour;
     const char *range = bar->lowest == bar->highest
                             ? per_cent(plot, bar->highest)
                             : rs_arena_printf(&plot->arena, "%s to %s", per_cent(plot, bar->lowest),
                                               per_cent(plot, bar->highest));
 
-    rs_canvas_rectangle(plot->canvas, from - 1.5, y - BAR_HEIGHT / 2.0, to - from + 3, BAR_HEIGHT, colour);
+    rs_canvas_rectangle(plot->canvas, from - 1.5, y - BAR_HEIGHT / 2.0, to - from + 3, BAR_HEIGHT,
+                        colour);
     rs_canvas_text(plot->canvas, LEFT - 10, y, (struct rs_font){10, RS_INK, RS_ANCHOR_END},
                    device_of(plot, bar->row));
     rs_canvas_text(plot->canvas, RIGHT + 12, y, (struct rs_font){10, colour},
@@ -154,17 +161,20 @@ static void draw_panel(struct plot *plot, const struct panel *panel, double top)
 {
     double reach = reach_of(panel), scale = (RIGHT - LEFT) / (2 * reach);
     double first = top + PANEL_HEAD, bottom = first + (double)panel->count * BAR_PITCH;
-    const char *title = rs_fit_text(rs_safe_text(panel->counter, "", &plot->arena), 60, false, &plot->arena);
+    const char *title =
+        rs_fit_text(rs_safe_text(panel->counter, "", &plot->arena), 60, false, &plot->arena);
 
     if (panel->left_out > 0)
         title = rs_arena_printf(&plot->arena, "%s (the worst %zu of %zu devices)", title,
                                 panel->count, panel->count + panel->left_out);
-    rs_canvas_text(plot->canvas, MARGIN, top + 10, (struct rs_font){11, RS_INK, .bold = true}, title);
+    rs_canvas_text(plot->canvas, MARGIN, top + 10, (struct rs_font){11, RS_INK, .bold = true},
+                   title);
     for (int tick = -2; tick <= 2; tick++) {
         double x = (LEFT + RIGHT) / 2.0 + tick * reach / 2 * scale;
 
         rs_canvas_line(plot->canvas, x, first, x, bottom, tick ? RS_GRID : RS_FAINT_INK);
-        rs_canvas_text(plot->canvas, x, bottom + 10, (struct rs_font){9, RS_FAINT_INK, RS_ANCHOR_MIDDLE},
+        rs_canvas_text(plot->canvas, x, bottom + 10,
+                       (struct rs_font){9, RS_FAINT_INK, RS_ANCHOR_MIDDLE},
                        per_cent(plot, tick * reach / 2));
     }
     for (size_t i = 0; i < panel->count; i++)
@@ -181,18 +191,21 @@ enum rs_status rs_deviation_plot(const char *path, const struct rs_table *deviat
     for (size_t i = 0; i < plot.count; i++)
         height += height_of(&plot.panels[i]);
 
-    enum rs_status status = rs_canvas_open(path, WIDTH, height + (plot.left_out ? MARGIN : 0), error, &plot.canvas);
+    enum rs_status status =
+        rs_canvas_open(path, WIDTH, height + (plot.left_out ? MARGIN : 0), error, &plot.canvas);
     if (status != RS_OK)
         return status;
     rs_canvas_text(plot.canvas, MARGIN, 22, (struct rs_font){14, RS_INK, .bold = true},
                    "Deviation from the expected count");
-    rs_canvas_text(plot.canvas, MARGIN, 41, (struct rs_font){10, RS_FAINT_INK},
-                   "Each bar spans a device's lowest and highest dispatch. Each counter has its own scale.");
+    rs_canvas_text(
+        plot.canvas, MARGIN, 41, (struct rs_font){10, RS_FAINT_INK},
+        "Each bar spans a device's lowest and highest dispatch. Each counter has its own scale.");
     for (size_t i = 0; i < plot.count; top += height_of(&plot.panels[i++]))
         draw_panel(&plot, &plot.panels[i], top);
     if (plot.left_out > 0)
         rs_canvas_text(plot.canvas, MARGIN, top + 4, (struct rs_font){10, RS_FAINT_INK},
-                       rs_arena_printf(&plot.arena, "%zu more, none worse; choose with --counter", plot.left_out));
+                       rs_arena_printf(&plot.arena, "%zu more, none worse; choose with --counter",
+                                       plot.left_out));
     rs_arena_free(&plot.arena);
     return rs_canvas_close(plot.canvas, error);
 }

@@ -6,6 +6,8 @@ void rs_put_json_cell(struct rs_output *out, union rs_cell cell, enum rs_type ty
 {
     if (rs_cell_is_null(cell, type))
         rs_put(out, "null");
+    else if (type == RS_NUMERAL)
+        rs_put(out, cell.text);
     else if (rs_type_is_text(type))
         rs_put_json_text(out, cell.text);
     else if (type == RS_BOOL)

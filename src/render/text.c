@@ -1,5 +1,6 @@
 /* render/text.c: a result for people: human units, aligned columns, and the top rows. */
 #include "base/units.h"
+#include "model/counters.h"
 #include "render/render.h"
 #include "render/terminal.h"
 
@@ -45,6 +46,15 @@ static size_t prose_width(const struct page *page)
     return page->style->width < PROSE_WIDTH_MAX ? page->style->width : PROSE_WIDTH_MAX;
 }
 
+static const char *numeral_text(const char *text, struct rs_arena *arena)
+{
+    struct rs_amount amount = rs_amount_parse(rs_bytes_of(text), 0);
+
+    if (amount.exact != RS_UNKNOWN)
+        return rs_arena_printf(arena, "%s", rs_human_count(amount.exact).text);
+    return rs_arena_printf(arena, fabs(amount.real) < 1 ? "%.3g" : "%.2f", amount.real);
+}
+
 static const char *cell_text(union rs_cell cell, const struct rs_column *column, size_t width,
                              struct rs_arena *arena)
 {
@@ -65,6 +75,8 @@ static const char *cell_text(union rs_cell cell, const struct rs_column *column,
         return rs_arena_printf(arena, "%.2f", cell.real);
     case RS_RATIO:
         return rs_arena_printf(arena, "%s", rs_human_percent(cell.real).text);
+    case RS_NUMERAL:
+        return numeral_text(cell.text, arena);
     case RS_SYMBOL:
         return rs_fit_symbol(cell.text, width, arena);
     default:
@@ -138,7 +150,7 @@ static void put_line(const struct page *page, struct section *section, const uni
                                  : column->label;
         size_t width = rs_text_width(text);
         size_t padding = section->widths[i] > width ? section->widths[i] - width : 0;
-        bool is_left = rs_type_is_text(column->type);
+        bool is_left = rs_type_is_text(column->type) && column->type != RS_NUMERAL;
 
         rs_put_repeated(page->out, " ", owed + (is_left ? 0 : padding));
         rs_put(page->out, text);

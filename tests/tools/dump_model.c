@@ -96,10 +96,10 @@ static void put_counter(const struct dump *dump, size_t i)
 {
     const struct rs_counter *counter = &dump->rank->counters.items[i];
 
-    put_string(dump, "kernel", counter->kernel);
+    put_string(dump, "kernel", counter->launch.kernel);
     put_string(dump, "name", counter->name);
-    put_number(dump, "exact", counter->exact);
-    rs_put_format(dump->out, "\"value\": %.17g, ", counter->value);
+    put_number(dump, "exact", counter->sum.exact);
+    rs_put_format(dump->out, "\"value\": %.17g, ", counter->sum.real);
 }
 
 static void put_sample(const struct dump *dump, size_t i)

@@ -1,4 +1,7 @@
-/* analyze/counters/counters.c: hardware counters by device and kernel, and whether to trust them. */
+/* analyze/counters/counters.c: hardware counters by device and kernel, and whether to trust them.
+ */
+#include "analyze/counters/counters.h"
+
 #include "analyze/counters/report.h"
 
 static enum rs_status parse_tolerance(const char *given, struct rs_checks *checks,
@@ -30,11 +33,12 @@ static enum rs_status parse_checks(const struct rs_settings *settings, struct rs
             equals ? rs_amount_parse(rs_bytes_trim(rs_bytes_of(equals + 1)), 0) : RS_NO_AMOUNT;
 
         if (isnan(value.real) || equals == text)
-            return rs_fail(error, RS_BAD_USAGE,
-                           "--expect takes a counter and a plain number, as in SQ_WAVES=4096, not '%s'",
-                           text);
+            return rs_fail(
+                error, RS_BAD_USAGE,
+                "--expect takes a counter and a plain number, as in SQ_WAVES=4096, not '%s'", text);
 
-        const char *name = rs_arena_copy(checks->arena, rs_bytes_trim(rs_bytes_between(text, equals)));
+        const char *name =
+            rs_arena_copy(checks->arena, rs_bytes_trim(rs_bytes_between(text, equals)));
         if (!RS_PUSH(&checks->expectations, (struct rs_expectation){name, value}))
             return rs_fail_memory(error);
     }
@@ -156,7 +160,18 @@ static enum rs_status counters_finish(struct rs_finishing *finishing, struct rs_
         return status;
 
     struct rs_table **tables = finishing->result->tables.items;
-    return tables[0]->row_count == 0 && tables[1]->row_count == 0 ? explain_emptiness(finishing, error) : RS_OK;
+    return tables[0]->row_count == 0 && tables[1]->row_count == 0
+               ? explain_emptiness(finishing, error)
+               : RS_OK;
+}
+
+bool rs_counters_are_anomalous(const struct rs_result *result)
+{
+    const struct rs_table *table = result->tables.items[0];
+
+    /* The worst come first. */
+    return table->row_count > 0 &&
+           strcmp(rs_table_get(table, 0, "verdict").text, rs_verdict_name(RS_ANOMALOUS)) == 0;
 }
 
 const struct rs_option rs_counters_options[] = {

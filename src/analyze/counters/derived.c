@@ -42,10 +42,29 @@ struct formula {
 
 /* With several dies, some tools sum GRBM_GUI_ACTIVE over them and others take the largest. */
 #define ONE_DIE "gfx900 gfx906 gfx908 gfx90a"
-#define PER_WAVE(name, counter) {name, "instructions/wave", NULL, {{1, counter}}, {{1, "SQ_WAVES"}}}
-#define BUSY(name, counter) \
-    {name, "%", ONE_DIE, {{100, counter}}, {{1, "GRBM_GUI_ACTIVE"}}, BY_COMPUTE_UNITS}
-#define HITS(hit, miss) {"L2CacheHit", "%", NULL, {{100, hit}}, {{1, hit}, {1, miss}}}
+#define PER_WAVE(name, counter)                          \
+    {                                                    \
+        name, "instructions/wave", NULL, {{1, counter}}, \
+        {                                                \
+            {                                            \
+                1, "SQ_WAVES"                            \
+            }                                            \
+        }                                                \
+    }
+#define BUSY(name, counter)                                                              \
+    {                                                                                    \
+        name, "%", ONE_DIE, {{100, counter}}, {{1, "GRBM_GUI_ACTIVE"}}, BY_COMPUTE_UNITS \
+    }
+#define HITS(hit, miss)                        \
+    {                                          \
+        "L2CacheHit", "%", NULL, {{100, hit}}, \
+        {                                      \
+            {1, hit},                          \
+            {                                  \
+                1, miss                        \
+            }                                  \
+        }                                      \
+    }
 #define KIB(bytes) ((bytes) / 1024.0)
 
 static const struct formula formulas[] = {
@@ -57,15 +76,36 @@ static const struct formula formulas[] = {
     BUSY("LDSBankConflict", "SQ_LDS_BANK_CONFLICT"),
     HITS("TCC_HIT", "TCC_MISS"),
     HITS("GL2C_HIT", "GL2C_MISS"),
-    {"VALUUtilization", "%", NULL, {{100, "SQ_THREAD_CYCLES_VALU"}}, {{1, "SQ_ACTIVE_INST_VALU"}}, BY_WAVE_SIZE},
+    {"VALUUtilization",
+     "%",
+     NULL,
+     {{100, "SQ_THREAD_CYCLES_VALU"}},
+     {{1, "SQ_ACTIVE_INST_VALU"}},
+     BY_WAVE_SIZE},
     {"GPUBusy", "%", NULL, {{100, "GRBM_GUI_ACTIVE"}}, {{1, "GRBM_COUNT"}}},
-    {"WRITE_SIZE", "KiB", "gfx908 gfx90a", {{KIB(32), "TCC_EA_WRREQ"}, {KIB(32), "TCC_EA_WRREQ_64B"}}},
-    {"WRITE_SIZE", "KiB", "gfx94 gfx950", {{KIB(32), "TCC_EA0_WRREQ"}, {KIB(32), "TCC_EA0_WRREQ_64B"}}},
-    {"FETCH_SIZE", "KiB", "gfx908 gfx90a", {{KIB(64), "TCC_EA_RDREQ"}, {KIB(-32), "TCC_EA_RDREQ_32B"}}},
-    {"FETCH_SIZE", "KiB", "gfx942",
+    {"WRITE_SIZE",
+     "KiB",
+     "gfx908 gfx90a",
+     {{KIB(32), "TCC_EA_WRREQ"}, {KIB(32), "TCC_EA_WRREQ_64B"}}},
+    {"WRITE_SIZE",
+     "KiB",
+     "gfx94 gfx950",
+     {{KIB(32), "TCC_EA0_WRREQ"}, {KIB(32), "TCC_EA0_WRREQ_64B"}}},
+    {"FETCH_SIZE",
+     "KiB",
+     "gfx908 gfx90a",
+     {{KIB(64), "TCC_EA_RDREQ"}, {KIB(-32), "TCC_EA_RDREQ_32B"}}},
+    {"FETCH_SIZE",
+     "KiB",
+     "gfx942",
      {{KIB(64), "TCC_EA0_RDREQ"}, {KIB(-32), "TCC_EA0_RDREQ_32B"}, {KIB(64), "TCC_BUBBLE"}}},
-    {"FETCH_SIZE", "KiB", "gfx10 gfx11",
-     {{KIB(32), "GL2C_EA_RDREQ_32B"}, {KIB(64), "GL2C_EA_RDREQ_64B"}, {KIB(96), "GL2C_EA_RDREQ_96B"}, {KIB(128), "GL2C_EA_RDREQ_128B"}}},
+    {"FETCH_SIZE",
+     "KiB",
+     "gfx10 gfx11",
+     {{KIB(32), "GL2C_EA_RDREQ_32B"},
+      {KIB(64), "GL2C_EA_RDREQ_64B"},
+      {KIB(96), "GL2C_EA_RDREQ_96B"},
+      {KIB(128), "GL2C_EA_RDREQ_128B"}}},
 };
 
 /* A weighted sum of counters, as read and less what context saves added. */
@@ -124,8 +164,8 @@ struct output {
     struct rs_table *table;
 };
 
-static void put(struct output output, const struct inputs *inputs, const char *name, const char *unit,
-                struct sum sum)
+static void put(struct output output, const struct inputs *inputs, const char *name,
+                const char *unit, struct sum sum)
 {
     const struct rs_measure *first = inputs->first;
 
@@ -146,7 +186,8 @@ static void put_traffic(struct output output, const struct inputs *inputs, const
     int64_t dur_ns = inputs->first ? inputs->first->counter.launch.dur_ns : RS_UNKNOWN;
     double bytes = kibibytes * 1024;
 
-    put(output, inputs, is_fetch ? "fetch_bytes" : "write_bytes", "bytes", (struct sum){bytes, bytes});
+    put(output, inputs, is_fetch ? "fetch_bytes" : "write_bytes", "bytes",
+        (struct sum){bytes, bytes});
     if (dur_ns > 0 && dur_ns != RS_OVERFLOW)
         put(output, inputs, is_fetch ? "fetch_gbps" : "write_gbps", "GB/s",
             (struct sum){bytes / (double)dur_ns, NAN});
@@ -191,6 +232,7 @@ void rs_derive_metrics(struct rs_measures kernel, const struct rs_settings *sett
         const struct rs_measure *size = find(kernel, sizes[i]);
 
         if (size && (i < 2 || !find(kernel, sizes[i - 2])))
-            put_traffic(output, &(struct inputs){size, size->verdict}, sizes[i], size->counter.sum.real);
+            put_traffic(output, &(struct inputs){size, size->verdict}, sizes[i],
+                        size->counter.sum.real);
     }
 }

@@ -5,15 +5,15 @@
 const struct rs_schema rs_measures_schema = {
     "measures",
     (const struct rs_column[]){
-        {"kernel", RS_TEXT},        {"architecture", RS_TEXT}, {"work_items", RS_INT},
-        {"group_items", RS_INT},    {"due_waves", RS_INT},     {"counter", RS_TEXT},
-        {"rank", RS_INT},           {"device", RS_INT},        {"dispatch", RS_INT},
-        {"row", RS_INT},            {"unit", RS_TEXT},         {"kind", RS_INT},
-        {"wave_size", RS_INT},      {"compute_units", RS_INT}, {"dur_ns", RS_DURATION},
-        {"waves", RS_INT},          {"restored", RS_INT},      {"dispatches", RS_COUNTED},
-        {"sum", RS_COUNTED},        {"real_sum", RS_REAL},     {"min", RS_COUNTED},
-        {"real_min", RS_REAL},      {"max", RS_COUNTED},       {"real_max", RS_REAL},
-        {"min_dispatch", RS_INT},   {"max_dispatch", RS_INT},  {0},
+        {"kernel", RS_TEXT},      {"architecture", RS_TEXT}, {"work_items", RS_INT},
+        {"group_items", RS_INT},  {"due_waves", RS_INT},     {"counter", RS_TEXT},
+        {"rank", RS_INT},         {"device", RS_INT},        {"dispatch", RS_INT},
+        {"row", RS_INT},          {"unit", RS_TEXT},         {"kind", RS_INT},
+        {"wave_size", RS_INT},    {"compute_units", RS_INT}, {"dur_ns", RS_DURATION},
+        {"waves", RS_INT},        {"restored", RS_INT},      {"dispatches", RS_COUNTED},
+        {"sum", RS_COUNTED},      {"real_sum", RS_REAL},     {"min", RS_COUNTED},
+        {"real_min", RS_REAL},    {"max", RS_COUNTED},       {"real_max", RS_REAL},
+        {"min_dispatch", RS_INT}, {"max_dispatch", RS_INT},  {0},
     },
 };
 
@@ -87,7 +87,8 @@ struct rs_measures rs_measures_load(struct rs_table *table, struct rs_arena *are
 }
 
 struct rs_measures rs_measures_take(struct rs_measures *rest,
-                                    bool (*go_together)(const struct rs_measure *, const struct rs_measure *))
+                                    bool (*go_together)(const struct rs_measure *,
+                                                        const struct rs_measure *))
 {
     struct rs_measures taken = {rest->items};
 
@@ -149,9 +150,9 @@ static double largest_deviation(const struct rs_measure *measure)
 
 static void fold_measure(struct rs_measure *folded, const struct rs_measure *more)
 {
-    bool is_worse = more->verdict > folded->verdict ||
-                    (more->verdict == folded->verdict &&
-                     largest_deviation(more) > largest_deviation(folded));
+    bool is_worse =
+        more->verdict > folded->verdict ||
+        (more->verdict == folded->verdict && largest_deviation(more) > largest_deviation(folded));
 
     if (more->counter.dispatches == 0)
         return;

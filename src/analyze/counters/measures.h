@@ -25,8 +25,8 @@ struct rs_measure {
     const char *reason;
     struct rs_amount expected; /* in all its dispatches, by the geometry or the user */
     bool is_expected_by_user;
-    int64_t deviating;         /* dispatches; unknown if only the extremes tell */
-    int64_t surplus;           /* what context saves added to each dispatch */
+    int64_t deviating; /* dispatches; unknown if only the extremes tell */
+    int64_t surplus;   /* what context saves added to each dispatch */
     /* The lowest and highest dispatch's excess over what it was compared with, as a share of it. */
     double lowest, highest;
 };
@@ -78,7 +78,8 @@ struct rs_measures rs_measures_load(struct rs_table *table, struct rs_arena *are
 
 /* Takes the measures that start `rest` and go with its first. Empty at the end. */
 struct rs_measures rs_measures_take(struct rs_measures *rest,
-                                    bool (*go_together)(const struct rs_measure *, const struct rs_measure *));
+                                    bool (*go_together)(const struct rs_measure *,
+                                                        const struct rs_measure *));
 
 bool rs_same_launch(const struct rs_measure *a, const struct rs_measure *b);
 bool rs_same_counter(const struct rs_measure *a, const struct rs_measure *b);
@@ -119,7 +120,8 @@ struct rs_reference rs_expectation_for(struct rs_checks *checks, struct rs_measu
 /* waves.c and peers.c. `launch` holds the measures of one kernel and geometry; `counter` those of
  * one counter in it. */
 
-void rs_check_waves(struct rs_checks *checks, struct rs_measures launch, struct rs_measures counter);
+void rs_check_waves(struct rs_checks *checks, struct rs_measures launch,
+                    struct rs_measures counter);
 
 /* The value that most devices count in every dispatch, give or take `slack` as a share of it. No
  * amount if there is one device, or if the counter varies on most of them. */
@@ -135,6 +137,7 @@ void rs_check_peers(const struct rs_checks *checks, struct rs_measures counter);
 extern const struct rs_schema rs_derived_schema;
 
 /* `kernel` holds the folded measures of one kernel on one device. */
-void rs_derive_metrics(struct rs_measures kernel, const struct rs_settings *settings, struct rs_table *table);
+void rs_derive_metrics(struct rs_measures kernel, const struct rs_settings *settings,
+                       struct rs_table *table);
 
 #endif

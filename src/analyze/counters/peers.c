@@ -44,8 +44,9 @@ static int compare_lowest(const void *left, const void *right)
     const struct peer *a = left, *b = right;
     int order = rs_amount_compare(a->counter.min, b->counter.min);
 
-    return order ? order
-                 : (a->measures.items > b->measures.items) - (a->measures.items < b->measures.items);
+    return order
+               ? order
+               : (a->measures.items > b->measures.items) - (a->measures.items < b->measures.items);
 }
 
 static bool is_steady(const struct peer *peer, double slack)
@@ -76,10 +77,12 @@ struct rs_reference rs_consensus(const struct rs_checks *checks, struct rs_measu
     for (size_t first = 0, end; first < all.count; first = end) {
         const struct peer *peer = &all.items[first];
 
-        for (end = first; end < all.count && all.items[end].counter.min.exact == peer->counter.min.exact;)
+        for (end = first;
+             end < all.count && all.items[end].counter.min.exact == peer->counter.min.exact;)
             end++;
         /* Of equal groups the lowest wins, since disturbances add; but a dead counter reads 0. */
-        if (end - first > *supporters || (end - first == *supporters && best->counter.min.exact == 0)) {
+        if (end - first > *supporters ||
+            (end - first == *supporters && best->counter.min.exact == 0)) {
             best = peer;
             *supporters = end - first;
         }
@@ -87,9 +90,10 @@ struct rs_reference rs_consensus(const struct rs_checks *checks, struct rs_measu
     if (best)
         reference = (struct rs_reference){
             best->counter.min,
-            *supporters > 1 ? rs_arena_printf(checks->arena, "on which %zu devices agree", *supporters)
-                            : rs_arena_printf(checks->arena, "of %s",
-                                              rs_describe_device(checks, best->measures.items))};
+            *supporters > 1
+                ? rs_arena_printf(checks->arena, "on which %zu devices agree", *supporters)
+                : rs_arena_printf(checks->arena, "of %s",
+                                  rs_describe_device(checks, best->measures.items))};
     RS_VEC_FREE(&all);
     return reference;
 }
@@ -124,9 +128,10 @@ static bool check_equality(const struct rs_checks *checks, struct rs_measures co
         return false;
     for (size_t i = 0; i < counter.count; i++) {
         struct rs_measure *measure = &counter.items[i];
-        const char *difference = measure->counter.dispatches > 0 && measure->counter.max.exact != RS_UNKNOWN
-                                     ? rs_compare_measure(checks, measure, reference)
-                                     : NULL;
+        const char *difference =
+            measure->counter.dispatches > 0 && measure->counter.max.exact != RS_UNKNOWN
+                ? rs_compare_measure(checks, measure, reference)
+                : NULL;
 
         if (difference)
             rs_give_verdict(measure, RS_ANOMALOUS,
@@ -187,7 +192,8 @@ static void find_outliers(const struct rs_checks *checks, const peers *all, bool
         for (size_t j = 0; j < all->items[i].measures.count; j++) {
             struct rs_measure *measure = &all->items[i].measures.items[j];
             double value = (is_high ? measure->counter.max : measure->counter.min).real;
-            bool is_far = is_high ? value > median * outlier_factor : value < median / outlier_factor;
+            bool is_far =
+                is_high ? value > median * outlier_factor : value < median / outlier_factor;
 
             if (!is_far || fabs(value - median) <= spread || rs_is_tolerated(checks, value, median))
                 continue;
@@ -195,7 +201,8 @@ static void find_outliers(const struct rs_checks *checks, const peers *all, bool
             measure->highest = fmax(measure->highest, value / median - 1);
             rs_give_verdict(
                 measure, RS_ANOMALOUS,
-                rs_arena_printf(checks->arena, "an outlier: it %s %s, where the median of %zu devices is %s",
+                rs_arena_printf(checks->arena,
+                                "an outlier: it %s %s, where the median of %zu devices is %s",
                                 is_high ? "reaches" : "falls to",
                                 rs_human_amount(rs_amount_of_real(value)).text, all->count,
                                 rs_human_amount(rs_amount_of_real(median)).text));

@@ -79,7 +79,8 @@ static const char *reason_of(const struct rs_measure *measure, struct rs_arena *
 {
     if (measure->counter.dispatches == 0)
         return "the profiler gave no value";
-    if (measure->verdict < RS_EXPLAINED || measure->deviating <= 0 || measure->counter.dispatches == 1)
+    if (measure->verdict < RS_EXPLAINED || measure->deviating <= 0 ||
+        measure->counter.dispatches == 1)
         return measure->reason;
     return rs_arena_printf(arena, "%s of %s dispatches deviate%s; %s",
                            rs_human_count(measure->deviating).text,
@@ -110,12 +111,13 @@ static void add_counter(struct rs_table *table, const struct rs_measure *measure
     struct rs_arena arena = {0};
 
     rs_table_add(table,
-                 RS_ROW(rs_id(measure->rank), rs_id(counter->launch.device), rs_int(measure->dispatch),
-                        rs_text(measure->kernel), rs_text(measure->name),
+                 RS_ROW(rs_id(measure->rank), rs_id(counter->launch.device),
+                        rs_int(measure->dispatch), rs_text(measure->kernel), rs_text(measure->name),
                         numeral(shown(counter, counter->sum), &arena),
                         numeral(shown(counter, measure->expected), &arena), rs_text(measure->unit),
-                        rs_text(rs_verdict_name(measure->verdict)), rs_text(reason_of(measure, &arena)),
-                        rs_int(counter->dispatches), rs_int(measure->deviating),
+                        rs_text(rs_verdict_name(measure->verdict)),
+                        rs_text(reason_of(measure, &arena)), rs_int(counter->dispatches),
+                        rs_int(measure->deviating),
                         rs_real(counter->sum.real / (double)counter->dispatches),
                         numeral(counter->min, &arena), numeral(counter->max, &arena),
                         rs_int(counter->launch.dur_ns)));
@@ -126,7 +128,11 @@ static void add_counter(struct rs_table *table, const struct rs_measure *measure
 /* Without its parameters, and cut if it is still long. */
 static const char *short_name(const char *kernel, struct rs_arena *arena)
 {
-    size_t size = strcspn(kernel + (*kernel != '\0'), "(") + (*kernel != '\0');
+    size_t size = 0;
+
+    while (kernel[size] && (size == 0 || kernel[size] != '(' || strchr(": ", kernel[size - 1])))
+        size++;
+
     size_t kept = size < KERNEL_NAME_MAX ? size : KERNEL_NAME_MAX;
 
     while (kept < size && kept > 0 && (kernel[kept] & 0xC0) == 0x80)
@@ -134,7 +140,8 @@ static const char *short_name(const char *kernel, struct rs_arena *arena)
     return rs_arena_printf(arena, "%.*s%s", (int)kept, kernel, kept < size ? "..." : "");
 }
 
-static void tell(struct rs_measures measures, const struct rs_checks *checks, struct rs_finishing *finishing)
+static void tell(struct rs_measures measures, const struct rs_checks *checks,
+                 struct rs_finishing *finishing)
 {
     struct rs_messages *headlines = &finishing->result->headlines;
     size_t counts[RS_ANOMALOUS + 1] = {0};
@@ -146,39 +153,45 @@ static void tell(struct rs_measures measures, const struct rs_checks *checks, st
                     : counts[RS_EXPLAINED] ? "Every deviation has an explanation"
                     : counts[RS_EXACT]     ? "Every checked counter is exact"
                                            : "No counter has an exact reference",
-                    counts[RS_ANOMALOUS], counts[RS_EXPLAINED], counts[RS_EXACT], counts[RS_UNCHECKED]);
+                    counts[RS_ANOMALOUS], counts[RS_EXPLAINED], counts[RS_EXACT],
+                    counts[RS_UNCHECKED]);
     for (size_t i = 0; i < measures.count && i < PROBLEMS_TOLD_MAX; i++) {
         const struct rs_measure *measure = &measures.items[i];
         bool lacks_reference = i == 0 && measure->verdict == RS_UNCHECKED && measure->reason &&
                                measure->counter.kind == RS_COUNTER_WAVES;
 
         if (measure->verdict >= RS_EXPLAINED || lacks_reference)
-            rs_messages_add(headlines, NULL, "- %s of %s on %s is %s: %s.", measure->name,
-                            short_name(measure->kernel ? measure->kernel : "a kernel", checks->arena),
-                            rs_describe_device(checks, measure), rs_verdict_name(measure->verdict),
-                            reason_of(measure, checks->arena));
+            rs_messages_add(
+                headlines, NULL, "- %s of %s on %s is %s: %s.", measure->name,
+                short_name(measure->kernel ? measure->kernel : "a kernel", checks->arena),
+                rs_describe_device(checks, measure), rs_verdict_name(measure->verdict),
+                reason_of(measure, checks->arena));
     }
     if (counts[RS_ANOMALOUS] + counts[RS_EXPLAINED] > PROBLEMS_TOLD_MAX)
         rs_messages_add(headlines, NULL, "The other reasons are in --format csv and json.");
     if (counts[RS_UNCHECKED] == measures.count && rs_settings_has(finishing->settings, "check"))
-        rs_messages_add(&finishing->result->warnings, NULL,
-                        "--check found no counter with an exact reference; give --expect, or collect SQ_WAVES");
+        rs_messages_add(
+            &finishing->result->warnings, NULL,
+            "--check found no counter with an exact reference; give --expect, or collect SQ_WAVES");
 }
 
 static void add_deviations(struct rs_measures measures, struct rs_table *table)
 {
-    for (struct rs_measures run; (run = rs_measures_take(&measures, same_counter_and_device)).count;) {
+    for (struct rs_measures run;
+         (run = rs_measures_take(&measures, same_counter_and_device)).count;) {
         struct rs_measure worst = run.items[0];
 
         for (size_t i = 1; i < run.count; i++) {
             worst.lowest = fmin(worst.lowest, run.items[i].lowest);
             worst.highest = fmax(worst.highest, run.items[i].highest);
-            worst.verdict = run.items[i].verdict > worst.verdict ? run.items[i].verdict : worst.verdict;
+            worst.verdict =
+                run.items[i].verdict > worst.verdict ? run.items[i].verdict : worst.verdict;
         }
         if (!isnan(worst.lowest))
-            rs_table_add(table, RS_ROW(rs_text(worst.name), rs_id(worst.rank),
-                                       rs_id(worst.counter.launch.device), rs_real(worst.lowest),
-                                       rs_real(worst.highest), rs_text(rs_verdict_name(worst.verdict))));
+            rs_table_add(table,
+                         RS_ROW(rs_text(worst.name), rs_id(worst.rank),
+                                rs_id(worst.counter.launch.device), rs_real(worst.lowest),
+                                rs_real(worst.highest), rs_text(rs_verdict_name(worst.verdict))));
     }
 }
 
@@ -189,7 +202,8 @@ static void keep_selected(struct rs_measures *measures, const struct rs_settings
     for (size_t i = 0; i < measures->count; i++) {
         measures->items[i].position = i;
         /* A filter must not hide the failure of an expectation. */
-        if (rs_is_selected(settings, "counter", measures->items[i].name) || measures->items[i].is_expected_by_user)
+        if (rs_is_selected(settings, "counter", measures->items[i].name) ||
+            measures->items[i].is_expected_by_user)
             measures->items[kept++] = measures->items[i];
     }
     measures->count = kept;
@@ -208,7 +222,8 @@ void rs_report_counters(struct rs_measures measures, const struct rs_checks *che
     deviations->only_on_request = true;
     if (!checks->names_ranks)
         counters->columns[0].label = derived->columns[0].label = NULL;
-    for (struct rs_measures rest = measures, run; (run = rs_measures_take(&rest, same_kernel_run)).count;)
+    for (struct rs_measures rest = measures, run;
+         (run = rs_measures_take(&rest, same_kernel_run)).count;)
         rs_derive_metrics(run, finishing->settings, derived);
     keep_selected(&measures, finishing->settings);
     if (measures.count == 0)

@@ -50,7 +50,8 @@ bool rs_is_tolerated(const struct rs_checks *checks, double value, double refere
 
 static struct rs_amount minus(struct rs_amount a, struct rs_amount b)
 {
-    return rs_amount_add(a, (struct rs_amount){b.exact == RS_UNKNOWN ? b.exact : -b.exact, -b.real});
+    return rs_amount_add(a,
+                         (struct rs_amount){b.exact == RS_UNKNOWN ? b.exact : -b.exact, -b.real});
 }
 
 static const char *describe_difference(const struct rs_checks *checks, int64_t dispatch,

@@ -13,7 +13,8 @@ struct evidence {
     double each_extra_wave, each_due_wave; /* instructions, over the counters with a clean peer */
     bool is_fixed;                         /* the extra ones divide evenly among the extra waves */
     const char *extras, *corrected;        /* in words */
-    const struct rs_measure *uniform; /* without a clean peer: one that all counted waves share evenly */
+    const struct rs_measure
+        *uniform; /* without a clean peer: one that all counted waves share evenly */
 };
 
 static bool counts_instructions(const struct rs_measure *measure)
@@ -97,8 +98,8 @@ static const char *list_with(struct rs_arena *arena, const char *list, double co
                            rs_human_amount(rs_amount_of_real(count)).text, name);
 }
 
-static struct evidence gather(const baselines *counters, const struct rs_measure *waves, int64_t due,
-                              struct rs_arena *arena)
+static struct evidence gather(const baselines *counters, const struct rs_measure *waves,
+                              int64_t due, struct rs_arena *arena)
 {
     enum {
         NAMED_MAX = 3
@@ -170,8 +171,8 @@ static const char *judge_excess(const baselines *counters, struct rs_measure *wa
             ? rs_arena_printf(arena, "; corrected, a wave runs %s", evidence.corrected)
             : "";
 
-    *is_explained = restored == excess || (is_handful && restored <= 0 &&
-                                           (double)excess <= small_excess * (double)due);
+    *is_explained = restored == excess ||
+                    (is_handful && restored <= 0 && (double)excess <= small_excess * (double)due);
     if (restored == excess)
         return rs_arena_printf(arena, "as many were restored after a context save%s", corrected);
     if (*is_explained)
@@ -202,7 +203,8 @@ static const char *judge_shortfall(const struct rs_measure *waves, int64_t due)
 
     if (counter->min.real == 0)
         return "the counter did not run";
-    if (waves->architecture && counter->launch.wave_size == 32 && counter->min.real * 2 == (double)due)
+    if (waves->architecture && counter->launch.wave_size == 32 &&
+        counter->min.real * 2 == (double)due)
         return "that fits only a kernel built for 64 lanes; if so, give --expect";
     return "a context save cannot lose waves";
 }
@@ -260,7 +262,8 @@ void rs_check_waves(struct rs_checks *checks, struct rs_measures launch, struct 
         }
         if (waves->counter.max.exact == RS_UNKNOWN)
             rs_give_verdict(waves, RS_UNCHECKED, "the input's value is rounded");
-        else if (!isnan(reference.value.real) && (reference.value.real > 0 || !isnan(waves->expected.real)))
+        else if (!isnan(reference.value.real) &&
+                 (reference.value.real > 0 || !isnan(waves->expected.real)))
             check_against(checks, &search, waves, reference);
         else if (waves->counter.min.real == 0)
             rs_give_verdict(waves, RS_ANOMALOUS, "it counts no wave: the counter did not run");

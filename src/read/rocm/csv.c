@@ -206,6 +206,7 @@ static bool take_row(struct table *table)
     }
     mend_short_row(table);
     if (csv->is_cut || (csv->is_unended && csv->fields.count < table->columns)) {
+        process->part->is_cut = true;
         rs_rocm_fault(process, &process->skipped, "the file is cut off");
         return false;
     }
@@ -242,8 +243,8 @@ static void read_rows(struct table *table)
         if (!rs_csv_next(csv))
             break;
         if (take_row(table) && is_long && process->skipped.count == skipped &&
-            table->rows.layout.position[RS_ROCM_SIGNAL] < 0 &&
-            buffer == csv->window.buffer && offset == csv->window.buffer_offset)
+            table->rows.layout.position[RS_ROCM_SIGNAL] < 0 && buffer == csv->window.buffer &&
+            offset == csv->window.buffer_offset)
             set_frame(table, start);
     }
 }

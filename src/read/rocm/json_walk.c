@@ -4,7 +4,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-typedef enum rs_json_verdict token_taker(struct rs_json_cursor *cursor, struct rs_json_value *token);
+typedef enum rs_json_verdict token_taker(struct rs_json_cursor *cursor,
+                                         struct rs_json_value *token);
 
 void rs_walk_open(struct rs_json_walk *walk, const struct rs_file *file, struct rs_error *error)
 {

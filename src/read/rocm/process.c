@@ -113,8 +113,8 @@ static uint32_t track_of(struct rs_rocm_process *process, enum lane_kind kind, i
 
         snprintf(name, sizeof name, lane > 0 || kind == STREAM ? "%s %" PRId64 : "%s", words[kind],
                  rs_max(lane, 0));
-        RS_PUSH(&part->tracks,
-                (struct rs_track){rs_rank_intern(part, rs_bytes_of(name)), device, rs_max(lane, 0)});
+        RS_PUSH(&part->tracks, (struct rs_track){rs_rank_intern(part, rs_bytes_of(name)), device,
+                                                 rs_max(lane, 0)});
         *track = (int64_t)part->tracks.count;
     }
     return (uint32_t)*track - 1;
@@ -138,8 +138,8 @@ static uint32_t add_event(struct rs_rocm_process *process, enum rs_rocm_fact fac
     part->richness++;
     if (dur_ns == RS_UNKNOWN) {
         if (span->start_ns != RS_UNKNOWN && span->end_ns != RS_UNKNOWN)
-            rs_rocm_fault(process, &process->ruined_times,
-                          "it runs from %" PRId64 " to %" PRId64, span->start_ns, span->end_ns);
+            rs_rocm_fault(process, &process->ruined_times, "it runs from %" PRId64 " to %" PRId64,
+                          span->start_ns, span->end_ns);
         ++*rs_rocm_map_at(process, &process->untimed, (struct rs_rocm_key){{kind, span->name}});
         part->facets |= RS_FACET_TOTALS;
         return RS_NO_EVENT;
@@ -234,10 +234,10 @@ void rs_rocm_add_copy(struct rs_rocm_process *process, struct rs_rocm_span span,
         return;
     rs_copy_ends(rs_strings_get(&part->strings, span.name), span.device, &copy);
     /* A record that names one device means the end that is not the host. */
-    number_end(&copy.source, source == RS_NONE && copy.target.place == RS_PLACE_HOST ? span.device
-                                                                                     : source);
-    number_end(&copy.target, target == RS_NONE && copy.source.place == RS_PLACE_HOST ? span.device
-                                                                                     : target);
+    number_end(&copy.source,
+               source == RS_NONE && copy.target.place == RS_PLACE_HOST ? span.device : source);
+    number_end(&copy.target,
+               target == RS_NONE && copy.source.place == RS_PLACE_HOST ? span.device : target);
     if (span.device == RS_NONE)
         span.device = copy.source.place == RS_PLACE_DEVICE ? source : target;
     copy.event = add_event(process, RS_ROCM_COPIES, RS_KIND_COPY, &span);
@@ -302,7 +302,8 @@ bool rs_rocm_is_new(struct rs_rocm_process *process, const struct rs_dispatch *d
         return true;
     }
 
-    int64_t *word = rs_rocm_map_at(process, &ids->others, (struct rs_rocm_key){{dispatch->id / 64}});
+    int64_t *word =
+        rs_rocm_map_at(process, &ids->others, (struct rs_rocm_key){{dispatch->id / 64}});
     uint64_t bit = (uint64_t)1 << dispatch->id % 64, before = (uint64_t)*word;
 
     *word = (int64_t)(before | bit);
@@ -336,9 +337,9 @@ static void add_totals(struct rs_rocm_process *process)
 
         if (entry.value > 0)
             RS_PUSH(&process->totals,
-                    (struct rs_total){(enum rs_kind)entry.key.parts[0], (uint32_t)entry.key.parts[1],
-                                      entry.value, RS_UNKNOWN, RS_UNKNOWN, RS_UNKNOWN, RS_UNKNOWN,
-                                      RS_UNKNOWN});
+                    (struct rs_total){(enum rs_kind)entry.key.parts[0],
+                                      (uint32_t)entry.key.parts[1], entry.value, RS_UNKNOWN,
+                                      RS_UNKNOWN, RS_UNKNOWN, RS_UNKNOWN, RS_UNKNOWN});
     }
     part->failed |= process->totals.failed;
     if (process->totals.count > 0 && !rs_rank_failed(part))

@@ -92,14 +92,13 @@ static void take_agent(struct rs_rocm_process *process, const struct rs_query *r
     int64_t number = rs_query_int(row, 1);
 
     (void)state;
-    rs_rocm_add_agent(
-        process,
-        (struct rs_rocm_agent){rs_query_int(row, 0), RS_UNKNOWN,
-                               number >= 0 && number <= INT32_MAX ? (int32_t)number : RS_NONE,
-                               rs_bytes_is(rs_query_text(row, 2), "CPU"),
-                               rs_rank_intern(process->part, rs_query_text(row, 3)),
-                               rs_json_int(json_in(row, 4, "wave_front_size")),
-                               rs_json_int(json_in(row, 4, "cu_count"))});
+    rs_rocm_add_agent(process, (struct rs_rocm_agent){
+                                   rs_query_int(row, 0), RS_UNKNOWN,
+                                   number >= 0 && number <= INT32_MAX ? (int32_t)number : RS_NONE,
+                                   rs_bytes_is(rs_query_text(row, 2), "CPU"),
+                                   rs_rank_intern(process->part, rs_query_text(row, 3)),
+                                   rs_json_int(json_in(row, 4, "wave_front_size")),
+                                   rs_json_int(json_in(row, 4, "cu_count"))});
 }
 
 static int32_t gpu_in(const struct rs_rocm_process *process, const struct rs_query *row, int column)
@@ -184,7 +183,8 @@ static void take_dispatch(struct rs_rocm_process *process, const struct rs_query
                                  ? rs_amount_of_real(sqlite3_column_double(row->statement, VALUE))
                                  : rs_amount_parse(rs_query_text(row, VALUE), 0);
     rs_rocm_add_value(process, open->dispatch.kernel,
-                      rs_feed_counter(&process->feed, counter, rs_bytes_of(""), false), true, value);
+                      rs_feed_counter(&process->feed, counter, rs_bytes_of(""), false), true,
+                      value);
 }
 
 static enum rs_status read_dispatches(struct tables *tables, const char *correlation)

@@ -264,7 +264,7 @@ static void take_call(struct document *document, struct rs_json_value record)
     struct rs_json_value found[MEMBERS];
     struct rs_rocm_span span = span_of(document, record, found);
     enum rs_rocm_fact fact =
-        (enum rs_rocm_fact)*name_of(document, DOMAIN, rs_json_int(found[KIND]), 0);
+        (enum rs_rocm_fact) * name_of(document, DOMAIN, rs_json_int(found[KIND]), 0);
     int64_t text = fact == RS_ROCM_MARKERS ? *name_of(document, MARKER, span.correlation, 0) : 0;
 
     span.name = text ? (uint32_t)text : span.name;
@@ -352,5 +352,6 @@ enum rs_status rs_rocm_read_sdk_json(struct rs_rocm_process *process, const stru
                         "it holds %" PRId64 " processes, which count as one rank",
                         document.processes);
     rs_rocm_map_free(&document.names);
+    process->part->is_cut |= walk->status == RS_BAD_INPUT;
     return rs_walk_close(walk);
 }

@@ -11,9 +11,9 @@ static const struct {
     const char *table, *process;
     enum rs_rocm_fact fact;
 } kinds[] = {
-    {"KERN", NULL, RS_ROCM_KERNELS},   {NULL, "GPU Barriers", 0},
-    {"OPS", "GPU", RS_ROCM_KERNELS},   {"COPY", "COPY", RS_ROCM_COPIES},
-    {"HIP", "CPU HIP", RS_ROCM_HIP},   {"HSA", "CPU HSA", RS_ROCM_HSA},
+    {"KERN", NULL, RS_ROCM_KERNELS},    {NULL, "GPU Barriers", 0},
+    {"OPS", "GPU", RS_ROCM_KERNELS},    {"COPY", "COPY", RS_ROCM_COPIES},
+    {"HIP", "CPU HIP", RS_ROCM_HIP},    {"HSA", "CPU HSA", RS_ROCM_HSA},
     {NULL, "Markers", RS_ROCM_MARKERS},
 };
 
@@ -189,8 +189,8 @@ static bool on_record(void *context, const struct rs_json_record *record)
     if (!rs_bytes_is(phase, "X"))
         return true;
 
-    enum rs_rocm_fact fact =
-        (enum rs_rocm_fact)*rs_rocm_map_at(process, &document->facts, (struct rs_rocm_key){{pid}});
+    enum rs_rocm_fact fact = (enum rs_rocm_fact) *
+                             rs_rocm_map_at(process, &document->facts, (struct rs_rocm_key){{pid}});
     if (fact == RS_ROCM_MARKERS)
         return take_marker(process, record);
     if (fact)
