@@ -130,7 +130,8 @@ static void take_metric(struct page *page, struct rs_bytes section, struct rs_by
     bool is_level = is_label ? !is_summed_label(name) || rs_bytes_starts(name, "Avg.")
                              : !rs_bytes_ends(name, ".sum");
     if (is_label && section.size > 0) {
-        snprintf(qualified, sizeof qualified, "%.*s (%.*s)", (int)name.size, name.data, (int)section.size, section.data);
+        snprintf(qualified, sizeof qualified, "%.*s (%.*s)", (int)name.size, name.data,
+                 (int)section.size, section.data);
         name = rs_bytes_of(qualified);
     }
 
