@@ -10,7 +10,7 @@ struct rs_amount rs_amount_of_real(double real)
 }
 
 /* Not strtod, whose decimal point depends on the locale, and which rounds beyond 2^53. */
-struct rs_amount rs_amount_parse(struct rs_bytes text, int shift)
+__attribute__((noinline)) static struct rs_amount parse_any(struct rs_bytes text, int shift)
 {
     const char *p = text.data, *end = rs_bytes_end(text);
     bool is_negative = p < end && *p == '-', in_fraction = false, has_digits = false;
@@ -49,12 +49,35 @@ struct rs_amount rs_amount_parse(struct rs_bytes text, int shift)
                           : RS_NO_AMOUNT;
 }
 
+struct rs_amount rs_amount_parse(struct rs_bytes text, int shift)
+{
+    enum {
+        SAFE_DIGITS = 18
+    };
+    size_t digits = 0, most = text.size < SAFE_DIGITS ? text.size : SAFE_DIGITS;
+    int64_t whole = 0;
+
+    /* Nearly all are like 16384 or 16384.000000. */
+    for (; digits < most && rs_is_digit(text.data[digits]); digits++)
+        whole = whole * 10 + (text.data[digits] - '0');
+
+    size_t end = digits;
+    if (end < text.size && text.data[end] == '.')
+        for (end++; end < text.size && text.data[end] == '0';)
+            end++;
+    return digits > 0 && end == text.size && shift == 0 ? rs_amount_of(whole)
+                                                        : parse_any(text, shift);
+}
+
 /* Waves are rounded up in each workgroup, and a group on the grid's edge may be smaller. So there
  * are up to eight sizes of group: whole or partial along each axis. */
 static int64_t count_waves(const int64_t grid[3], const int64_t group[3], int64_t wave_size)
 {
     int64_t waves = 0;
 
+    /* The usual case, with far fewer divisions. */
+    if (grid[1] == 1 && grid[2] == 1 && grid[0] % group[0] == 0)
+        return grid[0] / group[0] * ((group[0] - 1) / wave_size + 1);
     for (unsigned partial_axes = 0; partial_axes < 8; partial_axes++) {
         int64_t groups = 1, items = 1;
 

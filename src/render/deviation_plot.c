@@ -119,11 +119,20 @@ static double reach_of(const struct panel *panel)
     return unit * (leading <= 1 ? 1 : leading <= 2 ? 2 : leading <= 5 ? 5 : 10);
 }
 
+/* Three digits, without an exponent or zeros at the end. */
 static const char *per_cent(struct plot *plot, double value)
 {
-    return value == 0
-               ? "0"
-               : rs_arena_printf(&plot->arena, fabs(value) < 1000 ? "%+.3g%%" : "%+.0f%%", value);
+    if (value == 0)
+        return "0";
+
+    int decimals = (int)fmax(0, fmin(20, 2 - floor(log10(fabs(value)))));
+    const char *digits = rs_arena_printf(&plot->arena, "%+.*f", decimals, value);
+    size_t size = strlen(digits);
+
+    while (decimals > 0 && size > 0 && digits[size - 1] == '0')
+        size--;
+    size -= size > 0 && digits[size - 1] == '.';
+    return rs_arena_printf(&plot->arena, "%.*s%%", (int)size, digits);
 }
 
 static const char *device_of(struct plot *plot, size_t row)

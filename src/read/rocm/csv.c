@@ -4,18 +4,9 @@
 
 #include <inttypes.h>
 
-/* The rows of one dispatch in a long file differ only in the counter's name and value. So the text
- * around those two is remembered, and a row that has the same needs no splitting. */
-struct frame {
-    RS_VEC(char) line; /* as it was before unquoting, with its line end */
-    size_t before, after;
-    bool is_set;
-};
-
 struct table {
     struct rs_csv csv;
     struct rs_rocm_rows rows;
-    struct frame frame;
     size_t columns;
     uint64_t first_heading; /* hashed, to see the header again in files that were joined */
 };
@@ -73,92 +64,6 @@ int rs_rocm_csv_variant(const struct rs_head *head)
     return variant;
 }
 
-/* False unless the field is plain text, quoted or not, that splitting would leave as it is. */
-static bool take_plain(struct rs_bytes *text, char separator)
-{
-    if (text->size >= 2 && text->data[0] == '"' && text->data[text->size - 1] == '"')
-        *text = (struct rs_bytes){text->data + 1, text->size - 2};
-    for (size_t i = 0; i < text->size; i++)
-        if ((unsigned char)text->data[i] <= '"' || text->data[i] == separator)
-            return false;
-    return text->size > 0;
-}
-
-static bool take_framed_row(struct table *table, struct rs_bytes line)
-{
-    const struct frame *frame = &table->frame;
-    const char *known = frame->line.items;
-
-    if (line.size <= frame->before + frame->after || memcmp(line.data, known, frame->before) != 0 ||
-        memcmp(rs_bytes_end(line) - frame->after, known + frame->line.count - frame->after,
-               frame->after) != 0)
-        return false;
-
-    const char *start = line.data + frame->before, *end = rs_bytes_end(line) - frame->after;
-    const char *middle = memchr(start, table->csv.separator, (size_t)(end - start));
-    if (!middle)
-        return false;
-
-    struct rs_bytes name = rs_bytes_between(start, middle);
-    struct rs_bytes value = rs_bytes_between(middle + 1, end);
-    if (!take_plain(&name, table->csv.separator) || !take_plain(&value, table->csv.separator))
-        return false;
-    table->rows.process->place = table->csv.next_line++;
-    table->csv.window.next = rs_bytes_end(line);
-    rs_rocm_rows_take_value(&table->rows, name, value);
-    return true;
-}
-
-/* Takes the rows that fit the frame, and copies the line after them as the next frame. */
-static void take_framed_rows(struct table *table)
-{
-    const struct rs_window *window = &table->csv.window;
-    struct frame *frame = &table->frame;
-    struct rs_bytes line;
-
-    do {
-        const char *end = memchr(window->next, '\n', (size_t)(window->end - window->next));
-
-        line = rs_bytes_between(window->next, end ? end + 1 : window->next);
-    } while (frame->is_set && take_framed_row(table, line));
-    frame->is_set = false;
-    frame->line.count = 0;
-    if (line.size > 0 && RS_RESERVE(&frame->line, line.size)) {
-        memcpy(frame->line.items, line.data, line.size);
-        frame->line.count = line.size;
-    }
-}
-
-/* The separator before the field that starts at `offset`, past any quote and spaces. */
-static size_t separator_before(const struct table *table, size_t offset)
-{
-    while (offset > 0 && table->frame.line.items[--offset] != table->csv.separator)
-        continue;
-    return offset;
-}
-
-/* `start` is where the copied line lay. It is a frame only if the current row is just that line. */
-static void set_frame(struct table *table, const char *start)
-{
-    const struct rs_csv *csv = &table->csv;
-    const int *position = table->rows.layout.position;
-    size_t name = (size_t)position[RS_ROCM_COUNTER_NAME];
-    struct frame *frame = &table->frame;
-    size_t size = frame->line.count;
-
-    if (size < 2 || csv->window.next != start + size || name == 0 ||
-        position[RS_ROCM_COUNTER_VALUE] != (int)name + 1 || name + 1 >= csv->fields.count ||
-        csv->next_line != csv->line + 1)
-        return;
-    frame->before = separator_before(table, (size_t)(csv->fields.items[name].data - start)) + 1;
-    if (name + 2 < csv->fields.count)
-        frame->after =
-            size - separator_before(table, (size_t)(csv->fields.items[name + 2].data - start));
-    else
-        frame->after = frame->line.items[size - 2] == '\r' ? 2 : 1;
-    frame->is_set = true;
-}
-
 static size_t count_filled(const struct rs_csv *csv)
 {
     size_t count = csv->fields.count;
@@ -191,8 +96,7 @@ static void start_rows(struct table *table)
     rs_rocm_rows_start(&table->rows, table->csv.fields.items, table->columns);
 }
 
-/* Whether the row was taken as data. */
-static bool take_row(struct table *table)
+static void take_row(struct table *table)
 {
     struct rs_rocm_process *process = table->rows.process;
     struct rs_csv *csv = &table->csv;
@@ -202,50 +106,37 @@ static bool take_row(struct table *table)
     if (hash_of(csv->fields.items[0]) == table->first_heading &&
         is_header(csv->fields.items, csv->fields.count)) {
         start_rows(table);
-        return false;
+        return;
     }
     mend_short_row(table);
     if (csv->is_cut || (csv->is_unended && csv->fields.count < table->columns)) {
         process->part->is_cut = true;
         rs_rocm_fault(process, &process->skipped, "the file is cut off");
-        return false;
+        return;
     }
     /* The lists of devices have free text, in which some releases left commas unquoted. */
     if (format > RS_ROCM_AGENTS &&
         (csv->fields.count < table->columns || count_filled(csv) > table->columns)) {
         rs_rocm_fault(process, &process->skipped, "it has %zu fields where the header has %zu",
                       csv->fields.count, table->columns);
-        return false;
+        return;
     }
     if (csv->is_unended && format > RS_ROCM_AGENTS && format != RS_ROCM_STATS)
         rs_messages_add(process->sink->warnings, process->path,
                         "line %" PRId64 " has no line end, so its last number may be cut off",
                         csv->line);
     rs_rocm_rows_take(&table->rows, csv->fields.items, csv->fields.count);
-    return true;
 }
 
 static void read_rows(struct table *table)
 {
-    struct rs_csv *csv = &table->csv;
-    const struct rs_rocm_process *process = table->rows.process;
-
     start_rows(table);
-    while (!process->part->failed) {
-        bool is_long = table->rows.layout.format == RS_ROCM_LONG_COUNTERS;
-
-        if (is_long)
-            take_framed_rows(table);
-
-        const char *start = csv->window.next;
-        int64_t offset = csv->window.buffer_offset, skipped = process->skipped.count;
-        const char *buffer = csv->window.buffer;
-        if (!rs_csv_next(csv))
+    while (!table->rows.process->part->failed) {
+        if (table->rows.layout.format == RS_ROCM_LONG_COUNTERS)
+            rs_rocm_take_plain_rows(&table->csv, &table->rows, table->columns);
+        if (!rs_csv_next(&table->csv))
             break;
-        if (take_row(table) && is_long && process->skipped.count == skipped &&
-            table->rows.layout.position[RS_ROCM_SIGNAL] < 0 && buffer == csv->window.buffer &&
-            offset == csv->window.buffer_offset)
-            set_frame(table, start);
+        take_row(table);
     }
 }
 
@@ -266,7 +157,6 @@ enum rs_status rs_rocm_read_csv(struct rs_rocm_process *process, const struct rs
 
     enum rs_status status = table.csv.status;
     rs_rocm_rows_end(&table.rows);
-    RS_VEC_FREE(&table.frame.line);
     rs_csv_close(&table.csv);
     return status;
 }

@@ -2,6 +2,7 @@
 #ifndef RS_READ_ROCM_FORMATS_H
 #define RS_READ_ROCM_FORMATS_H
 
+#include "base/csv.h"
 #include "read/rocm/rows.h"
 
 /* A probe's variant: the format, and above it a hash of the file's counters, or 0. */
@@ -22,6 +23,10 @@ typedef enum rs_status rs_rocm_file_reader(struct rs_rocm_process *process,
 
 rs_rocm_file_reader rs_rocm_read_csv, rs_rocm_read_v1_json, rs_rocm_read_v1_database,
     rs_rocm_read_sdk_json, rs_rocm_read_rocpd;
+
+/* plain_rows.c: takes the next rows of a long counter file for as long as they are as the profiler
+ * writes them, and leaves the first other one to rs_csv_next. */
+void rs_rocm_take_plain_rows(struct rs_csv *csv, struct rs_rocm_rows *rows, size_t columns);
 
 /* group.c: gathers the files of each process, over all its passes. */
 void rs_rocm_group(struct rs_input **inputs, size_t count, struct rs_arena *arena);

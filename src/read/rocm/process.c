@@ -31,10 +31,7 @@ void rs_rocm_next_view(struct rs_rocm_process *process, const char *path, const 
     report(process, &process->bad_values, "left out", "counter value", "");
     report(process, &process->rounded_values, "a spreadsheet rounded", "counter value",
            "; use the profiler's own file for exact checks");
-    for (size_t i = 0; i < process->seen_ids.count; i++)
-        rs_rocm_map_free(&process->seen_ids.items[i].others);
-    RS_VEC_FREE(&process->seen_ids);
-    rs_rocm_map_free(&process->seen);
+    rs_rocm_forget_dispatches(process);
     process->earlier_facts = process->facts;
     process->view_has_kernels = false;
     process->view++;
@@ -278,56 +275,7 @@ struct rs_dispatch rs_rocm_dispatch(const struct rs_rocm_process *process,
     return dispatch;
 }
 
-bool rs_rocm_is_new(struct rs_rocm_process *process, const struct rs_dispatch *dispatch,
-                    int64_t pid, int64_t subject)
-{
-    if (dispatch->id < 0 || dispatch->id == INT64_MAX)
-        return true;
-
-    int64_t *position = rs_rocm_map_at(process, &process->seen,
-                                       (struct rs_rocm_key){{subject, pid, dispatch->device}});
-    if (*position == 0) {
-        if (!RS_PUSH(&process->seen_ids, (struct rs_rocm_ids){dispatch->id, dispatch->id})) {
-            process->part->failed = true;
-            return true;
-        }
-        *position = (int64_t)process->seen_ids.count;
-    }
-
-    struct rs_rocm_ids *ids = &process->seen_ids.items[*position - 1];
-    if (dispatch->id >= ids->first && dispatch->id < ids->end)
-        return false;
-    if (dispatch->id == ids->end && ids->others.entries.count == 0) {
-        ids->end++;
-        return true;
-    }
-
-    int64_t *word =
-        rs_rocm_map_at(process, &ids->others, (struct rs_rocm_key){{dispatch->id / 64}});
-    uint64_t bit = (uint64_t)1 << dispatch->id % 64, before = (uint64_t)*word;
-
-    *word = (int64_t)(before | bit);
-    return !(before & bit);
-}
-
-void rs_rocm_add_value(struct rs_rocm_process *process, uint32_t kernel, uint32_t counter,
-                       bool is_new, struct rs_amount value)
-{
-    if (counter >= process->feed.counters.count)
-        return;
-
-    struct rs_fed_counter *fed = &process->feed.counters.items[counter];
-    if (!fed->is_pending) {
-        int64_t *owner =
-            rs_rocm_map_at(process, &process->passes, (struct rs_rocm_key){{kernel, counter}});
-
-        *owner = *owner ? *owner : process->view;
-        fed->is_repeat = !is_new || *owner != process->view;
-    }
-    rs_feed_value(&process->feed, counter, value);
-}
-
-/* Stated totals keep a domain's events from being summed later, so those are summed first. */
+/* Stated totals keep a name's events from being summed later, so those are summed first. */
 static void add_totals(struct rs_rocm_process *process)
 {
     struct rs_rank *part = process->part;

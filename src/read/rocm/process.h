@@ -31,6 +31,7 @@ struct rs_rocm_key {
 
 /* Dispatch ids that were met: an unbroken run, as is usual, and a bit for each of the others. */
 struct rs_rocm_ids {
+    int64_t pid, device;
     int64_t first, end;
     struct rs_rocm_map others;
 };
@@ -60,10 +61,12 @@ struct rs_rocm_process {
     struct rs_rocm_map tracks, comm_ops, untimed, passes;
     struct rs_rocm_map seen; /* where in `seen_ids` each subject has its dispatches */
     RS_VEC(struct rs_rocm_ids) seen_ids;
-    int64_t lost_value; /* what a map lends once memory has run out */
+    RS_VEC(size_t) last_ids; /* for each subject, the last of those that it used, plus one */
+    int64_t lost_value;      /* what a map lends once memory has run out */
     struct rs_capture capture;
 
-    int64_t view; /* counts the views, from 1 */
+    bool has_passes; /* more than one of its files may hold counters */
+    int64_t view;    /* counts the views, from 1 */
     unsigned earlier_facts, facts;
     bool view_has_kernels;
     const char *path, *place_name; /* as in "line 7" */
@@ -124,6 +127,13 @@ struct rs_dispatch rs_rocm_dispatch(const struct rs_rocm_process *process,
                                     const struct rs_rocm_agent *agent, const int64_t grid[3],
                                     const int64_t group[3], int64_t wave_size);
 
+/* Completes the part, and frees the rest. */
+void rs_rocm_finish(struct rs_rocm_process *process);
+
+/* passes.c */
+
+void rs_rocm_forget_dispatches(struct rs_rocm_process *process);
+
 /* Whether this view meets the dispatch for the first time with `subject`: a counter, or RS_NONE. */
 bool rs_rocm_is_new(struct rs_rocm_process *process, const struct rs_dispatch *dispatch,
                     int64_t pid, int64_t subject);
@@ -131,8 +141,5 @@ bool rs_rocm_is_new(struct rs_rocm_process *process, const struct rs_dispatch *d
 /* Feeds a value, as a repeat if it is not `is_new` or an earlier view gave it for this kernel. */
 void rs_rocm_add_value(struct rs_rocm_process *process, uint32_t kernel, uint32_t counter,
                        bool is_new, struct rs_amount value);
-
-/* Completes the part, and frees the rest. */
-void rs_rocm_finish(struct rs_rocm_process *process);
 
 #endif

@@ -107,6 +107,16 @@ static enum rs_status explain_emptiness(const struct rs_source *source, const st
     return rs_fail(error, RS_NOT_A_TRACE, "it only describes the devices; give its whole folder");
 }
 
+static size_t count_counter_files(const struct rs_source *source)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < source->count; i++)
+        count += formats[rs_rocm_format_of(source->inputs[i])].read != rs_rocm_read_csv ||
+                 source->inputs[i]->probe.variant >> RS_ROCM_FORMAT_BITS;
+    return count;
+}
+
 static enum rs_status rocm_read(const struct rs_source *source, struct rs_sink *sink,
                                 struct rs_error *error)
 {
@@ -116,6 +126,8 @@ static enum rs_status rocm_read(const struct rs_source *source, struct rs_sink *
         return rs_fail_memory(error);
 
     struct rs_rocm_process process = {sink, part, {part}, .capture = {RS_UNKNOWN, RS_UNKNOWN}};
+    process.has_passes = count_counter_files(source) > 1;
+
     enum rs_status status = read_files(source, &process, error);
 
     rs_rocm_finish(&process);
