@@ -171,6 +171,11 @@ def test_zero_copy_from_metrics(tmp_path):
     assert cells(path) == {("zero-copy", "host", "gpu1"): (400, 2)}
 
 
+def test_metrics_with_thousands_separators_are_refused(tmp_path):
+    lines = [*chatter(), *LAUNCH_METRICS, '"T (0)","1","7","f()",4,0,"1,000",160']
+    assert "line 8: a value has a thousands" in warnings("matrix", save(tmp_path / "m.csv", lines))
+
+
 def test_counters_from_metrics_and_events(tmp_path):
     table = rows("counters", save(tmp_path / "m.csv", chatter() + METRIC_SUMMARY))
     assert dict(pick(table, "counter", "value")) == {

@@ -162,6 +162,34 @@ static uint32_t counter_of(struct rs_nvprof *file, struct rs_bytes name, int pos
     return rs_feed_counter(&file->feed, name, rs_bytes_of(unit.base ? unit.base : ""), is_level);
 }
 
+static bool is_metric_column(const struct rs_nvprof *file, int position)
+{
+    struct rs_bytes name = file->headings.items[position].name;
+
+    return name.size > 0 && position != file->position[RS_NVPROF_DEVICE] &&
+           position != file->position[RS_NVPROF_STREAM] &&
+           position != file->position[RS_NVPROF_KERNEL] &&
+           position != file->position[RS_NVPROF_CORRELATION] &&
+           !rs_bytes_is_nocase(name, "Context");
+}
+
+/* Whether a spreadsheet has put a thousands separator into it, or may have. nvprof writes whole
+ * numbers or six decimals. */
+static bool looks_grouped(const struct rs_nvprof *file, int position)
+{
+    struct rs_bytes text = rs_csv_field(&file->csv, position);
+
+    if (text.size < 5 || !rs_is_digit(text.data[0]) || !rs_is_digit(text.data[text.size - 1]))
+        return false;
+
+    char mark = text.data[text.size - 4];
+    if (mark == '.' || mark == ',')
+        return (mark == '.') == (file->csv.separator == ';');
+    return mark == ' ' || mark == '\'' || (unsigned char)mark >= 0x80;
+}
+
+#define GROUPED "a value has a thousands separator; save it without"
+
 const char *rs_nvprof_take_launch_metrics(struct rs_nvprof *file)
 {
     struct rs_rank *part = file->process->part;
@@ -169,11 +197,14 @@ const char *rs_nvprof_take_launch_metrics(struct rs_nvprof *file)
 
     if (dispatch.device == RS_NONE)
         return "Device does not end in a number in parentheses";
-    for (int i = file->position[RS_NVPROF_KERNEL] + 1; (size_t)i < file->headings.count; i++) {
+    for (int i = 0; (size_t)i < file->headings.count; i++)
+        if (looks_grouped(file, i) && is_metric_column(file, i))
+            return GROUPED;
+    for (int i = 0; (size_t)i < file->headings.count; i++) {
         struct rs_bytes name = file->headings.items[i].name;
         struct rs_nvprof_unit unit;
 
-        if (i == file->position[RS_NVPROF_CORRELATION] || name.size == 0)
+        if (!is_metric_column(file, i))
             continue;
 
         struct rs_amount amount = rs_nvprof_amount(file, i, &unit);
@@ -204,6 +235,9 @@ const char *rs_nvprof_take_metric_summary(struct rs_nvprof *file)
         return "Device does not end in a number in parentheses";
     if (launches <= 0 || name.size == 0)
         return "Invocations is no whole number from 1 up, or the metric has no name";
+    if (looks_grouped(file, position[RS_NVPROF_MEAN]) ||
+        looks_grouped(file, position[RS_NVPROF_TOTAL]))
+        return GROUPED;
     if (isnan(sum.real))
         sum = rs_multiply(mean.exact, launches) != RS_UNKNOWN
                   ? rs_amount_of(mean.exact * launches)
