@@ -15,6 +15,7 @@ enum rs_need {
     RS_FACET_COPIES = 1 << 8,
     RS_FACET_SAMPLES = 1 << 9,
     RS_FACET_PHASES = 1 << 10,
+    RS_FACET_MODELS = 1 << 13,
 
     RS_NEED_HOST_NAMES = 1 << 16, /* without it, operators and API calls may be nameless */
     RS_NEED_PYTHON = 1 << 17,     /* Python frames, often most of a file */

@@ -1,4 +1,4 @@
-/* model/step_totals.h: the facet for inputs that state where the time went. */
+/* model/step_totals.h: the facets for inputs that state where the time went. */
 #ifndef RS_MODEL_STEP_TOTALS_H
 #define RS_MODEL_STEP_TOTALS_H
 
@@ -8,8 +8,39 @@
 struct rs_step_total {
     int32_t device, step;
     int64_t span_ns, compute_ns, comm_ns, overlap_ns, exposed_comm_ns, memory_ns, idle_ns, stage_ns;
+
+    /* A vendor's summary is of a device even if it names none. Only it has the two fields below. */
+    bool is_summary;
+    int64_t free_ns; /* memory plus idle */
+    int64_t model;
 };
 
-#define RS_STEP_TOTAL_FACETS(X) X(rs_step_total, step_totals, {0})
+/* The compiled graph that a device event ran in. It comes with RS_FACET_MODELS. */
+struct rs_model_event {
+    uint32_t event; /* an event's index */
+    int64_t model;
+};
+
+/* A kind of device work that the input would not show, so that its absence says nothing. */
+struct rs_blind_spot {
+    enum rs_kind kind;
+};
+
+/* One iteration in the terms of msprof's step trace, for `compat msprof` alone. Doubles, since
+ * that tool's output is not rounded. It comes with RS_FACET_MODELS. */
+struct rs_iteration {
+    int32_t step;
+    int64_t model, calls;
+    double time_us;
+    double passes_us;       /* from the forward pass's start to the backward pass's end, or 0 */
+    double comm_us;         /* summed over the calls */
+    double comm_in_pass_us; /* of those that began before the backward pass ended */
+};
+
+#define RS_STEP_TOTAL_FACETS(X)                                            \
+    X(rs_step_total, step_totals, {0})                                     \
+    X(rs_model_event, model_events, RS_EVENT_FIELD(rs_model_event, event)) \
+    X(rs_blind_spot, blind_spots, {0})                                     \
+    X(rs_iteration, iterations, {0})
 
 #endif
