@@ -4,13 +4,25 @@
 #include "base/intervals.h"
 #include "base/sort.h"
 
+#include <inttypes.h>
+
 enum {
     TIMES,
+    NOTED,
+    MODELS
+};
+
+enum note {
     ON_HOST,
     STEPS_BY_TIME,
     STAGE_UNKNOWN,
     EMPTY,
-    NO_STEPS
+    NO_STEPS,
+    SUMMARISED,
+    NO_COPIES,
+    NO_KERNELS,
+    SUMMARY_LEFT_OUT,
+    NO_SUCH_MODEL,
 };
 
 static const struct rs_schema breakdown = {
@@ -27,6 +39,7 @@ static const struct rs_schema breakdown = {
         {"memory_ns", RS_DURATION, "memory", RS_SUM},
         {"idle_ns", RS_DURATION, "idle", RS_SUM},
         {"stage_ns", RS_DURATION, "stage", RS_SUM},
+        {"free_ns", RS_DURATION, NULL, RS_SUM},
         {"host", RS_TEXT, "host"},
         {0},
     },
@@ -36,7 +49,13 @@ static const struct rs_schema breakdown = {
 /* The ranks that a note is about. */
 static const struct rs_schema noted = {
     "noted",
-    (const struct rs_column[]){{"rank", RS_INT, .fold = RS_KEY}, {0}},
+    (const struct rs_column[]){
+        {"rank", RS_INT, .fold = RS_KEY}, {"note", RS_INT, .fold = RS_KEY}, {0}},
+};
+
+static const struct rs_schema models = {
+    "models",
+    (const struct rs_column[]){{"model", RS_INT, .fold = RS_KEY}, {0}},
 };
 
 /* Unions of intervals, each growing as events come by in order of start. */
@@ -50,7 +69,7 @@ struct measure {
     const struct rs_rank *rank;
     const uint8_t *receives;
     struct rs_mapping *mapping;
-    bool on_host, knows_compute;
+    bool on_host, knows_compute, knows_copies;
 };
 
 static struct sweep empty_sweep(int64_t first_ns)
@@ -82,6 +101,13 @@ static void sweep_over(struct sweep *sweep, const struct measure *measure, uint3
         rs_cover_add(&sweep->compute_or_perhaps_receive, start_ns, end_ns);
 }
 
+static int64_t free_time(const struct rs_step_total *total)
+{
+    return total->memory_ns == RS_UNKNOWN || total->idle_ns == RS_UNKNOWN
+               ? RS_UNKNOWN
+               : rs_add(total->memory_ns, total->idle_ns);
+}
+
 static struct rs_step_total totals_of(const struct sweep *sweep, const struct measure *measure)
 {
     struct rs_step_total total = {
@@ -105,12 +131,17 @@ static struct rs_step_total totals_of(const struct sweep *sweep, const struct me
     } else if (!measure->knows_compute) {
         total.compute_ns = total.overlap_ns = total.exposed_comm_ns = total.idle_ns = RS_UNKNOWN;
     }
+    total.free_ns = free_time(&total);
+    if (!measure->knows_copies)
+        total.memory_ns = total.idle_ns = RS_UNKNOWN;
+    if (!measure->on_host && !measure->knows_compute)
+        total.span_ns = total.stage_ns = RS_UNKNOWN;
     return total;
 }
 
-static void note(struct rs_mapping *mapping, int which, const struct rs_rank *rank)
+static void note(struct rs_mapping *mapping, enum note which, const struct rs_rank *rank)
 {
-    rs_table_add(mapping->partials[which], RS_ROW(rs_int(rank->number)));
+    rs_table_add(mapping->partials[NOTED], RS_ROW(rs_int(rank->number), rs_int(which)));
 }
 
 static void add_row(struct rs_mapping *mapping, const struct rs_rank *rank,
@@ -121,7 +152,7 @@ static void add_row(struct rs_mapping *mapping, const struct rs_rank *rank,
                         rs_int(total.span_ns), rs_int(total.compute_ns), rs_int(total.comm_ns),
                         rs_int(total.overlap_ns), rs_int(total.exposed_comm_ns),
                         rs_int(total.memory_ns), rs_int(total.idle_ns), rs_int(total.stage_ns),
-                        rs_text(rs_rank_text(rank, rank->host))));
+                        rs_int(total.free_ns), rs_text(rs_rank_text(rank, rank->host))));
 }
 
 /* A row's device and step in one sortable number. */
@@ -162,7 +193,7 @@ static size_t measure_row(const struct measure *measure, const rs_keys *order, s
     total.device = (int32_t)((key >> 32) - 1);
     total.step = (int32_t)((key & UINT32_MAX) - 1);
     add_row(measure->mapping, rank, total);
-    if (total.stage_ns == RS_UNKNOWN)
+    if (total.stage_ns == RS_UNKNOWN && total.span_ns != RS_UNKNOWN)
         note(measure->mapping, STAGE_UNKNOWN, rank);
     return i;
 }
@@ -173,8 +204,39 @@ static bool is_measured(const struct measure *measure, enum rs_kind kind)
                             : rs_kind_is_device_work(kind);
 }
 
+static bool is_blind_to(const struct rs_rank *rank, enum rs_kind kind)
+{
+    for (size_t i = 0; i < rank->blind_spots.count; i++)
+        if (rank->blind_spots.items[i].kind == kind)
+            return true;
+    return false;
+}
+
+/* What the user asked for. */
+struct choice {
+    bool per_step;
+    int64_t model; /* unknown for all */
+};
+
+static enum rs_status choose(const struct rs_settings *settings, struct rs_error *error,
+                             struct choice *choice)
+{
+    *choice = (struct choice){rs_settings_has(settings, "per-step"), RS_UNKNOWN};
+    return rs_settings_int(settings, "model", 0, error, &choice->model);
+}
+
+static void line_up(rs_keys *order, const struct measure *measure, uint32_t event, bool per_step)
+{
+    const struct rs_events *events = &measure->rank->events;
+
+    if (is_measured(measure, events->kind[event]))
+        RS_PUSH(order, (struct rs_key){row_key(rs_rank_device_of(measure->rank, event),
+                                               per_step ? events->step[event] : RS_NO_STEP),
+                                       events->start_ns[event], event});
+}
+
 static enum rs_status measure_events(const struct rs_rank *rank, struct rs_mapping *mapping,
-                                     bool per_step, struct rs_error *error)
+                                     struct choice choice, struct rs_error *error)
 {
     const struct rs_events *events = &rank->events;
     struct rs_arena arena = {0};
@@ -182,48 +244,96 @@ static enum rs_status measure_events(const struct rs_rank *rank, struct rs_mappi
                               .on_host = !rs_rank_has_device_work(rank)};
     rs_keys order = {0};
 
-    measure.knows_compute = !measure.on_host || memchr(events->kind, RS_KIND_OP, events->count);
-    for (uint32_t i = 0; i < events->count; i++)
-        if (is_measured(&measure, events->kind[i]))
-            RS_PUSH(&order, (struct rs_key){row_key(rs_rank_device_of(rank, i),
-                                                    per_step ? events->step[i] : RS_NO_STEP),
-                                            events->start_ns[i], i});
+    measure.knows_compute = measure.on_host
+                                ? memchr(events->kind, RS_KIND_OP, events->count) != NULL
+                                : !is_blind_to(rank, RS_KIND_KERNEL) ||
+                                      memchr(events->kind, RS_KIND_KERNEL, events->count);
+    measure.knows_copies = measure.on_host || !is_blind_to(rank, RS_KIND_COPY);
+    for (uint32_t i = 0; choice.model == RS_UNKNOWN && i < events->count; i++)
+        line_up(&order, &measure, i, choice.per_step);
+    for (size_t i = 0; i < rank->model_events.count; i++) {
+        struct rs_model_event tagged = rank->model_events.items[i];
+
+        rs_table_add(mapping->partials[MODELS], RS_ROW(rs_int(tagged.model)));
+        if (tagged.model == choice.model && tagged.event != RS_NO_EVENT)
+            line_up(&order, &measure, tagged.event, choice.per_step);
+    }
     rs_keys_sort(&order);
 
     bool failed = order.failed || arena.failed;
     for (size_t i = 0; i < order.count && !failed;)
         i = measure_row(&measure, &order, i);
-    if (measure.on_host)
+    if (choice.model != RS_UNKNOWN && order.count == 0)
+        note(mapping, NO_SUCH_MODEL, rank);
+    else if (measure.on_host)
         note(mapping, ON_HOST, rank);
+    else if (!measure.knows_copies)
+        note(mapping, measure.knows_compute ? NO_COPIES : NO_KERNELS, rank);
     RS_VEC_FREE(&order);
     rs_arena_free(&arena);
     return failed ? rs_fail_memory(error) : RS_OK;
 }
 
-static enum rs_status breakdown_map(const struct rs_rank *rank, struct rs_mapping *mapping,
-                                    struct rs_error *error)
+static int64_t model_of(const struct rs_step_total *total)
 {
-    bool per_step = rs_settings_has(mapping->settings, "per-step");
+    return total->is_summary ? total->model : RS_UNKNOWN;
+}
 
-    if (rank->steps_by_device_time)
-        note(mapping, STEPS_BY_TIME, rank);
-    if (rank->events.count > 0 && (rank->step_totals.count == 0 || rs_rank_has_device_work(rank))) {
-        if (per_step && rank->steps.count == 0)
-            note(mapping, NO_STEPS, rank);
-        return measure_events(rank, mapping, per_step, error);
-    }
+static void copy_totals(const struct rs_rank *rank, struct rs_mapping *mapping,
+                        struct choice choice)
+{
+    bool has_whole_steps = false, has_row = false;
+
+    /* Rows of no model cover whole steps, and so the models that ran in them. */
+    for (size_t i = 0; i < rank->step_totals.count; i++)
+        has_whole_steps |= model_of(&rank->step_totals.items[i]) == RS_UNKNOWN;
     for (size_t i = 0; i < rank->step_totals.count; i++) {
         struct rs_step_total total = rank->step_totals.items[i];
 
-        total.step = per_step ? total.step : RS_NO_STEP;
+        if (model_of(&total) != RS_UNKNOWN)
+            rs_table_add(mapping->partials[MODELS], RS_ROW(rs_int(total.model)));
+        if (model_of(&total) != choice.model && (has_whole_steps || choice.model != RS_UNKNOWN))
+            continue;
+        total.step = choice.per_step ? total.step : RS_NO_STEP;
+        total.free_ns = total.is_summary ? total.free_ns : free_time(&total);
         add_row(mapping, rank, total);
-        if (total.device == RS_NONE)
-            note(mapping, ON_HOST, rank);
+        has_row = true;
+        if (total.is_summary || total.device == RS_NONE)
+            note(mapping, total.is_summary ? SUMMARISED : ON_HOST, rank);
     }
-    if (rank->step_totals.count == 0) {
-        add_row(mapping, rank,
-                (struct rs_step_total){RS_NONE, RS_NO_STEP, RS_UNKNOWN, RS_UNKNOWN, RS_UNKNOWN,
-                                       RS_UNKNOWN, RS_UNKNOWN, RS_UNKNOWN, RS_UNKNOWN, RS_UNKNOWN});
+    if (!has_row)
+        note(mapping, NO_SUCH_MODEL, rank);
+}
+
+/* A summary says more than a list of collectives without the kernels between them. */
+static bool events_say_more(const struct rs_rank *rank)
+{
+    if (rank->events.count == 0 || rank->step_totals.count == 0)
+        return rank->events.count > 0;
+    return is_blind_to(rank, RS_KIND_KERNEL)
+               ? memchr(rank->events.kind, RS_KIND_KERNEL, rank->events.count) != NULL
+               : rs_rank_has_device_work(rank);
+}
+
+static enum rs_status breakdown_map(const struct rs_rank *rank, struct rs_mapping *mapping,
+                                    struct rs_error *error)
+{
+    struct choice choice;
+
+    choose(mapping->settings, error, &choice);
+    if (rank->steps_by_device_time)
+        note(mapping, STEPS_BY_TIME, rank);
+    if (events_say_more(rank)) {
+        if (choice.per_step && rank->steps.count == 0)
+            note(mapping, NO_STEPS, rank);
+        if (rank->step_totals.count > 0 && is_blind_to(rank, RS_KIND_KERNEL))
+            note(mapping, SUMMARY_LEFT_OUT, rank);
+        return measure_events(rank, mapping, choice, error);
+    }
+    if (rank->step_totals.count > 0 || choice.model != RS_UNKNOWN) {
+        copy_totals(rank, mapping, choice);
+    } else {
+        add_row(mapping, rank, rs_step_total_blank(RS_NONE, RS_NO_STEP));
         note(mapping, EMPTY, rank);
     }
     return RS_OK;
@@ -232,9 +342,51 @@ static enum rs_status breakdown_map(const struct rs_rank *rank, struct rs_mappin
 static enum rs_status breakdown_prepare(const struct rs_settings *settings, struct rs_error *error,
                                         unsigned *needs)
 {
-    (void)error;
-    if (rs_settings_has(settings, "per-step"))
-        *needs |= RS_NEED_STEPS;
+    struct choice choice;
+    enum rs_status status = choose(settings, error, &choice);
+
+    *needs |=
+        (choice.per_step ? RS_NEED_STEPS : 0) | (choice.model != RS_UNKNOWN ? RS_FACET_MODELS : 0);
+    return status;
+}
+
+/* NULL if the note is about no rank. */
+static const char *ranks_noted(struct rs_finishing *finishing, enum note which)
+{
+    const struct rs_table *all = finishing->partials[NOTED];
+    struct rs_table *ranks = rs_table_create(&noted);
+
+    for (size_t row = 0; row < all->row_count; row++)
+        if (rs_table_get(all, row, "note").number == which)
+            rs_table_add(ranks, (struct rs_row){rs_table_row(all, row), all->column_count});
+
+    const char *text =
+        ranks && ranks->row_count ? rs_describe_ranks(ranks, finishing->scratch) : NULL;
+    finishing->scratch->failed |= !ranks || rs_table_failed(ranks);
+    rs_table_destroy(ranks);
+    return text;
+}
+
+static enum rs_status account_for_models(struct rs_finishing *finishing, bool has_rows,
+                                         struct rs_error *error)
+{
+    enum {
+        SHOWN_MAX = 16
+    };
+    struct rs_table *found = finishing->partials[MODELS];
+    const char *chosen = rs_settings_text(finishing->settings, "model"), *list = "";
+
+    rs_table_sort(found, "model");
+    for (size_t row = 0; row < found->row_count && row < SHOWN_MAX; row++)
+        list = rs_arena_printf(finishing->scratch, "%s%s%" PRId64 "%s", list, row ? ", " : "",
+                               rs_table_row(found, row)->number,
+                               row + 1 == SHOWN_MAX && found->row_count > SHOWN_MAX ? ", ..." : "");
+    if (chosen && !has_rows)
+        return rs_fail(error, RS_BAD_INPUT, "--model %s chooses nothing: %s%s", chosen,
+                       found->row_count ? "the models are " : "the input names no models", list);
+    if (!chosen && found->row_count > 1)
+        rs_messages_add(&finishing->result->notes, NULL,
+                        "The rows cover models %s together; --model N chooses one.", list);
     return RS_OK;
 }
 
@@ -247,23 +399,38 @@ static enum rs_status breakdown_finish(struct rs_finishing *finishing, struct rs
              "kernels with ProfilerActivity.CUDA, and writes them late in the file.)"},
         [STEPS_BY_TIME] = {"No launch calls on", "device events count in the step in which they "
                                                  "ran, which may be later than their own."},
-        [STAGE_UNKNOWN] = {"Stage time is unknown on",
-                           "some communication kernels may be pipeline receives, and the trace "
-                           "does not say which. Profile with ProfilerActivity.CPU as well."},
+        [STAGE_UNKNOWN] =
+            {"Stage time is unknown on",
+             "some communication kernels may be pipeline receives, and the trace "
+             "does not say which. With NCCL, profile with ProfilerActivity.CPU as well."},
+        [SUMMARISED] = {"Only a summary for",
+                        "the times are the vendor's, and what it does not hold is unknown. Free is "
+                        "memory plus idle."},
+        [NO_COPIES] = {"No record of copies on", "memory and idle are unknown; free is their sum."},
+        [NO_KERNELS] = {"Only communication is recorded on", "the other times are unknown."},
+        [SUMMARY_LEFT_OUT] = {"Some captures have only a summary on",
+                              "their computation is left out; give them alone to see it."},
+        [NO_SUCH_MODEL] = {"The model did not run on", "left out."},
         [EMPTY] = {"No timed events on", "its times are unknown."},
         [NO_STEPS] = {"No step marks on", "one row holds the whole trace. To mark steps, give the "
                                           "profiler a schedule and call its step()."},
     };
     struct rs_table *table = rs_result_adopt(finishing->result, &finishing->partials[TIMES]);
 
-    (void)error;
+    if (!table)
+        return rs_fail_memory(error);
     rs_table_sort(table, "rank,device,step");
-    for (size_t i = ON_HOST; i < RS_COUNT(notes); i++)
-        if (finishing->partials[i]->row_count > 0)
-            rs_messages_add(&finishing->result->notes, NULL, "%s %s: %s", notes[i][0],
-                            rs_describe_ranks(finishing->partials[i], finishing->scratch),
+    for (enum note i = 0; i < RS_COUNT(notes); i++) {
+        const char *ranks = ranks_noted(finishing, i);
+
+        if (ranks)
+            rs_messages_add(&finishing->result->notes, NULL, "%s %s: %s", notes[i][0], ranks,
                             notes[i][1]);
-    return RS_OK;
+        /* Elsewhere it would only repeat two columns. */
+        if (ranks && (i == SUMMARISED || i == NO_COPIES))
+            table->columns[rs_table_column(table, "free_ns")].label = "free";
+    }
+    return account_for_models(finishing, table->row_count > 0, error);
 }
 
 const struct rs_analysis rs_analysis_breakdown = {
@@ -276,6 +443,7 @@ const struct rs_analysis rs_analysis_breakdown = {
             "  overlap   both at once; exposed is comm minus overlap\n"
             "  memory    only copies or memsets run\n"
             "  idle      nothing runs\n"
+            "  free      memory plus idle, for inputs that do not tell them apart\n"
             "  stage     span minus the time blocked in pipeline receives\n"
             "With --per-step, a device event counts in the step that launched it; what was\n"
             "launched outside any step gets a row without one.\n"
@@ -283,9 +451,14 @@ const struct rs_analysis rs_analysis_breakdown = {
             "Examples:\n"
             "  rankscope breakdown traces/\n"
             "  rankscope breakdown traces/ --per-step --ranks 0-7 --format csv -o steps.csv",
-    .options = (const struct rs_option[]){{"per-step", NULL, "a row for each step"}, {0}},
+    .options =
+        (const struct rs_option[]){
+            {"per-step", NULL, "a row for each step"},
+            {"model", "N", "only this model, where the input has several (Ascend)"},
+            {0},
+        },
     .uses = {&rs_analysis_stream_overlap},
-    .partials = {&breakdown, &noted, &noted, &noted, &noted, &noted},
+    .partials = {&breakdown, &noted, &models},
     .needs = RS_FACET_EVENTS | RS_FACET_COMMS | RS_FACET_STEP_TOTALS,
     .prepare = breakdown_prepare,
     .map = breakdown_map,

@@ -15,6 +15,15 @@ struct rs_step_total {
     int64_t model;
 };
 
+/* A summary that holds nothing yet. */
+static inline struct rs_step_total rs_step_total_blank(int32_t device, int32_t step)
+{
+    const int64_t none = RS_UNKNOWN;
+
+    return (struct rs_step_total){device, step, none, none, none, none, none,
+                                  none,   none, none, true, none, none};
+}
+
 /* The compiled graph that a device event ran in. It comes with RS_FACET_MODELS. */
 struct rs_model_event {
     uint32_t event; /* an event's index */

@@ -90,8 +90,8 @@ static enum rs_status read_file(struct rs_ascend_reading *reading, struct rs_err
 }
 
 /* The caller names the source's first file, which need not be the one at fault. */
-static enum rs_status give_up(const struct rs_ascend_reading *reading, const struct rs_input *culprit,
-                              struct rs_error *error)
+static enum rs_status give_up(const struct rs_ascend_reading *reading,
+                              const struct rs_input *culprit, struct rs_error *error)
 {
     const struct rs_source *source = &reading->folder->source;
     size_t first = 0;

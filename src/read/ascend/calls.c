@@ -67,7 +67,8 @@ static int64_t element_bytes(const char *dtype)
 /* HCCL's count is of one rank's share. Of a batch or an all-to-all it does not give the whole. */
 static void size_comm(struct rs_comm *comm, int64_t share_bytes)
 {
-    int64_t all_bytes = rs_multiply(share_bytes, comm->group_size > 0 ? comm->group_size : RS_UNKNOWN);
+    int64_t all_bytes =
+        rs_multiply(share_bytes, comm->group_size > 0 ? comm->group_size : RS_UNKNOWN);
 
     switch (comm->op) {
     case RS_OP_ALL_REDUCE:

@@ -159,7 +159,8 @@ void rs_ascend_choose(struct rs_ascend_folder *folder, struct rs_arena *arena)
         if (is_best && role)
             input->role = role;
         else
-            input->passed_over = rs_arena_printf(
-                arena, "%s has the same facts", richer ? rs_path_name(richer->file.path) : "another");
+            input->passed_over =
+                rs_arena_printf(arena, "%s has the same facts",
+                                richer ? rs_path_name(richer->file.path) : "another");
     }
 }

@@ -25,7 +25,8 @@ static enum rs_status load(struct document *document, struct rs_error *error)
             status = rs_fail_memory(error);
             break;
         }
-        status = rs_stream_read(stream, document->text.items + document->text.count, room, error, &got);
+        status =
+            rs_stream_read(stream, document->text.items + document->text.count, room, error, &got);
         document->text.count += got;
         if (got < room)
             break;
@@ -69,7 +70,8 @@ static struct rs_json_value take(struct document *document)
     return document->verdict == RS_JSON_WHOLE ? value : RS_JSON_NONE;
 }
 
-static enum rs_status finish(struct document *document, enum rs_status status, struct rs_error *error)
+static enum rs_status finish(struct document *document, enum rs_status status,
+                             struct rs_error *error)
 {
     const struct rs_ascend_reading *reading = document->reading;
 
@@ -110,8 +112,8 @@ static void take_call(struct document *document, int32_t rank)
     struct rs_ascend_call_name name = rs_ascend_parse_call(document->name);
     document->taken++;
     document->senseless += !rs_ascend_take_listed_call(
-        document->reading, rank, name, step_of(document), number_of(times, "Start Timestamp(us)", 3),
-        number_of(times, "Elapse Time(ms)", 6));
+        document->reading, rank, name, step_of(document),
+        number_of(times, "Start Timestamp(us)", 3), number_of(times, "Elapse Time(ms)", 6));
 
     struct rs_ascend_part *part = rs_ascend_find_part(document->reading, rank);
     if (part && rs_bytes_starts(document->outer, "("))
@@ -147,9 +149,9 @@ static void take_links(struct document *document)
         };
         hop.source = rs_ascend_small(rs_take_int(&ends));
         document->taken++;
-        document->senseless +=
-            !rs_ascend_take_matrix_entry(document->reading, document->name,
-                                         rs_json_bytes(rs_json_member(link, "Transport Type")), hop);
+        document->senseless += !rs_ascend_take_matrix_entry(
+            document->reading, document->name,
+            rs_json_bytes(rs_json_member(link, "Transport Type")), hop);
     }
 }
 

@@ -13,8 +13,7 @@ enum {
     API_PYTHON = 50003
 };
 
-struct tables
-{
+struct tables {
     struct rs_ascend_reading *reading;
     struct rs_ascend_part *part;
     sqlite3 *database;
@@ -57,8 +56,8 @@ static void correlate(struct tables *tables, bool is_call, int64_t id, int64_t s
 
     if (event == RS_NO_EVENT || id < 0 || !part->rank->events.launch)
         return;
-    rs_correlations_add(is_call ? &part->correlations.calls : &part->correlations.work, id, start_ns,
-                        event);
+    rs_correlations_add(is_call ? &part->correlations.calls : &part->correlations.work, id,
+                        start_ns, event);
     if (!is_call && part->rank->events.step)
         RS_PUSH(&part->asked, (struct rs_key){id, 0, event});
 }
@@ -80,7 +79,8 @@ static void read_labels(struct tables *tables)
         part->device = (int32_t)rs_max(rs_ascend_small(rs_query_int(&query, 0)), 0);
         RS_PUSH(&part->rank->devices,
                 (struct rs_device){part->device,
-                                   rs_rank_intern(part->rank, rs_query_text(&query, 1)), RS_UNKNOWN});
+                                   rs_rank_intern(part->rank, rs_query_text(&query, 1)),
+                                   RS_UNKNOWN});
     }
     rs_query_end(&query);
 
@@ -101,7 +101,7 @@ static enum rs_status read_tasks(struct tables *tables)
     struct rs_query query = rs_query_start(
         tables->database, tables->error,
         "SELECT startNs, endNs, %s, " STRING("t.taskType") ", deviceId, streamId, connectionId, %s"
-        " FROM TASK t",
+                                                           " FROM TASK t",
         has(tables, "COMPUTE_TASK_INFO")
             ? "(SELECT value FROM COMPUTE_TASK_INFO c JOIN STRING_IDS s ON s.id = c.name"
               " WHERE c.globalTaskId = t.globalTaskId)"
@@ -130,15 +130,21 @@ static enum rs_status read_calls(struct tables *tables)
 {
     const char *table = "COMMUNICATION_OP";
     struct rs_ascend_part *part = tables->part;
-    bool has_types = has(tables, "ENUM_HCCL_DATA_TYPE") &&
-                     rs_database_has(tables->database, table, "dataType");
+    bool wants_models = rs_rank_needs(part->rank, RS_FACET_MODELS) &&
+                        rs_database_has(tables->database, "TASK", "modelId");
+    bool has_types =
+        has(tables, "ENUM_HCCL_DATA_TYPE") && rs_database_has(tables->database, table, "dataType");
     struct rs_query query = rs_query_start(
         tables->database, tables->error,
-        "SELECT startNs, endNs, " STRING("opName") ", " STRING("groupName") ", connectionId, %s, %s,"
-        " %s, %s FROM COMMUNICATION_OP",
+        "SELECT startNs, endNs, " STRING("opName") ", " STRING(
+            "groupName") ", connectionId, %s, %s,"
+                         " %s, %s, %s FROM COMMUNICATION_OP %s",
         has_types ? ENUM("ENUM_HCCL_DATA_TYPE", "dataType") : "NULL",
         column_or(tables, table, "count", "NULL"), column_or(tables, table, "rankSize", "NULL"),
-        column_or(tables, table, "deviceId", "NULL"));
+        column_or(tables, table, "deviceId", "NULL"), wants_models ? "model" : "NULL",
+        wants_models ? "LEFT JOIN (SELECT connectionId, min(modelId) model FROM TASK GROUP BY 1)"
+                       " USING (connectionId)"
+                     : "");
 
     for (struct rs_event event; next_timed(tables, &query, &event);) {
         struct rs_ascend_call_name name = rs_ascend_parse_call(rs_query_text(&query, 2));
@@ -150,6 +156,7 @@ static enum rs_status read_calls(struct tables *tables)
         struct rs_ascend_call *call = rs_ascend_add_call(part, name, event.start_ns, event.dur_ns);
         if (!call)
             continue;
+        rs_ascend_set_model(part, call->event, rs_query_int(&query, 9));
         call->dtype = rs_rank_intern(part->rank, rs_query_text(&query, 5));
         call->count = rs_query_int(&query, 6);
         call->group_size = rs_ascend_small(rs_query_int(&query, 7));
@@ -162,10 +169,14 @@ static enum rs_status read_transfers(struct tables *tables)
 {
     struct rs_query query = rs_query_start(
         tables->database, tables->error,
-        "SELECT t.startNs, t.endNs, srcRank, dstRank, size, " STRING("c.groupName") ", "
-        STRING("c.name") ", " ENUM("ENUM_HCCL_TRANSPORT_TYPE", "transportType") ", "
-        ENUM("ENUM_HCCL_LINK_TYPE", "linkType")
-        " FROM COMMUNICATION_TASK_INFO c JOIN TASK t USING (globalTaskId) WHERE size > 0");
+        "SELECT t.startNs, t.endNs, srcRank, dstRank, size, " STRING("c.groupName") ", " STRING(
+            "c.name") ", " ENUM("ENUM_HCCL_TRANSPORT_TYPE",
+                                "transportType") ", " ENUM("ENUM_HCCL_LINK_TYPE",
+                                                           "linkType") " FROM "
+                                                                       "COMMUNICATION_TASK_INFO c "
+                                                                       "JOIN TASK t USING "
+                                                                       "(globalTaskId) WHERE size "
+                                                                       "> 0");
 
     for (struct rs_event event; next_timed(tables, &query, &event);) {
         struct rs_ascend_hop hop = {
@@ -178,7 +189,8 @@ static enum rs_status read_transfers(struct tables *tables)
             .total_ns = event.dur_ns,
         };
 
-        rs_ascend_take_transfer(tables->part, rs_query_text(&query, 7), rs_query_text(&query, 8), hop);
+        rs_ascend_take_transfer(tables->part, rs_query_text(&query, 7), rs_query_text(&query, 8),
+                                hop);
     }
     return rs_query_end(&query);
 }
@@ -213,7 +225,8 @@ static enum rs_status read_operators(struct tables *tables)
     const char *type = column_or(tables, "PYTORCH_API", "type", "50001");
     struct rs_query query = rs_query_start(
         tables->database, tables->error,
-        "SELECT startNs, endNs, " STRING("name") ", globalTid, %s FROM PYTORCH_API WHERE %s IS NOT %d",
+        "SELECT startNs, endNs, " STRING(
+            "name") ", globalTid, %s FROM PYTORCH_API WHERE %s IS NOT %d",
         type, type, rs_rank_needs(tables->part->rank, RS_NEED_PYTHON) ? 0 : API_PYTHON);
 
     for (struct rs_event event; next_timed(tables, &query, &event);) {
@@ -264,7 +277,8 @@ enum rs_status rs_ascend_read_export(struct rs_ascend_reading *reading, struct r
     if (status != RS_OK)
         return status;
 
-    bool wants_askers = rs_rank_needs(tables.part->rank, RS_NEED_STEPS) && has(&tables, "PYTORCH_API");
+    bool wants_askers =
+        rs_rank_needs(tables.part->rank, RS_NEED_STEPS) && has(&tables, "PYTORCH_API");
     const struct {
         unsigned fact;
         const char *table;

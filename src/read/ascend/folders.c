@@ -113,8 +113,7 @@ static int32_t rank_of(const struct rs_ascend_folder *folder, bool is_one_captur
     for (size_t i = 0; i < folder->source.count; i++) {
         const struct rs_input *input = folder->source.inputs[i];
 
-        if (input->probe.states_rank &&
-            (!best || input->probe.variant <= best->probe.variant))
+        if (input->probe.states_rank && (!best || input->probe.variant <= best->probe.variant))
             best = input;
     }
     if (best)
@@ -193,9 +192,9 @@ void rs_ascend_group(struct rs_input **inputs, size_t count, struct rs_arena *ar
         if (rs_ascend_kind_of(inputs[i]) == RS_ASCEND_DIGEST)
             inputs[i]->passed_over = "it is a digest of the profiler's other files";
         else
-            RS_PUSH(&order, (struct rs_key){rs_strings_intern(
-                                                &keys, rs_bytes_of(key_of(inputs[i], &scratch))),
-                                            0, i});
+            RS_PUSH(&order,
+                    (struct rs_key){
+                        rs_strings_intern(&keys, rs_bytes_of(key_of(inputs[i], &scratch))), 0, i});
     }
     rs_keys_sort(&order);
     for (size_t first = 0, i = 0; i < order.count; i++) {

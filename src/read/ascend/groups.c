@@ -201,7 +201,8 @@ static void gather_members(struct rs_ascend_reading *reading, struct rs_ascend_g
     for (size_t i = 0; i < seats.count; i++) {
         struct rs_key seat = seats.items[i];
 
-        group->looks_global &= seat.minor != RS_NONE && (seat.item == VACANT || seat.item == seat.minor);
+        group->looks_global &=
+            seat.minor != RS_NONE && (seat.item == VACANT || seat.item == seat.minor);
         if (seat.item != VACANT && seat.minor == (int64_t)i)
             rs_ranges_append(&group->members, seat.item);
     }

@@ -40,8 +40,8 @@ static double real(const struct rs_query *query, int column)
 static bool open_iteration(struct rs_ascend_part *part, const struct rs_query *query)
 {
     struct rs_step_total total =
-        rs_ascend_blank_total(rs_ascend_small(rs_query_int(query, DEVICE)),
-                              rs_ascend_small(rs_query_int(query, ITERATION)));
+        rs_step_total_blank(rs_ascend_small(rs_query_int(query, DEVICE)),
+                            rs_ascend_small(rs_query_int(query, ITERATION)));
 
     total.model = rs_ascend_model(rs_query_int(query, MODEL));
     total.span_ns = real(query, TIME) > 0 ? nanoseconds(real(query, TIME)) : RS_UNKNOWN;
@@ -123,10 +123,10 @@ enum rs_status rs_ascend_read_iterations(struct rs_ascend_reading *reading, stru
     if (status != RS_OK)
         return status;
 
-    struct rs_query tables = rs_query_start(
-        database, error,
-        "SELECT substr(name, 18) FROM sqlite_master WHERE type = 'table'"
-        " AND name GLOB 'ClusterStepTrace_[0-9]*'");
+    struct rs_query tables =
+        rs_query_start(database, error,
+                       "SELECT substr(name, 18) FROM sqlite_master WHERE type = 'table'"
+                       " AND name GLOB 'ClusterStepTrace_[0-9]*'");
     while (status != RS_NO_MEMORY && rs_query_next(&tables)) {
         int32_t rank = rs_ascend_small(rs_query_int(&tables, 0));
 
@@ -272,7 +272,7 @@ enum rs_status rs_ascend_read_stage_times(struct rs_ascend_reading *reading, str
     while (rs_ascend_table_next(&table)) {
         /* Rows have no number, so one that is left out still takes its place. */
         struct rs_step_total total =
-            rs_ascend_blank_total(RS_NONE, rs_ascend_small(table.taken + table.rejected));
+            rs_step_total_blank(RS_NONE, rs_ascend_small(table.taken + table.rejected));
 
         total.compute_ns = rs_csv_decimal(csv, compute, 6);
         total.exposed_comm_ns = rs_csv_decimal(csv, exposed, 6);

@@ -22,7 +22,8 @@ static struct columns find_columns(const struct rs_ascend_table *table)
 static void take_row(struct rs_ascend_part *part, const struct rs_csv *csv,
                      const struct columns *columns, struct rs_event event)
 {
-    struct rs_bytes name = rs_csv_field(csv, columns->name), core = rs_csv_field(csv, columns->core);
+    struct rs_bytes name = rs_csv_field(csv, columns->name),
+                    core = rs_csv_field(csv, columns->core);
     int32_t device = rs_ascend_small(rs_csv_decimal(csv, columns->device, 0));
     uint32_t added;
 
@@ -39,8 +40,8 @@ static void take_row(struct rs_ascend_part *part, const struct rs_csv *csv,
             rs_ascend_track(part, part->device, "Stream", rs_csv_decimal(csv, columns->stream, 0));
         added = rs_ascend_add_event(part, event);
     }
-        rs_ascend_set_step(part, added, rs_ascend_small(rs_csv_decimal(csv, columns->step, 0)),
-                           event.start_ns, event.dur_ns);
+    rs_ascend_set_step(part, added, rs_ascend_small(rs_csv_decimal(csv, columns->step, 0)),
+                       event.start_ns, event.dur_ns);
     rs_ascend_set_model(part, added, rs_csv_decimal(csv, columns->model, 0));
 }
 

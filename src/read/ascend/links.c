@@ -47,8 +47,7 @@ void rs_ascend_take_transfer(struct rs_ascend_part *part, struct rs_bytes transp
     };
     bool is_rdma = rs_bytes_is(transport, "RDMA");
 
-    if (hop.source == RS_NONE || hop.target == RS_NONE ||
-        hop.bytes <= (is_rdma ? NOTIFY_BYTES : 0))
+    if (hop.source == RS_NONE || hop.target == RS_NONE || hop.bytes <= (is_rdma ? NOTIFY_BYTES : 0))
         return;
     hop.transport = transport_id(part, is_rdma || link.size == 0 ? transport : link);
     hop.count = 1;
@@ -77,15 +76,16 @@ void rs_ascend_finish_links(struct rs_ascend_reading *reading, struct rs_ascend_
             hop.target = rs_ascend_global_rank(part, hop.group, hop.target, &is_assumed);
         }
         is_unknown |= hop.source == RS_NONE || hop.target == RS_NONE;
-        RS_PUSH(&part->rank->links, (struct rs_link){
-                                        .traffic = hop.is_p2p ? RS_TRAFFIC_P2P : RS_TRAFFIC_COLLECTIVE,
-                                        .source = rank_end(hop.source),
-                                        .target = rank_end(hop.target),
-                                        .bytes = hop.bytes,
-                                        .count = hop.count,
-                                        .total_ns = hop.total_ns,
-                                        .transport = hop.transport,
-                                    });
+        RS_PUSH(&part->rank->links,
+                (struct rs_link){
+                    .traffic = hop.is_p2p ? RS_TRAFFIC_P2P : RS_TRAFFIC_COLLECTIVE,
+                    .source = rank_end(hop.source),
+                    .target = rank_end(hop.target),
+                    .bytes = hop.bytes,
+                    .count = hop.count,
+                    .total_ns = hop.total_ns,
+                    .transport = hop.transport,
+                });
     }
     if (is_assumed)
         rs_messages_add(reading->sink->warnings, NULL,

@@ -120,8 +120,8 @@ void rs_ascend_mark_step(struct rs_ascend_part *part, struct rs_bytes name, stru
         RS_PUSH(&part->rank->steps, step);
 }
 
-void rs_ascend_set_step(struct rs_ascend_part *part, uint32_t event, int32_t step,
-                        int64_t start_ns, int64_t dur_ns)
+void rs_ascend_set_step(struct rs_ascend_part *part, uint32_t event, int32_t step, int64_t start_ns,
+                        int64_t dur_ns)
 {
     enum {
         RECENT = 64 /* rows come roughly in order of time, and a repeated step does no harm */

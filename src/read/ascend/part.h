@@ -118,8 +118,8 @@ void rs_ascend_set_model(struct rs_ascend_part *part, uint32_t event, int64_t mo
 void rs_ascend_mark_step(struct rs_ascend_part *part, struct rs_bytes name, struct rs_event event);
 
 /* For files that state each event's step. */
-void rs_ascend_set_step(struct rs_ascend_part *part, uint32_t event, int32_t step,
-                        int64_t start_ns, int64_t dur_ns);
+void rs_ascend_set_step(struct rs_ascend_part *part, uint32_t event, int32_t step, int64_t start_ns,
+                        int64_t dur_ns);
 void rs_ascend_part_free(struct rs_ascend_part *part);
 bool rs_ascend_part_failed(const struct rs_ascend_part *part);
 
@@ -172,7 +172,8 @@ void rs_ascend_take_group_info(struct rs_ascend_part *part, struct rs_json_value
 void rs_ascend_finish_groups(struct rs_ascend_reading *reading, struct rs_ascend_part *part);
 
 /* The global rank behind a number of a group, or RS_NONE. */
-int32_t rs_ascend_global_rank(struct rs_ascend_part *part, int64_t id, int32_t number, bool *is_assumed);
+int32_t rs_ascend_global_rank(struct rs_ascend_part *part, int64_t id, int32_t number,
+                              bool *is_assumed);
 
 /* links.c */
 
@@ -190,7 +191,6 @@ void rs_ascend_finish_links(struct rs_ascend_reading *reading, struct rs_ascend_
 
 /* summaries.c */
 
-struct rs_step_total rs_ascend_blank_total(int32_t device, int32_t step);
 void rs_ascend_add_total(struct rs_ascend_part *part, struct rs_step_total total);
 
 /* Unknown if either is. */

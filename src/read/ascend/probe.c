@@ -112,7 +112,8 @@ static enum rs_ascend_kind array_kind(const struct rs_head *head, struct rs_byte
         return RS_ASCEND_DIGEST;
     if (rs_bytes_contains(text, "\"Ascend Hardware\"") || rs_bytes_contains(text, "\"CANN\"") ||
         (rs_json_is_string(value_after(text, "\"ts\"")) &&
-         (rs_bytes_contains(text, "\"Fwd thread id\"") || rs_bytes_contains(text, "\"Task Type\""))))
+         (rs_bytes_contains(text, "\"Fwd thread id\"") ||
+          rs_bytes_contains(text, "\"Task Type\""))))
         return RS_ASCEND_TRACE;
     return RS_ASCEND_KINDS;
 }
@@ -124,8 +125,9 @@ static struct finding examine_object(const struct rs_head *head, struct rs_bytes
     bool is_of_one_rank = rs_bytes_starts(rs_bytes_after(text, "\""), "step");
 
     if (rs_bytes_starts(name, "profiler_info") && rs_bytes_contains(name, ".json"))
-        return (struct finding){RS_ASCEND_INFO, rs_max(number_after(name, "profiler_info_"),
-                                                       rs_json_int(value_after(text, "\"rank_id\"")))};
+        return (struct finding){RS_ASCEND_INFO,
+                                rs_max(number_after(name, "profiler_info_"),
+                                       rs_json_int(value_after(text, "\"rank_id\"")))};
     if (rs_bytes_starts(name, "info.json.") && rs_bytes_contains(text, "\"DeviceInfo\""))
         return (struct finding){RS_ASCEND_INFO, rs_json_int(value_after(text, "\"rank_id\""))};
     if (rs_bytes_starts(name, "profiler_metadata.json"))
@@ -133,7 +135,8 @@ static struct finding examine_object(const struct rs_head *head, struct rs_bytes
             RS_ASCEND_METADATA,
             rs_json_int(rs_json_member(value_after(text, "\"distributed_args\""), "rank"))};
     if (rs_bytes_contains(text, "\"Communication Time Info\""))
-        return (struct finding){is_of_one_rank ? RS_ASCEND_CALLS : RS_ASCEND_CLUSTER_CALLS, RS_NONE};
+        return (struct finding){is_of_one_rank ? RS_ASCEND_CALLS : RS_ASCEND_CLUSTER_CALLS,
+                                RS_NONE};
     if (rs_bytes_contains(text, "\"Transport Type\"") &&
         rs_bytes_contains(text, "\"Transit Size(MB)\""))
         return (struct finding){is_of_one_rank ? RS_ASCEND_MATRIX : RS_ASCEND_CLUSTER_MATRIX,

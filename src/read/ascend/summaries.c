@@ -2,15 +2,6 @@
 #include "base/database.h"
 #include "read/ascend/table.h"
 
-struct rs_step_total rs_ascend_blank_total(int32_t device, int32_t step)
-{
-    return (struct rs_step_total){
-        device,     step,       RS_UNKNOWN, RS_UNKNOWN,         RS_UNKNOWN,
-        RS_UNKNOWN, RS_UNKNOWN, RS_UNKNOWN, RS_UNKNOWN,         RS_UNKNOWN,
-        .is_summary = true,     .free_ns = RS_UNKNOWN,          .model = RS_UNKNOWN,
-    };
-}
-
 void rs_ascend_add_total(struct rs_ascend_part *part, struct rs_step_total total)
 {
     RS_PUSH(&part->rank->step_totals, total);
@@ -37,7 +28,7 @@ static void take_times(struct rs_ascend_reading *reading, int32_t rank, int32_t 
                        int32_t step, const int64_t times_ns[TIMES])
 {
     struct rs_ascend_part *part = rs_ascend_part_for(reading, rank, RS_ASCEND_HAS_TIMES);
-    struct rs_step_total total = rs_ascend_blank_total(device, step);
+    struct rs_step_total total = rs_step_total_blank(device, step);
 
     if (!part)
         return;
@@ -79,9 +70,10 @@ static bool read_times(struct rs_ascend_table *table, const int *columns, int64_
 
 enum rs_status rs_ascend_read_step_times(struct rs_ascend_reading *reading, struct rs_error *error)
 {
-    static const char *const names[TIMES] = {
-        "Computing", "Communication(Not Overlapped)", "Overlapped", "Communication", "Free", "Stage",
-        "Bubble"};
+    static const char *const names[TIMES] = {"Computing",  "Communication(Not Overlapped)",
+                                             "Overlapped", "Communication",
+                                             "Free",       "Stage",
+                                             "Bubble"};
     struct rs_ascend_table table;
     const struct rs_csv *csv = &table.csv;
     int columns[TIMES];
@@ -91,7 +83,8 @@ enum rs_status rs_ascend_read_step_times(struct rs_ascend_reading *reading, stru
     for (int i = 0; i < TIMES; i++)
         columns[i] = rs_ascend_table_column(&table, names[i]);
 
-    int step = rs_ascend_table_column(&table, "Step"), type = rs_ascend_table_column(&table, "Type");
+    int step = rs_ascend_table_column(&table, "Step"),
+        type = rs_ascend_table_column(&table, "Type");
     int index = rs_ascend_table_column(&table, "Index");
     int device = rs_ascend_table_column(&table, "Device_id");
     while (rs_ascend_table_next(&table)) {
@@ -176,9 +169,9 @@ static const char *step_column(sqlite3 *database, const char *table)
 static enum rs_status query_calls(struct rs_ascend_reading *reading, sqlite3 *database,
                                   struct rs_error *error)
 {
-    const char *table = table_among(
-        database,
-        (const char *[]){"CommAnalyzerTime", "ClusterCommunicationTime", "ClusterCommAnalyzerTime"});
+    const char *table =
+        table_among(database, (const char *[]){"CommAnalyzerTime", "ClusterCommunicationTime",
+                                               "ClusterCommAnalyzerTime"});
 
     if (!table)
         return RS_OK;
@@ -196,10 +189,10 @@ static enum rs_status query_calls(struct rs_ascend_reading *reading, sqlite3 *da
         struct rs_ascend_call_name name = rs_ascend_parse_call(rs_query_text(&query, 0));
 
         name.group = rs_ascend_parse_group(rs_query_text(&query, 1));
-        senseless += !rs_ascend_take_listed_call(
-            reading, rs_ascend_small(rs_query_int(&query, 5)), name,
-            rs_ascend_parse_step(rs_query_text(&query, 2)), scaled(&query, 3, 1000),
-            scaled(&query, 4, 1000000));
+        senseless +=
+            !rs_ascend_take_listed_call(reading, rs_ascend_small(rs_query_int(&query, 5)), name,
+                                        rs_ascend_parse_step(rs_query_text(&query, 2)),
+                                        scaled(&query, 3, 1000), scaled(&query, 4, 1000000));
     }
     rs_ascend_warn_left_out(reading, senseless, "call", "with a missing or impossible number");
     return rs_query_end(&query);

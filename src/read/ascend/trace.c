@@ -121,7 +121,8 @@ static struct rs_ascend_row *row_of(struct rs_ascend_trace *trace,
                                     const struct rs_json_record *record)
 {
     int64_t pid = id_of(record, PID), tid = id_of(record, TID);
-    uint32_t *recent = &trace->recent_rows[rs_hash_int((uint64_t)pid, tid) % RS_COUNT(trace->recent_rows)];
+    uint32_t *recent =
+        &trace->recent_rows[rs_hash_int((uint64_t)pid, tid) % RS_COUNT(trace->recent_rows)];
 
     if (*recent < trace->rows.count && trace->rows.items[*recent].pid == pid &&
         trace->rows.items[*recent].tid == tid)
@@ -182,7 +183,8 @@ static void take_framework_slice(struct rs_ascend_trace *trace, const struct rs_
 
     if (event.kind == RS_KIND_OP)
         event.kind = rs_ascend_operator_kind(name);
-    if (event.kind == RS_KIND_ANNOTATION || rs_rank_needs(part->rank, RS_NEED_HOST_NAMES | RS_NEED_PYTHON))
+    if (event.kind == RS_KIND_ANNOTATION ||
+        rs_rank_needs(part->rank, RS_NEED_HOST_NAMES | RS_NEED_PYTHON))
         event.name = intern(trace, rs_json_get(record, NAME));
     if (row->track == UINT32_MAX)
         row->track = rs_ascend_track(part, RS_NONE, "Thread", row->tid);
@@ -305,16 +307,18 @@ static void take_sample(struct rs_ascend_trace *trace, const struct rs_json_reco
     struct rs_bytes name = text_of(record, NAME);
     char text[160];
 
-    if (!rs_json_next_member(&cursor, &unit, &value) || rs_json_next_member(&cursor, &other, &other))
+    if (!rs_json_next_member(&cursor, &unit, &value) ||
+        rs_json_next_member(&cursor, &other, &other))
         return;
 
-    int64_t time_ns = number_of(record, TS, 3), thousandths = rs_parse_decimal(rs_json_bytes(value), 3);
+    int64_t time_ns = number_of(record, TS, 3),
+            thousandths = rs_parse_decimal(rs_json_bytes(value), 3);
     if (!rs_time_is_possible(time_ns, 0) || thousandths == RS_UNKNOWN)
         return;
     snprintf(text, sizeof text, "%.*s: %.*s", (int)name.size, name.data, (int)unit.size, unit.data);
     RS_PUSH(&trace->part->rank->samples,
-            (struct rs_sample){rs_rank_intern(trace->part->rank, rs_bytes_of(text)), RS_NONE, time_ns,
-                               (double)thousandths / 1000});
+            (struct rs_sample){rs_rank_intern(trace->part->rank, rs_bytes_of(text)), RS_NONE,
+                               time_ns, (double)thousandths / 1000});
 }
 
 static bool take_record(void *context, const struct rs_json_record *record)
@@ -347,6 +351,11 @@ static bool take_record(void *context, const struct rs_json_record *record)
     return true;
 }
 
+static void skip_member(void *context, struct rs_json_value key, struct rs_json_value value)
+{
+    (void)context, (void)key, (void)value;
+}
+
 static enum rs_status scan_file(struct rs_ascend_trace *trace, const struct rs_file *file,
                                 struct rs_error *error)
 {
@@ -355,6 +364,7 @@ static enum rs_status scan_file(struct rs_ascend_trace *trace, const struct rs_f
         .array_key = "traceEvents",
         .member_keys = (const char *const[]){NULL},
         .on_record = take_record,
+        .on_member = skip_member,
         .context = trace,
     };
     struct rs_json_outcome outcome;
@@ -366,6 +376,8 @@ static enum rs_status scan_file(struct rs_ascend_trace *trace, const struct rs_f
         return rs_fail(error, RS_BAD_INPUT, "no event can be read: %s",
                        outcome.broken.count > 0 ? "none has a valid ph, ts and dur"
                                                 : "the file ends before the first");
+    trace->part->rank->is_cut |=
+        outcome.cut_off.count > 0 && trace->reading->facts & RS_ASCEND_HAS_KERNELS;
     rs_json_outcome_warn(&outcome, file->path, trace->reading->sink->warnings);
     return RS_OK;
 }
@@ -389,7 +401,8 @@ enum rs_status rs_ascend_read_trace(struct rs_ascend_reading *reading, struct rs
 
         enum rs_status outcome = scan_file(&trace, &input->file, error);
         if (outcome != RS_OK && rs_ascend_slice_of(input) != RS_UNKNOWN)
-            rs_messages_add(reading->sink->warnings, input->file.path, "not read: %s", error->message);
+            rs_messages_add(reading->sink->warnings, input->file.path, "not read: %s",
+                            error->message);
         status = is_first || outcome == RS_OK || outcome == RS_NO_MEMORY ? outcome : status;
         is_first = false;
     }

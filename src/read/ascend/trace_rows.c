@@ -90,7 +90,8 @@ static void place(struct rs_ascend_trace *trace, const struct rs_ascend_slice *s
     if (kind == RS_KIND_ANNOTATION)
         rs_ascend_mark_step(part, name, (struct rs_event){start_ns, events->dur_ns[event]});
     if (kind == RS_KIND_COMM_KERNEL && rs_ascend_make_call(part, event, rs_ascend_parse_call(name)))
-        RS_PUSH(calls_by_row, (struct rs_key){row_index, start_ns, (uint32_t)part->calls.count - 1});
+        RS_PUSH(calls_by_row,
+                (struct rs_key){row_index, start_ns, (uint32_t)part->calls.count - 1});
     if (events->launch && slice->connection >= 0 && kind != RS_KIND_ANNOTATION)
         rs_correlations_add(kind == RS_KIND_API ? &part->correlations.calls
                                                 : &part->correlations.work,
@@ -174,7 +175,8 @@ void rs_ascend_place_slices(struct rs_ascend_trace *trace)
     attach_transfers(trace, &calls_by_row);
     name_devices(part);
     /* A fuller file has the calls; these only told the transfers' groups. */
-    for (; !(trace->reading->facts & RS_ASCEND_HAS_CALLS) && part->calls.count > 0; part->calls.count--)
+    for (; !(trace->reading->facts & RS_ASCEND_HAS_CALLS) && part->calls.count > 0;
+         part->calls.count--)
         part->rank->events.kind[part->calls.items[part->calls.count - 1].event] = RS_KIND_DROPPED;
     part->has_copies |= (trace->reading->facts & RS_ASCEND_HAS_KERNELS) != 0;
     RS_VEC_FREE(&calls_by_row);
