@@ -59,10 +59,11 @@ static enum rs_status check_type(const char *typed, struct rs_error *error)
 
     if (type == 6)
         return RS_OK;
-    return rs_fail(error, RS_BAD_USAGE,
-                   "--data-type %s (%s) is not supported: only 6, cluster communication, is%s",
-                   typed, type >= 0 && type < (int64_t)RS_COUNT(names) && names[type] ? names[type] : "another query",
-                   type == 7 ? "; see `rankscope matrix`" : "");
+    return rs_fail(
+        error, RS_BAD_USAGE,
+        "--data-type %s (%s) is not supported: only 6, cluster communication, is%s", typed,
+        type >= 0 && type < (int64_t)RS_COUNT(names) && names[type] ? names[type] : "another query",
+        type == 7 ? "; see `rankscope matrix`" : "");
 }
 
 static enum rs_status require(const struct rs_settings *settings, const char *name,

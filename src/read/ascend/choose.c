@@ -57,9 +57,9 @@ static void award(struct choice *choice, unsigned fact, const enum rs_ascend_kin
     const struct rs_input *winner = NULL;
 
     for (; *kinds != RS_ASCEND_KINDS; kinds++) {
-        if (winner && !choice->richer[*kinds]) {
+        if (winner) {
             choice->richer[*kinds] = winner;
-        } else if (!winner && choice->best[*kinds]) {
+        } else if (choice->best[*kinds]) {
             winner = choice->best[*kinds];
             choice->folder->supplies[*kinds] |= fact;
             choice->folder->facts |= fact;

@@ -5,13 +5,12 @@
 #include "read/ascend/table.h"
 
 /* msprof's rule: a call counts against the passes unless it began after they ended. */
-static void count_call(struct rs_iteration *iteration, double start_us, double end_us,
-                       double passes_end_us)
+static void count_call(struct rs_iteration *iteration, double dur_us, bool begins_after_passes)
 {
     iteration->calls++;
-    iteration->comm_us += end_us - start_us;
-    if (!(iteration->passes_us > 0 && start_us > passes_end_us))
-        iteration->comm_in_pass_us += end_us - start_us;
+    iteration->comm_us += dur_us;
+    if (!(iteration->passes_us > 0 && begins_after_passes))
+        iteration->comm_in_pass_us += dur_us;
 }
 
 static int64_t nanoseconds(double us)
@@ -53,8 +52,24 @@ static bool open_iteration(struct rs_ascend_part *part, const struct rs_query *q
     return !rs_rank_failed(part->rank);
 }
 
+/* The file names no streams, so calls that run at once are spread over lanes. */
+struct lanes {
+    struct rs_cover cover;
+    int64_t ends_ns[16];
+};
+
+static int64_t free_lane(struct lanes *lanes, int64_t start_ns, int64_t end_ns)
+{
+    size_t lane = 0;
+
+    while (lane + 1 < RS_COUNT(lanes->ends_ns) && lanes->ends_ns[lane] > start_ns)
+        lane++;
+    lanes->ends_ns[lane] = end_ns;
+    return (int64_t)lane;
+}
+
 static bool take_all_reduce(struct rs_ascend_part *part, const struct rs_query *query,
-                            struct rs_cover *cover)
+                            struct lanes *lanes)
 {
     struct rs_rank *rank = part->rank;
     struct rs_step_total *total = &rank->step_totals.items[rank->step_totals.count - 1];
@@ -63,17 +78,21 @@ static bool take_all_reduce(struct rs_ascend_part *part, const struct rs_query *
 
     if (start_ns == RS_UNKNOWN || end_ns < start_ns)
         return false;
-    count_call(&rank->iterations.items[rank->iterations.count - 1], real(query, CALL_START),
-               real(query, CALL_END), real(query, PASSES_END));
-    rs_cover_add(cover, start_ns, end_ns);
-    total->comm_ns = cover->length_ns;
+    count_call(&rank->iterations.items[rank->iterations.count - 1],
+               real(query, CALL_END) - real(query, CALL_START),
+               real(query, CALL_START) > real(query, PASSES_END));
+    rs_cover_add(&lanes->cover, start_ns, end_ns);
+    total->comm_ns = lanes->cover.length_ns;
 
     struct rs_ascend_call_name name = {rs_bytes_of("AllReduce"), RS_ASCEND_NO_GROUP, RS_UNKNOWN};
-    const struct rs_ascend_call *call = rs_ascend_add_call(part, name, start_ns, end_ns - start_ns);
-    if (call) {
-        rs_ascend_set_step(part, call->event, total->step, start_ns, end_ns - start_ns);
-        rs_ascend_set_model(part, call->event, total->model);
-    }
+    uint32_t track =
+        rs_ascend_track(part, part->device, "Lane", free_lane(lanes, start_ns, end_ns));
+    uint32_t event = rs_ascend_add_event(
+        part, (struct rs_event){start_ns, end_ns - start_ns, 0, track, RS_KIND_COMM_KERNEL});
+
+    rs_ascend_make_call(part, event, name);
+    rs_ascend_set_step(part, event, total->step, start_ns, end_ns - start_ns);
+    rs_ascend_set_model(part, event, total->model);
     return true;
 }
 
@@ -93,7 +112,7 @@ static enum rs_status query_rank(struct rs_ascend_reading *reading, sqlite3 *dat
         rs_database_has(database, calls, NULL)
             ? calls
             : "(SELECT NULL model_id, NULL index_id, NULL all_reduce_start, NULL all_reduce_end)");
-    struct rs_cover cover = RS_COVER_EMPTY;
+    struct lanes lanes = {RS_COVER_EMPTY};
     int64_t row = RS_UNKNOWN, senseless = 0;
 
     for (bool is_first = true; rs_query_next(&query); is_first = false) {
@@ -104,12 +123,12 @@ static enum rs_status query_rank(struct rs_ascend_reading *reading, sqlite3 *dat
             break;
         if (is_first || rs_query_int(&query, ROW) != row) {
             row = rs_query_int(&query, ROW);
-            cover = RS_COVER_EMPTY;
+            lanes = (struct lanes){RS_COVER_EMPTY};
             if (!open_iteration(part, &query))
                 break;
         }
         if (sqlite3_column_type(query.statement, CALL_START) != SQLITE_NULL)
-            senseless += !take_all_reduce(part, &query, &cover);
+            senseless += !take_all_reduce(part, &query, &lanes);
     }
     rs_ascend_warn_left_out(reading, senseless, "all-reduce", "with an impossible time");
     return rs_query_end(&query);
@@ -219,7 +238,7 @@ static void take_calls(struct rs_ascend_part *part, const struct rs_csv *csv,
             (struct rs_ascend_call_name){rs_strings_get(&part->rank->strings, column->name),
                                          RS_ASCEND_NO_GROUP, RS_UNKNOWN});
         rs_ascend_set_step(part, event, iteration.step, start_ns, dur_ns);
-        count_call(&iteration, 0, (double)dur_ns / 1000, (double)(passes_end_ns - start_ns));
+        count_call(&iteration, (double)dur_ns / 1000, start_ns > passes_end_ns);
     }
     RS_PUSH(&part->rank->iterations, iteration);
 }

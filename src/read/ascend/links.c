@@ -62,10 +62,36 @@ static struct rs_endpoint rank_end(int32_t rank)
     return (struct rs_endpoint){rank == RS_NONE ? RS_PLACE_UNKNOWN : RS_PLACE_RANK, rank};
 }
 
+/* A single transfer has the step of the call that it is part of. */
+static void find_steps(struct rs_ascend_part *part)
+{
+    const struct rs_events *events = &part->rank->events;
+    rs_keys calls = {0};
+
+    for (size_t i = 0; i < part->calls.count; i++) {
+        const struct rs_ascend_call *call = &part->calls.items[i];
+
+        RS_PUSH(&calls, (struct rs_key){call->group, events->start_ns[call->event], call->event});
+    }
+    rs_keys_sort(&calls);
+    for (size_t i = 0; i < part->hops.count; i++) {
+        struct rs_ascend_hop *hop = &part->hops.items[i];
+        const struct rs_key *call =
+            hop->count == 1 ? rs_keys_last_up_to(&calls, hop->group, hop->start_ns) : NULL;
+
+        if (call)
+            hop->step = events->step[call->item];
+    }
+    part->rank->failed |= calls.failed;
+    RS_VEC_FREE(&calls);
+}
+
 void rs_ascend_finish_links(struct rs_ascend_reading *reading, struct rs_ascend_part *part)
 {
     bool is_assumed = false, is_unknown = false;
 
+    if (part->rank->events.step)
+        find_steps(part);
     for (size_t i = 0; rs_rank_needs(part->rank, RS_FACET_LINKS) && i < part->hops.count; i++) {
         struct rs_ascend_hop hop = part->hops.items[i];
 
@@ -85,6 +111,8 @@ void rs_ascend_finish_links(struct rs_ascend_reading *reading, struct rs_ascend_
                     .count = hop.count,
                     .total_ns = hop.total_ns,
                     .transport = hop.transport,
+                    .has_step = hop.step != RS_NO_STEP,
+                    .step = hop.step,
                 });
     }
     if (is_assumed)
