@@ -12,6 +12,7 @@ TIME_COLUMNS = "Computing,Communication(Not Overlapped),Overlapped,Communication
 TIME_FIELDS = (
     "computing, communication_not_overlapped, overlapped, communication, free, stage, bubble"
 )
+CALL_FIELDS = "hccl_op_name, group_name, start_timestamp, elapse_time, step"
 MATRIX_FIELDS = (
     "hccl_op_name, group_name, src_rank, dst_rank, transport_type, transit_size, transit_time, step"
 )
@@ -33,7 +34,7 @@ def database(path, tables):
     """`tables` maps "NAME(columns)" to rows."""
     path.parent.mkdir(parents=True, exist_ok=True)
     connection = sqlite3.connect(path)
-    connection.execute("PRAGMA synchronous = OFF")
+    connection.executescript("PRAGMA page_size = 1024; PRAGMA synchronous = OFF")
     for heading, rows in tables.items():
         marks = ",".join("?" * (heading.count(",") + 1))
         connection.execute(f"CREATE TABLE {heading}")
@@ -184,6 +185,8 @@ class Capture:
         task_columns = (
             "startNs, endNs, deviceId, connectionId, globalTaskId, taskType, streamId, modelId"
         )
+        call_columns = "opName, startNs, endNs, connectionId, groupName, dataType, count"
+        operator_columns = "startNs TEXT, endNs TEXT, globalTid, connectionId, name, type"
         transfer_columns = (
             "name, globalTaskId, groupName, srcRank, dstRank, transportType, size, linkType"
         )
@@ -192,10 +195,10 @@ class Capture:
             {
                 f"TASK({task_columns})": tasks,
                 "COMPUTE_TASK_INFO(name, globalTaskId INTEGER PRIMARY KEY)": kernels,
-                "COMMUNICATION_OP(opName, startNs, endNs, connectionId, groupName, dataType, count)": calls,
+                f"COMMUNICATION_OP({call_columns})": calls,
                 f"COMMUNICATION_TASK_INFO({transfer_columns})": transfers,
                 "CANN_API(startNs, endNs, globalTid, connectionId, name)": api,
-                "PYTORCH_API(startNs TEXT, endNs TEXT, globalTid, connectionId, name, type)": operators,
+                f"PYTORCH_API({operator_columns})": operators,
                 "CONNECTION_IDS(id, connectionId)": [(n, n) for n in range(len(self.tasks))],
                 "STEP_TIME(id, startNs, endNs)": [
                     (step, EPOCH_NS + start, EPOCH_NS + end)
@@ -267,7 +270,7 @@ class Capture:
                 f"StepTraceTime(deviceId, step TEXT, {TIME_FIELDS})": [
                     (self.device, 1, *self.summary)
                 ],
-                "CommAnalyzerTime(hccl_op_name, group_name, start_timestamp, elapse_time, step)": calls,
+                f"CommAnalyzerTime({CALL_FIELDS})": calls,
                 f"CommAnalyzerMatrix({MATRIX_FIELDS})": self.matrix_rows(),
             },
         )
