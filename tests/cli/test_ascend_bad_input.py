@@ -155,3 +155,24 @@ def test_impossible_times_are_counted(tmp_path):
     (tmp_path / TRACE).write_text(json.dumps(events))
     assert computing(tmp_path) == [(0, 20001)]
     assert "left out 1 event with a negative duration" in warnings("breakdown", tmp_path)
+
+
+def test_a_trace_that_lost_its_process_names_still_shows_the_device(tmp_path):
+    events = [event for event in Capture().events() if event["ph"] != "M"]
+    (tmp_path / TRACE).write_text(json.dumps(events))
+    assert pick(rows("breakdown", tmp_path), "compute_ns", "comm_ns") == [(30003, 25000)]
+
+
+def test_a_row_of_totals_is_no_step(tmp_path):
+    path = Capture().write(tmp_path, TIMES) / TIMES
+    path.write_text(path.read_text() + "Total,1,30.003,15,10,25,1.999,47.002,0\n")
+    assert computing(tmp_path) == [(0, 30003)]
+    assert "'Total' in place of a device" in warnings("breakdown", tmp_path)
+
+
+def test_remarks_do_not_renumber_mindspores_steps(tmp_path):
+    (tmp_path / "ascend_cluster_analyse_data-parallel_1_1_0.csv").write_text(
+        "computation_time,communication_alone_time\nms,ms\n1,2\nNaN,4\n5,6\n3,4\nthe end\n"
+    )
+    table = rows("breakdown", tmp_path, "--per-step")
+    assert pick(table, "step", "compute_ns") == [(1, 1_000_000), (3, 5_000_000)]

@@ -274,6 +274,12 @@ enum rs_status rs_ascend_read_step_points(struct rs_ascend_reading *reading, str
     return rs_ascend_table_close(&table, reading);
 }
 
+/* Rows have no number, so one that is left out still takes its place. */
+static int32_t step_of(const struct rs_ascend_table *table)
+{
+    return rs_ascend_small(table->taken + table->rejected - table->remarks);
+}
+
 enum rs_status rs_ascend_read_stage_times(struct rs_ascend_reading *reading, struct rs_error *error)
 {
     const char *const what = "a plain number of milliseconds";
@@ -289,9 +295,7 @@ enum rs_status rs_ascend_read_stage_times(struct rs_ascend_reading *reading, str
     int stage = rs_ascend_table_column(&table, "stage_time");
     int32_t last_step = 0;
     while (rs_ascend_table_next(&table)) {
-        /* Rows have no number, so one that is left out still takes its place. */
-        struct rs_step_total total =
-            rs_step_total_blank(RS_NONE, rs_ascend_small(table.taken + table.rejected));
+        struct rs_step_total total = rs_step_total_blank(RS_NONE, step_of(&table));
 
         total.compute_ns = rs_csv_decimal(csv, compute, 6);
         total.exposed_comm_ns = rs_csv_decimal(csv, exposed, 6);
@@ -307,7 +311,7 @@ enum rs_status rs_ascend_read_stage_times(struct rs_ascend_reading *reading, str
         }
     }
     /* The last row is an average. */
-    if (last_step > 1 && last_step == table.taken + table.rejected && !rs_rank_failed(part->rank))
+    if (last_step > 1 && last_step == step_of(&table) && !rs_rank_failed(part->rank))
         part->rank->step_totals.count--;
     return rs_ascend_table_close(&table, reading);
 }

@@ -13,7 +13,7 @@ static struct columns find_columns(const struct rs_ascend_table *table)
         .start = rs_ascend_table_column(table, "Start Time(us)|Task Start Time(us)"),
         .duration = rs_ascend_table_column(table, "Duration(us)|Task Duration(us)"),
         .step = rs_ascend_table_column(table, "Step Id"),
-        .device = rs_ascend_table_column(table, "Device_id"),
+        .device = rs_ascend_table_column(table, "Device_id|Device id"),
         .stream = rs_ascend_table_column(table, "Stream ID"),
         .model = rs_ascend_table_column(table, "Model ID"),
     };

@@ -86,19 +86,24 @@ enum rs_status rs_ascend_read_step_times(struct rs_ascend_reading *reading, stru
     int step = rs_ascend_table_column(&table, "Step"),
         type = rs_ascend_table_column(&table, "Type");
     int index = rs_ascend_table_column(&table, "Index");
-    int device = rs_ascend_table_column(&table, "Device_id");
+    int device = rs_ascend_table_column(&table, "Device_id|Device id");
     while (rs_ascend_table_next(&table)) {
         int32_t rank = rs_ascend_small(rs_csv_decimal(csv, index, 0));
         int32_t number = rs_ascend_small(rs_csv_decimal(csv, step, 0));
         int64_t times_ns[TIMES];
 
         /* These hold the largest values among a stage's ranks. */
-        if (rs_bytes_is_nocase(rs_csv_field(csv, type), "stage"))
+        if (rs_bytes_is_nocase(rs_csv_field(csv, type), "stage")) {
+            table.taken--;
             continue;
+        }
         if (reading->folder->has_many_ranks && rank == RS_NONE)
             rs_ascend_table_reject(&table, index, "a rank");
         else if (number == RS_NONE && rs_csv_field(csv, step).size > 0)
             rs_ascend_table_reject(&table, step, "a step");
+        else if (device >= 0 && rs_csv_decimal(csv, device, 0) == RS_UNKNOWN &&
+                 rs_csv_field(csv, device).size > 0)
+            rs_ascend_table_reject(&table, device, "a device");
         else if (read_times(&table, columns, times_ns))
             take_times(reading, rank, rs_ascend_small(rs_csv_decimal(csv, device, 0)), number,
                        times_ns);

@@ -36,7 +36,7 @@ static bool is_times(const struct rs_bytes *fields, size_t count)
 
 static bool is_cluster_times(const struct rs_bytes *fields, size_t count)
 {
-    return is_times(fields, count) && has(fields, count, "Type") && has(fields, count, "Index");
+    return is_times(fields, count) && has(fields, count, "Index");
 }
 
 static bool is_points(const struct rs_bytes *fields, size_t count)
@@ -108,6 +108,18 @@ int rs_ascend_table_column(const struct rs_ascend_table *table, const char *name
     return find(table->csv.fields.items, table->csv.fields.count, names);
 }
 
+/* True for the first, whose fault the caller then describes. */
+static bool count_rejected(struct rs_ascend_table *table)
+{
+    bool has_digit = false;
+
+    for (size_t i = 0; i < table->csv.fields.count; i++)
+        for (size_t j = 0; j < table->csv.fields.items[i].size; j++)
+            has_digit |= rs_is_digit(table->csv.fields.items[i].data[j]);
+    table->remarks += !has_digit;
+    return table->rejected++ == 0;
+}
+
 bool rs_ascend_table_next(struct rs_ascend_table *table)
 {
     struct rs_csv *csv = &table->csv;
@@ -119,7 +131,7 @@ bool rs_ascend_table_next(struct rs_ascend_table *table)
             table->taken++;
             return true;
         }
-        if (table->rejected++ > 0)
+        if (!count_rejected(table))
             continue;
         if (csv->is_cut || (is_short && csv->is_unended))
             snprintf(table->first_fault, sizeof table->first_fault,
@@ -138,12 +150,16 @@ void rs_ascend_table_reject(struct rs_ascend_table *table, int column, const cha
         SHOWN_MAX = 40
     };
     struct rs_bytes field = rs_csv_field(&table->csv, column);
+    size_t shown = field.size < SHOWN_MAX ? field.size : SHOWN_MAX;
 
     table->taken--;
-    if (table->rejected++ == 0)
+    /* A long value is shortened between characters. */
+    while (shown < field.size && shown > 0 && (field.data[shown] & 0xC0) == 0x80)
+        shown--;
+    if (count_rejected(table))
         snprintf(table->first_fault, sizeof table->first_fault,
-                 "line %" PRId64 " has '%.*s' in place of %s", table->csv.line,
-                 (int)rs_min((int64_t)field.size, SHOWN_MAX), field.data, what);
+                 "line %" PRId64 " has '%.*s' in place of %s", table->csv.line, (int)shown,
+                 field.data, what);
 }
 
 enum rs_status rs_ascend_table_close(struct rs_ascend_table *table,

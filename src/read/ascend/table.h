@@ -9,6 +9,7 @@ struct rs_ascend_table {
     struct rs_csv csv;
     size_t width;
     int64_t taken, rejected;
+    int64_t remarks; /* rejected rows without a digit, such as a row of units */
     char first_fault[200];
 };
 

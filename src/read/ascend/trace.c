@@ -232,6 +232,10 @@ static void take_open_slice(struct rs_ascend_trace *trace, const struct rs_json_
 
     if (role == RS_ASCEND_DERIVED)
         return;
+    if (rs_json_has(record, TASK_TYPE))
+        trace->rows.items[row->process].likely_role = RS_ASCEND_HARDWARE;
+    else if (rs_json_has(record, SOURCE) || rs_json_has(record, DTYPE))
+        trace->rows.items[row->process].likely_role = RS_ASCEND_HCCL;
     event.track = (uint32_t)(row - trace->rows.items);
     if (rs_json_has(record, SOURCE)) {
         if (trace->reading->facts & RS_ASCEND_HAS_LINKS)

@@ -22,6 +22,7 @@ struct rs_ascend_row {
     uint32_t process; /* the index of that row */
     uint32_t name;
     enum rs_ascend_process role;
+    enum rs_ascend_process likely_role; /* by its slices' arguments, should the name be lost */
     int32_t device;
     uint32_t track; /* UINT32_MAX until an event is placed on it */
 };

@@ -13,6 +13,9 @@ static void number_devices(struct rs_ascend_trace *trace)
     for (size_t i = 0; i < trace->rows.count; i++) {
         struct rs_ascend_row *row = &trace->rows.items[i];
 
+        if (row->likely_role &&
+            (row->role == RS_ASCEND_UNNAMED || row->role == RS_ASCEND_OTHER_HOST))
+            row->role = row->likely_role;
         if (row->role != RS_ASCEND_HARDWARE && row->role != RS_ASCEND_HCCL)
             continue;
         if (row->device == RS_NONE)
