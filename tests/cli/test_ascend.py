@@ -127,11 +127,12 @@ def test_links_get_global_ranks_from_the_metadata(tmp_path, views):
 def test_without_metadata_the_ranks_tell_each_other_their_numbers(tmp_path, view):
     for rank, own in ((4, 1), (9, 0)):
         Capture(rank, links=[("world", own, 1 - own, "HCCS", rank * 1000)], members={}).write(
-            tmp_path, view
+            tmp_path, view, CALLS
         )
     assert links(tmp_path, "--strict") == [("rank4", "rank9", 4000), ("rank9", "rank4", 9000)]
     assert links(tmp_path, "--ranks", "4") == [("rank4", "rank9", 4000)]
-    assert pick(tables("info", tmp_path)["groups"], "ranks") == ["9,4"] or view in (TRACE, EXPORT)
+    if view in (MATRIX, "analysis.db"):
+        assert pick(tables("info", tmp_path)["groups"], "ranks") == ["9,4"]
 
 
 def test_a_peer_that_was_not_captured_is_assumed_or_unknown(tmp_path):

@@ -126,3 +126,17 @@ def test_a_summary_alone_says_that_it_has_no_sum(tmp_path):
     line, stderr = query(tmp_path)
     assert values(line) == [pytest.approx((0, 22.002, 25, 22.002))]
     assert "union of the calls" in stderr
+
+
+def test_a_capture_without_steps_is_iteration_1(tmp_path):
+    events = [event for event in Capture().events() if "Step" not in event.get("name", "")]
+    (tmp_path / "msprof_20250101.json").write_text(json.dumps(events))
+    assert values(query(tmp_path)[0]) == [pytest.approx((0, 22.002, 25, 22.002))]
+    assert "no data" in query(tmp_path, iteration=2, status=1)[0]["info"]
+
+
+def test_a_cut_database_is_the_cause(cluster):
+    database(cluster / "sqlite/cluster_rank.db", {"ClusterRank(device_id, rank_id, dir_name)": []})
+    path = cluster / "sqlite/cluster_step_trace.db"
+    path.write_bytes(path.read_bytes()[:3000])
+    assert "cluster_step_trace.db: the database is damaged" in query(cluster, status=1)[0]["info"]

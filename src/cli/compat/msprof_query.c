@@ -93,6 +93,14 @@ static void note(struct rs_mapping *mapping, int which, const struct rs_rank *ra
 static struct rs_iteration measured(const struct rs_rank *rank, struct question question,
                                     struct rs_mapping *mapping)
 {
+    bool has_steps = rank->steps.count > 0;
+
+    for (size_t i = 0; i < rank->step_totals.count; i++)
+        has_steps |= rank->step_totals.items[i].step != RS_NO_STEP;
+    /* A capture without step marks is one iteration. */
+    if (!has_steps && question.step == 1)
+        question.step = RS_NO_STEP;
+
     struct sums sums = sum_events(rank, question);
     int64_t time_ns = sums.has_kernels ? sums.last_ns - sums.first_ns : RS_UNKNOWN;
 

@@ -64,6 +64,9 @@ static unsigned wanted_facts(const struct rs_ascend_reading *reading, enum rs_as
         wanted |= RS_ASCEND_HAS_GROUPS | (has_tasks ? timed : RS_ASCEND_HAS_LINKS);
     if (needs & RS_FACET_LINKS)
         wanted |= RS_ASCEND_HAS_LINKS;
+    /* A trace's transfers know only three digits of their group. */
+    if (needs & RS_FACET_LINKS && reading->folder->supplies[RS_ASCEND_TRACE] & RS_ASCEND_HAS_LINKS)
+        wanted |= RS_ASCEND_HAS_GROUPS;
     return wanted;
 }
 
@@ -163,6 +166,7 @@ static void warn_of_missing_files(const struct rs_ascend_reading *reading)
 static void finish_part(struct rs_ascend_reading *reading, struct rs_ascend_part *part)
 {
     struct rs_rank *rank = part->rank;
+    bool is_timed = rank->facets & (RS_FACET_EVENTS | RS_FACET_STEP_TOTALS);
 
     if (!rs_ascend_part_failed(part)) {
         rs_correlations_link(&part->correlations, rank);
@@ -171,9 +175,9 @@ static void finish_part(struct rs_ascend_reading *reading, struct rs_ascend_part
         rs_ascend_assign_steps(part);
         rs_ascend_finish_links(reading, part);
     }
-    if (!part->has_kernels && !part->has_copies)
+    if (is_timed && !part->has_kernels && !part->has_copies)
         RS_PUSH(&rank->blind_spots, (struct rs_blind_spot){RS_KIND_KERNEL});
-    if (!part->has_copies)
+    if (is_timed && !part->has_copies)
         RS_PUSH(&rank->blind_spots, (struct rs_blind_spot){RS_KIND_COPY});
     if (part->first_ns <= part->last_ns)
         RS_PUSH(&rank->captures, (struct rs_capture){part->first_ns, part->last_ns});

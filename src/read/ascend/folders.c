@@ -46,9 +46,22 @@ static struct home home_of(const char *path)
     return home;
 }
 
-static bool has_many_ranks(enum rs_ascend_kind kind)
+static bool is_msprof_import(const struct rs_input *input)
 {
-    return kind >= RS_ASCEND_CLUSTER_STEP_TIMES && kind <= RS_ASCEND_RANK_LIST;
+    enum rs_ascend_kind kind = rs_ascend_kind_of(input);
+    const char *name = rs_path_name(input->file.path);
+
+    if (kind == RS_ASCEND_BAD_DATABASE)
+        return strcmp(name, "cluster_step_trace.db") == 0 || strcmp(name, "cluster_rank.db") == 0;
+    return kind == RS_ASCEND_ITERATIONS || kind == RS_ASCEND_RANK_LIST;
+}
+
+static bool has_many_ranks(const struct rs_input *input)
+{
+    enum rs_ascend_kind kind = rs_ascend_kind_of(input);
+
+    return is_msprof_import(input) ||
+           (kind >= RS_ASCEND_CLUSTER_STEP_TIMES && kind <= RS_ASCEND_CLUSTER_ANALYSIS);
 }
 
 static const char *key_of(const struct rs_input *input, struct rs_arena *arena)
@@ -57,9 +70,9 @@ static const char *key_of(const struct rs_input *input, struct rs_arena *arena)
     struct rs_bytes parent = parent_of(rs_bytes_of(input->file.path));
     struct home home = home_of(input->file.path);
 
-    if (kind == RS_ASCEND_ITERATIONS || kind == RS_ASCEND_RANK_LIST)
+    if (is_msprof_import(input))
         return rs_arena_printf(arena, "iterations %.*s", (int)parent.size, parent.data);
-    if (has_many_ranks(kind))
+    if (has_many_ranks(input))
         return rs_arena_printf(arena, "cluster %.*s", (int)parent.size, parent.data);
     if (kind == RS_ASCEND_STEP_POINTS || kind == RS_ASCEND_STAGE_TIMES)
         return rs_arena_printf(arena, "%d %.*s", input->probe.rank, (int)parent.size, parent.data);
@@ -134,7 +147,7 @@ static void add_folder(struct rs_ascend_job *job, struct rs_input **inputs, size
     folder->job = job;
     folder->source = (struct rs_source){inputs, count};
     folder->path = home.is_one_capture ? rs_arena_copy(job->arena, home.path) : first;
-    folder->has_many_ranks = has_many_ranks(rs_ascend_kind_of(inputs[0]));
+    folder->has_many_ranks = has_many_ranks(inputs[0]);
     folder->rank = rank_of(folder, home.is_one_capture);
     for (size_t i = 0; i < count; i++) {
         inputs[i]->source_key = folder->key;
