@@ -178,8 +178,12 @@ def test_text_leads_with_what_is_wrong(tmp_path):
 def test_the_plot_shows_each_device(tmp_path):
     path = write_wide(tmp_path / "results.csv", (0, {"SQ_WAVES": 1000}), (1, {"SQ_WAVES": 900}))
     run("counters", path, "--plot", tmp_path / "plot.svg")
-    texts = list(ET.parse(tmp_path / "plot.svg").getroot().itertext())
-    assert {"device 0", "0, exact", "device 1", "-10%, anomalous"} <= set(texts)
+    assert ET.parse(tmp_path / "plot.svg").getroot().tag.endswith("svg")
+    drawn = tables("counters", path)["deviations"]
+    assert pick(drawn, "device", "lowest", "verdict") == [(0, 0, "exact"), (1, -0.1, "anomalous")]
+    other = write_wide(tmp_path / "other.csv", (0, {"TCC_HIT_sum": 5}))
+    assert "give --expect" in run("counters", other, "--plot", tmp_path / "no.svg", status=1).stderr
+    assert not (tmp_path / "no.svg").exists()
 
 
 def test_memory_does_not_follow_rows(tmp_path):

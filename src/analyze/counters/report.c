@@ -61,7 +61,8 @@ static int compare_by_gravity(const void *left, const void *right)
     int order = rs_compare(b->verdict, a->verdict);
 
     order = order ? order : rs_compare(a->counter.kind, b->counter.kind);
-    order = order ? order : rs_compare(a->counter.sum.real == 0, b->counter.sum.real == 0);
+    if (order == 0 && a->verdict <= RS_EXACT)
+        order = rs_compare(a->counter.sum.real == 0, b->counter.sum.real == 0);
     return order ? order : rs_compare((int64_t)a->position, (int64_t)b->position);
 }
 

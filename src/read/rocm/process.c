@@ -229,7 +229,10 @@ void rs_rocm_add_copy(struct rs_rocm_process *process, struct rs_rocm_span span,
 
     if (process->earlier_facts & RS_ROCM_COPIES)
         return;
-    rs_copy_ends(rs_strings_get(&part->strings, span.name), span.device, &copy);
+
+    struct rs_bytes name = rs_strings_get(&part->strings, span.name);
+    rs_copy_ends(rs_bytes_starts(name, "MEMORY_COPY_") ? rs_bytes_after(name, "COPY_") : name,
+                 span.device, &copy);
     /* A record that names one device means the end that is not the host. */
     number_end(&copy.source,
                source == RS_NONE && copy.target.place == RS_PLACE_HOST ? span.device : source);
