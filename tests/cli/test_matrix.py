@@ -10,10 +10,15 @@ from xml.etree import ElementTree
 
 import pytest
 from harness import PROGRAM, pick, result, rows, run, tables, warnings
-from matrix_traces import FLOAT_BYTES, call, cells, write_job
+from matrix_traces import FLOAT_BYTES, LSAN_OPTIONS, call, cells, write_job
 from traces import annotation, copy, launch, step, write
 
 TO_DEVICE, TO_HOST = "Memcpy HtoD (Pinned -> Device)", "Memcpy DtoH (Device -> Pinned)"
+
+
+@pytest.fixture(autouse=True)
+def overlook_fontconfig(monkeypatch):
+    monkeypatch.setenv("LSAN_OPTIONS", LSAN_OPTIONS)
 
 
 def ring(size, each):

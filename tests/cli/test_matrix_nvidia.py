@@ -6,7 +6,7 @@ import signal
 import pytest
 from harness import pick, rows, run, tables
 from matrix_nvidia import GPU_TRACE, METRIC_TRACE, nccl_call, nccl_log
-from matrix_traces import cells
+from matrix_traces import LSAN_OPTIONS, cells
 
 OPPOSITE_RINGS = [[0, 1, 2], [0, 2, 1]]
 
@@ -24,6 +24,11 @@ ZeroCopy Memory Bytes:_
 ZeroCopy Memory Transfers:_
  [[1.0, 0, 2.0, 2.0], [0, 1.0, 0, 1.0]]
 """.replace("_", " ")
+
+
+@pytest.fixture(autouse=True)
+def overlook_fontconfig(monkeypatch):
+    monkeypatch.setenv("LSAN_OPTIONS", LSAN_OPTIONS)
 
 
 def saved(path, text):

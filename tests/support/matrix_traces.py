@@ -4,6 +4,7 @@ import harness
 import traces
 
 FLOAT_BYTES = 4
+LSAN_OPTIONS = f"suppressions={harness.ROOT}/tests/support/plot_leaks.supp:print_suppressions=0"
 
 
 def call(name, elements, group="0", members=None, peer=None):
