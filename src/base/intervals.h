@@ -16,12 +16,10 @@ typedef RS_VEC(struct rs_interval) rs_intervals;
 /* Adds an interval that starts no earlier than any added before. */
 static inline void rs_intervals_add(rs_intervals *set, int64_t start_ns, int64_t end_ns)
 {
-    struct rs_interval *last = set->count ? &set->items[set->count - 1] : NULL;
-
-    if (!last || start_ns > last->end_ns)
+    if (set->count == 0 || start_ns > set->items[set->count - 1].end_ns)
         RS_PUSH(set, (struct rs_interval){start_ns, end_ns});
-    else if (end_ns > last->end_ns)
-        last->end_ns = end_ns;
+    else if (end_ns > set->items[set->count - 1].end_ns)
+        set->items[set->count - 1].end_ns = end_ns;
 }
 
 /* How much of [start_ns, end_ns) the set covers. */

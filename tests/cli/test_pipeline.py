@@ -211,9 +211,9 @@ def test_passes_that_cannot_be_told_apart_are_not_split(tmp_path):
 
 def test_a_ring_exchange_is_no_pipeline(tmp_path):
     def ring(rank):
-        call = lambda name, peer, ts: op(
-            name, ts, 1, args={"Concrete Inputs": ["", "", str(peer % 3)]}
-        )  # noqa: E731
+        def call(name, peer, ts):
+            return op(name, ts, 1, args={"Concrete Inputs": ["", "", str(peer % 3)]})
+
         return [
             op("aten::mm", 1, 5),
             call("c10d::send", rank + 1, 10),

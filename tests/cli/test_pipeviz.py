@@ -34,7 +34,8 @@ def trace_of(rank):
         for i, name in enumerate(names)
     ]
     events += [
-        '{"tid": "t", "ts": 1712195495519689.047, "cat": "user_annotation", "name": "SCH-B-1", "ph": "X", "dur": 1}',
+        '{"tid": "t", "ts": 1712195495519689.047, "cat": "user_annotation", '
+        '"name": "SCH-B-1", "ph": "X", "dur": 1}',
         annotation("not SCH-F-0", 5, 1),
         op("SCH-F-0", 5, 1),
         kernel("SCH-F-0", 5, 1, cat="gpu_user_annotation"),

@@ -131,7 +131,8 @@ def log_rows(schedule, replica=0, step_number=1, first_rank=0):
             rows += [(f"recv_{p.action}", p.start - 5, 5)] * (receives and p.action != "W")
             rows += [(f"send_{p.action}", p.end, 1)] * (sends and p.action != "W")
             for action, start, duration in rows:
-                yield f"{first_rank + stage},{step_number},{action},{start},{duration},{stage},{replica},{p.microbatch}\n"
+                place = f"{stage},{replica},{p.microbatch}"
+                yield f"{first_rank + stage},{step_number},{action},{start},{duration},{place}\n"
 
 
 LOG_HEADER = "rank,step,op,start_us,duration_us,stage,replica,microbatch\n"

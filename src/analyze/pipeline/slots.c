@@ -59,10 +59,11 @@ static void sort_slots(struct rs_slots *slots, bool by_step)
     }
     rs_keys_sort(&order);
     slots->failed |= !sorted || order.failed;
-    for (size_t i = 0; !slots->failed && i < order.count; i++)
-        sorted[i] = slots->slots.items[order.items[i].item];
-    for (size_t i = 0; !slots->failed && i < order.count; i++)
-        slots->slots.items[i] = sorted[i];
+    if (sorted && !order.failed && order.count > 0) {
+        for (size_t i = 0; i < order.count; i++)
+            sorted[i] = slots->slots.items[order.items[i].item];
+        memcpy(slots->slots.items, sorted, order.count * sizeof *sorted);
+    }
     RS_VEC_FREE(&order);
     free(sorted);
 }

@@ -264,7 +264,7 @@ VECTOR_CODE bool rs_json_predictor_scan(struct rs_json_predictor *predictor, con
         }
 
         struct rs_json_value *value = &record->values[node->slot];
-        size_t stop;
+        size_t stop = at;
 
         present |= (uint64_t)1 << node->slot;
         if (rs_is_digit(*p) &&

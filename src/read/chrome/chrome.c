@@ -213,10 +213,13 @@ static enum rs_status chrome_read(const struct rs_source *source, struct rs_sink
     if (status == RS_OK)
         rs_json_outcome_warn(&outcome, input->file.path, sink->warnings);
     for (size_t i = 0; i < document.parts.count; i++) {
-        document.parts.items[i].rank->is_cut = outcome.cut_off.count > 0;
-        if (status == RS_OK)
-            rs_chrome_finish(&document.parts.items[i], sink, document.base_ns, input->file.path);
-        rs_chrome_part_free(&document.parts.items[i]);
+        struct rs_chrome_part *part = &document.parts.items[i];
+
+        if (status == RS_OK) {
+            sink->parts.items[i]->is_cut = outcome.cut_off.count > 0;
+            rs_chrome_finish(part, sink, document.base_ns, input->file.path);
+        }
+        rs_chrome_part_free(part);
     }
     RS_VEC_FREE(&document.parts);
     rs_index_free(&document.index);
