@@ -292,7 +292,7 @@ static void number_and_warn(struct session *session, int32_t first_rank)
                         "it states no ranks, so its %zu processes are numbered from %d, in the "
                         "order of files and GPUs",
                         cuda->processes.count, first_rank);
-    if (fostered > 0)
+    if (session->foster && fostered > 0)
         rs_messages_add(cuda->sink->warnings, cuda->path,
                         "the calls and ranges of %zu process%s without GPU work count with those "
                         "of process %" PRId64,
