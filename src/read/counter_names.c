@@ -32,8 +32,9 @@ static const struct {
      ""},
     {"*_efficiency *_occupancy *_rate *_throughput *_utilization *_per_* *_overhead stall_* *ipc",
      RS_COUNTER_LEVEL, ""},
-    {"*inst_executed*.sum inst_executed thread_inst_executed inst_fp_* inst_integer flop_count_*",
+    {"*inst_executed*.sum inst_executed thread_inst_executed inst_fp_* inst_integer",
      RS_COUNTER_INSTRUCTIONS, "instructions"},
+    {"flop_count_*", RS_COUNTER_INSTRUCTIONS, "operations"},
 };
 
 static bool matches_any(const char *patterns, const char *name)
