@@ -74,6 +74,24 @@ static struct rs_cohort *find_cohort(struct rs_counter_feed *feed, const struct 
     return NULL;
 }
 
+/* The usual case of `store`, without building a row: a whole number within its extremes. */
+static bool add_exact(struct rs_rank *part, const struct rs_cohort *cohort, uint32_t counter,
+                      const struct rs_dispatch *dispatch, int64_t value)
+{
+    if (!cohort || counter >= cohort->rows.count || !cohort->rows.items[counter])
+        return false;
+
+    struct rs_counter *row = &part->counters.items[cohort->rows.items[counter] - 1];
+    if (row->min.exact == RS_UNKNOWN || value < row->min.exact || value > row->max.exact)
+        return false;
+    row->dispatches++;
+    row->sum = rs_amount_add(row->sum, rs_amount_of(value));
+    row->launch.dur_ns = row->launch.dur_ns == RS_UNKNOWN || dispatch->dur_ns == RS_UNKNOWN
+                             ? RS_UNKNOWN
+                             : rs_add(row->launch.dur_ns, dispatch->dur_ns);
+    return true;
+}
+
 /* With no cohort, the row stands alone. */
 static void store(struct rs_rank *part, struct rs_cohort *cohort, uint32_t counter,
                   const struct rs_counter *row)
@@ -113,13 +131,15 @@ void rs_feed_dispatch(struct rs_counter_feed *feed, const struct rs_dispatch *di
         for (size_t i = 0; i < feed->pending.count; i++) {
             const struct rs_fed_counter *fed = &feed->counters.items[feed->pending.items[i]];
 
+            if (fed->is_repeat ||
+                add_exact(part, cohort, feed->pending.items[i], dispatch, fed->value.exact))
+                continue;
             row.name = fed->name;
             row.unit = fed->unit;
             row.kind = fed->kind;
             row.dispatches = !isnan(fed->value.real);
             row.sum = row.min = row.max = fed->value;
-            if (!fed->is_repeat)
-                store(part, cohort, feed->pending.items[i], &row);
+            store(part, cohort, feed->pending.items[i], &row);
         }
     }
     feed->pending.count = 0;

@@ -56,6 +56,9 @@ void rs_feed_free(struct rs_counter_feed *feed);
  * or a decimal comma. 1,234 is taken for a fraction only between semicolons. */
 struct rs_amount rs_amount_from_field(struct rs_bytes text, char separator, int shift);
 
+/* Whether it is like 9.000 between semicolons, which is 9 or 9000 and so gives no amount. */
+bool rs_field_is_ambiguous(struct rs_bytes text, char separator);
+
 /* Whether a spreadsheet cut a whole number's digits, as in 8.1097E+14. */
 bool rs_field_is_rounded(struct rs_bytes text);
 

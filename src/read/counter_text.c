@@ -31,8 +31,18 @@ static bool starts_three_digits(const char *p, const char *end)
     return rs_take_int(&rest) != RS_UNKNOWN && rest.data == p + 3;
 }
 
+bool rs_field_is_ambiguous(struct rs_bytes text, char separator)
+{
+    return separator == ';' && text.size >= 5 && text.size <= 7 && text.data[0] != '0' &&
+           text.data[text.size - 4] == '.' &&
+           starts_three_digits(rs_bytes_end(text) - 3, rs_bytes_end(text));
+}
+
 struct rs_amount rs_amount_from_field(struct rs_bytes text, char separator, int shift)
 {
+    if (rs_field_is_ambiguous(text, separator))
+        return RS_NO_AMOUNT;
+
     struct rs_amount amount = rs_amount_parse(text, shift);
 
     if (!isnan(amount.real) || text.size == 0 || text.size > NUMBER_SIZE_MAX)
@@ -43,7 +53,15 @@ struct rs_amount rs_amount_from_field(struct rs_bytes text, char separator, int 
     size_t size = 0;
 
     for (const char *p = text.data; p < end; p++) {
-        if (*p == mark)
+        /* Spreadsheets also group digits with no-break spaces. */
+        struct rs_bytes rest = rs_bytes_between(p, end);
+        size_t space = rs_bytes_starts(rest, "\xC2\xA0")       ? 2
+                       : rs_bytes_starts(rest, "\xE2\x80\xAF") ? 3
+                                                               : 0;
+
+        if (space > 0 && starts_three_digits(p + space, end))
+            p += space - 1;
+        else if (*p == mark)
             plain[size++] = '.';
         else if (!strchr(",.' ", *p))
             plain[size++] = *p;

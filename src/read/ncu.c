@@ -153,7 +153,7 @@ static void read_sizes(struct rs_bytes text, int64_t sizes[3])
 
 static int32_t device_of(struct rs_bytes text)
 {
-    int64_t device = rs_parse_int(text);
+    int64_t device = rs_amount_parse(text, 0).exact;
 
     return device >= 0 && device <= INT32_MAX ? (int32_t)device : RS_NONE;
 }
@@ -188,7 +188,7 @@ static void skip_row(struct page *page)
 static bool open_launch(struct page *page, size_t fields_needed)
 {
     struct rs_rank *part = page->feed.part;
-    int64_t id = rs_parse_int(field(page, ID));
+    int64_t id = rs_amount_parse(field(page, ID), 0).exact;
 
     if (id < 0 || page->csv.is_cut || page->csv.fields.count < fields_needed) {
         if (!rs_bytes_starts(page->csv.fields.items[0], "==") &&

@@ -98,7 +98,10 @@ static struct rs_amount amount_of(struct rs_rocm_rows *rows, struct rs_bytes tex
     struct rs_amount amount = rs_amount_from_field(text, rows->separator, 0);
 
     if (isnan(amount.real) && !rs_field_is_blank(text)) {
-        rs_rocm_fault(process, &process->bad_values, "'%.*s' is no number", QUOTED(text));
+        rs_rocm_fault(process, &process->bad_values, "'%.*s' %s", QUOTED(text),
+                      rs_field_is_ambiguous(text, rows->separator)
+                          ? "may have a thousands point; save the file without digit grouping"
+                          : "is no number");
     } else if (rs_field_is_rounded(text)) {
         rs_rocm_fault(process, &process->rounded_values, "%.*s", QUOTED(text));
         amount.exact = RS_UNKNOWN;
