@@ -177,7 +177,8 @@ def test_text_leads_with_what_is_wrong(tmp_path):
 
 def test_the_plot_shows_each_device(tmp_path):
     path = write_wide(tmp_path / "results.csv", (0, {"SQ_WAVES": 1000}), (1, {"SQ_WAVES": 900}))
-    run("counters", path, "--plot", tmp_path / "plot.svg")
+    # fontconfig never frees its configuration.
+    run("counters", path, "--plot", tmp_path / "plot.svg", env={"ASAN_OPTIONS": "detect_leaks=0"})
     assert ET.parse(tmp_path / "plot.svg").getroot().tag.endswith("svg")
     drawn = tables("counters", path)["deviations"]
     assert pick(drawn, "device", "lowest", "verdict") == [(0, 0, "exact"), (1, -0.1, "anomalous")]
