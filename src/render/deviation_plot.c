@@ -209,8 +209,10 @@ enum rs_status rs_deviation_plot(const char *path, const struct rs_table *deviat
     rs_canvas_text(
         plot.canvas, MARGIN, 41, (struct rs_font){10, RS_FAINT_INK},
         "Each bar spans a device's lowest and highest dispatch. Each counter has its own scale.");
-    for (size_t i = 0; i < plot.count; top += height_of(&plot.panels[i++]))
+    for (size_t i = 0; i < plot.count; i++) {
         draw_panel(&plot, &plot.panels[i], top);
+        top += height_of(&plot.panels[i]);
+    }
     if (plot.left_out > 0)
         rs_canvas_text(plot.canvas, MARGIN, top + 4, (struct rs_font){10, RS_FAINT_INK},
                        rs_arena_printf(&plot.arena, "%zu more, none worse; choose with --counter",
