@@ -231,3 +231,8 @@ def test_the_staged_file_of_a_killed_process_is_rescued(staging):
     assert calls() == {"work": 42}
     assert "every call that had returned is counted" in analyze("tally")["warnings"][0]
     assert list(Path("local").iterdir()) == []
+
+
+def test_the_copying_thread_does_not_keep_a_finished_program_alive(staging):
+    record_double("calls=7", "pthread-exit", env={**staging, "RANKSCOPE_STAGE_MS": "10"})
+    assert calls() == {"work": 7} and analyze("tally")["warnings"] == []

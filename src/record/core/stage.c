@@ -127,12 +127,26 @@ static bool copy_out(void)
     return copied;
 }
 
+/* A program whose main thread left by pthread_exit ends with its last thread, ours included. */
+static bool is_last_thread(void)
+{
+    char status[8192];
+    int file = open("/proc/self/status", O_RDONLY | O_CLOEXEC);
+
+    if (file < 0)
+        return false;
+    ssize_t length = read(file, status, sizeof status - 1);
+    close(file);
+    status[length > 0 ? length : 0] = '\0';
+    return strstr(status, "\nState:\tZ") && strstr(status, "\nThreads:\t2\n");
+}
+
 static void *copy_periodically(void *unused)
 {
     int64_t period_ms = rs_core_settings.stage_ms > 0 ? rs_core_settings.stage_ms : 1;
     struct timespec period = {period_ms / 1000, period_ms % 1000 * 1000000};
 
-    for (bool finished = false; !finished; nanosleep(&period, NULL)) {
+    for (bool finished = false; !finished && !is_last_thread(); nanosleep(&period, NULL)) {
         pthread_mutex_lock(&stage.copying);
         finished = stage.finished;
         if (!finished)

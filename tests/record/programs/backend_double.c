@@ -165,6 +165,8 @@ static void take_step(char **step)
         wander();
     else if (IS("signal="))
         raise((int)number);
+    else if (IS("pthread-exit"))
+        pthread_exit(NULL);
     else if (IS("exit="))
         exit((int)number);
     else
