@@ -28,10 +28,10 @@ RS_INLINE uint64_t rs_group_enter(struct rs_rec_group *group, const struct rs_ca
 {
     if (!group)
         return 0;
-    rs_rec_change_begin(&group->head);
+    uint32_t change = rs_rec_change_begin(&group->head);
     group->recent[group->collectives++ % RS_REC_RECENT_COLLECTIVES] =
         (struct rs_rec_recent){call->start_ticks, 0, call->function->name_id, root, op};
-    rs_rec_change_end(&group->head);
+    rs_rec_change_end(&group->head, change);
     return group->collectives;
 }
 
@@ -79,19 +79,32 @@ RS_EXPORT void rs_traffic_add_detail(const struct rs_function *function,
                                      enum rs_rec_direction direction, const char *detail,
                                      uint64_t bytes);
 
+/* The number of bits in `bytes`, up to the last bucket. It is read from the exponent of an exact
+ * double, because the portable x86 instruction for it is microcoded on AMD processors. */
+RS_INLINE uint64_t rs_size_bucket(uint64_t bytes)
+{
+    uint64_t bits;
+
+    if (RS_UNLIKELY(bytes >> (RS_REC_SIZE_BUCKETS - 1)))
+        return RS_REC_SIZE_BUCKETS - 1;
+    double odd = (double)(int64_t)(bytes * 2 + 1);
+    memcpy(&bits, &odd, sizeof bits);
+    return (bits >> 52) - 1023;
+}
+
 RS_INLINE void rs_traffic_row_add(struct rs_rec_total *row, uint64_t bytes)
 {
-    int bucket = bytes ? 64 - __builtin_clzll(bytes) : 0;
+    uint64_t bucket = rs_size_bucket(bytes);
 
-    rs_rec_change_begin(&row->head);
+    uint32_t change = rs_rec_change_begin(&row->head);
     row->count++;
     row->total += bytes;
     if (RS_UNLIKELY(bytes < row->min))
         row->min = bytes;
     if (RS_UNLIKELY(bytes > row->max))
         row->max = bytes;
-    row->sizes[bucket < RS_REC_SIZE_BUCKETS ? bucket : RS_REC_SIZE_BUCKETS - 1]++;
-    rs_rec_change_end(&row->head);
+    row->sizes[bucket]++;
+    rs_rec_change_end(&row->head, change);
 }
 
 /* Adds to the traffic of a function that some thread has called. A function may have RECEIVED
@@ -104,7 +117,7 @@ RS_INLINE void rs_function_add_traffic(struct rs_thread *thread, const struct rs
 
     if (RS_UNLIKELY(!*row || (*row)->direction != direction))
         *row = rs_traffic_row(function, direction);
-    if (*row)
+    if (RS_LIKELY(*row))
         rs_traffic_row_add(*row, bytes);
 }
 
@@ -119,10 +132,10 @@ RS_INLINE void rs_link_add(struct rs_thread *thread, const struct rs_backend *ba
         link = *recent = rs_link_row(thread, backend, op, peer);
     if (RS_UNLIKELY(!link))
         return;
-    rs_rec_change_begin(&link->head);
+    uint32_t change = rs_rec_change_begin(&link->head);
     link->count++;
     link->bytes += bytes;
-    rs_rec_change_end(&link->head);
+    rs_rec_change_end(&link->head, change);
 }
 
 /* Adds a stopped call's collective to the totals of its list of members. */
@@ -139,14 +152,31 @@ RS_INLINE void rs_collective_add(const struct rs_call *call, enum rs_rec_op op, 
             rs_collective_row(call->thread, call->function->backend, op, members, root, linked);
     if (RS_UNLIKELY(!row))
         return;
-    rs_rec_change_begin(&row->head);
+    uint32_t change = rs_rec_change_begin(&row->head);
     row->count++;
     row->bytes += bytes;
     row->ticks += call->ticks;
-    rs_rec_change_end(&row->head);
+    rs_rec_change_end(&row->head, change);
 }
 
 /* ---- The trace ---- */
+
+/* `item` is reserved room, `back` words after the message to repeat. */
+RS_INLINE void rs_trace_repeat(struct rs_thread *thread, uint64_t *item, uint64_t back,
+                               uint64_t step)
+{
+    if (thread->trace_repeat_end == thread->trace_used_words && item[-1] >> 32 == step &&
+        step <= UINT16_MAX) {
+        uint64_t pair = (item[-1] & ~UINT64_C(0xff)) | RS_REC_ITEM_REPEAT_PAIR | (back - 1) << 48;
+
+        __atomic_store_n(&item[-1], pair, __ATOMIC_RELAXED);
+        thread->trace_repeat_end = 0;
+        return;
+    }
+    item[0] = RS_REC_ITEM_REPEAT | 1 << 8 | back << 16 | step << 32;
+    rs_trace_commit(thread, 1);
+    thread->trace_repeat_end = thread->trace_used_words;
+}
 
 /* Attaches a message to the call that this thread has just stopped. Its `type` and `words` are not
  * read. Programs repeat themselves, so most messages take one word. */
@@ -164,15 +194,15 @@ RS_INLINE void rs_trace_message(struct rs_thread *thread, struct rs_rec_message_
     uint32_t *recent = &thread->recent_messages[hash >> 56];
     uint64_t back = thread->trace_used_words + 1 - *recent;
 
-    if (*recent && back <= UINT16_MAX) {
+    if (RS_LIKELY(*recent && back <= UINT16_MAX)) {
         const uint64_t *known = item - back;
         uint32_t tag_step = tag - (uint32_t)(known[1] >> 32);
         uint64_t step = message.request ? message.request - known[3] : tag_step;
 
-        if (known[0] == first && (int32_t)known[1] == message.peer && known[2] == message.bytes &&
-            (!message.request || (!tag_step && step <= UINT32_MAX))) {
-            item[0] = RS_REC_ITEM_REPEAT | 1 << 8 | back << 16 | step << 32;
-            rs_trace_commit(thread, 1);
+        if (RS_LIKELY(known[0] == first && (int32_t)known[1] == message.peer &&
+                      known[2] == message.bytes &&
+                      (!message.request || (!tag_step && step <= UINT32_MAX)))) {
+            rs_trace_repeat(thread, item, back, step);
             return;
         }
     }

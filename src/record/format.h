@@ -310,6 +310,7 @@ enum rs_rec_item_type {
     RS_REC_ITEM_COMMAND = 4,
     RS_REC_ITEM_SHORT_CALL = 5,
     RS_REC_ITEM_REPEAT = 6,
+    RS_REC_ITEM_REPEAT_PAIR = 7,
 };
 
 /* Every item starts with its type and its length in 8-byte words. Fields cut off are zero. */
@@ -359,6 +360,15 @@ struct rs_rec_repeat_item {
     uint32_t step;
 };
 
+/* Two repeats with the same step. It replaces the first of them, in one store. */
+struct rs_rec_repeat_pair_item {
+    uint8_t type;
+    uint8_t words;
+    uint16_t first_words_back;
+    uint16_t step;
+    uint16_t second_words_back;
+};
+
 /* Work on a device. */
 struct rs_rec_command_item {
     uint8_t type;
@@ -389,15 +399,18 @@ _Static_assert(sizeof(struct rs_rec_command_item) == 64, "the layout is fixed");
 /* ---- The sequence counter ---- */
 
 /* A record has one writer at a time, which brackets each change with these two. */
-static inline void rs_rec_change_begin(struct rs_rec_head *head)
+static inline uint32_t rs_rec_change_begin(struct rs_rec_head *head)
 {
-    __atomic_store_n(&head->sequence, head->sequence + 1, __ATOMIC_RELAXED);
+    uint32_t change = head->sequence + 1;
+
+    __atomic_store_n(&head->sequence, change, __ATOMIC_RELAXED);
     atomic_thread_fence(memory_order_release);
+    return change;
 }
 
-static inline void rs_rec_change_end(struct rs_rec_head *head)
+static inline void rs_rec_change_end(struct rs_rec_head *head, uint32_t change)
 {
-    __atomic_store_n(&head->sequence, head->sequence + 1, __ATOMIC_RELEASE);
+    __atomic_store_n(&head->sequence, change + 1, __ATOMIC_RELEASE);
 }
 
 /* Copies `bytes` of a record that may be changing. False if it never held still, as when its writer

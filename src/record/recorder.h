@@ -11,6 +11,7 @@
 
 #define RS_EXPORT __attribute__((visibility("default")))
 #define RS_INLINE static inline __attribute__((always_inline))
+#define RS_LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define RS_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
 /* ---- Back ends and settings ---- */
@@ -137,7 +138,8 @@ struct rs_thread {
     struct rs_rec_trace *trace;
     uint32_t trace_used_words;
     uint32_t trace_room_words;
-    uint64_t trace_end_ticks; /* of the latest call in `trace`, or 0 */
+    uint32_t trace_repeat_end; /* where the latest lone repeat in `trace` ends, or 0 */
+    uint64_t trace_end_ticks;  /* of the latest call in `trace`, or 0 */
     /* Direct-mapped caches. An entry is only a guess, to be checked. */
     uint32_t recent_messages[RS_CACHE_SLOTS]; /* one more than an offset in `trace` */
     struct rs_rec_link *recent_links[RS_CACHE_SLOTS];
@@ -171,7 +173,7 @@ RS_EXPORT void rs_function_add_detail(const struct rs_function *function, const 
 
 RS_INLINE void rs_total_add(struct rs_rec_total *row, uint64_t amount, bool failed)
 {
-    rs_rec_change_begin(&row->head);
+    uint32_t change = rs_rec_change_begin(&row->head);
     row->count++;
     if (RS_UNLIKELY(failed)) {
         row->errors++;
@@ -183,7 +185,7 @@ RS_INLINE void rs_total_add(struct rs_rec_total *row, uint64_t amount, bool fail
         if (RS_UNLIKELY(amount > row->max))
             row->max = amount;
     }
-    rs_rec_change_end(&row->head);
+    rs_rec_change_end(&row->head, change);
 }
 
 /* Room for one item of the trace, or NULL if it must be dropped. Follow it with rs_trace_commit. */
@@ -223,14 +225,14 @@ RS_INLINE bool rs_call_begin(struct rs_call *call, struct rs_function *function)
     if (__builtin_expect(!inside, 1)) {
         struct rs_rec_thread *record = thread->record;
 
-        rs_rec_change_begin(&record->head);
+        uint32_t change = rs_rec_change_begin(&record->head);
         record->start_ticks = call->start_ticks;
         record->end_ticks = 0;
         record->name = function->name_id;
         record->group = 0;
         record->peer = RS_REC_NONE;
         record->tag = RS_REC_NONE;
-        rs_rec_change_end(&record->head);
+        rs_rec_change_end(&record->head, change);
     }
     return true;
 }
@@ -245,7 +247,7 @@ RS_INLINE void rs_call_trace(const struct rs_call *call)
     uint64_t gap = call->start_ticks - thread->trace_end_ticks;
     uint32_t words = 1;
     thread->trace_end_ticks = call->start_ticks + call->ticks;
-    if ((gap | call->ticks) < RS_REC_SHORT_LIMIT && !call->failed) {
+    if (RS_LIKELY((gap | call->ticks) < RS_REC_SHORT_LIMIT && !call->failed)) {
         item[0] = RS_REC_ITEM_SHORT_CALL | 1 << 8 | function << RS_REC_SHORT_FUNCTION_SHIFT |
                   gap << RS_REC_SHORT_GAP_SHIFT | call->ticks << RS_REC_SHORT_TICKS_SHIFT;
     } else {

@@ -205,6 +205,7 @@ union item {
     struct rs_rec_call_item call;
     struct rs_rec_message_item message;
     struct rs_rec_repeat_item repeat;
+    struct rs_rec_repeat_pair_item pair;
     struct rs_rec_command_item command;
     uint64_t word;
 };
@@ -223,19 +224,18 @@ static union item load(const uint64_t *words, size_t count)
     return item;
 }
 
-static bool add_repeat(struct decoder *decoder, const uint64_t *words, size_t at)
+static bool add_repeat(struct decoder *decoder, const uint64_t *words, size_t at,
+                       uint16_t words_back, uint32_t step)
 {
-    struct rs_rec_repeat_item repeat = load(&words[at], 1).repeat;
-
-    if (repeat.words_back > at || words_of(words[at - repeat.words_back]) > repeat.words_back)
+    if (words_back > at || words_of(words[at - words_back]) > words_back)
         return false;
 
-    const uint64_t *original = &words[at - repeat.words_back];
+    const uint64_t *original = &words[at - words_back];
     struct rs_rec_message_item message = load(original, words_of(*original)).message;
     if (message.request)
-        message.request += repeat.step;
+        message.request += step;
     else
-        message.tag = (int32_t)((uint32_t)message.tag + repeat.step);
+        message.tag = (int32_t)((uint32_t)message.tag + step);
     return message.type == RS_REC_ITEM_MESSAGE && add_message(decoder, &message);
 }
 
@@ -263,7 +263,12 @@ static bool add_item(struct decoder *decoder, const uint64_t *words, size_t at)
         item = load(&words[at], words_of(word));
         return add_message(decoder, &item.message);
     case RS_REC_ITEM_REPEAT:
-        return add_repeat(decoder, words, at);
+        item = load(&words[at], 1);
+        return add_repeat(decoder, words, at, item.repeat.words_back, item.repeat.step);
+    case RS_REC_ITEM_REPEAT_PAIR:
+        item = load(&words[at], 1);
+        return add_repeat(decoder, words, at, item.pair.first_words_back, item.pair.step) &&
+               add_repeat(decoder, words, at, item.pair.second_words_back, item.pair.step);
     case RS_REC_ITEM_COMMAND:
         item = load(&words[at], words_of(word));
         return add_command(decoder, &item.command);

@@ -84,7 +84,7 @@ struct rs_rec_group *rs_group_open(const struct rs_backend *backend, uint64_t id
     rs_core_lock();
     struct rs_rec_group *group = rs_core_header() ? find_group_record() : NULL;
     if (group) {
-        rs_rec_change_begin(&group->head);
+        uint32_t change = rs_rec_change_begin(&group->head);
         group->id = id;
         group->number = ++groups.numbers;
         group->backend = backend->name_id;
@@ -92,7 +92,7 @@ struct rs_rec_group *rs_group_open(const struct rs_backend *backend, uint64_t id
         group->remote_members = remote_members;
         group->name = group->freed = 0;
         group->collectives = 0;
-        rs_rec_change_end(&group->head);
+        rs_rec_change_end(&group->head, change);
         rs_store_publish(&group->head, RS_REC_GROUP, 0);
     }
     rs_core_unlock();

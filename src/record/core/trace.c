@@ -72,6 +72,7 @@ bool rs_trace_extend(struct rs_thread *shared)
     }
     prefault(chunk);
     shared->trace = chunk;
+    shared->trace_repeat_end = 0;
     shared->trace_end_ticks = 0;
     memset(shared->recent_messages, 0, sizeof shared->recent_messages);
     shared->trace_room_words = (uint32_t)((chunk->head.bytes - sizeof *chunk) / sizeof(uint64_t));

@@ -25,6 +25,26 @@ static void many_sizes(void)
         MPI_Sendrecv(out, i, MPI_BYTE, 0, 0, in, i, MPI_BYTE, 0, 0, WORLD, MPI_STATUS_IGNORE);
 }
 
+/* Equal messages, two to a call: with tags that move by small and large steps, then requests. */
+static void repeats(void)
+{
+    for (int i = 0; i < 3000; i++) {
+        int tag = i * 997 % 100003;
+
+        MPI_Sendrecv(out, 1 + i % 3 + rank, MPI_BYTE, 1 - rank, tag, in, 9, MPI_BYTE, 1 - rank, tag,
+                     WORLD, MPI_STATUS_IGNORE);
+    }
+    for (int i = 0; i < 100; i++) {
+        MPI_Request pair[2];
+
+        MPI_Irecv(in, 4, MPI_BYTE, 1 - rank, 0, WORLD, &pair[0]);
+        MPI_Irecv(in + 4, 5, MPI_BYTE, 1 - rank, 0, WORLD, &pair[1]);
+        MPI_Send(out, 4, MPI_BYTE, 1 - rank, 0, WORLD);
+        MPI_Send(out, 5, MPI_BYTE, 1 - rank, 0, WORLD);
+        MPI_Waitall(2, pair, MPI_STATUSES_IGNORE);
+    }
+}
+
 /* World rank 0 sends to rank 1 three times, under other numbers and through a reused handle. */
 static void split(void)
 {
@@ -290,6 +310,7 @@ static void version_4(void)
 const struct scenario transfer_scenarios[] = {
     {"one-size", 1, one_size},
     {"many-sizes", 1, many_sizes},
+    {"repeats", 2, repeats},
     {"split", 2, split},
     {"wildcards", 2, wildcards},
     {"oddities", 2, oddities},

@@ -65,7 +65,7 @@ RS_INLINE void activate(struct request *request, const struct rs_call *call)
         rs_recorder_lose(RS_REC_LOSS_REQUESTS, 1);
         return;
     }
-    rs_rec_change_begin(&record->head);
+    uint32_t change = rs_rec_change_begin(&record->head);
     record->op = request->operation.op;
     record->name = call->function->name_id;
     record->group = request->operation.group;
@@ -74,16 +74,16 @@ RS_INLINE void activate(struct request *request, const struct rs_call *call)
     record->bytes = request->operation.bytes;
     record->start_ticks = call->start_ticks;
     record->waited_ticks = 0;
-    rs_rec_change_end(&record->head);
+    rs_rec_change_end(&record->head, change);
 }
 
 RS_INLINE void deactivate(struct request *request, bool for_good)
 {
     request->poster = NULL;
     if (request->record) {
-        rs_rec_change_begin(&request->record->head);
+        uint32_t change = rs_rec_change_begin(&request->record->head);
         request->record->op = 0;
-        rs_rec_change_end(&request->record->head);
+        rs_rec_change_end(&request->record->head, change);
     }
     if (for_good) {
         rs_handles_remove(&requests, &request->handle);

@@ -30,9 +30,12 @@ RS_INLINE void rs_mpi_count_now(const struct rs_call *call, struct rs_mpi_operat
                                 struct rs_mpi_data data, bool first_of_call)
 {
     rs_mpi_count_transfer(call, call->function, transfer);
-    if (RS_UNLIKELY(rs_recorder_settings.details))
-        rs_mpi_add_details(call, first_of_call, rs_mpi_direction(transfer.op), data,
+    if (RS_UNLIKELY(rs_recorder_settings.details)) {
+        struct rs_call copy = *call; /* so that the call itself can stay in registers */
+
+        rs_mpi_add_details(&copy, first_of_call, rs_mpi_direction(transfer.op), data,
                            transfer.bytes);
+    }
 }
 
 /* ---- Sends and receives ---- */
@@ -73,8 +76,8 @@ RS_INLINE void rs_mpi_exchange_after(struct rs_mpi_exchange *state, const struct
     if (RS_UNLIKELY(result != MPI_SUCCESS))
         return;
     const struct rs_mpi_comm *comm = rs_mpi_comm_confirm(state->comm, state->handle);
-    bool sends = state->out.present && state->out.rank != MPI_PROC_NULL;
-    bool receives = state->in.present && state->in.rank != MPI_PROC_NULL;
+    bool sends = state->out.present && RS_LIKELY(state->out.rank != MPI_PROC_NULL);
+    bool receives = state->in.present && RS_LIKELY(state->in.rank != MPI_PROC_NULL);
     bool persistent = state->mode == RS_MPI_PERSISTENT;
 
     if (sends) {
