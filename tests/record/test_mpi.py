@@ -213,7 +213,7 @@ def test_init_and_finalize_alone_give_a_report(abi):
     assert calls() == {"MPI_Init_thread": 2, "MPI_Finalize": 2}
     assert analyze("matrix") == {"matrix": [], "warnings": []}
     for row in analyze("breakdown")["breakdown"]:
-        assert row["compute_ns"] + row["comm_ns"] == row["span_ns"] >= row["comm_ns"] > 0
+        assert (row["comm_ns"], row["compute_ns"]) == (0, row["span_ns"])
 
 
 @pytest.mark.parametrize("binding", [1, 2, 3], ids=["mpif.h", "mpi", "mpi_f08"])

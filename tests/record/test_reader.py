@@ -22,7 +22,7 @@ from recording import (
     traffic,
 )
 
-MIN_VERSION_AT, FILE_BYTES_AT, CLOCK_COUNT_AT, CLOCK_AT = 12, 24, 336, 344
+MIN_VERSION_AT, FILE_BYTES_AT, LOST_ITEMS_AT, CLOCK_COUNT_AT, CLOCK_AT = 12, 24, 216, 336, 344
 
 
 def unpack(name):
@@ -120,6 +120,22 @@ def test_every_traced_call_becomes_an_event():
     assert own[-1]["name"] == "pause" and own[-1]["dur_ns"] >= 999_000
 
 
+def test_repeated_messages_keep_their_calls_and_sizes():
+    record_scenario("openmpi", "repeats", 2, "--trace")
+    for own, rank in enumerate(model()):
+        first = rank["comms"][0]["event"]
+        assert [(c["event"] - first, c["op"], c["in_bytes"]) for c in rank["comms"][:6000]] == [
+            (i, op, 1 + i % 3 + sender)
+            for i in range(3000)
+            for op, sender in (("send", own), ("recv", 1 - own))
+        ]
+        posts = [event["start_ns"] for event in rank["events"] if event["name"] == "MPI_Irecv"]
+        arrived = [
+            (c["called_ns"], c["out_bytes"]) for c in rank["comms"][6000:] if c["op"] == "recv"
+        ]
+        assert arrived == list(zip(posts, [4, 5] * 100, strict=True))
+
+
 def test_a_non_blocking_collective_lies_on_the_call_that_waited():
     record_scenario("openmpi", "volumes", 3, "--trace")
     for rank in model():
@@ -131,6 +147,35 @@ def test_a_non_blocking_collective_lies_on_the_call_that_waited():
             28,
             4,
         )
+
+
+def test_starting_and_ending_mpi_is_left_out_of_the_breakdown():
+    receiver = unpack("wildcards")[1]
+    (rank,) = model(receiver)
+    first, *between, last = rank["events"]
+    assert (first["name"], last["name"]) == ("MPI_Init_thread", "MPI_Finalize")
+    span_ns = last["start_ns"] - first["start_ns"] - first["dur_ns"]
+    comm_ns = sum(event["dur_ns"] for event in between)
+    blocked_ns = sum(
+        rank["events"][c["event"]]["dur_ns"] for c in rank["comms"] if c["op"] == "recv"
+    )
+    (row,) = analyze("breakdown", path=receiver)["breakdown"]
+    assert (row["span_ns"], row["comm_ns"]) == (span_ns, comm_ns)
+    assert (row["compute_ns"], row["stage_ns"]) == (span_ns - comm_ns, span_ns - blocked_ns)
+
+    # With a lost item the sums are used. Their span starts as the recorder sets the thread up.
+    patch(receiver, LOST_ITEMS_AT, "<Q", 1)
+    (row,) = analyze("breakdown", path=receiver)["breakdown"]
+    assert row["comm_ns"] == pytest.approx(comm_ns, abs=len(between))
+    assert row["span_ns"] == pytest.approx(span_ns, abs=20_000) and first["dur_ns"] > 20_000_000
+
+
+@pytest.mark.parametrize("flags", [[], ["--trace"]], ids=["sums", "trace"])
+def test_a_forked_child_adds_nothing_to_the_breakdown_of_its_rank(flags):
+    record_scenario("openmpi", "fork", 1, *flags)
+    (parent,) = [path for path in Path("out").glob("*.rsrec") if "MPI_Sendrecv" in calls(path)]
+    assert calls()["MPI_Wtime"] == 1
+    assert analyze("breakdown")["breakdown"] == analyze("breakdown", path=parent)["breakdown"]
 
 
 def test_a_capped_trace_does_not_shorten_the_breakdown():

@@ -3,11 +3,14 @@
 import re
 from pathlib import Path
 
-import pytest
 from recording import analyze, calls, cells, mpiexec, need, record, traffic
 
 MELT = Path(__file__).parent / "programs" / "in.melt"
-HPCC_INPUT = Path("/usr/share/doc/hpcc/examples/_hpccinf.txt")
+# One word a line: the values of hpcc's example, for 2 x 2 ranks, with a matrix of order 256.
+HPCC_INPUT = (
+    "title title HPL.out 8 1 256 1 80 0 1 2 2 16.0 1 2 1 4 1 "
+    "2 1 1 1 1 1 1 2 64 0 0 1 8 ##### 0 1200 0 40"
+)
 MONITOR = {
     "OMPI_MCA_pml": "ob1,monitoring",
     "OMPI_MCA_pml_monitoring_enable": "2",
@@ -37,15 +40,13 @@ def test_the_lammps_matrix_equals_open_mpis_monitor():
     for row in analyze("breakdown")["breakdown"]:
         # The breakdown comes from the trace and the tally from the counters, each rounded.
         own = [total for total in tally["tally"] if total["rank"] == row["rank"]]
+        own = [total for total in own if total["name"] not in ("MPI_Init", "MPI_Finalize")]
         rounding_ns = sum(total["calls"] for total in own)
         assert abs(row["comm_ns"] - sum(total["total_ns"] for total in own)) <= rounding_ns
 
 
 def test_hpcc_passes_its_own_checks():
-    if not HPCC_INPUT.exists():
-        pytest.skip("hpcc's example input is not installed")
-    smaller = re.sub(r"^1000( +Ns)", r"256\1", HPCC_INPUT.read_text(), flags=re.MULTILINE)
-    Path("hpccinf.txt").write_text(smaller)
+    Path("hpccinf.txt").write_text("\n".join(HPCC_INPUT.split()) + "\n")
     record("-o", "out", "--", *mpiexec("openmpi", 4), need("hpcc"))
     assert "\nSuccess=1\n" in Path("hpccoutf.txt").read_text()
     assert calls()["MPI_Finalize"] == 4 and analyze("tally")["warnings"] == []

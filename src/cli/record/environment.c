@@ -1,4 +1,4 @@
-/* cli/record/environment.c: see record_environment.h. */
+/* cli/record/environment.c: see environment.h. */
 #include "cli/record/environment.h"
 
 #include "cli/record/open_mpi.h"

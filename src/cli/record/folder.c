@@ -1,4 +1,4 @@
-/* cli/record/folder.c: see record_folder.h. Every step is an exclusive creation, which is atomic on
+/* cli/record/folder.c: see folder.h. Every step is an exclusive creation, which is atomic on
  * network file systems too. */
 #include "cli/record/folder.h"
 

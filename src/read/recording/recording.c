@@ -181,6 +181,8 @@ static void convert(struct rs_conversion *conversion, const char *path, struct r
     /* A breakdown would prefer the device events of a partial trace to the whole sums. */
     if (wants_events(sink->needs) && !(shares_from_sums && has_device_work))
         rs_convert_trace(conversion);
+    if (sink->needs & RS_FACET_STEP_TOTALS && trace_is_whole && !has_device_work)
+        rs_convert_traced_shares(conversion);
     if (conversion->damaged_items > 0)
         rs_messages_add(sink->warnings, path, "left out %" PRId64 " damaged item%s of the trace",
                         conversion->damaged_items, rs_plural(conversion->damaged_items));

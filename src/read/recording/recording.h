@@ -49,9 +49,14 @@ int64_t rs_conversion_host_time(const struct rs_conversion *conversion, int64_t 
 /* totals.c */
 void rs_convert_totals(struct rs_conversion *conversion);
 
+/* shares.c */
+
 /* Where the time went, as far as sums can tell. False if threads or queues ran side by side, which
  * makes it rough. */
 bool rs_convert_time_shares(struct rs_conversion *conversion, struct rs_capture extent);
+
+/* The same, exactly, from the events of an MPI process without device work. */
+void rs_convert_traced_shares(struct rs_conversion *conversion);
 
 /* communication.c */
 void rs_convert_groups(struct rs_conversion *conversion);

@@ -1,8 +1,5 @@
-/* read/recording/totals.c: totals, traffic and details by name, and the shares of time that follow
- * from sums alone. */
+/* read/recording/totals.c: totals, traffic and details by name. */
 #include "read/recording/recording.h"
-
-#include "base/sort.h"
 
 #include <inttypes.h>
 
@@ -162,98 +159,4 @@ void rs_convert_totals(struct rs_conversion *conversion)
                           timed_total(conversion, row, kind));
         }
     }
-}
-
-/* ---- Shares of time ---- */
-
-/* Sums are unions as long as one thing runs at a time. If they exceed the span, that is disproved.
- */
-static bool add_device_shares(struct rs_conversion *conversion, const struct rs_key *keys,
-                              size_t count)
-{
-    struct rs_step_total shares = {(int32_t)keys->major, RS_NO_STEP};
-    int64_t first_ns = RS_UNKNOWN, last_ns = RS_UNKNOWN;
-
-    for (size_t i = 0; i < count; i++) {
-        const struct rs_rec_total *row = conversion->recording->totals.items[keys[i].item];
-        int64_t *share = row->measure == RS_REC_KERNEL_NS ? &shares.compute_ns : &shares.memory_ns;
-
-        *share = rs_add(*share, rs_stored_amount(row->total));
-        if (row->last_ns) {
-            first_ns = rs_min(first_ns, rs_conversion_host_time(conversion, row->first_ns));
-            last_ns = rs_max(last_ns, rs_conversion_host_time(conversion, row->last_ns));
-        }
-    }
-
-    int64_t busy_ns = rs_add(shares.compute_ns, shares.memory_ns);
-    shares.span_ns = first_ns == RS_UNKNOWN || last_ns < first_ns ? RS_UNKNOWN : last_ns - first_ns;
-    shares.stage_ns = shares.span_ns;
-    bool fits = busy_ns <= shares.span_ns;
-    if (fits)
-        shares.idle_ns = shares.span_ns - busy_ns;
-    else
-        shares.compute_ns = shares.memory_ns = shares.idle_ns = RS_UNKNOWN;
-    RS_PUSH(&conversion->part->step_totals, shares);
-    return fits;
-}
-
-/* Of several threads in MPI, the busiest stands for the rank. */
-static bool add_host_shares(struct rs_conversion *conversion, const rs_keys *by_thread,
-                            struct rs_capture extent)
-{
-    const struct rs_recording *recording = conversion->recording;
-    int64_t span_ns = extent.end_ns - extent.start_ns, comm_ns = 0, all_ns = 0, thread_ns = 0;
-    bool receives = false;
-
-    for (size_t i = 0; i < by_thread->count; i++) {
-        const struct rs_rec_total *row = recording->totals.items[by_thread->items[i].item];
-        int64_t row_ns = rs_recording_duration_ns(recording, row->total + row->error_total);
-
-        if (i > 0 && by_thread->items[i].major != by_thread->items[i - 1].major)
-            thread_ns = 0;
-        thread_ns = rs_add(thread_ns, row_ns);
-        all_ns = rs_add(all_ns, row_ns);
-        comm_ns = rs_max(comm_ns, thread_ns);
-    }
-    for (size_t i = 0; i < recording->links.count; i++)
-        receives |= recording->links.items[i]->op == RS_REC_OP_RECV;
-
-    bool is_exact = all_ns - comm_ns <= span_ns / 100;
-    comm_ns = rs_min(comm_ns, span_ns);
-    RS_PUSH(&conversion->part->step_totals,
-            (struct rs_step_total){RS_NONE, RS_NO_STEP, span_ns, span_ns - comm_ns, comm_ns,
-                                   .exposed_comm_ns = comm_ns,
-                                   .stage_ns = receives ? RS_UNKNOWN : span_ns});
-    return is_exact;
-}
-
-bool rs_convert_time_shares(struct rs_conversion *conversion, struct rs_capture extent)
-{
-    const struct rs_recording *recording = conversion->recording;
-    rs_keys by_device = {0}, by_thread = {0};
-    bool is_exact = true;
-
-    for (uint32_t i = 0; i < recording->totals.count; i++) {
-        const struct rs_rec_total *row = recording->totals.items[i];
-        enum rs_kind kind = rs_conversion_kind(conversion, row->measure, row->backend);
-
-        if (!row->detail && kind == RS_KIND_COMM_API)
-            RS_PUSH(&by_thread, (struct rs_key){row->head.thread, 0, i});
-        if (!row->detail && rs_kind_is_device_work(kind) &&
-            rs_stored_number(row->device) != RS_NONE)
-            RS_PUSH(&by_device, (struct rs_key){row->device, 0, i});
-    }
-    rs_keys_sort(&by_thread);
-    rs_keys_sort(&by_device);
-    for (size_t first = 0, end; first < by_device.count; first = end) {
-        end = rs_keys_count_up_to(&by_device, by_device.items[first].major, 0);
-        end = end > first ? end : by_device.count; /* if sorting ran out of memory */
-        is_exact &= add_device_shares(conversion, &by_device.items[first], end - first);
-    }
-    if (by_device.count == 0)
-        is_exact = add_host_shares(conversion, &by_thread, extent);
-    conversion->part->failed |= by_device.failed || by_thread.failed;
-    RS_VEC_FREE(&by_device);
-    RS_VEC_FREE(&by_thread);
-    return is_exact;
 }

@@ -1,6 +1,7 @@
-/* A scenario that never ends. */
+/* Scenarios that end in a hang, or in more processes than began. */
 #include "scenarios.h"
 
+#include <sys/wait.h>
 #include <unistd.h>
 
 /* After 50 all-reduces: rank 0 blocks in a receive, rank 1 in a wait, rank 2 in a barrier. */
@@ -22,8 +23,20 @@ static void hang(void)
     }
 }
 
+static void fork_child(void)
+{
+    MPI_Sendrecv(out, 1, MPI_BYTE, 0, 0, in, 1, MPI_BYTE, 0, 0, WORLD, MPI_STATUS_IGNORE);
+    pid_t child = fork();
+    if (child == 0) {
+        MPI_Wtime();
+        _exit(0);
+    }
+    EXPECT(waitpid(child, NULL, 0) == child);
+}
+
 const struct scenario ending_scenarios[] = {
     {"hang", 3, hang},
+    {"fork", 1, fork_child},
 
     {0},
 };

@@ -1,0 +1,192 @@
+/* read/recording/shares.c: where a process's time went.
+ *
+ * Starting and ending MPI is neither communication nor computation, and would dominate a short run,
+ * so the span leaves it out. */
+#include "read/recording/recording.h"
+
+#include "base/intervals.h"
+#include "base/sort.h"
+
+static bool starts_or_ends_mpi(const char *name)
+{
+    static const char *const names[] = {"MPI_Init", "MPI_Init_thread", "MPI_Session_init",
+                                        "MPI_Finalize", "MPI_Session_finalize"};
+
+    for (size_t i = 0; name && i < RS_COUNT(names); i++)
+        if (strcmp(name, names[i]) == 0)
+            return true;
+    return false;
+}
+
+/* A process of a numbered rank that never joined the job, such as a forked child. It runs beside
+ * the one that did, so their times must not be added. */
+static bool is_bystander(const struct rs_recording *recording)
+{
+    return recording->header.rank >= 0 && !(recording->header.flags & RS_REC_FLAG_RUNTIME_RANK);
+}
+
+static void add_host_row(struct rs_rank *part, int64_t span_ns, int64_t comm_ns, int64_t stage_ns)
+{
+    RS_PUSH(&part->step_totals,
+            (struct rs_step_total){RS_NONE, RS_NO_STEP, span_ns, span_ns - comm_ns, comm_ns,
+                                   .exposed_comm_ns = comm_ns, .stage_ns = stage_ns});
+}
+
+/* ---- From sums ---- */
+
+/* Sums are unions as long as one thing runs at a time. If they exceed the span, that is disproved.
+ */
+static bool add_device_shares(struct rs_conversion *conversion, const struct rs_key *keys,
+                              size_t count)
+{
+    struct rs_step_total shares = {(int32_t)keys->major, RS_NO_STEP};
+    int64_t first_ns = RS_UNKNOWN, last_ns = RS_UNKNOWN;
+
+    for (size_t i = 0; i < count; i++) {
+        const struct rs_rec_total *row = conversion->recording->totals.items[keys[i].item];
+        int64_t *share = row->measure == RS_REC_KERNEL_NS ? &shares.compute_ns : &shares.memory_ns;
+
+        *share = rs_add(*share, rs_stored_amount(row->total));
+        if (row->last_ns) {
+            first_ns = rs_min(first_ns, rs_conversion_host_time(conversion, row->first_ns));
+            last_ns = rs_max(last_ns, rs_conversion_host_time(conversion, row->last_ns));
+        }
+    }
+
+    int64_t busy_ns = rs_add(shares.compute_ns, shares.memory_ns);
+    shares.span_ns = first_ns == RS_UNKNOWN || last_ns < first_ns ? RS_UNKNOWN : last_ns - first_ns;
+    shares.stage_ns = shares.span_ns;
+    bool fits = busy_ns <= shares.span_ns;
+    if (fits)
+        shares.idle_ns = shares.span_ns - busy_ns;
+    else
+        shares.compute_ns = shares.memory_ns = shares.idle_ns = RS_UNKNOWN;
+    RS_PUSH(&conversion->part->step_totals, shares);
+    return fits;
+}
+
+/* Of several threads in MPI, the busiest stands for the rank. */
+static bool add_host_shares(struct rs_conversion *conversion, const rs_keys *by_thread,
+                            struct rs_capture extent)
+{
+    const struct rs_recording *recording = conversion->recording;
+    int64_t span_ns = extent.end_ns - extent.start_ns, comm_ns = 0, all_ns = 0, thread_ns = 0;
+    bool receives = false;
+
+    for (size_t i = 0; i < by_thread->count; i++) {
+        const struct rs_rec_total *row = recording->totals.items[by_thread->items[i].item];
+        int64_t row_ns = rs_recording_duration_ns(recording, row->total + row->error_total);
+
+        if (i > 0 && by_thread->items[i].major != by_thread->items[i - 1].major)
+            thread_ns = 0;
+        if (starts_or_ends_mpi(rs_recording_name(recording, row->name))) {
+            span_ns -= rs_min(row_ns, span_ns);
+            continue;
+        }
+        thread_ns = rs_add(thread_ns, row_ns);
+        all_ns = rs_add(all_ns, row_ns);
+        comm_ns = rs_max(comm_ns, thread_ns);
+    }
+    for (size_t i = 0; i < recording->links.count; i++)
+        receives |= recording->links.items[i]->op == RS_REC_OP_RECV;
+
+    bool is_exact = all_ns - comm_ns <= span_ns / 100;
+    add_host_row(conversion->part, span_ns, rs_min(comm_ns, span_ns),
+                 receives ? RS_UNKNOWN : span_ns);
+    return is_exact;
+}
+
+bool rs_convert_time_shares(struct rs_conversion *conversion, struct rs_capture extent)
+{
+    const struct rs_recording *recording = conversion->recording;
+    rs_keys by_device = {0}, by_thread = {0};
+    bool is_exact = true;
+
+    for (uint32_t i = 0; i < recording->totals.count; i++) {
+        const struct rs_rec_total *row = recording->totals.items[i];
+        enum rs_kind kind = rs_conversion_kind(conversion, row->measure, row->backend);
+
+        if (!row->detail && kind == RS_KIND_COMM_API)
+            RS_PUSH(&by_thread, (struct rs_key){row->head.thread, 0, i});
+        if (!row->detail && rs_kind_is_device_work(kind) &&
+            rs_stored_number(row->device) != RS_NONE)
+            RS_PUSH(&by_device, (struct rs_key){row->device, 0, i});
+    }
+    rs_keys_sort(&by_thread);
+    rs_keys_sort(&by_device);
+    for (size_t first = 0, end; first < by_device.count; first = end) {
+        end = rs_keys_count_up_to(&by_device, by_device.items[first].major, 0);
+        end = end > first ? end : by_device.count; /* if sorting ran out of memory */
+        is_exact &= add_device_shares(conversion, &by_device.items[first], end - first);
+    }
+    if (by_device.count == 0 && !is_bystander(recording))
+        is_exact = add_host_shares(conversion, &by_thread, extent);
+    conversion->part->failed |= by_device.failed || by_thread.failed;
+    RS_VEC_FREE(&by_device);
+    RS_VEC_FREE(&by_thread);
+    return is_exact;
+}
+
+/* ---- From a whole trace ---- */
+
+enum role {
+    COMMUNICATES,
+    RECEIVES,
+    STARTS_OR_ENDS
+};
+
+/* For each event. NULL if memory has run out. */
+static const uint8_t *find_roles(struct rs_conversion *conversion)
+{
+    const struct rs_recording *recording = conversion->recording;
+    const struct rs_rank *part = conversion->part;
+    uint8_t *roles = RS_NEW(&conversion->arena, uint8_t, part->events.count);
+
+    for (size_t i = 0; roles && i < part->comms.count; i++)
+        if (part->comms.items[i].op == RS_OP_RECV)
+            roles[part->comms.items[i].event] = RECEIVES;
+    for (uint32_t id = 1; roles && id < recording->names.count; id++) {
+        if (!starts_or_ends_mpi(rs_recording_name(recording, id)))
+            continue;
+        uint32_t name = rs_conversion_name(conversion, id);
+        for (size_t i = 0; i < part->events.count; i++)
+            if (part->events.name[i] == name)
+                roles[i] = STARTS_OR_ENDS;
+    }
+    return roles;
+}
+
+void rs_convert_traced_shares(struct rs_conversion *conversion)
+{
+    struct rs_rank *part = conversion->part;
+    const struct rs_events *events = &part->events;
+    const uint8_t *roles = find_roles(conversion);
+    struct rs_cover in_mpi = RS_COVER_EMPTY, left_out = RS_COVER_EMPTY, blocked = RS_COVER_EMPTY;
+    int64_t first_ns = RS_UNKNOWN, last_ns = RS_UNKNOWN;
+    rs_keys order = {0};
+
+    for (uint32_t i = 0; roles && i < events->count; i++) {
+        first_ns = rs_min(first_ns, events->start_ns[i]);
+        last_ns = rs_max(last_ns, rs_events_end_ns(events, i));
+        if (events->kind[i] == RS_KIND_COMM_API)
+            RS_PUSH(&order, (struct rs_key){events->start_ns[i], 0, i});
+    }
+    rs_keys_sort(&order);
+    for (size_t i = 0; i < order.count; i++) {
+        uint32_t event = order.items[i].item;
+        int64_t start_ns = events->start_ns[event], end_ns = rs_events_end_ns(events, event);
+
+        rs_cover_add(&in_mpi, start_ns, end_ns);
+        if (roles[event] == STARTS_OR_ENDS)
+            rs_cover_add(&left_out, start_ns, end_ns);
+        if (roles[event] != COMMUNICATES)
+            rs_cover_add(&blocked, start_ns, end_ns);
+    }
+    if (order.count > 0 && !order.failed && !is_bystander(conversion->recording))
+        add_host_row(part, last_ns - first_ns - left_out.length_ns,
+                     in_mpi.length_ns - left_out.length_ns,
+                     rs_rank_needs(part, RS_FACET_COMMS) ? last_ns - first_ns - blocked.length_ns
+                                                         : RS_UNKNOWN);
+    part->failed |= order.failed;
+    RS_VEC_FREE(&order);
+}
