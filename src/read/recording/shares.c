@@ -165,7 +165,9 @@ void rs_convert_traced_shares(struct rs_conversion *conversion)
     int64_t first_ns = RS_UNKNOWN, last_ns = RS_UNKNOWN;
     rs_keys order = {0};
 
-    for (uint32_t i = 0; roles && i < events->count; i++) {
+    if (!roles)
+        return;
+    for (uint32_t i = 0; i < events->count; i++) {
         first_ns = rs_min(first_ns, events->start_ns[i]);
         last_ns = rs_max(last_ns, rs_events_end_ns(events, i));
         if (events->kind[i] == RS_KIND_COMM_API)
