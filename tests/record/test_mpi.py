@@ -224,7 +224,7 @@ def test_init_and_finalize_alone_give_a_report(abi):
     found = analyze("matrix")
     assert found["matrix"] == found["warnings"] == []
     for row in analyze("breakdown")["breakdown"]:
-        assert row["compute_ns"] + row["comm_ns"] == row["span_ns"] >= row["comm_ns"] > 0
+        assert (row["comm_ns"], row["compute_ns"]) == (0, row["span_ns"])
 
 
 @pytest.mark.parametrize("binding", [1, 2, 3], ids=["mpif.h", "mpi", "mpi_f08"])
