@@ -61,14 +61,8 @@ struct rs_analysis {
     enum rs_status (*finish)(struct rs_finishing *finishing, struct rs_error *error);
 };
 
-#if __has_include("analyze/counters/counters.c")
-#define RS_COUNTERS(X) X(counters)
-#else
-#define RS_COUNTERS(X)
-#endif
-
 /* The analyses that users can run by name, in the order of --help. */
-#define RS_ANALYSES(X) X(summary) X(info) X(tally) X(breakdown) X(matrix) X(pipeline) RS_COUNTERS(X)
+#define RS_ANALYSES(X) X(summary) X(info) X(tally) X(breakdown) X(matrix) X(pipeline) X(counters)
 
 #define RS_DECLARE_ANALYSIS(name) extern const struct rs_analysis rs_analysis_##name;
 RS_ANALYSES(RS_DECLARE_ANALYSIS)

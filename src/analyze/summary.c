@@ -202,6 +202,14 @@ static void find_slow_ranks(const struct diagnosis *diagnosis)
     RS_VEC_FREE(&keys);
 }
 
+static bool has_steps(const struct rs_table *ranks)
+{
+    for (size_t row = 0; row < ranks->row_count; row++)
+        if (rs_table_get(ranks, row, "steps").number > 0)
+            return true;
+    return false;
+}
+
 static void add_headline(struct rs_finishing *finishing)
 {
     const struct rs_table *ranks = finishing->ranks;
@@ -262,7 +270,9 @@ static enum rs_status summary_finish(struct rs_finishing *finishing, struct rs_e
     /* With a slow rank, the exposed communication is the same loss seen from the other side. */
     if (findings->row_count == 0)
         find_share(&diagnosis, "exposed_comm_ns", "exposed-comm",
-                   "Communication runs with no computation to hide it", "breakdown", "--per-step");
+                   "Communication runs with no computation to hide it",
+                   has_steps(finishing->ranks) ? "breakdown" : "tally",
+                   has_steps(finishing->ranks) ? "--per-step" : "--per-rank");
     find_share(&diagnosis, "idle_ns", "idle", "Nothing runs", "tally",
                "--domain api,op,annotation");
     find_share(&diagnosis, "memory_ns", "memory", "Only copies run", "tally", "--domain copy");

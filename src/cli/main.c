@@ -4,31 +4,10 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#if __has_include("cli/matrix.c")
-#define MATRIX(X) X(matrix)
-#else
-#define MATRIX(X)
-#endif
-#if __has_include("cli/counters.c")
-#define COUNTERS(X) X(counters)
-#else
-#define COUNTERS(X)
-#endif
-#if __has_include("cli/compat/comscribe.c")
-#define COMSCRIBE(X) X(comscribe)
-#else
-#define COMSCRIBE(X)
-#endif
-#if __has_include("cli/compat/msprof.c")
-#define MSPROF(X) X(msprof)
-#else
-#define MSPROF(X)
-#endif
-
 /* The commands with code of their own. Every other analysis is a command as it stands. */
 #define COMMANDS(X) \
-    X(pipeline)     \
-    MATRIX(X) COUNTERS(X) X(timeline) X(record) X(pipeviz) X(iprof) COMSCRIBE(X) MSPROF(X)
+    X(matrix)       \
+    X(pipeline) X(counters) X(timeline) X(record) X(comscribe) X(iprof) X(msprof) X(pipeviz)
 
 #define DECLARE(name) extern const struct rs_command rs_command_##name;
 COMMANDS(DECLARE)

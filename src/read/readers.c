@@ -1,21 +1,8 @@
 /* read/readers.c: the list of readers. Of two equal matches, the earlier wins. */
-#include "read/reader.h"
-
-#if __has_include("read/nvidia/readers.h")
-#include "read/nvidia/readers.h"
-#else
-#define RS_NVIDIA_READERS(X)
-#endif
-#if __has_include("read/ascend/readers.h")
 #include "read/ascend/readers.h"
-#else
-#define RS_ASCEND_READERS(X)
-#endif
-#if __has_include("read/rocm/readers.h")
+#include "read/nvidia/readers.h"
+#include "read/reader.h"
 #include "read/rocm/readers.h"
-#else
-#define RS_ROCM_READERS(X)
-#endif
 
 #define READERS(X) \
     X(chrome) X(oplog) X(recording) RS_NVIDIA_READERS(X) RS_ASCEND_READERS(X) RS_ROCM_READERS(X)

@@ -115,7 +115,7 @@ def test_a_barely_used_second_device_hides_nothing(tmp_path):
 def test_the_next_command_keeps_the_options_that_shaped_the_job(tmp_path):
     findings = rows("summary", slow_rank_job(tmp_path), "--comm-kernel", "hal?", "--ranks", "0-1")
     assert pick(findings, "next") == [
-        f"rankscope breakdown {tmp_path} --comm-kernel 'hal?' --ranks 0-1 --per-step"
+        f"rankscope tally {tmp_path} --comm-kernel 'hal?' --ranks 0-1 --per-rank"
     ]
 
 

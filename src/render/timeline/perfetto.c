@@ -242,7 +242,10 @@ static char *put_arguments(char *p, const struct rs_rank *rank, const struct rs_
 {
     const struct rs_events *events = &rank->events;
 
-    if (events->bytes)
+    /* Of a batch, the size goes with the one operation that is named. */
+    if (slice->comm && slice->comm->in_bytes != RS_UNKNOWN)
+        p = put_int_argument(p, BYTES, slice->comm->in_bytes);
+    else if (events->bytes)
         p = put_int_argument(p, BYTES, events->bytes[slice->event]);
     if (events->shapes) {
         p = put_text_argument(p, SHAPES, rs_rank_text(rank, events->shapes[slice->event]));
