@@ -3,11 +3,10 @@
 Usage: python bench/ascend_cluster.py RANK_FOLDER TARGET [RANKS]
 RANK_FOLDER is a *_ascend_pt folder with text output, of rank 0 in a group of eight. Each eight
 ranks get a group of their own and no metadata, so link numbers must be resolved across ranks.
-The files that no rank changes are hard links, so the cluster takes little room.
+The other files are copied, since hard links to one file would be read only once.
 """
 
 import json
-import os
 import re
 import shutil
 import sys
@@ -41,8 +40,7 @@ def generate(template: Path, target: Path, ranks: int) -> None:
         for name, text in texts.items():
             (output / name).write_text(as_rank(text, rank))
         for path in shared:
-            (os.link if rank else shutil.copyfile)(path, output / path.name)
-        shared = shared if rank else [output / path.name for path in shared]
+            shutil.copyfile(path, output / path.name)
 
 
 if __name__ == "__main__":

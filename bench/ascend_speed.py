@@ -1,4 +1,4 @@
-"""Reading speed of trace_view.json beside Kineto and json.load, and a 1,024-rank Ascend cluster.
+"""Reading speed of trace_view.json beside Kineto traces, and a 1,024-rank Ascend cluster.
 
 Usage, after `make bench`: .venv/bin/python bench/ascend_speed.py RANK_FOLDER KINETO_TRACE...
 RANK_FOLDER is as for ascend_cluster.py. All traces are enlarged by repeating their events.
@@ -6,7 +6,6 @@ RANK_FOLDER is as for ascend_cluster.py. All traces are enlarged by repeating th
 
 import argparse
 import re
-import sys
 import tempfile
 from pathlib import Path
 
@@ -16,7 +15,6 @@ from timing import BUILD, Command, best_seconds, peak_bytes, print_table
 
 MB = 10**6
 TRACE = "trace_view.json"
-PEERS = [sys.executable, str(Path(__file__).with_name("peers.py"))]
 SHIFTED = re.compile(rb'("ts": "|"connection_id": |"ProfilerStep#)(\d+)')
 
 
@@ -49,20 +47,20 @@ def against_kineto(template: Path, traces: list[Path], work: Path, rounds: int) 
     best = best_seconds(
         {name: (rankscope("breakdown", path), False) for name, path in files.items()}, rounds
     )
-    python = best_seconds({TRACE: ([*PEERS, "json.load", files[TRACE]], True)}, 2)[TRACE]
     speeds = {name: path.stat().st_size / best[name] for name, path in files.items()}
     print_table(
         ["Trace", "GB/s", f"{TRACE} against it"],
         [[name, f"{s / 1e9:.2f}", f"{speeds[TRACE] / s:.2f}x"] for name, s in speeds.items()],
     )
-    print(f"{TRACE}: {python / best[TRACE]:.1f} times as fast as json.load\n")
 
 
 def on_cluster(template: Path, work: Path, ranks: int, jobs: int) -> None:
     cluster = work / "cluster"
     generate(template, cluster, ranks)
-    commands = {name: rankscope(name, cluster, jobs) for name in ("breakdown", "tally", "matrix")}
-    best = best_seconds({name: (command, False) for name, command in commands.items()}, 2)
+    # --strict, so that a rank with a file unread cannot make it look fast.
+    names = ("breakdown", "tally", "matrix")
+    commands = {name: [*rankscope(name, cluster, jobs), "--strict"] for name in names}
+    best = best_seconds({name: (command, False) for name, command in commands.items()}, 3)
     size = sum(path.stat().st_size for path in cluster.rglob("*") if path.is_file())
     print_table(
         [f"{ranks} ranks, {size / 1e9:.1f} GB, -j {jobs}", "Time", "Peak memory"],
