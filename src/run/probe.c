@@ -18,7 +18,8 @@ static void choose_reader(const struct rs_job *job, struct rs_job_file *file,
 {
     struct rs_probe_result *best = &file->input.probe;
 
-    for (const struct rs_reader *const *reader = job->readers; *reader; reader++) {
+    for (const struct rs_reader *const *reader = job->readers;
+         *reader && best->match != RS_MATCH_CERTAIN; reader++) {
         struct rs_probe_result result = (*reader)->probe(head);
 
         if (result.match > best->match)
