@@ -72,6 +72,22 @@ def test_without_hosts_a_shared_device_number_means_two_devices(tmp_path, device
     assert pick(rows("matrix", tmp_path), "dst_host") == hosts
 
 
+@pytest.mark.parametrize(
+    "hosts, devices, is_shared",
+    [("aa", (0, 0), True), ("aa", (0, 1), False), ("ab", (0, 0), False)],
+)
+def test_ranks_summed_under_one_device_number_get_a_note(tmp_path, hosts, devices, is_shared):
+    write_job(
+        tmp_path,
+        2,
+        lambda rank: [copy(TO_DEVICE, 0, 1, 8, device=devices[rank])],
+        lambda rank: hosts[rank],
+    )
+    assert pick(rows("matrix", tmp_path), "bytes") == ([16] if is_shared else [8, 8])
+    assert ("same device number" in run("matrix", tmp_path).stdout) == is_shared
+    assert "same device number" not in run("matrix", tmp_path, "--ranks", 1).stdout
+
+
 def test_counted_and_modelled_cells_are_told_apart(job):
     assert set(pick(rows("matrix", job), "kind", "estimated")) == {
         ("explicit", False),

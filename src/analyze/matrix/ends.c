@@ -17,6 +17,7 @@ static const struct rs_schema host_names = {
 static const struct rs_schema device_owners = {
     "owners",
     (const struct rs_column[]){
+        {"host", RS_TEXT, .fold = RS_KEY},
         {"device", RS_INT, .fold = RS_KEY},
         {"first", RS_INT, .fold = RS_MIN},
         {"last", RS_INT, .fold = RS_MAX},
@@ -27,7 +28,7 @@ static const struct rs_schema device_owners = {
 static const char *host_in_row(const struct rs_ends *ends, const union rs_cell *row,
                                struct rs_human *buffer)
 {
-    if (row[RS_CELL_OWNER].number == RS_UNKNOWN || !ends->splits_owners)
+    if (row[RS_CELL_HOST].text || row[RS_CELL_OWNER].number == RS_UNKNOWN || !ends->splits_owners)
         return row[RS_CELL_HOST].text;
     snprintf(buffer->text, sizeof buffer->text, "host of rank%d", (int)row[RS_CELL_OWNER].number);
     return buffer->text;
@@ -38,8 +39,8 @@ static uint32_t host_id(struct rs_ends *ends, const char *host)
     return host ? rs_strings_intern(&ends->hosts, rs_bytes_of(host)) : 0;
 }
 
-/* Two ranks that state no host and use one device number are most likely on two hosts. A copy to a
- * peer is no such use. */
+/* Two ranks that state no host and use one device number are most likely on two hosts. On one
+ * host they may or may not share a device. A copy to a peer is no such use. */
 static bool find_shared_numbers(struct rs_ends *ends, const struct rs_table *cells)
 {
     struct rs_table *owners = rs_table_create(&device_owners);
@@ -51,13 +52,17 @@ static bool find_shared_numbers(struct rs_ends *ends, const struct rs_table *cel
 
         if (cell[RS_CELL_OWNER].number != RS_UNKNOWN && rs_end_place(high) == RS_PLACE_DEVICE &&
             (low == high || rs_end_place(low) == RS_PLACE_HOST))
-            rs_table_add(owners, RS_ROW(rs_int(high), cell[RS_CELL_OWNER], cell[RS_CELL_OWNER]));
+            rs_table_add(owners, RS_ROW(cell[RS_CELL_HOST], rs_int(high), cell[RS_CELL_OWNER],
+                                        cell[RS_CELL_OWNER]));
     }
 
     bool is_whole = !rs_table_failed(owners);
-    for (size_t i = 0; is_whole && i < owners->row_count; i++)
-        ends->splits_owners |=
-            rs_table_row(owners, i)[1].number != rs_table_row(owners, i)[2].number;
+    for (size_t i = 0; is_whole && i < owners->row_count; i++) {
+        const union rs_cell *owner = rs_table_row(owners, i);
+
+        if (owner[2].number != owner[3].number)
+            *(owner[0].text ? &ends->merges_owners : &ends->splits_owners) = true;
+    }
     rs_table_destroy(owners);
     return is_whole;
 }
@@ -118,6 +123,7 @@ static void list_ranks(struct rs_ends *ends, const struct rs_finishing *finishin
         const union rs_cell *seat = rs_table_row(seats, row);
         bool has_device = seat[RS_SEAT_DEVICE].number != RS_UNKNOWN;
 
+        ends->lacks_devices |= !has_device;
         RS_PUSH(&ends->ranks,
                 (struct rs_key){seat[RS_SEAT_RANK].number,
                                 seat[has_device ? RS_SEAT_DEVICE : RS_SEAT_RANK].number,

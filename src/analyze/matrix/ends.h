@@ -15,6 +15,8 @@ struct rs_ends {
     bool by_host;
     bool by_device;      /* ranks go by the names of their GPUs */
     bool splits_owners;  /* each rank without a host is taken to have one of its own */
+    bool merges_owners;  /* several ranks of one host use one device number */
+    bool lacks_devices;  /* some rank's number stands in for that of its GPU */
     size_t memory_hosts; /* how many hosts have traffic of their own memory or devices */
 };
 

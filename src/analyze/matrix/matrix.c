@@ -219,6 +219,15 @@ static void add_notes(const struct rs_links *links, const struct rs_matrix_choic
         rs_messages_add(notes, NULL,
                         "Several ranks use the same device number and name no host, so each "
                         "rank's devices are kept apart.");
+    if (links->ends.merges_owners && !choice->by_host)
+        rs_messages_add(notes, NULL,
+                        "Several ranks of one host use the same device number, and are summed "
+                        "under it. If each saw only its own GPU, as under CUDA_VISIBLE_DEVICES, "
+                        "--ranks shows them apart.");
+    if (links->ends.by_device && links->ends.lacks_devices && !choice->by_host)
+        rs_messages_add(notes, NULL,
+                        "Where the input gives a rank's GPU no number of its own, gpuN is the GPU "
+                        "of rank N, and may not be the machine's GPU N.");
     if (choice->by_host && has_end_without_host(links->cells))
         rs_messages_add(&finishing->result->warnings, NULL,
                         "--by host: the input does not name every host, so some ranks or devices "

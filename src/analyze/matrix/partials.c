@@ -114,11 +114,6 @@ static void remark(const struct mapper *mapper, enum rs_matrix_remark what, int6
     rs_table_add(mapper->partials[RS_MATRIX_REMARKS], RS_ROW(rs_int(what), rs_int(calls)));
 }
 
-static union rs_cell owner_of(const struct rs_rank *rank)
-{
-    return rs_int(rank->host ? RS_UNKNOWN : rank->number);
-}
-
 static bool is_memory(struct rs_endpoint end)
 {
     return end.place == RS_PLACE_HOST || end.place == RS_PLACE_DEVICE;
@@ -134,7 +129,7 @@ static void add_cell(const struct mapper *mapper, struct rs_link link)
         return;
     rs_table_add(mapper->partials[RS_MATRIX_CELLS],
                  RS_ROW(rs_text(is_local ? rs_rank_text(rank, rank->host) : NULL),
-                        is_local ? owner_of(rank) : rs_int(RS_UNKNOWN), rs_int(link.traffic),
+                        rs_int(is_local ? rank->number : RS_UNKNOWN), rs_int(link.traffic),
                         rs_int(rs_endpoint_pack(link.source)),
                         rs_int(rs_endpoint_pack(link.target)),
                         rs_text(rs_rank_text(rank, link.transport)), rs_int(link.bytes),
@@ -221,7 +216,7 @@ static void add_accesses(const struct mapper *mapper)
         struct rs_endpoint host = {RS_PLACE_HOST}, device = {RS_PLACE_DEVICE, access->device};
 
         rs_table_add(mapper->partials[RS_MATRIX_ACCESSES],
-                     RS_ROW(rs_text(rs_rank_text(rank, rank->host)), owner_of(rank),
+                     RS_ROW(rs_text(rs_rank_text(rank, rank->host)), rs_int(rank->number),
                             rs_int(rs_endpoint_pack(device)),
                             rs_int(2 * (int64_t)access->memory + access->is_write),
                             rs_int(access->bytes), rs_int(access->count)));
