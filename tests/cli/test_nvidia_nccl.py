@@ -118,6 +118,18 @@ def test_inspector_reports_gaps(tmp_path):
     assert "pid11.log: skipped 1 row; line 2" in warnings("matrix", tmp_path)
 
 
+def test_gpus_named_after_their_ranks_get_a_note(tmp_path):
+    lines = INITS + ALL_REDUCE
+    assert "GPU of rank N" not in run("matrix", save(tmp_path / "n.log", lines)).stdout
+    hidden = [line.replace("cudaDev 1", "cudaDev 0") for line in lines]
+    assert "GPU of rank N" in run("matrix", save(tmp_path / "n.log", hidden)).stdout
+
+
+def test_inspector_host_names_are_unescaped(tmp_path):
+    path = save(tmp_path / "i.log", [inspected(rank, 2, 0, host="n\u00f6de") for rank in (0, 1)])
+    assert pick(rows("matrix", path), "src_host") == ["n\u00f6de"] * 2
+
+
 def test_inspector_sends_and_absent_hosts(tmp_path):
     path = save(tmp_path / "i.log", [inspected(0, 16, 0, "Send", hosts=2, peer=8)])
     assert pick(rows("matrix", path), "kind", "src", "dst") == [("p2p", "rank0", "rank8")]

@@ -6,6 +6,10 @@
 
 #include <inttypes.h>
 
+enum {
+    HOST_SPELLING_MAX = 6 * 255 /* the longest name, with every byte escaped */
+};
+
 enum field {
     ID,
     RANK,
@@ -110,6 +114,17 @@ static int64_t number_in(const struct record *record, enum field field, int shif
     return number >= 0 ? number : RS_UNKNOWN;
 }
 
+static uint32_t host_in(struct rs_nccl_job *job, const struct record *record)
+{
+    struct rs_bytes name = record->field[HOST];
+    char text[HOST_SPELLING_MAX];
+    bool is_valid;
+
+    if (name.size <= sizeof text && memchr(name.data, '\\', name.size))
+        name = (struct rs_bytes){text, rs_json_unescape(name, text, &is_valid)};
+    return rs_strings_intern(&job->strings, name);
+}
+
 static bool take_header(struct inspection *inspection, const struct record *record)
 {
     struct rs_nccl_job *job = &inspection->job;
@@ -119,12 +134,10 @@ static bool take_header(struct inspection *inspection, const struct record *reco
     if (rank < 0 || rank >= size || size > RS_NCCL_RANKS_MAX)
         return false;
 
-    struct rs_nccl_member member = {rs_strings_intern(&job->strings, record->field[HOST]),
-                                    number_in(record, PID, 0),
-                                    .device = RS_NONE,
-                                    .rank = (int32_t)rank,
-                                    .size = (int32_t)size,
-                                    .id = rs_strings_intern(&job->strings, record->field[ID])};
+    struct rs_nccl_member member = {
+        host_in(job, record),  number_in(record, PID, 0),
+        .device = RS_NONE,     .rank = (int32_t)rank,
+        .size = (int32_t)size, .id = rs_strings_intern(&job->strings, record->field[ID])};
     int64_t *position = rs_tuples_at(&inspection->member_positions,
                                      RS_TUPLE(member.id, rank, member.host, member.pid));
     if (*position == 0 && RS_PUSH(&job->members, member)) {
