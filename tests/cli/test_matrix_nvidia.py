@@ -125,6 +125,7 @@ def test_comscribe_keeps_the_copies_when_metrics_failed(tmp_path, earlier):
         (["-g", "2", "-i", "true", "-c", "scan"], 2, "reducescatter"),
         (["-g", "1", "--from", "earlier [run]"], 2, "-g 1 is too few: the run used gpu1"),
         (["-g", "2", "--from", "."], 1, "there is no gpu_trace.csv"),
+        (["-g", "2", "-n", "--from", "."], 1, "it reads comscribe_nccl.*.log"),
         (["-g", "2", "--from", "absent"], 1, "absent: No such file"),
     ],
 )

@@ -232,9 +232,12 @@ static enum rs_status read_nccl(struct comscribe *tool, struct rs_error *error)
                             NULL, NULL, error);
     if (status == RS_OK && tool->files_read == 0) {
         tool->shows_nccl = false;
-        rs_messages_add(&tool->warnings, NULL, "%s",
-                        tool->folder ? "-n finds no file of NCCL's traffic"
-                                     : "the command left no NCCL log; does it use NCCL?");
+        rs_messages_add(
+            &tool->warnings, NULL, "%s",
+            tool->folder
+                ? "-n finds no file of NCCL's traffic; it reads " RS_COMSCRIBE_NCCL_LOGS
+                  " or comscribe_OP_RANK.csv, and `rankscope matrix` reads logs of any name"
+                : "the command left no NCCL log; does it use NCCL?");
     }
     return status;
 }
