@@ -4,7 +4,7 @@ import gzip
 
 import pytest
 from harness import pick, rows, run, warnings
-from nvidia_files import GPU_TRACE, cells, chatter, save, totals
+from nvidia_files import GPU_TRACE, Rank, cells, chatter, save, totals
 
 TRACE = [
     *chatter(),
@@ -218,3 +218,12 @@ def test_comscribe_communicators_stay_apart(tmp_path):
     found = cells(save(tmp_path / "comscribe_allreduce_0.csv", world + pair))
     assert found["collective", "gpu1", "gpu3"] == (7, 1)
     assert found["collective", "gpu0", "gpu1"] == (10, 1)
+
+
+def test_nccl_calls_in_the_same_file_are_not_lost_in_silence(tmp_path):
+    call = Rank(0).call("AllReduce", 300, 2)
+    path = save(tmp_path / "job.out", [TRACE[0], call, *TRACE[1:]])
+    assert cells(path) == cells(save(tmp_path / "plain.csv", TRACE))
+    assert "NCCL's calls in it are not read" in warnings("matrix", path)
+    save(path, [*chatter(), call])
+    assert "NCCL's calls in it are not read" in run("matrix", path, status=1).stderr

@@ -4,6 +4,8 @@
 
 #include <inttypes.h>
 
+#define NCCL_APART "NCCL's calls in it are not read; save its `NCCL INFO` lines as a separate file"
+
 static const char *const column_names[RS_NVPROF_COLUMNS] = {
     "Start",       "Duration",
     "Size",        "Unified Memory",
@@ -46,6 +48,7 @@ struct reading {
     const struct mode *mode; /* NULL outside a table */
     bool expects_units, has_result;
     int64_t pid;
+    bool has_nccl_calls; /* among the program output */
 };
 
 static const struct mode *mode_of(const struct rs_bytes *fields, size_t count)
@@ -230,6 +233,8 @@ static enum rs_status read_lines(struct reading *reading, struct rs_error *error
         bool is_data = first.size > 0 && (rs_is_digit(first.data[0]) || rs_bytes_ends(first, ")"));
         const struct mode *mode = NULL;
 
+        if (csv->fields.count == 1 && rs_bytes_contains(first, ": opCount "))
+            reading->has_nccl_calls = true;
         /* "Time(%)" too ends in a parenthesis. */
         if (!is_data || rs_bytes_ends(first, "%)")) {
             if (take_chatter(reading, first))
@@ -277,7 +282,10 @@ static enum rs_status nvprof_read(const struct rs_source *source, struct rs_sink
         status = read_lines(&reading, error);
     if (status == RS_OK && !reading.has_result)
         status = rs_fail(error, RS_NOT_A_TRACE,
-                         "it is nvprof's output, but has no CSV table; run nvprof with --csv");
+                         "it is nvprof's output, but has no CSV table; run nvprof with --csv%s",
+                         reading.has_nccl_calls ? ". " NCCL_APART : "");
+    if (status == RS_OK && reading.has_nccl_calls)
+        rs_messages_add(sink->warnings, input->path, NCCL_APART);
     if (status == RS_OK)
         status = rs_faults_report(&file->faults, file->good_rows, file->csv.window.stream,
                                   input->path, sink, error);
