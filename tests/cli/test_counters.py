@@ -202,3 +202,35 @@ def test_memory_does_not_follow_rows(tmp_path):
         return peak
 
     assert peak_kib(10_000) < peak_kib(500) + 2048
+
+
+def test_a_tolerance_does_not_hide_the_evidence(tmp_path):
+    disturbed = {"SQ_WAVES": 1012, "SQ_INSTS_VALU": 5_000_000 + 12 * 90}
+    path = write_wide(tmp_path / "results.csv", (0, CLEAN), (1, disturbed))
+    assert "context save" in row_of("SQ_WAVES", 1, path, "--tolerance", "20", "--check")["reason"]
+
+
+@pytest.mark.parametrize("waves, verdict", [(990, "explained"), (0, "anomalous")])
+def test_no_tolerance_covers_a_dead_counter(tmp_path, waves, verdict):
+    path = write_wide(tmp_path / "results.csv", (0, {"SQ_WAVES": waves}))
+    assert row_of("SQ_WAVES", 0, path, "--tolerance", "1000")["verdict"] == verdict
+
+
+@pytest.mark.parametrize(
+    "lanes, group, waves, verdict, expected",
+    [
+        (64, 64, 150, "exact", 150),
+        (64, 64, 75, "anomalous", 150),
+        (64, 64, 0, "anomalous", 150),
+        (32, 64, 150, "exact", 150),  # a kernel built for 64 lanes
+        (32, 96, 200, "exact", 200),
+        (32, 96, 150, "anomalous", 300),
+    ],
+)
+def test_an_expectation_does_not_silence_the_geometry(
+    tmp_path, lanes, group, waves, verdict, expected
+):
+    write_agents(tmp_path, ("gfx1100" if lanes == 32 else "gfx90a", lanes))
+    write_long(tmp_path, long_rows(1, {"SQ_WAVES": waves}, grid=9600, group=group))
+    row = row_of("SQ_WAVES", 1, tmp_path, "--expect", f"SQ_WAVES={waves}")
+    assert (row["verdict"], row["expected"]) == (verdict, expected)

@@ -76,7 +76,7 @@ static enum rs_status counters_map(const struct rs_rank *rank, struct rs_mapping
     return RS_OK;
 }
 
-/* The user's word takes the place of the peers'. */
+/* Devices that all count what the user expects also agree with each other. */
 static void check_counter(struct rs_checks *checks, struct rs_measures counter)
 {
     bool is_expected = false;

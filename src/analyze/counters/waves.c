@@ -197,14 +197,25 @@ static const char *judge_excess(const baselines *counters, struct rs_measure *wa
                            "SQ_INSTS_VALU in the same pass";
 }
 
+/* An AMD GPU whose waves have 32 lanes also runs kernels that were built for 64. */
+static bool fits_wide_waves(const struct rs_measure *waves, struct rs_amount count)
+{
+    const struct rs_dispatch *launch = &waves->counter.launch;
+
+    if (!waves->architecture || launch->wave_size != 32 || launch->due_waves <= 0)
+        return false;
+
+    int64_t groups = launch->work_items / launch->group_items;
+    int64_t rest = launch->work_items % launch->group_items;
+    return count.exact ==
+           groups * ((launch->group_items - 1) / 64 + 1) + (rest > 0 ? (rest - 1) / 64 + 1 : 0);
+}
+
 static const char *judge_shortfall(const struct rs_measure *waves, int64_t due)
 {
-    const struct rs_counter *counter = &waves->counter;
-
-    if (counter->min.real == 0)
+    if (waves->counter.min.real == 0)
         return "the counter did not run";
-    if (waves->architecture && counter->launch.wave_size == 32 &&
-        counter->min.real * 2 == (double)due)
+    if (fits_wide_waves(waves, waves->counter.min) && due == waves->counter.launch.due_waves)
         return "that fits only a kernel built for 64 lanes; if so, give --expect";
     return "a context save cannot lose waves";
 }
@@ -218,7 +229,9 @@ struct search {
 static void check_against(struct rs_checks *checks, struct search *search, struct rs_measure *waves,
                           struct rs_reference reference)
 {
-    const char *difference = rs_compare_measure(checks, waves, reference);
+    /* Evidence goes before the tolerance, since only evidence also excuses the instructions. */
+    const struct rs_checks strict = {.arena = checks->arena};
+    const char *difference = rs_compare_measure(&strict, waves, reference);
     int64_t due = reference.value.exact;
     bool is_explained = false;
 
@@ -233,11 +246,42 @@ static void check_against(struct rs_checks *checks, struct search *search, struc
             find_baselines(search->launch, search->due = due, &search->counters);
         cause = judge_excess(&search->counters, waves, due, checks->arena, &is_explained);
     }
+    /* No tolerance covers a counter that did not run. */
+    if (!is_explained && waves->counter.min.real != 0 &&
+        !rs_compare_measure(checks, waves, reference))
+        return;
     rs_give_verdict(waves, is_explained ? RS_EXPLAINED : RS_ANOMALOUS,
                     rs_arena_printf(checks->arena, "%s: %s", difference, cause));
     if (is_explained) {
         waves->surplus = waves->counter.max.exact - due;
         excuse_instructions(&search->counters, waves, checks->arena);
+    }
+}
+
+static struct rs_reference geometry_of(const struct rs_measure *waves)
+{
+    return (struct rs_reference){rs_amount_of(waves->counter.launch.due_waves),
+                                 "of the launch geometry"};
+}
+
+/* A count that the user expects must still fit the geometry. The worse verdict holds. */
+static void check_geometry_too(struct rs_checks *checks, struct search *search,
+                               struct rs_measure *waves, struct rs_amount expected)
+{
+    struct rs_reference geometry = geometry_of(waves);
+    struct rs_measure second = *waves;
+
+    if (isnan(geometry.value.real) || geometry.value.exact == expected.exact ||
+        waves->counter.max.exact == RS_UNKNOWN || waves->verdict == RS_ANOMALOUS ||
+        fits_wide_waves(waves, expected))
+        return;
+    second.verdict = RS_UNCHECKED;
+    second.deviating = RS_UNKNOWN;
+    second.surplus = 0;
+    check_against(checks, search, &second, geometry);
+    if (second.verdict > waves->verdict) {
+        rs_expect_each(&second, geometry.value);
+        *waves = second;
     }
 }
 
@@ -255,7 +299,7 @@ void rs_check_waves(struct rs_checks *checks, struct rs_measures launch, struct 
         if (waves->counter.dispatches == 0)
             continue;
         if (isnan(reference.value.real) && due != RS_UNKNOWN) {
-            reference = (struct rs_reference){rs_amount_of(due), "of the launch geometry"};
+            reference = geometry_of(waves);
             rs_expect_each(waves, reference.value);
         } else if (isnan(reference.value.real)) {
             reference = peers;
@@ -273,6 +317,8 @@ void rs_check_waves(struct rs_checks *checks, struct rs_measures launch, struct 
                                 ? "the input has no launch geometry; give --expect"
                                 : "the wave size is unknown; give the whole folder, with its "
                                   "agent_info.csv or sysinfo.csv, or --expect");
+        if (waves->is_expected_by_user)
+            check_geometry_too(checks, &search, waves, reference.value);
     }
     if (supporters == 1)
         rs_doubt_lone_reference(counter);
