@@ -58,11 +58,11 @@ static bool are_alike(const struct rs_cohort *a, const struct rs_cohort *b)
 /* NULL if memory has run out. */
 static struct rs_cohort *find_cohort(struct rs_counter_feed *feed, const struct rs_cohort *wanted)
 {
-    const int64_t key[] = {
-        wanted->launch.kernel,      wanted->launch.device, wanted->launch.work_items,
-        wanted->launch.group_items, wanted->waves,         wanted->restored_waves};
-    uint64_t hash = rs_hash_bytes(key, sizeof key);
+    const struct rs_dispatch *launch = &wanted->launch;
+    uint64_t hash = rs_hash_int(rs_hash_int(0, launch->kernel), launch->device);
 
+    hash = rs_hash_int(rs_hash_int(hash, launch->work_items), launch->group_items);
+    hash = rs_hash_int(rs_hash_int(hash, wanted->waves), wanted->restored_waves);
     for (struct rs_probe probe = rs_index_probe(&feed->cohort_index, hash);
          rs_index_next(&feed->cohort_index, &probe);)
         if (are_alike(&feed->cohorts.items[probe.item], wanted))
@@ -125,8 +125,6 @@ void rs_feed_dispatch(struct rs_counter_feed *feed, const struct rs_dispatch *di
     if (feed->pending.count > 0 && rs_rank_needs(part, RS_FACET_COUNTERS)) {
         struct rs_cohort *cohort =
             rs_rank_needs(part, RS_NEED_EACH_DISPATCH) ? NULL : find_cohort(feed, &wanted);
-        struct rs_counter row = {*dispatch, wanted.waves, wanted.restored_waves,
-                                 .min_dispatch = dispatch->id, .max_dispatch = dispatch->id};
 
         for (size_t i = 0; i < feed->pending.count; i++) {
             const struct rs_fed_counter *fed = &feed->counters.items[feed->pending.items[i]];
@@ -134,12 +132,10 @@ void rs_feed_dispatch(struct rs_counter_feed *feed, const struct rs_dispatch *di
             if (fed->is_repeat ||
                 add_exact(part, cohort, feed->pending.items[i], dispatch, fed->value.exact))
                 continue;
-            row.name = fed->name;
-            row.unit = fed->unit;
-            row.kind = fed->kind;
-            row.dispatches = !isnan(fed->value.real);
-            row.sum = row.min = row.max = fed->value;
-            store(part, cohort, feed->pending.items[i], &row);
+            store(part, cohort, feed->pending.items[i],
+                  &(struct rs_counter){*dispatch, wanted.waves, wanted.restored_waves, fed->name,
+                                       fed->unit, fed->kind, !isnan(fed->value.real), fed->value,
+                                       fed->value, fed->value, dispatch->id, dispatch->id});
         }
     }
     feed->pending.count = 0;

@@ -46,7 +46,7 @@ struct page {
 
 static bool is_transposed(const struct rs_bytes *fields, size_t count)
 {
-    return count >= 2 && rs_bytes_is(fields[0], "ID") && rs_parse_int(fields[1]) >= 0;
+    return count >= 2 && rs_bytes_is_nocase(fields[0], "ID") && rs_parse_int(fields[1]) >= 0;
 }
 
 static bool is_header(const struct rs_bytes *fields, size_t count)
@@ -261,14 +261,14 @@ static void take_transposed(struct page *page, struct rs_bytes heading, struct r
         name.size -= unit.size + 2;
         unit.size--;
     }
-    if (rs_bytes_is(name, "ID"))
+    if (rs_bytes_is_nocase(name, "ID"))
         launch->dispatch.id = rs_parse_int(text);
-    else if (rs_bytes_is(name, "Demangled Name") ||
-             (rs_bytes_is(name, "Function Name") && !launch->dispatch.kernel))
+    else if (rs_bytes_is_nocase(name, "Demangled Name") ||
+             (rs_bytes_is_nocase(name, "Function Name") && !launch->dispatch.kernel))
         launch->dispatch.kernel = rs_rank_intern(page->feed.part, text);
-    else if (rs_bytes_is(name, "Grid Size"))
+    else if (rs_bytes_is_nocase(name, "Grid Size"))
         read_sizes(text, launch->grid);
-    else if (rs_bytes_is(name, "Block Size"))
+    else if (rs_bytes_is_nocase(name, "Block Size"))
         read_sizes(text, launch->block);
     else if (rs_bytes_is(name, "launch__device_id"))
         launch->dispatch.device = device_of(text);
@@ -324,13 +324,31 @@ static void read_page(struct page *page)
     close_launch(page);
 }
 
+/* Whether `text` has these two words, in any letter case. */
+static bool mentions(struct rs_bytes text, const char *words)
+{
+    size_t size = strlen(words), gap = strcspn(words, " ");
+
+    for (size_t at = 0; at + size <= text.size; at++) {
+        const char *space = memchr(text.data + at + gap, ' ', text.size - size - at + 1);
+
+        if (!space)
+            break;
+        at = (size_t)(space - text.data) - gap;
+        if ((text.data[at] | 0x20) == (*words | 0x20) &&
+            rs_bytes_is_nocase((struct rs_bytes){text.data + at, size}, words))
+            return true;
+    }
+    return false;
+}
+
 static struct rs_probe_result ncu_probe(const struct rs_head *head)
 {
     struct rs_bytes line;
     char separator;
 
-    if (!rs_bytes_contains(head->bytes, "Kernel Name") &&
-        !(rs_bytes_contains(head->bytes, "Function Name") && rs_bytes_contains(head->bytes, "__")))
+    if (!mentions(head->bytes, "Kernel Name") &&
+        !(mentions(head->bytes, "Function Name") && rs_bytes_contains(head->bytes, "__")))
         return (struct rs_probe_result){0};
     return (struct rs_probe_result){rs_csv_find_header(head->bytes, is_header, &separator, &line)
                                         ? RS_MATCH_CERTAIN

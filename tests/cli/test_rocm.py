@@ -261,3 +261,27 @@ def test_nsight_compute_raw_and_transposed(tmp_path):
             (names[0], 2_000_000, 2),
             (names[1], 2048, 2),
         ]
+
+
+@pytest.mark.parametrize("case", [str.lower, str.upper])
+def test_nsight_compute_headers_in_any_case(tmp_path, case):
+    name = "smsp__warps_launched.sum"
+    header = [case(h) for h in (*NCU, "Metric Name", "Metric Unit", "Metric Value")]
+    details = write_csv(tmp_path / "details.csv", header, [[*ncu_launch(0), name, "warp", 32]])
+    sizes = [[case("Grid Size"), "8, 1, 1"], [case("Block Size"), "128, 1, 1"]]
+    body = [[case("Function Name"), KERNEL], *sizes, [name, 32]]
+    for path in (details, write_csv(tmp_path / "turned.csv", [case("ID"), 0], body)):
+        assert pick(rows("counters", path), "kernel", "value", "expected") == [(KERNEL, 32, 32)]
+
+
+def test_dispatches_of_one_row_and_of_several_may_alternate(tmp_path):
+    sizes = [1, 1, 3, 3, 1, 2, 1, 1, 1, 3]
+    body = [
+        row
+        for number, size in enumerate(sizes, 1)
+        for row in long_rows(number, {f"C{i}": 2**55 + number for i in range(size)})
+    ]
+    values = [[2**55 + n for n, size in enumerate(sizes, 1) if size > i] for i in range(3)]
+    assert pick(rows("counters", write_long(tmp_path, body)), "value", "total_ns") == [
+        (sum(each), 100 * len(each)) for each in values
+    ]

@@ -132,7 +132,7 @@ static void read_rows(struct table *table)
 {
     start_rows(table);
     while (!table->rows.process->part->failed) {
-        if (table->rows.layout.format == RS_ROCM_LONG_COUNTERS)
+        if (table->rows.layout.format == RS_ROCM_LONG_COUNTERS && !table->rows.are_single)
             rs_rocm_take_plain_rows(&table->csv, &table->rows, table->columns);
         if (!rs_csv_next(&table->csv))
             break;
@@ -148,6 +148,7 @@ enum rs_status rs_rocm_read_csv(struct rs_rocm_process *process, const struct rs
     rs_rocm_next_view(process, file->path, "line");
     if (rs_csv_open(&table.csv, file, is_header, error) == RS_OK) {
         table.rows.separator = table.csv.separator;
+        table.rows.is_padded = true;
         table.rows.fact = rs_rocm_stats_fact(file->path);
         read_rows(&table);
         if (rs_stream_damage(table.csv.window.stream))

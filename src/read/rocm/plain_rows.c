@@ -95,5 +95,8 @@ void rs_rocm_take_plain_rows(struct rs_csv *csv, struct rs_rocm_rows *rows, size
             return;
         csv->next_line++;
         window->next = end + 1;
+        /* Where no row repeats the one before, the general splitter is faster. */
+        if (rows->are_single)
+            return;
     }
 }

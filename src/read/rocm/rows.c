@@ -14,11 +14,23 @@ static struct rs_bytes field(const struct rs_rocm_rows *rows, enum rs_rocm_colum
     return position < rows->field_count ? rows->fields[position] : rs_bytes_of("");
 }
 
-static int64_t number(const struct rs_rocm_rows *rows, enum rs_rocm_column column)
+/* The usual spelling, digits alone; else unknown. */
+static inline int64_t plain_number(const struct rs_rocm_rows *rows, struct rs_bytes text)
 {
-    struct rs_bytes text = field(rows, column);
+    enum {
+        SAFE_DIGITS = 18
+    };
+    uint64_t value = 0;
 
-    if (text.size == 0 || rs_field_is_rounded(text))
+    return rows->is_padded && text.size > 0 && text.size <= SAFE_DIGITS &&
+                   rs_take_padded_digits(text.data, &value) == rs_bytes_end(text)
+               ? (int64_t)value
+               : RS_UNKNOWN;
+}
+
+static int64_t any_number(const struct rs_rocm_rows *rows, struct rs_bytes text)
+{
+    if (rs_field_is_rounded(text))
         return RS_UNKNOWN;
 
     struct rs_amount amount = rs_amount_from_field(text, rows->separator, 0);
@@ -28,6 +40,14 @@ static int64_t number(const struct rs_rocm_rows *rows, enum rs_rocm_column colum
 
     int64_t rounded = rs_parse_decimal(text, 0);
     return rounded == RS_UNKNOWN && fabs(amount.real) < 0x1p53 ? llround(amount.real) : rounded;
+}
+
+static inline int64_t number(const struct rs_rocm_rows *rows, enum rs_rocm_column column)
+{
+    struct rs_bytes text = field(rows, column);
+    int64_t plain = plain_number(rows, text);
+
+    return plain != RS_UNKNOWN || text.size == 0 ? plain : any_number(rows, text);
 }
 
 static uint32_t intern(const struct rs_rocm_rows *rows, enum rs_rocm_column column)
@@ -134,6 +154,7 @@ void rs_rocm_rows_take_value(struct rs_rocm_rows *rows, struct rs_bytes name, st
 {
     struct rs_rocm_process *process = rows->process;
 
+    rows->are_single &= ++rows->open_rows == 1;
     if (name.size == 0) {
         rs_rocm_fault(process, &process->skipped, "it has no Counter_Name");
         return;
@@ -153,6 +174,8 @@ static void close_dispatch(struct rs_rocm_rows *rows)
     if (rows->is_open)
         rs_feed_dispatch(&rows->process->feed, &rows->dispatch);
     rows->is_open = false;
+    rows->are_single = rows->open_rows == 1;
+    rows->open_rows = 0;
 }
 
 /* A long file repeats a dispatch for each counter, and again for each pass that it joins. */

@@ -83,6 +83,7 @@ struct rs_rocm_rows {
     struct rs_rocm_layout layout;
     enum rs_rocm_fact fact; /* where the rows do not state it */
     char separator;
+    bool is_padded;            /* the fields lie in a window, so 8 bytes past each can be read */
     RS_VEC(uint32_t) counters; /* for each column, its counter or UINT32_MAX */
     const struct rs_bytes *fields;
     size_t field_count;
@@ -91,6 +92,8 @@ struct rs_rocm_rows {
     bool is_open;
     struct rs_dispatch dispatch;
     int64_t pid, start_ns;
+    bool are_single; /* the dispatch before it had one row, and it has no second yet */
+    size_t open_rows;
     RS_VEC(uint32_t) successors; /* for each counter, the one that last followed it */
     uint32_t last_counter;
 };
