@@ -208,7 +208,7 @@ enum rs_status rs_deviation_plot(const char *path, const struct rs_table *deviat
                    "Deviation from the expected count");
     rs_canvas_text(
         plot.canvas, MARGIN, 41, (struct rs_font){10, RS_FAINT_INK},
-        "Each bar spans a device's lowest and highest dispatch. Each counter has its own scale.");
+        "Bars run from 0 to a device's furthest dispatches. Each counter has its own scale.");
     for (size_t i = 0; i < plot.count; i++) {
         draw_panel(&plot, &plot.panels[i], top);
         top += height_of(&plot.panels[i]);
