@@ -49,15 +49,14 @@ static enum rs_status check_extension(const char *path, struct rs_error *error)
 #include <cairo/cairo-svg.h>
 #include <dlfcn.h>
 
-#define CAIRO_FUNCTIONS(X)                                                                       \
-    X(create)                                                                                    \
-    X(destroy)                                                                                   \
-    X(status) X(status_to_string) X(save) X(restore) X(scale) X(translate) X(rotate) X(paint)    \
-        X(set_source_rgb) X(rectangle) X(fill) X(move_to) X(line_to) X(stroke) X(set_line_width) \
-            X(select_font_face) X(set_font_size) X(text_extents) X(show_text)                    \
-                X(image_surface_create) X(svg_surface_create_for_stream)                         \
-                    X(pdf_surface_create_for_stream) X(surface_write_to_png_stream)              \
-                        X(surface_finish) X(surface_status) X(surface_destroy)
+/* clang-format off */
+#define CAIRO_FUNCTIONS(X) \
+    X(create) X(destroy) X(status) X(status_to_string) X(save) X(restore) X(scale) X(translate) \
+    X(rotate) X(paint) X(set_source_rgb) X(rectangle) X(fill) X(move_to) X(line_to) X(stroke) \
+    X(set_line_width) X(select_font_face) X(set_font_size) X(text_extents) X(show_text) \
+    X(image_surface_create) X(svg_surface_create_for_stream) X(pdf_surface_create_for_stream) \
+    X(surface_write_to_png_stream) X(surface_finish) X(surface_status) X(surface_destroy)
+/* clang-format on */
 
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): a declaration */
 #define DECLARE(name) __typeof__(cairo_##name) *name;
