@@ -1,8 +1,7 @@
 /* analyze/breakdown.c: computation, communication, stage and idle time for each rank and device. */
 #include "analyze/analysis.h"
+#include "analyze/breakdown_sweep.h"
 #include "analyze/receives.h"
-#include "base/intervals.h"
-#include "base/sort.h"
 
 #include <inttypes.h>
 
@@ -58,87 +57,6 @@ static const struct rs_schema models = {
     (const struct rs_column[]){{"model", RS_INT, .fold = RS_KEY}, {0}},
 };
 
-/* Unions of intervals, each growing as events come by in order of start. */
-struct sweep {
-    int64_t first_ns, last_ns;
-    struct rs_cover compute, comm, compute_or_comm, busy;
-    struct rs_cover compute_or_receive, compute_or_perhaps_receive;
-};
-
-struct measure {
-    const struct rs_rank *rank;
-    const uint8_t *receives;
-    struct rs_mapping *mapping;
-    bool on_host, knows_compute, knows_copies;
-};
-
-static struct sweep empty_sweep(int64_t first_ns)
-{
-    return (struct sweep){first_ns,       first_ns,       RS_COVER_EMPTY, RS_COVER_EMPTY,
-                          RS_COVER_EMPTY, RS_COVER_EMPTY, RS_COVER_EMPTY, RS_COVER_EMPTY};
-}
-
-static void sweep_over(struct sweep *sweep, const struct measure *measure, uint32_t event)
-{
-    const struct rs_events *events = &measure->rank->events;
-    enum rs_kind kind = events->kind[event];
-    int64_t start_ns = events->start_ns[event], end_ns = rs_events_end_ns(events, event);
-    bool computes = kind == RS_KIND_KERNEL || kind == RS_KIND_OP;
-    bool communicates = rs_kind_is_comm(kind);
-
-    sweep->last_ns = rs_max(sweep->last_ns, end_ns);
-    if (computes)
-        rs_cover_add(&sweep->compute, start_ns, end_ns);
-    if (communicates)
-        rs_cover_add(&sweep->comm, start_ns, end_ns);
-    if (computes || communicates)
-        rs_cover_add(&sweep->compute_or_comm, start_ns, end_ns);
-    if (computes || communicates || !measure->on_host)
-        rs_cover_add(&sweep->busy, start_ns, end_ns);
-    if (computes || measure->receives[event] == RS_RECEIVES_YES)
-        rs_cover_add(&sweep->compute_or_receive, start_ns, end_ns);
-    if (computes || measure->receives[event] != RS_RECEIVES_NO)
-        rs_cover_add(&sweep->compute_or_perhaps_receive, start_ns, end_ns);
-}
-
-static int64_t free_time(const struct rs_step_total *total)
-{
-    return total->memory_ns == RS_UNKNOWN || total->idle_ns == RS_UNKNOWN
-               ? RS_UNKNOWN
-               : rs_add(total->memory_ns, total->idle_ns);
-}
-
-static struct rs_step_total totals_of(const struct sweep *sweep, const struct measure *measure)
-{
-    struct rs_step_total total = {
-        .span_ns = sweep->last_ns - sweep->first_ns,
-        .compute_ns = sweep->compute.length_ns,
-        .comm_ns = sweep->comm.length_ns,
-        .exposed_comm_ns = sweep->compute_or_comm.length_ns - sweep->compute.length_ns,
-        .memory_ns = sweep->busy.length_ns - sweep->compute_or_comm.length_ns,
-    };
-    /* A receive blocks only while nothing computes. */
-    int64_t blocked_ns = sweep->compute_or_receive.length_ns - sweep->compute.length_ns;
-
-    total.overlap_ns = total.comm_ns - total.exposed_comm_ns;
-    total.idle_ns = total.span_ns - sweep->busy.length_ns;
-    total.stage_ns = total.span_ns - blocked_ns;
-    if (sweep->compute_or_perhaps_receive.length_ns != sweep->compute_or_receive.length_ns)
-        total.stage_ns = RS_UNKNOWN;
-    if (measure->on_host && measure->rank->computes_between_calls) {
-        total.compute_ns += total.idle_ns;
-        total.idle_ns = 0;
-    } else if (!measure->knows_compute) {
-        total.compute_ns = total.overlap_ns = total.exposed_comm_ns = total.idle_ns = RS_UNKNOWN;
-    }
-    total.free_ns = free_time(&total);
-    if (!measure->knows_copies)
-        total.memory_ns = total.idle_ns = RS_UNKNOWN;
-    if (!measure->on_host && !measure->knows_compute)
-        total.span_ns = total.stage_ns = RS_UNKNOWN;
-    return total;
-}
-
 static void note(struct rs_mapping *mapping, enum note which, const struct rs_rank *rank)
 {
     rs_table_add(mapping->partials[NOTED], RS_ROW(rs_int(rank->number), rs_int(which)));
@@ -153,55 +71,6 @@ static void add_row(struct rs_mapping *mapping, const struct rs_rank *rank,
                         rs_int(total.overlap_ns), rs_int(total.exposed_comm_ns),
                         rs_int(total.memory_ns), rs_int(total.idle_ns), rs_int(total.stage_ns),
                         rs_int(total.free_ns), rs_text(rs_rank_text(rank, rank->host))));
-}
-
-/* A row's device and step in one sortable number. */
-static int64_t row_key(int32_t device, int32_t step)
-{
-    return ((int64_t)device + 1) << 32 | ((int64_t)step + 1);
-}
-
-/* Measures the events of one row, from `first` on, and returns where the next row starts. */
-static size_t measure_row(const struct measure *measure, const rs_keys *order, size_t first)
-{
-    const struct rs_rank *rank = measure->rank;
-    int64_t key = order->items[first].major;
-    struct sweep sweep = empty_sweep(order->items[first].minor);
-    size_t i = first, next_capture = 0;
-    int32_t latest_step = RS_NO_STEP;
-
-    for (; i < order->count && order->items[i].major == key; i++) {
-        int64_t start_ns = order->items[i].minor;
-        int32_t step =
-            rank->steps_are_chosen ? rank->events.step[order->items[i].item] : RS_NO_STEP;
-        bool follows_gap = step - 1 > latest_step;
-
-        for (; next_capture < rank->captures.count &&
-               rank->captures.items[next_capture].start_ns <= start_ns;
-             next_capture++)
-            follows_gap = true;
-        /* The span leaves out the time between two captures, and that of steps not chosen. */
-        if (follows_gap && start_ns > sweep.last_ns) {
-            sweep.first_ns += start_ns - sweep.last_ns;
-            sweep.last_ns = start_ns;
-        }
-        latest_step = step > latest_step ? step : latest_step;
-        sweep_over(&sweep, measure, order->items[i].item);
-    }
-
-    struct rs_step_total total = totals_of(&sweep, measure);
-    total.device = (int32_t)((key >> 32) - 1);
-    total.step = (int32_t)((key & UINT32_MAX) - 1);
-    add_row(measure->mapping, rank, total);
-    if (total.stage_ns == RS_UNKNOWN && total.span_ns != RS_UNKNOWN)
-        note(measure->mapping, STAGE_UNKNOWN, rank);
-    return i;
-}
-
-static bool is_measured(const struct measure *measure, enum rs_kind kind)
-{
-    return measure->on_host ? kind >= RS_KIND_API && kind <= RS_KIND_COMM_ANNOTATION
-                            : rs_kind_is_device_work(kind);
 }
 
 static bool is_blind_to(const struct rs_rank *rank, enum rs_kind kind)
@@ -225,50 +94,44 @@ static enum rs_status choose(const struct rs_settings *settings, struct rs_error
     return rs_settings_int(settings, "model", 0, error, &choice->model);
 }
 
-static void line_up(rs_keys *order, const struct measure *measure, uint32_t event, bool per_step)
-{
-    const struct rs_events *events = &measure->rank->events;
-
-    if (is_measured(measure, events->kind[event]))
-        RS_PUSH(order, (struct rs_key){row_key(rs_rank_device_of(measure->rank, event),
-                                               per_step ? events->step[event] : RS_NO_STEP),
-                                       events->start_ns[event], event});
-}
-
 static enum rs_status measure_events(const struct rs_rank *rank, struct rs_mapping *mapping,
                                      struct choice choice, struct rs_error *error)
 {
     const struct rs_events *events = &rank->events;
     struct rs_arena arena = {0};
-    struct measure measure = {rank, rs_find_receives(rank, &arena), mapping,
-                              .on_host = !rs_rank_has_device_work(rank)};
+    struct rs_sweep_input input = {rank, rs_find_receives(rank, &arena),
+                                   .on_host = !rs_rank_has_device_work(rank)};
     rs_keys order = {0};
 
-    measure.knows_compute = measure.on_host
-                                ? memchr(events->kind, RS_KIND_OP, events->count) != NULL
-                                : !is_blind_to(rank, RS_KIND_KERNEL) ||
-                                      memchr(events->kind, RS_KIND_KERNEL, events->count);
-    measure.knows_copies = measure.on_host || !is_blind_to(rank, RS_KIND_COPY);
+    input.knows_compute = input.on_host ? memchr(events->kind, RS_KIND_OP, events->count) != NULL
+                                        : !is_blind_to(rank, RS_KIND_KERNEL) ||
+                                              memchr(events->kind, RS_KIND_KERNEL, events->count);
+    input.knows_copies = input.on_host || !is_blind_to(rank, RS_KIND_COPY);
     for (uint32_t i = 0; choice.model == RS_UNKNOWN && i < events->count; i++)
-        line_up(&order, &measure, i, choice.per_step);
+        rs_sweep_line_up(&input, i, choice.per_step, &order);
     for (size_t i = 0; i < rank->model_events.count; i++) {
         struct rs_model_event tagged = rank->model_events.items[i];
 
         rs_table_add(mapping->partials[MODELS], RS_ROW(rs_int(tagged.model)));
         if (tagged.model == choice.model && tagged.event != RS_NO_EVENT)
-            line_up(&order, &measure, tagged.event, choice.per_step);
+            rs_sweep_line_up(&input, tagged.event, choice.per_step, &order);
     }
     rs_keys_sort(&order);
 
     bool failed = order.failed || arena.failed;
-    for (size_t i = 0; i < order.count && !failed;)
-        i = measure_row(&measure, &order, i);
+    for (size_t i = 0; i < order.count && !failed;) {
+        struct rs_step_total total = rs_sweep_row(&input, &order, &i);
+
+        add_row(mapping, rank, total);
+        if (total.stage_ns == RS_UNKNOWN && total.span_ns != RS_UNKNOWN)
+            note(mapping, STAGE_UNKNOWN, rank);
+    }
     if (choice.model != RS_UNKNOWN && order.count == 0)
         note(mapping, NO_SUCH_MODEL, rank);
-    else if (measure.on_host)
+    else if (input.on_host)
         note(mapping, ON_HOST, rank);
-    else if (!measure.knows_copies)
-        note(mapping, measure.knows_compute ? NO_COPIES : NO_KERNELS, rank);
+    else if (!input.knows_copies)
+        note(mapping, input.knows_compute ? NO_COPIES : NO_KERNELS, rank);
     RS_VEC_FREE(&order);
     rs_arena_free(&arena);
     return failed ? rs_fail_memory(error) : RS_OK;
@@ -295,7 +158,7 @@ static void copy_totals(const struct rs_rank *rank, struct rs_mapping *mapping,
         if (model_of(&total) != choice.model && (has_whole_steps || choice.model != RS_UNKNOWN))
             continue;
         total.step = choice.per_step ? total.step : RS_NO_STEP;
-        total.free_ns = total.is_summary ? total.free_ns : free_time(&total);
+        total.free_ns = total.is_summary ? total.free_ns : rs_free_time_ns(&total);
         add_row(mapping, rank, total);
         has_row = true;
         if (total.is_summary || total.device == RS_NONE)
