@@ -15,6 +15,7 @@ enum note {
     ON_HOST,
     STEPS_BY_TIME,
     STAGE_UNKNOWN,
+    BATCHES,
     EMPTY,
     NO_STEPS,
     SUMMARISED,
@@ -119,12 +120,13 @@ static enum rs_status measure_events(const struct rs_rank *rank, struct rs_mappi
     rs_keys_sort(&order);
 
     bool failed = order.failed || arena.failed;
+    enum note why_no_stage = rs_has_batches(rank) ? BATCHES : STAGE_UNKNOWN;
     for (size_t i = 0; i < order.count && !failed;) {
         struct rs_step_total total = rs_sweep_row(&input, &order, &i);
 
         add_row(mapping, rank, total);
         if (total.stage_ns == RS_UNKNOWN && total.span_ns != RS_UNKNOWN)
-            note(mapping, STAGE_UNKNOWN, rank);
+            note(mapping, why_no_stage, rank);
     }
     if (choice.model != RS_UNKNOWN && order.count == 0)
         note(mapping, NO_SUCH_MODEL, rank);
@@ -145,7 +147,7 @@ static int64_t model_of(const struct rs_step_total *total)
 static void copy_totals(const struct rs_rank *rank, struct rs_mapping *mapping,
                         struct choice choice)
 {
-    bool has_whole_steps = false, has_row = false;
+    bool has_whole_steps = false, has_row = false, has_batches = rs_has_batches(rank);
 
     /* Rows of no model cover whole steps, and so the models that ran in them. */
     for (size_t i = 0; i < rank->step_totals.count; i++)
@@ -159,6 +161,11 @@ static void copy_totals(const struct rs_rank *rank, struct rs_mapping *mapping,
             continue;
         total.step = choice.per_step ? total.step : RS_NO_STEP;
         total.free_ns = total.is_summary ? total.free_ns : rs_free_time_ns(&total);
+        /* A summary counts none of a batch's waiting, so its stage would be the whole span. */
+        if (has_batches) {
+            total.stage_ns = RS_UNKNOWN;
+            note(mapping, BATCHES, rank);
+        }
         add_row(mapping, rank, total);
         has_row = true;
         if (total.is_summary || total.device == RS_NONE)
@@ -266,6 +273,8 @@ static enum rs_status breakdown_finish(struct rs_finishing *finishing, struct rs
             {"Stage time is unknown on",
              "some communication kernels may be pipeline receives, and the trace "
              "does not say which. With NCCL, profile with ProfilerActivity.CPU as well."},
+        [BATCHES] = {"Stage time is unknown on",
+                     "a batch of sends and receives does not say whether it waited to receive."},
         [SUMMARISED] = {"Only a summary for",
                         "the times are the vendor's, and what it does not hold is unknown. Free is "
                         "memory plus idle."},

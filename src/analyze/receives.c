@@ -1,6 +1,21 @@
 /* analyze/receives.c: tells receives from other communication. */
 #include "analyze/receives.h"
 
+/* With its group stated, this is the library's own call, not a guess from a kernel's name. */
+static bool is_batch(const struct rs_rank *rank, const struct rs_comm *comm)
+{
+    return comm->op == RS_OP_SEND_RECV && comm->group && comm->event != RS_NO_EVENT &&
+           rank->events.kind[comm->event] == RS_KIND_COMM_KERNEL;
+}
+
+bool rs_has_batches(const struct rs_rank *rank)
+{
+    for (size_t i = 0; i < rank->comms.count; i++)
+        if (is_batch(rank, &rank->comms.items[i]))
+            return true;
+    return false;
+}
+
 const uint8_t *rs_find_receives(const struct rs_rank *rank, struct rs_arena *arena)
 {
     enum {
@@ -29,7 +44,7 @@ const uint8_t *rs_find_receives(const struct rs_rank *rank, struct rs_arena *are
 
         if (comm->event != RS_NO_EVENT &&
             (comm->op == RS_OP_UNKNOWN || comm->op == RS_OP_SEND_RECV) &&
-            tracks[rank->events.track[comm->event]] != HAS_KNOWN_OP)
+            (tracks[rank->events.track[comm->event]] != HAS_KNOWN_OP || is_batch(rank, comm)))
             receives[comm->event] = RS_RECEIVES_PERHAPS;
     }
     return receives;

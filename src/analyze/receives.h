@@ -13,4 +13,7 @@ enum rs_receives {
 /* An enum rs_receives for each event, or NULL if the arena has run out. */
 const uint8_t *rs_find_receives(const struct rs_rank *rank, struct rs_arena *arena);
 
+/* Whether a device ran batches of sends and receives, which do not say what they hold. */
+bool rs_has_batches(const struct rs_rank *rank);
+
 #endif

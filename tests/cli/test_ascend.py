@@ -110,6 +110,20 @@ def test_a_receive_shortens_the_stage_and_a_batch_hides_it(tmp_path):
     ]
 
 
+@pytest.mark.parametrize("views", [[TRACE], [EXPORT], [KERNELS], [TIMES, CALLS], ["analysis.db"]])
+def test_a_batch_hides_the_stage_beside_collectives_and_summaries(tmp_path, views):
+    tasks = [
+        Task("hcom_batchSendRecv_", 1001, 7000, group="world"),
+        Task("A", 8001, 3000),
+        Task("hcom_allReduce_", 11_001, 1000, group="world"),
+    ]
+    Capture(tasks=tasks, links=[]).write(tmp_path, *views)
+    found = result("breakdown", tmp_path)
+    assert pick(found["tables"]["breakdown"], "stage_ns") == [None]
+    assert "Stage time is unknown on rank 0: a batch" in "".join(found["notes"])
+    assert "NCCL" not in "".join(found["notes"])
+
+
 @pytest.mark.parametrize("views", [[MATRIX], ["analysis.db"], [TRACE], [EXPORT], EVERYTHING])
 def test_links_get_global_ranks_from_the_metadata(tmp_path, views):
     Capture(6, links=[("world", 1, 0, "HCCS", 8_000_001)], members={"world": [2, 6]}).write(
