@@ -263,16 +263,14 @@ static enum rs_status account_for_models(struct rs_finishing *finishing, bool ha
 static enum rs_status breakdown_finish(struct rs_finishing *finishing, struct rs_error *error)
 {
     static const char *const notes[][2] = {
-        [ON_HOST] =
-            {"No device events on",
-             "measured on the host, where comm is time in communication calls. (PyTorch records "
-             "kernels with ProfilerActivity.CUDA, and writes them late in the file.)"},
+        [ON_HOST] = {"No device events on",
+                     "measured on the host, where comm is time in communication calls."},
         [STEPS_BY_TIME] = {"No launch calls on", "device events count in the step in which they "
                                                  "ran, which may be later than their own."},
         [STAGE_UNKNOWN] =
             {"Stage time is unknown on",
              "some communication kernels may be pipeline receives, and the trace "
-             "does not say which. With NCCL, profile with ProfilerActivity.CPU as well."},
+             "does not say which. In PyTorch, profile with ProfilerActivity.CPU as well."},
         [BATCHES] = {"Stage time is unknown on",
                      "a batch of sends and receives does not say whether it waited to receive."},
         [SUMMARISED] = {"Only a summary for",
@@ -284,7 +282,7 @@ static enum rs_status breakdown_finish(struct rs_finishing *finishing, struct rs
                               "their computation is left out; give them alone to see it."},
         [NO_SUCH_MODEL] = {"The model did not run on", "left out."},
         [EMPTY] = {"No timed events on", "its times are unknown."},
-        [NO_STEPS] = {"No step marks on", "one row holds the whole trace. To mark steps, give the "
+        [NO_STEPS] = {"No step marks on", "one row holds the whole trace. In PyTorch, give the "
                                           "profiler a schedule and call its step()."},
     };
     struct rs_table *table = rs_result_adopt(finishing->result, &finishing->partials[TIMES]);

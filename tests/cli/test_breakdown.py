@@ -113,6 +113,11 @@ def test_a_rank_without_devices_is_measured_on_the_host(tmp_path):
     trace = write(tmp_path / "t.json", events)
     assert times_us(trace) == [(100, 40, 60, 10, 50, 0, 10)]
     assert pick(rows("breakdown", trace), "stage_ns") == [71000]
+    # Recordings, operation logs and Nsight files get this note too, so it names no profiler.
+    assert result("breakdown", trace)["notes"] == [
+        "No device events on rank 0: measured on the host, where comm is time in communication "
+        "calls."
+    ]
 
 
 def test_unknown_is_not_zero(tmp_path):
