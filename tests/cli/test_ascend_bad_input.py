@@ -79,7 +79,7 @@ def test_ranks_with_files_missing_are_named(tmp_path):
     assert computing(tmp_path) == [(0, 30003), (1, 30003)]
     assert re.search("thin_ascend_pt: .*kernels are unknown", warnings("tally", tmp_path))
     assert re.search("thin_ascend_pt: .*links are unknown", warnings("matrix", tmp_path))
-    assert "not read (rank 2): the capture has no trace" in warnings("breakdown", tmp_path)
+    assert "not read (rank 2): the capture has no readable" in warnings("breakdown", tmp_path)
 
 
 def test_a_read_only_folder_is_read_and_left_as_it_was(tmp_path):

@@ -100,9 +100,10 @@ static enum rs_status give_up(const struct rs_ascend_reading *reading,
     size_t first = 0;
 
     if (!culprit)
-        return rs_fail(error, RS_BAD_INPUT,
-                       "the capture has no trace, kernel table or summary; if it was never "
-                       "parsed, run torch_npu.profiler.profiler.analyse() or msprof --export=on");
+        return rs_fail(
+            error, RS_BAD_INPUT,
+            "the capture has no readable trace, kernel table or summary; if it was never "
+            "parsed, run torch_npu.profiler.profiler.analyse() or msprof --export=on");
     while (source->inputs[first]->passed_over)
         first++;
     if (culprit != source->inputs[first])
@@ -150,16 +151,18 @@ static void warn_of_missing_files(const struct rs_ascend_reading *reading)
     unsigned missing = folder->job->facts & ~folder->facts, needs = reading->sink->needs;
 
     if (missing & RS_ASCEND_HAS_KERNELS && needs & RS_FACET_EVENTS)
-        rs_messages_add(reading->sink->warnings, folder->path,
-                        "unlike other ranks, this one has no trace_view.json, database export or "
-                        "kernel_details.csv, so its kernels are unknown");
+        rs_messages_add(
+            reading->sink->warnings, folder->path,
+            "unlike other ranks, this one has no readable trace_view.json, database export or "
+            "kernel_details.csv, so its kernels are unknown");
     else if (missing & RS_ASCEND_HAS_HOST && needs & RS_FACET_EVENTS)
-        rs_messages_add(reading->sink->warnings, folder->path,
-                        "unlike other ranks, this one has no trace_view.json or database export, "
-                        "so its host calls and copies are unknown");
+        rs_messages_add(
+            reading->sink->warnings, folder->path,
+            "unlike other ranks, this one has no readable trace_view.json or database export, "
+            "so its host calls and copies are unknown");
     if (missing & RS_ASCEND_HAS_LINKS && needs & RS_FACET_LINKS)
         rs_messages_add(reading->sink->warnings, folder->path,
-                        "unlike other ranks, this one has no communication_matrix.json or "
+                        "unlike other ranks, this one has no readable communication_matrix.json or "
                         "analysis.db, so its links are unknown");
 }
 
