@@ -232,7 +232,7 @@ static void draw_colour_bar(const struct panel *panel, const struct rs_heat_map 
     }
     for (size_t i = 0; i < map->size * map->size; i++)
         has_unknown |= is_unknown(map->values[i]);
-    draw_swatch(panel, x, bottom + 19, RS_PAPER, "none");
+    draw_swatch(panel, x, bottom + 19, RS_PAPER, "none seen");
     if (has_unknown)
         draw_swatch(panel, x, bottom + 35, UNKNOWN_COLOUR, "not stated");
 }

@@ -293,3 +293,8 @@ def test_plots_come_in_three_formats_of_a_bounded_size(tmp_path):
     picture = (tmp_path / "m.png").read_bytes()
     assert max(struct.unpack(">II", picture[16:24])) < 2000
     assert (tmp_path / "m.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_ranks_that_were_not_read_are_unknown_not_silent(job):
+    assert "only as peers" not in str(result("matrix", job)["notes"])
+    assert "only as peers" in str(result("matrix", job, "--ranks", "0-1")["notes"])

@@ -203,12 +203,34 @@ static bool has_end_without_host(const struct rs_table *cells)
     return false;
 }
 
+/* Whether some traffic goes to a rank that was not read, whose own row then looks empty. */
+static bool has_unread_target(const struct rs_table *cells, const struct rs_table *ranks)
+{
+    rs_ranges read = {0};
+    bool found = false;
+
+    for (size_t i = 0; i < ranks->row_count; i++)
+        rs_ranges_append(&read, rs_table_get(ranks, i, "rank").number);
+    for (size_t i = 0; i < cells->row_count && !found; i++) {
+        int64_t target = rs_table_row(cells, i)[RS_CELL_TARGET].number;
+
+        found = rs_end_place(target) == RS_PLACE_RANK &&
+                !rs_ranges_hold(&read, rs_endpoint_unpack(target).number);
+    }
+    RS_VEC_FREE(&read);
+    return found;
+}
+
 static void add_notes(const struct rs_links *links, const struct rs_matrix_choice *choice,
                       struct rs_finishing *finishing)
 {
     struct rs_messages *notes = &finishing->result->notes;
 
     add_remarks(finishing->partials[RS_MATRIX_REMARKS], notes);
+    if (has_unread_target(links->cells, finishing->ranks))
+        rs_messages_add(notes, NULL,
+                        "Some ranks appear only as peers. What they sent is unknown, so their "
+                        "empty rows do not mean none.");
     if (links->widest_unsplit > 0)
         rs_messages_add(notes, NULL,
                         "All-to-all among %s ranks would make too many cells, so each rank's part "

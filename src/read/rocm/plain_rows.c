@@ -40,7 +40,7 @@ static bool take_framed_row(struct rs_csv *csv, struct rs_rocm_rows *rows,
     const char *p = csv->window.next;
     struct rs_bytes name, value;
 
-    if (frame->after.size == 0 || (size_t)(end - p) <= frame->before.size ||
+    if (!frame->before.data || frame->after.size == 0 || (size_t)(end - p) <= frame->before.size ||
         memcmp(p, frame->before.data, frame->before.size) != 0)
         return false;
     p = take_field(csv, p + frame->before.size, end, &name);
