@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 
 from enlarge import enlarge, with_rank
-from timing import BUILD, Command, best_seconds, peak_bytes, print_table
+from timing import BUILD, Command, best_seconds, peak_bytes, print_table, time_once
 
 MB = 10**6
 PEERS = [sys.executable, str(Path(__file__).with_name("peers.py"))]
@@ -58,7 +58,12 @@ def against_peers(trace: Path, work: Path, rounds: int) -> list[str]:
 
 def with_size(trace: Path, work: Path, rounds: int) -> list[list[str]]:
     files = [enlarged(trace, work, size_mb) for size_mb in (200, 2000)]
-    best = best_seconds({file.name: (breakdown(file), False) for file in files}, rounds)
+    # A short run finds a quiet moment more easily than a long one, so it is timed ten in a row.
+    best = {file.name: float("inf") for file in files}
+    for _ in range(rounds):
+        for file, runs in zip(files, (10, 1), strict=True):
+            seconds = sum(time_once(breakdown(file)) for _ in range(runs)) / runs
+            best[file.name] = min(best[file.name], seconds)
     return [
         [
             f"{file.stat().st_size / MB:.0f} MB",
@@ -105,7 +110,9 @@ def main() -> None:
             ["trace", "size", "plain", "json.load", "HTA", "json.load, gzip", "floor", "memory"],
             [against_peers(trace, work, rounds) for trace in options.traces],
         )
-        print_table(["size", "ratio", "time", "ratio", "memory"], with_size(first, work, rounds))
+        print_table(
+            ["size", "ratio", "time", "ratio", "memory"], with_size(first, work, 3 * rounds)
+        )
         print_table(
             ["files", "-j 1", "-j 2", "gain", "memory, -j 1", "memory, -j 2"],
             with_ranks(first, work, rounds),
