@@ -37,10 +37,10 @@ int rs_cli_help_overview(const struct rs_command *commands, size_t count)
          "\n"
          "Commands:");
     for (size_t i = 0; i < count; i++)
-        printf("  %-15s %s\n", commands[i].name, commands[i].summary);
+        printf("  %-17s %s\n", commands[i].name, commands[i].summary);
     puts("\nFormats, known by content; plain, gzip or zstd:");
     for (const struct rs_reader *const *reader = rs_readers(); *reader; reader++)
-        printf("  %-15s %s\n", (*reader)->name, (*reader)->summary);
+        printf("  %-17s %s\n", (*reader)->name, (*reader)->summary);
     puts("\n"
          "'rankscope COMMAND --help' lists a command's options; --version prints the version.\n"
          "Exit status: 0 done, 1 bad input or I/O failure, 2 wrong usage, 3 a check failed.");
