@@ -1,6 +1,18 @@
 /* analyze/analysis.c: finds analyses by name, and words what several of them say. */
 #include "analyze/analysis.h"
 
+const struct rs_schema rs_findings_schema = {
+    "findings",
+    (const struct rs_column[]){
+        {"kind", RS_TEXT},
+        {"rank", RS_INT},
+        {"cost_ns", RS_DURATION},
+        {"message", RS_TEXT},
+        {"next", RS_TEXT},
+        {0},
+    },
+};
+
 const struct rs_analysis *const *rs_analyses(void)
 {
 #define LIST(name) &rs_analysis_##name,

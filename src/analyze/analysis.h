@@ -62,13 +62,27 @@ struct rs_analysis {
 };
 
 /* The analyses that users can run by name, in the order of --help. */
-#define RS_ANALYSES(X) X(summary) X(info) X(tally) X(breakdown) X(matrix) X(pipeline) X(counters)
+/* clang-format off */
+#define RS_ANALYSES(X) \
+    X(summary) \
+    X(info) \
+    X(tally) \
+    X(breakdown) \
+    X(matrix) \
+    X(pipeline) \
+    X(counters)
+/* clang-format on */
 
 #define RS_DECLARE_ANALYSIS(name) extern const struct rs_analysis rs_analysis_##name;
 RS_ANALYSES(RS_DECLARE_ANALYSIS)
 
 /* Gives no table; warns if kernels overlap on a stream. */
 extern const struct rs_analysis rs_analysis_stream_overlap;
+
+/* What an analysis would tell in a summary: a table "findings" with the columns kind, rank, cost_ns
+ * (a rank's time lost over the whole input, or null), message and next. `summary` gathers them from
+ * the analyses that it uses. */
+extern const struct rs_schema rs_findings_schema;
 
 /* Ends in NULL. */
 const struct rs_analysis *const *rs_analyses(void);
