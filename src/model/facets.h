@@ -2,6 +2,7 @@
 #ifndef RS_MODEL_FACETS_H
 #define RS_MODEL_FACETS_H
 
+#include "model/causes.h"
 #include "model/counters.h"
 #include "model/step_totals.h"
 #include "model/traffic.h"
@@ -107,6 +108,7 @@ struct rs_size_class {
     X(rs_volume, volumes, RS_STRING_FIELD(rs_volume, name), RS_STRING_FIELD(rs_volume, direction)) \
     X(rs_size_class, size_classes, RS_STRING_FIELD(rs_size_class, name),                           \
       RS_STRING_FIELD(rs_size_class, direction))                                                   \
+    RS_CAUSE_FACETS(X)                                                                             \
     RS_STEP_TOTAL_FACETS(X)                                                                        \
     RS_COMM_FACETS(X)                                                                              \
     RS_TRAFFIC_FACETS(X)                                                                           \

@@ -24,8 +24,10 @@ enum rs_need {
     RS_NEED_BYTES = 1 << 20,
     RS_NEED_SHAPES = 1 << 21,
     RS_NEED_INSTANTS = 1 << 22,
+    RS_NEED_CAUSES = 1 << 23, /* see model/causes.h */
+    RS_FACET_MEMORY = 1 << 24,
 
-    RS_NEED_EVERYTHING = (1 << 23) - 1,
+    RS_NEED_EVERYTHING = (1 << 25) - 1,
 };
 
 /* Adds what the given needs are derived from. */
@@ -34,6 +36,8 @@ static inline unsigned rs_needs_complete(unsigned needs)
     const unsigned event_based =
         RS_FACET_TOTALS | RS_FACET_STEP_TOTALS | RS_FACET_COMMS | RS_FACET_COPIES | RS_FACET_PHASES;
 
+    if (needs & RS_NEED_CAUSES)
+        needs |= RS_FACET_COPIES | RS_NEED_HOST_NAMES | RS_NEED_STEPS;
     if (needs & RS_FACET_TOTALS)
         needs |= RS_NEED_HOST_NAMES | RS_NEED_BYTES;
     if (needs & RS_FACET_PHASES)

@@ -52,6 +52,18 @@ static bool is_chosen(const rs_ranges *chosen, int32_t step)
     return step != RS_NO_STEP && rs_ranges_hold(chosen, step);
 }
 
+static void note_backlog(struct rs_rank *rank, size_t event)
+{
+    struct rs_backlog backlog = {rank->events.step[event], rs_events_end_ns(&rank->events, event)};
+    struct rs_backlog *last =
+        rank->backlogs.count ? &rank->backlogs.items[rank->backlogs.count - 1] : NULL;
+
+    if (last && last->step == backlog.step)
+        last->end_ns = rs_max(last->end_ns, backlog.end_ns);
+    else if (backlog.step != RS_NO_STEP)
+        RS_PUSH(&rank->backlogs, backlog);
+}
+
 bool rs_steps_select(struct rs_rank *rank, const rs_ranges *chosen)
 {
     struct rs_events *events = &rank->events;
@@ -60,9 +72,13 @@ bool rs_steps_select(struct rs_rank *rank, const rs_ranges *chosen)
     bool splits = !has_sums || rank->steps.count > 0;
     size_t kept = 0;
 
-    for (size_t i = 0; i < events->count; i++)
-        if (!is_chosen(chosen, events->step[i]))
-            events->kind[i] = RS_KIND_DROPPED;
+    for (size_t i = 0; i < events->count; i++) {
+        if (is_chosen(chosen, events->step[i]))
+            continue;
+        if (rs_kind_is_device_work(events->kind[i]) && rs_rank_needs(rank, RS_NEED_CAUSES))
+            note_backlog(rank, i);
+        events->kind[i] = RS_KIND_DROPPED;
+    }
     rs_rank_compact(rank);
     rank->steps_are_chosen = true;
     rank->richness = (int64_t)events->count;
@@ -72,6 +88,12 @@ bool rs_steps_select(struct rs_rank *rank, const rs_ranges *chosen)
         if (is_chosen(chosen, step_at(rank, rank->samples.items[i].time_ns)))
             rank->samples.items[kept++] = rank->samples.items[i];
     rank->samples.count = kept;
+
+    kept = 0;
+    for (size_t i = 0; i < rank->memory_uses.count; i++)
+        if (is_chosen(chosen, step_at(rank, rank->memory_uses.items[i].time_ns)))
+            rank->memory_uses.items[kept++] = rank->memory_uses.items[i];
+    rank->memory_uses.count = kept;
 
     kept = 0;
     for (size_t i = 0; i < rank->steps.count; i++)

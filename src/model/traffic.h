@@ -24,11 +24,19 @@ enum rs_traffic {
     RS_TRAFFIC_COLLECTIVE,
 };
 
+/* The host's side of a copy. Pageable memory makes it slower, and holds up its caller. */
+enum rs_paging {
+    RS_PAGING_UNKNOWN,
+    RS_PAGING_NONE, /* pinned, or not the host's */
+    RS_PAGING_PAGEABLE
+};
+
 /* The direction of a copy event. */
 struct rs_copy {
     uint32_t event; /* an event's index */
     struct rs_endpoint source, target;
     enum rs_traffic traffic; /* explicit or unified */
+    enum rs_paging paging;
 };
 
 /* Traffic that the input states as a sum, in one part only. The host and devices are those of the

@@ -1,5 +1,6 @@
 /* read/sink.c: opens and closes the parts of a source. */
 #include "model/steps.h"
+#include "read/causes.h"
 #include "read/phases.h"
 
 #include <inttypes.h>
@@ -25,6 +26,8 @@ void rs_sink_close(struct rs_sink *sink, struct rs_rank *part, int64_t base_ns, 
                         "ignored the base time %" PRId64 ", which would overflow the timestamps",
                         base_ns);
     rs_steps_assign(part);
+    if (rs_rank_needs(part, RS_NEED_CAUSES))
+        rs_causes_recognise(part);
     if (rs_rank_needs(part, RS_FACET_PHASES) && part->phases.count == 0 &&
         !rs_phases_recognise(part, sink->options))
         rs_messages_add(sink->warnings, path,

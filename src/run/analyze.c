@@ -118,6 +118,7 @@ static enum rs_status finish_one(struct schedule *schedule, size_t position,
 
     finishing.result = &results[position];
     finishing.scratch = &scratch;
+    finishing.is_used = position + 1 < schedule->count;
     for (size_t i = 0; i < RS_USES_MAX && analysis->uses[i]; i++) {
         finishing.used[i] = &results[position_of(schedule, analysis->uses[i])];
         rs_messages_append(&finishing.result->notes, &finishing.used[i]->notes);

@@ -176,6 +176,7 @@ static void finish_part(struct rs_ascend_reading *reading, struct rs_ascend_part
         rs_ascend_finish_groups(reading, part);
         rs_ascend_finish_calls(part);
         rs_ascend_assign_steps(part);
+        rs_ascend_find_askers(part);
         rs_ascend_finish_links(reading, part);
     }
     if (is_timed && !part->has_kernels && !part->has_copies)

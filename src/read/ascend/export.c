@@ -95,18 +95,36 @@ static void read_labels(struct tables *tables)
     rs_query_end(&query);
 }
 
+#define TASK_TEXT(column)                                                            \
+    ", (SELECT value FROM COMPUTE_TASK_INFO c JOIN STRING_IDS s ON s.id = c." column \
+    " WHERE c.globalTaskId = t.globalTaskId)"
+
+static bool has_all(const struct tables *tables, const char *table, const char *const *columns)
+{
+    while (*columns && rs_database_has(tables->database, table, *columns))
+        columns++;
+    return !*columns;
+}
+
 static enum rs_status read_tasks(struct tables *tables)
 {
+    static const char tensors[] = TASK_TEXT("opType") TASK_TEXT("inputShapes")
+        TASK_TEXT("inputDataTypes") TASK_TEXT("inputFormats") TASK_TEXT("outputShapes");
     struct rs_ascend_part *part = tables->part;
+    bool wants_tensors = rs_rank_needs(part->rank, RS_NEED_SHAPES) &&
+                         has_all(tables, "COMPUTE_TASK_INFO",
+                                 (const char *const[]){"opType", "inputShapes", "inputDataTypes",
+                                                       "inputFormats", "outputShapes", NULL});
     struct rs_query query = rs_query_start(
         tables->database, tables->error,
-        "SELECT startNs, endNs, %s, " STRING("t.taskType") ", deviceId, streamId, connectionId, %s"
-                                                           " FROM TASK t",
+        "SELECT startNs, endNs, %s, " STRING(
+            "t.taskType") ", deviceId, streamId, connectionId, %s%s"
+                          " FROM TASK t",
         has(tables, "COMPUTE_TASK_INFO")
             ? "(SELECT value FROM COMPUTE_TASK_INFO c JOIN STRING_IDS s ON s.id = c.name"
               " WHERE c.globalTaskId = t.globalTaskId)"
             : "NULL",
-        column_or(tables, "TASK", "modelId", "NULL"));
+        column_or(tables, "TASK", "modelId", "NULL"), wants_tensors ? tensors : "");
 
     for (struct rs_event event; next_timed(tables, &query, &event);) {
         struct rs_bytes name = rs_query_text(&query, 2), type = rs_query_text(&query, 3);
@@ -122,6 +140,12 @@ static enum rs_status read_tasks(struct tables *tables)
         uint32_t added = rs_ascend_add_event(part, event);
         correlate(tables, false, rs_query_int(&query, 6), event.start_ns, added);
         rs_ascend_set_model(part, added, rs_query_int(&query, 7));
+        if (wants_tensors)
+            rs_ascend_set_tensors(
+                part, added,
+                &(struct rs_ascend_tensors){rs_query_text(&query, 8), rs_query_text(&query, 9),
+                                            rs_query_text(&query, 10), rs_query_text(&query, 11),
+                                            rs_query_text(&query, 12)});
     }
     return rs_query_end(&query);
 }
@@ -245,13 +269,39 @@ static enum rs_status read_askers(struct tables *tables)
 {
     struct rs_query query =
         rs_query_start(tables->database, tables->error,
-                       "SELECT startNs, endNs, c.connectionId FROM CONNECTION_IDS c"
+                       "SELECT startNs, endNs, c.connectionId, globalTid FROM CONNECTION_IDS c"
                        " JOIN PYTORCH_API p ON p.connectionId = c.id WHERE %s = %d",
                        column_or(tables, "PYTORCH_API", "type", "50001"), API_OPERATOR);
 
     for (struct rs_event event; next_timed(tables, &query, &event);)
-        RS_PUSH(&tables->part->operators, (struct rs_key){rs_query_int(&query, 2), event.start_ns});
+        RS_PUSH(&tables->part->operators, (struct rs_key){rs_query_int(&query, 2), event.start_ns,
+                                                          (uint32_t)rs_query_int(&query, 3)});
     return rs_query_end(&query);
+}
+
+/* Like the labels, these cost nothing if a table is absent or odd. */
+static void read_memory(struct tables *tables)
+{
+    static const char *const selects[] = {
+        "SELECT timestamp, deviceId, totalAllocated, totalReserved, NULL FROM MEMORY_RECORD",
+        "SELECT timestampNs, deviceId, NULL, NULL, hbm FROM NPU_MEM WHERE " STRING(
+            "type") " = 'app'",
+    };
+    struct rs_error ignored;
+
+    for (size_t i = 0; i < RS_COUNT(selects); i++) {
+        struct rs_query query = rs_query_start(tables->database, &ignored, "%s", selects[i]);
+
+        while (rs_query_next(&query)) {
+            struct rs_memory_use use = {rs_ascend_small(rs_query_int(&query, 1)),
+                                        rs_query_int(&query, 0), rs_query_int(&query, 2),
+                                        rs_query_int(&query, 3), rs_query_int(&query, 4)};
+
+            if (rs_time_is_possible(use.time_ns, 0))
+                RS_PUSH(&tables->part->rank->memory_uses, use);
+        }
+        rs_query_end(&query);
+    }
 }
 
 static enum rs_status read_steps(struct tables *tables)
@@ -294,6 +344,8 @@ enum rs_status rs_ascend_read_export(struct rs_ascend_reading *reading, struct r
     };
 
     read_labels(&tables);
+    if (reading->facts & RS_ASCEND_HAS_KERNELS && rs_rank_needs(tables.part->rank, RS_FACET_MEMORY))
+        read_memory(&tables);
     for (size_t i = 0; i < RS_COUNT(queries) && status == RS_OK; i++)
         if (reading->facts & queries[i].fact && has(&tables, queries[i].table))
             status = queries[i].read(&tables);

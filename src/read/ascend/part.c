@@ -151,7 +151,7 @@ void rs_ascend_set_step(struct rs_ascend_part *part, uint32_t event, int32_t ste
 bool rs_ascend_part_failed(const struct rs_ascend_part *part)
 {
     return rs_rank_failed(part->rank) || part->operators.failed || part->asked.failed ||
-           part->calls.failed || part->hops.failed || part->groups.failed;
+           part->calls.failed || part->hops.failed || part->groups.failed || part->list.failed;
 }
 
 void rs_ascend_part_free(struct rs_ascend_part *part)
@@ -165,6 +165,7 @@ void rs_ascend_part_free(struct rs_ascend_part *part)
     rs_correlations_free(&part->correlations);
     RS_VEC_FREE(&part->operators);
     RS_VEC_FREE(&part->asked);
+    RS_VEC_FREE(&part->list);
     RS_VEC_FREE(&part->calls);
     RS_VEC_FREE(&part->hops);
     free(part);

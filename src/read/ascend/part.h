@@ -61,8 +61,9 @@ struct rs_ascend_part {
     rs_keys track_keys; /* (device, id, track) */
     struct rs_index track_index;
     struct rs_correlations correlations;
-    rs_keys operators; /* (id, time): when the framework asked for the work with this id */
+    rs_keys operators; /* (id, time, thread): when the framework asked for the work with this id */
     rs_keys asked;     /* (id, 0, event) */
+    RS_VEC(char) list; /* scratch for shapes */
     RS_VEC(struct rs_ascend_call) calls;
     RS_VEC(struct rs_ascend_hop) hops;
     RS_VEC(struct rs_ascend_group) groups;
@@ -131,6 +132,17 @@ static inline int64_t rs_ascend_model(int64_t id)
 
 /* steps.c: fills the step column. */
 void rs_ascend_assign_steps(struct rs_ascend_part *part);
+
+/* causes.c. Lists are as the vendor spells them; the event may be RS_NO_EVENT. */
+struct rs_ascend_tensors {
+    struct rs_bytes op_type, shapes, types, formats, output;
+};
+
+void rs_ascend_set_shapes(struct rs_ascend_part *part, uint32_t event, struct rs_bytes shapes,
+                          struct rs_bytes types);
+void rs_ascend_set_tensors(struct rs_ascend_part *part, uint32_t event,
+                           const struct rs_ascend_tensors *tensors);
+void rs_ascend_find_askers(struct rs_ascend_part *part);
 
 /* names.c */
 struct rs_ascend_call_name rs_ascend_parse_call(struct rs_bytes name);

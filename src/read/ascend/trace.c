@@ -31,6 +31,8 @@ enum slot {
     DTYPE,
     COUNT,
     GROUP_SIZE,
+    SHAPES,
+    TYPES,
 };
 
 static const struct rs_json_schema schema = {
@@ -60,6 +62,8 @@ static const struct rs_json_schema schema = {
         {"data_type", DTYPE, true},
         {"count", COUNT, true},
         {"rank_size", GROUP_SIZE, true},
+        {"Input Dims", SHAPES, true},
+        {"Input type", TYPES, true},
         {0},
     },
     "args",
@@ -189,7 +193,10 @@ static void take_framework_slice(struct rs_ascend_trace *trace, const struct rs_
     if (row->track == UINT32_MAX)
         row->track = rs_ascend_track(part, RS_NONE, "Thread", row->tid);
     event.track = row->track;
-    rs_ascend_add_event(part, event);
+
+    uint32_t added = rs_ascend_add_event(part, event);
+    if (part->rank->events.shapes)
+        rs_ascend_set_shapes(part, added, text_of(record, SHAPES), text_of(record, TYPES));
     if (event.kind == RS_KIND_ANNOTATION)
         rs_ascend_mark_step(part, name, event);
 }
@@ -325,6 +332,18 @@ static void take_sample(struct rs_ascend_trace *trace, const struct rs_json_reco
                                time_ns, (double)thousandths / 1000});
 }
 
+/* The vendor's KB has 1,024 bytes. */
+static void take_memory(struct rs_rank *rank, const struct rs_json_record *record)
+{
+    struct rs_json_value whole = {record->text.data, (uint32_t)record->text.size, RS_JSON_OBJECT};
+    int64_t kib = rs_json_int(rs_json_member(rs_json_member(whole, "args"), "KB"));
+    int64_t time_ns = number_of(record, TS, 3);
+
+    if (kib >= 0 && rs_time_is_possible(time_ns, 0))
+        RS_PUSH(&rank->memory_uses, (struct rs_memory_use){RS_NONE, time_ns, RS_UNKNOWN, RS_UNKNOWN,
+                                                           rs_multiply(kib, 1024)});
+}
+
 static bool take_record(void *context, const struct rs_json_record *record)
 {
     struct rs_ascend_trace *trace = context;
@@ -343,11 +362,15 @@ static bool take_record(void *context, const struct rs_json_record *record)
         /* A flow from an operator to its task, whose start in nanoseconds is the id. */
         if (part->rank->events.step && rs_bytes_is(text_of(record, CAT), "async_npu"))
             RS_PUSH(&part->operators,
-                    (struct rs_key){number_of(record, ID, 0), number_of(record, TS, 3)});
+                    (struct rs_key){number_of(record, ID, 0), number_of(record, TS, 3),
+                                    (uint32_t)id_of(record, TID)});
         break;
     case 'C':
         if (rs_rank_needs(part->rank, RS_FACET_SAMPLES))
             take_sample(trace, record);
+        if (rs_rank_needs(part->rank, RS_FACET_MEMORY) &&
+            rs_bytes_is(text_of(record, NAME), "APP/HBM"))
+            take_memory(part->rank, record);
         break;
     default:
         break;

@@ -156,6 +156,8 @@ static void name_devices(struct rs_ascend_part *part)
 
     for (size_t i = 0; i < rank->samples.count; i++)
         rank->samples.items[i].device = part->device;
+    for (size_t i = 0; i < rank->memory_uses.count; i++)
+        rank->memory_uses.items[i].device = part->device;
     for (size_t i = 0; i < rank->copies.count; i++) {
         struct rs_copy *copy = &rank->copies.items[i];
 

@@ -77,6 +77,10 @@ void rs_chrome_take_memory(struct rs_chrome_part *part, const struct rs_json_rec
     int32_t device =
         on_host ? RS_NONE : rs_chrome_small(rs_chrome_int(record, RS_CHROME_MEMORY_DEVICE));
 
+    if (device != RS_NONE && rs_rank_needs(part->rank, RS_FACET_MEMORY))
+        RS_PUSH(&part->rank->memory_uses,
+                (struct rs_memory_use){device, time_ns, rs_chrome_int(record, RS_CHROME_ALLOCATED),
+                                       rs_chrome_int(record, RS_CHROME_RESERVED), RS_UNKNOWN});
     for (size_t i = 0; i < RS_COUNT(series) && rs_rank_needs(part->rank, RS_FACET_SAMPLES); i++) {
         int64_t bytes = rs_chrome_int(record, series[i].slot);
 

@@ -247,10 +247,16 @@ void rs_cupti_add_copy(struct rs_cupti *cupti, struct rs_cuda_process *process,
     if (!process || !rs_cupti_activity(cupti, process, row, RS_KIND_COPY, &activity))
         return;
     activity.name = rs_rank_intern(process->part, name);
-    rs_cuda_add_copy(&cupti->cuda, process, &activity,
-                     rs_cuda_copy(name, gpu_of(cupti, process, row->number[RS_CUPTI_DEVICE]),
-                                  gpu_of(cupti, process, row->number[RS_CUPTI_SOURCE]),
-                                  gpu_of(cupti, process, row->number[RS_CUPTI_TARGET])));
+
+    struct rs_copy copy = rs_cuda_copy(name, gpu_of(cupti, process, row->number[RS_CUPTI_DEVICE]),
+                                       gpu_of(cupti, process, row->number[RS_CUPTI_SOURCE]),
+                                       gpu_of(cupti, process, row->number[RS_CUPTI_TARGET]));
+    int64_t from = row->number[RS_CUPTI_SOURCE_MEMORY], to = row->number[RS_CUPTI_TARGET_MEMORY];
+    if (from == cupti->pageable || to == cupti->pageable)
+        copy.paging = RS_PAGING_PAGEABLE;
+    else if (from > cupti->pageable && to > cupti->pageable)
+        copy.paging = RS_PAGING_NONE;
+    rs_cuda_add_copy(&cupti->cuda, process, &activity, copy);
 }
 
 enum rs_status rs_cupti_close(struct rs_cupti *cupti, int64_t base_ns)

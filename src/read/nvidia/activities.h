@@ -18,6 +18,8 @@ enum rs_cupti_field {
     RS_CUPTI_KIND,
     RS_CUPTI_SOURCE,
     RS_CUPTI_TARGET,
+    RS_CUPTI_SOURCE_MEMORY,
+    RS_CUPTI_TARGET_MEMORY,
     RS_CUPTI_TEXT, /* the one field that is no integer */
     RS_CUPTI_FIELDS
 };
@@ -39,6 +41,7 @@ struct rs_cupti {
     struct rs_tuples names; /* (process, class, the file's id): a part's string id */
     struct rs_tuples gpus;  /* (pid, CUDA's number): the machine's number, plus one */
     int64_t timeless_rows;  /* of the table being read */
+    int64_t pageable;       /* the file's number for that kind of memory */
 };
 
 struct rs_cupti_table {

@@ -7,17 +7,12 @@
 #define NCCL_APART "NCCL's calls in it are not read; save its `NCCL INFO` lines as a separate file"
 
 static const char *const column_names[RS_NVPROF_COLUMNS] = {
-    "Start",       "Duration",
-    "Size",        "Unified Memory",
-    "Device",      "Stream",
-    "Src Dev",     "Dst Dev",
-    "Name",        "Correlation_ID",
-    "Type",        "Time",
-    "Calls",       "Avg",
-    "Min",         "Max",
-    "Total",       "Kernel",
-    "Invocations", "Metric Name",
-    "Event Name",  "Count",
+    "Start",       "Duration",    "Size",       "Unified Memory",
+    "Device",      "Stream",      "Src Dev",    "Dst Dev",
+    "SrcMemType",  "DstMemType",  "Name",       "Correlation_ID",
+    "Type",        "Time",        "Calls",      "Avg",
+    "Min",         "Max",         "Total",      "Kernel",
+    "Invocations", "Metric Name", "Event Name", "Count",
     "Total Size",  "Total Time",
 };
 

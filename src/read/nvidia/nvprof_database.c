@@ -38,6 +38,7 @@ static void take_kernel(struct rs_cupti *cupti, const struct rs_cupti_row *row)
 
 static void take_copy(struct rs_cupti *cupti, const struct rs_cupti_row *row)
 {
+    cupti->pageable = 1; /* as in CUPTI, where 0 is unknown; Nsight Systems counts from 0 */
     rs_cupti_add_copy(cupti, process_of(cupti), row);
 }
 
@@ -185,7 +186,9 @@ static const struct rs_cupti_table tables[] = {
     {"StringTable", rs_cupti_take_string, {[RS_CUPTI_ID] = "!_id_", [RS_CUPTI_TEXT] = "!value"}},
     {"CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL", take_kernel, {ON_DEVICE, "!name"}},
     {"CUPTI_ACTIVITY_KIND_KERNEL", take_kernel, {ON_DEVICE, "!name"}},
-    {"CUPTI_ACTIVITY_KIND_MEMCPY", take_copy, {ON_DEVICE, NULL, "#bytes", "#copyKind"}},
+    {"CUPTI_ACTIVITY_KIND_MEMCPY",
+     take_copy,
+     {ON_DEVICE, NULL, "#bytes", "#copyKind", [RS_CUPTI_SOURCE_MEMORY] = "srcKind", "dstKind"}},
     {"CUPTI_ACTIVITY_KIND_MEMCPY2",
      take_copy,
      {ON_DEVICE, NULL, "#bytes", "#copyKind", "srcDeviceId", "dstDeviceId"}},

@@ -55,7 +55,15 @@ static struct rs_copy copy_of(const struct rs_nvprof *file, struct rs_bytes name
         activity->device = source != RS_NONE ? source : target;
     }
     activity->bytes = rs_nvprof_bytes(file, size);
-    return rs_cuda_copy(name, activity->device, source, target);
+
+    struct rs_copy copy = rs_cuda_copy(name, activity->device, source, target);
+    struct rs_bytes from = rs_nvprof_field(file, RS_NVPROF_SOURCE_MEMORY),
+                    to = rs_nvprof_field(file, RS_NVPROF_TARGET_MEMORY);
+    if (rs_bytes_is(from, "Pageable") || rs_bytes_is(to, "Pageable"))
+        copy.paging = RS_PAGING_PAGEABLE;
+    else if (rs_bytes_is(from, "Pinned") || rs_bytes_is(to, "Pinned"))
+        copy.paging = RS_PAGING_NONE;
+    return copy;
 }
 
 /* Moves the fields after a migration's second device back under their headings, and that device
