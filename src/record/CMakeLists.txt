@@ -28,11 +28,14 @@ function(rankscope_add_recorder_library name)
 endfunction()
 
 # Adds a back end. `rankscope record` finds it by the file NAME.backend, and switches it on by
-# adding the library's path to the colon-separated list in `variable`.
-function(rankscope_add_backend name variable)
+# adding the library's path to the colon-separated list in each of `variables`. One written
+# `VARIABLE=` holds a single library, and is left alone if it names another tool.
+# Give the back end a line in cli/record/list.c too.
+function(rankscope_add_backend name variables)
     rankscope_add_recorder_library(${name} ${ARGN})
-    file(GENERATE OUTPUT ${RANKSCOPE_RECORDER_DIR}/${name}.backend
-        CONTENT "${variable} librankscope-${name}.so\n")
+    list(TRANSFORM variables APPEND " librankscope-${name}.so\n")
+    string(JOIN "" lines ${variables})
+    file(GENERATE OUTPUT ${RANKSCOPE_RECORDER_DIR}/${name}.backend CONTENT "${lines}")
     install(FILES ${RANKSCOPE_RECORDER_DIR}/${name}.backend DESTINATION lib/rankscope)
 endfunction()
 

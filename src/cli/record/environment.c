@@ -56,9 +56,13 @@ static void read_manifest(struct rs_backends *backends, const char *name)
         fopen(rs_arena_printf(arena, "%s/%s" MANIFEST_SUFFIX, backends->folder, name), "re");
     char variable[128], library[256];
 
-    while (file && fscanf(file, "%127s %255s", variable, library) == 2)
-        RS_PUSH(&backends->hooks, (struct rs_hook){name, rs_arena_printf(arena, "%s", variable),
-                                                   rs_arena_printf(arena, "%s", library)});
+    while (file && fscanf(file, "%127s %255s", variable, library) == 2) {
+        struct rs_bytes bare = {variable, strcspn(variable, "=")};
+
+        RS_PUSH(&backends->hooks, (struct rs_hook){name, rs_arena_copy(arena, bare),
+                                                   rs_arena_printf(arena, "%s", library),
+                                                   variable[bare.size] == '='});
+    }
     if (file)
         fclose(file);
     backends->names = join(arena, backends->names, ',', name);
@@ -95,7 +99,7 @@ enum rs_status rs_backends_find(struct rs_backends *backends, const char *wanted
     if (!built)
         return rs_fail(error, RS_IO_ERROR,
                        "this rankscope was built without any back end; install the headers of your "
-                       "MPI or OpenCL, and build it again");
+                       "MPI or GPU runtime, and build it again");
     for (struct rs_bytes rest = rs_bytes_of(wanted ? wanted : ""), name;
          rs_bytes_split(&rest, ',', &name);)
         if (!list_has(built, ',', rs_arena_copy(&backends->arena, name)))
@@ -104,6 +108,18 @@ enum rs_status rs_backends_find(struct rs_backends *backends, const char *wanted
     if (!backends->names)
         return rs_fail(error, RS_BAD_USAGE, "no back end is chosen; this build has %s", built);
     return backends->arena.failed || backends->hooks.failed ? rs_fail_memory(error) : RS_OK;
+}
+
+bool rs_backends_have(const struct rs_backends *backends, const char *name)
+{
+    return backends->names && list_has(backends->names, ',', name);
+}
+
+const char *rs_hook_rival(const struct rs_hook *hook)
+{
+    const char *value = hook->is_alone ? getenv(hook->variable) : NULL;
+
+    return value && *value && strcmp(rs_path_name(value), hook->library) != 0 ? value : NULL;
 }
 
 void rs_backends_free(struct rs_backends *backends)
@@ -149,8 +165,13 @@ static void add_hook(struct changes *changes, const char *folder, const struct r
 {
     bool preloads = strcmp(hook->variable, "LD_PRELOAD") == 0;
 
-    /* LD_PRELOAD has no way to quote a blank. */
-    if (preloads && strchr(folder, ' ')) {
+    if (rs_hook_rival(hook))
+        return;
+    if (hook->is_alone) {
+        set(changes, hook->variable,
+            rs_arena_printf(changes->arena, "%s/%s", folder, hook->library));
+    } else if (preloads && strchr(folder, ' ')) {
+        /* LD_PRELOAD has no way to quote a blank. */
         extend(changes, "LD_LIBRARY_PATH", folder);
         extend(changes, hook->variable, hook->library);
     } else {

@@ -9,7 +9,11 @@
 /* One line of a NAME.backend file: `library` is added to the list in `variable`. */
 struct rs_hook {
     const char *backend, *variable, *library;
+    bool is_alone; /* written `VARIABLE=`: it holds one library, not a list */
 };
+
+/* The other tool that the user has named in a variable with room for one, or NULL. */
+const char *rs_hook_rival(const struct rs_hook *hook);
 
 /* A zeroed one is empty. */
 struct rs_backends {
@@ -22,6 +26,7 @@ struct rs_backends {
 /* `wanted` is a list of names, or NULL for all that were built. */
 enum rs_status rs_backends_find(struct rs_backends *backends, const char *wanted,
                                 struct rs_error *error);
+bool rs_backends_have(const struct rs_backends *backends, const char *name);
 void rs_backends_free(struct rs_backends *backends);
 
 /* Changes this process's environment, for the program to inherit. */

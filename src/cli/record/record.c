@@ -2,6 +2,7 @@
 #include "cli/record/record.h"
 
 #include "cli/cli.h"
+#include "cli/record/list.h"
 
 #include <stdio.h>
 
@@ -17,6 +18,7 @@ static const struct rs_option record_options[] = {
     {"details", NULL, "split totals by datatype and count, or by kernel geometry", 'k'},
     {"detail-rows", "N", "the cap on such rows for each process (default: 4096)"},
     {"backends", "LIST", "only these back ends, such as mpi or opencl (default: all)", 'b'},
+    {"list", NULL, "show which back ends are built, which runtimes are here, and why one is off"},
     {"traced-ranks", "LIST", "record only these ranks, such as 0,8-15,0-511:64"},
     {"no-device-time", NULL, "do not time kernels and copies on the device"},
     {"no-tally", NULL, "print no tally at the end"},
@@ -116,8 +118,32 @@ static void print_tally(const char *folder, const rs_paths *files, void *printin
     rs_settings_free(&invocation.settings);
 }
 
+static int list_backends(const struct rs_invocation *invocation)
+{
+    struct rs_settings settings = {0};
+    struct rs_result result = {0};
+    struct rs_printing printing;
+    struct rs_error error;
+    enum rs_status status =
+        invocation->operand_count
+            ? rs_fail(&error, RS_BAD_USAGE, "--list runs no program; leave out one of the two")
+            : read_printing(&invocation->settings, &error, &settings, &printing);
+
+    if (status == RS_OK)
+        status = rs_backends_list(&error, &result);
+    if (status == RS_OK)
+        status = rs_cli_print(&printing, &result, &error);
+    rs_cli_tell("warning", &result.warnings);
+    rs_result_free(&result);
+    rs_settings_free(&settings);
+    return status == RS_OK ? RS_EXIT_DONE : rs_cli_fail(invocation->command, status, &error);
+}
+
 static int run_record(struct rs_invocation *invocation)
 {
+    if (rs_settings_has(&invocation->settings, "list"))
+        return list_backends(invocation);
+
     struct rs_record_options options;
     struct rs_settings tally_settings = {0};
     struct rs_printing printing;
@@ -139,7 +165,7 @@ static int run_record(struct rs_invocation *invocation)
 
 const struct rs_command rs_command_record = {
     .name = "record",
-    .summary = "run an MPI or OpenCL program and record it",
+    .summary = "run an MPI or GPU program and record it",
     .operands = "-- PROGRAM [ARGUMENT...]",
     .help =
         "Runs an unmodified program, records each of its processes into one folder, and prints\n"

@@ -79,6 +79,19 @@ static struct rs_launch find_launch(const char *program)
     return launch.rank == 0 && (starts_job || is_typed) ? (struct rs_launch){-1, -1} : launch;
 }
 
+static void name_rivals(const struct rs_backends *backends)
+{
+    for (size_t i = 0; i < backends->hooks.count; i++) {
+        const struct rs_hook *hook = &backends->hooks.items[i];
+
+        if (rs_hook_rival(hook))
+            fprintf(stderr,
+                    "rankscope: %s names another tool and is left to it; unset it to record all "
+                    "of %s\n",
+                    hook->variable, hook->backend);
+    }
+}
+
 static struct rs_ending run(const struct rs_record_options *options, struct rs_backends *backends)
 {
     struct rs_folder folder;
@@ -91,6 +104,8 @@ static struct rs_ending run(const struct rs_record_options *options, struct rs_b
         rs_environment_prepare(options, backends, &folder);
         if (!options->quiet && folder.launch.rank <= 0)
             fprintf(stderr, "rankscope: recording into %s\n", folder.name);
+        if (folder.launch.rank <= 0)
+            name_rivals(backends);
     } else {
         /* A job that has waited in a queue is worth more than its profile. */
         fprintf(stderr, "rankscope: %s%s\n", error.message,

@@ -1,0 +1,120 @@
+/* cli/record/list.c: see list.h. A new back end is one line in `known`. */
+#include "cli/record/list.h"
+
+#include "cli/record/environment.h"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <link.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+struct backend {
+    const char *name;
+    const char *headers;  /* what the build looks for */
+    const char *runtimes; /* libraries, any one of which will do; blanks between them */
+    /* Optional, once the runtime is found: what else keeps it from recording, or NULL. */
+    const char *(*obstacle)(struct rs_arena *arena);
+};
+
+static const struct backend known[] = {
+    {"mpi", "mpicc", "libmpi.so.40 libmpi.so.12 libmpich.so.12 libmpi_cray.so.12"},
+    {"opencl", "CL/cl_layer.h", "libOpenCL.so.1"},
+};
+
+static const struct rs_column columns[] = {
+    {"backend", RS_TEXT, "back end"}, {"built", RS_BOOL, "built"},    {"on", RS_BOOL, "on"},
+    {"runtime", RS_TEXT, "runtime"},  {"reason", RS_TEXT, "why off"}, {0},
+};
+
+static _Noreturn void report_path(const char *library, int to)
+{
+    enum {
+        PATIENCE_S = 20
+    };
+    int nowhere = open("/dev/null", O_WRONLY);
+    struct link_map *map;
+
+    dup2(nowhere, STDOUT_FILENO);
+    dup2(nowhere, STDERR_FILENO);
+    alarm(PATIENCE_S);
+
+    void *handle = dlopen(library, RTLD_LAZY);
+    _exit(!handle || dlinfo(handle, RTLD_DI_LINKMAP, &map) != 0 ||
+          write(to, map->l_name, strlen(map->l_name)) < 0);
+}
+
+/* Where the loader finds a library, or NULL. A child loads it, since that runs the vendor's code.
+ */
+static const char *locate(const char *library, struct rs_arena *arena)
+{
+    char path[PATH_MAX];
+    int ends[2];
+
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        return NULL;
+    pid_t child = fork();
+    if (child == 0)
+        report_path(library, ends[1]);
+    close(ends[1]);
+    ssize_t size = read(ends[0], path, sizeof path);
+    close(ends[0]);
+    if (child > 0)
+        waitpid(child, NULL, 0);
+    return size > 0 ? rs_arena_copy(arena, (struct rs_bytes){path, (size_t)size}) : NULL;
+}
+
+static const char *locate_any(const char *libraries, struct rs_arena *arena)
+{
+    const char *path = NULL;
+
+    for (struct rs_bytes rest = rs_bytes_of(libraries), library;
+         !path && rs_bytes_split(&rest, ' ', &library);)
+        path = locate(rs_arena_copy(arena, library), arena);
+    return path;
+}
+
+static const char *why_off(const struct backend *backend, struct rs_backends *built,
+                           const char *runtime)
+{
+    struct rs_arena *arena = &built->arena;
+
+    if (!rs_backends_have(built, backend->name))
+        return rs_arena_printf(arena, "the build found no %s", backend->headers);
+    for (size_t i = 0; i < built->hooks.count; i++) {
+        const struct rs_hook *hook = &built->hooks.items[i];
+
+        if (strcmp(hook->backend, backend->name) == 0 && rs_hook_rival(hook))
+            return rs_arena_printf(arena, "%s names another tool", hook->variable);
+    }
+    if (!runtime)
+        return rs_arena_printf(arena, "no %.*s here", (int)strcspn(backend->runtimes, " "),
+                               backend->runtimes);
+    return backend->obstacle ? backend->obstacle(arena) : NULL;
+}
+
+enum rs_status rs_backends_list(struct rs_error *error, struct rs_result *result)
+{
+    struct rs_table *table = rs_result_add(result, &(struct rs_schema){"backends", columns});
+    struct rs_backends built = {0};
+    struct rs_error none_built;
+
+    if (rs_backends_find(&built, NULL, &none_built) != RS_OK)
+        rs_messages_add(&result->warnings, NULL, "%s", none_built.message);
+    for (size_t i = 0; i < RS_COUNT(known); i++) {
+        const char *runtime = locate_any(known[i].runtimes, &built.arena);
+        const char *reason = why_off(&known[i], &built, runtime);
+
+        rs_table_add(table,
+                     RS_ROW(rs_text(known[i].name), rs_int(rs_backends_have(&built, known[i].name)),
+                            rs_int(!reason), rs_text(runtime), rs_text(reason)));
+    }
+    rs_messages_add(&result->notes, NULL,
+                    "Runtimes are sought on the loader's path. A program that brings its own, as "
+                    "PyTorch does, is recorded all the same.");
+
+    bool failed = built.arena.failed || rs_result_failed(result);
+    rs_backends_free(&built);
+    return failed ? rs_fail_memory(error) : RS_OK;
+}
