@@ -71,6 +71,28 @@ rs_ranges rs_rank_members(const struct rs_rank *rank, const struct rs_group *gro
     return members;
 }
 
+void rs_rank_retime_facets(struct rs_rank *rank, int64_t (*retime)(void *context, int64_t time_ns),
+                           void *context)
+{
+    for (const struct rs_facet_layout *layout = rs_facet_layouts(); layout->row_size; layout++) {
+        struct rs_vec *rows = facet_rows(rank, layout);
+
+        for (const struct rs_facet_field *field = layout->fields; field->role; field++) {
+            for (size_t row = 0; field->role == RS_FIELD_TIME && row < rows->count; row++) {
+                int64_t *time_ns = field_at(rows, layout, row, field);
+
+                if (*time_ns != RS_UNKNOWN)
+                    *time_ns = retime(context, *time_ns);
+            }
+        }
+    }
+}
+
+static int64_t shifted(void *offset_ns, int64_t time_ns)
+{
+    return rs_add(time_ns, *(const int64_t *)offset_ns);
+}
+
 bool rs_rank_shift(struct rs_rank *rank, int64_t offset_ns)
 {
     for (size_t i = 0; i < rank->captures.count; i++) {
@@ -84,18 +106,7 @@ bool rs_rank_shift(struct rs_rank *rank, int64_t offset_ns)
         return true;
     for (size_t i = 0; i < rank->events.count; i++)
         rank->events.start_ns[i] += offset_ns;
-    for (const struct rs_facet_layout *layout = rs_facet_layouts(); layout->row_size; layout++) {
-        struct rs_vec *rows = facet_rows(rank, layout);
-
-        for (const struct rs_facet_field *field = layout->fields; field->role; field++) {
-            for (size_t row = 0; field->role == RS_FIELD_TIME && row < rows->count; row++) {
-                int64_t *time_ns = field_at(rows, layout, row, field);
-
-                if (*time_ns != RS_UNKNOWN)
-                    *time_ns = rs_add(*time_ns, offset_ns);
-            }
-        }
-    }
+    rs_rank_retime_facets(rank, shifted, &offset_ns);
     return true;
 }
 
@@ -224,6 +235,7 @@ void rs_rank_absorb(struct rs_rank *rank, const struct rs_rank *part)
     rank->facets |= part->facets;
     rank->richness += part->richness;
     rank->computes_between_calls |= part->computes_between_calls;
+    rank->is_log |= part->is_log;
     rank->steps_by_device_time |= part->steps_by_device_time;
     rank->is_cut |= part->is_cut;
     free(string_ids);

@@ -28,6 +28,8 @@ struct rs_rank {
 
     /* The program's own work leaves no events, so time outside calls is computation. */
     bool computes_between_calls;
+    /* Only chosen operations were timed, so what the rank did between them is unknown. */
+    bool is_log;
     /* No device event had a launch call, so they took the step in which they ran. */
     bool steps_by_device_time;
     /* The reader filled the step column itself. */
@@ -83,6 +85,10 @@ rs_ranges rs_rank_members(const struct rs_rank *rank, const struct rs_group *gro
 
 /* Moves every time. False, with nothing moved, if a capture would leave the possible times. */
 bool rs_rank_shift(struct rs_rank *rank, int64_t offset_ns);
+
+/* Replaces every known time in the facets other than events. */
+void rs_rank_retime_facets(struct rs_rank *rank, int64_t (*retime)(void *context, int64_t time_ns),
+                           void *context);
 
 /* Removes the events of kind RS_KIND_DROPPED and the facet rows that belong to them. */
 void rs_rank_compact(struct rs_rank *rank);

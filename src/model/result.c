@@ -83,4 +83,7 @@ void rs_result_free(struct rs_result *result)
     rs_messages_free(&result->headlines);
     rs_messages_free(&result->notes);
     rs_messages_free(&result->warnings);
+    if (result->attachment)
+        result->destroy_attachment(result->attachment);
+    result->attachment = NULL;
 }

@@ -11,6 +11,10 @@ struct rs_result {
     struct rs_messages headlines;     /* sentences that text output starts with */
     struct rs_messages notes;         /* how to read the numbers; nothing is wrong */
     struct rs_messages warnings;      /* something was lost or assumed */
+
+    /* Optional, and owned: what the analyses that use this one need beyond tables. */
+    void *attachment;
+    void (*destroy_attachment)(void *attachment);
 };
 
 /* Adds a new table and lends it. NULL if memory has run out. */

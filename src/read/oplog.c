@@ -225,7 +225,7 @@ static struct rs_rank *part_of(struct log *log, const struct row *row)
         return NULL;
     part->number = (int32_t)row->number[RANK];
     part->facets = RS_FACET_EVENTS;
-    part->states_steps = true;
+    part->states_steps = part->is_log = true;
     RS_PUSH(&part->tracks, (struct rs_track){rs_rank_intern(part, rs_bytes_of("computation")),
                                              RS_NONE, WORK_TRACK});
     RS_PUSH(&part->tracks, (struct rs_track){rs_rank_intern(part, rs_bytes_of("communication")),

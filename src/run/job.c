@@ -1,5 +1,6 @@
 /* run/job.c: opens, visits and closes a job. */
 #include "base/parallel.h"
+#include "model/clock.h"
 #include "read/phases.h"
 #include "run/pass.h"
 
@@ -213,8 +214,7 @@ static enum rs_status show_rank(void *context, size_t worker, struct rs_rank *ra
     const struct rs_visit *visit = context;
 
     (void)worker;
-    if (visit->clock_offset_ns &&
-        !rs_rank_shift(rank, -visit->clock_offset_ns(visit->context, rank->number)))
+    if (!rs_rank_set_clock(rank, rs_clock_find(visit->clocks, rank->number)))
         rs_messages_add(warnings, NULL, "rank %d keeps its own clock: its offset is out of range",
                         rank->number);
     return visit->visit(visit->context, rank, error);

@@ -41,8 +41,8 @@ enum rs_status rs_job_analyze(struct rs_job *job, const struct rs_analysis *anal
 
 struct rs_visit {
     unsigned needs;
-    /* Optional. What to subtract from a rank's times. It may be called on any thread. */
-    int64_t (*clock_offset_ns)(void *context, int32_t rank);
+    /* Optional. A result's table "clocks", by which all ranks are put on one clock. */
+    const struct rs_table *clocks;
     /* Called for one rank at a time, in an order that is the same on every run: ascending, except
      * that ranks which share a source come together. */
     enum rs_status (*visit)(void *context, const struct rs_rank *rank, struct rs_error *error);

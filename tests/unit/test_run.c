@@ -140,9 +140,16 @@ static void a_missing_facet_gives_null(void **state)
     rs_result_free(&result);
 }
 
-static int64_t offset_of(void *context, int32_t rank)
+static struct rs_table *clocks_100_ns_apart(void)
 {
-    return 100 * (int64_t)rank;
+    struct rs_table *clocks = rs_table_create(&(struct rs_schema){
+        "clocks",
+        (const struct rs_column[]){{"rank"}, {"offset_ns"}, {"at_ns"}, {"drift_ppm", RS_REAL}, {0}},
+    });
+
+    for (int64_t rank = 0; rank < 64; rank++)
+        rs_table_add(clocks, RS_ROW(rs_int(rank), rs_int(100 * rank), rs_int(0), rs_real(0)));
+    return clocks;
 }
 
 static enum rs_status note_rank(void *context, const struct rs_rank *rank, struct rs_error *error)
@@ -158,9 +165,11 @@ static enum rs_status note_rank(void *context, const struct rs_rank *rank, struc
 static enum rs_status visit(struct rs_job *job, char *seen, struct rs_error *error)
 {
     struct rs_messages warnings = {0};
+    struct rs_table *clocks = clocks_100_ns_apart();
     enum rs_status status = rs_job_visit(
-        job, &(struct rs_visit){RS_FACET_EVENTS, offset_of, note_rank, seen}, error, &warnings);
+        job, &(struct rs_visit){RS_FACET_EVENTS, clocks, note_rank, seen}, error, &warnings);
 
+    rs_table_destroy(clocks);
     rs_messages_free(&warnings);
     return status;
 }

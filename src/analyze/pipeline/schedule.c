@@ -67,3 +67,14 @@ struct rs_schedule rs_schedule_name(const struct rs_pipeline_step *steps, size_t
     }
     return schedule;
 }
+
+int64_t rs_schedule_ring(const struct rs_table *schedule)
+{
+    if (schedule->row_count == 0 ||
+        (rs_table_get(schedule, 0, "chunks").number > 1 &&
+         strcmp(rs_table_get(schedule, 0, "name").text, "zero-bubble") == 0))
+        return 0;
+    return rs_table_get(schedule, 0, "stages").number > 0
+               ? rs_table_get(schedule, 0, "stages").number
+               : INT32_MAX;
+}

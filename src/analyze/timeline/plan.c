@@ -2,6 +2,7 @@
  *
  * Messages of one channel arrive in order, so the n-th send meets the n-th receive. Where the two
  * counts differ, the captures began or ended apart, and none of the channel is paired. */
+#include "analyze/pipeline/schedule.h"
 #include "analyze/timeline/view.h"
 #include "model/phases.h"
 
@@ -82,19 +83,6 @@ static void list_stages(const struct rs_table *pipeline, struct rs_table *table)
                                    rs_table_get(pipeline, row, "stage"),
                                    rs_table_get(pipeline, row, "replica")));
     rs_table_sort(table, "rank");
-}
-
-/* How many stages a message goes round; 0 if its way is not known. A zero-bubble schedule with
- * virtual stages may run down the ranks and up again. */
-static int64_t ring_of(const struct rs_table *schedule)
-{
-    if (schedule->row_count == 0 ||
-        (rs_table_get(schedule, 0, "chunks").number > 1 &&
-         strcmp(rs_table_get(schedule, 0, "name").text, "zero-bubble") == 0))
-        return 0;
-    return rs_table_get(schedule, 0, "stages").number > 0
-               ? rs_table_get(schedule, 0, "stages").number
-               : INT32_MAX;
 }
 
 /* A pipeline's channel is a replica, a direction and the stage that sends. */
@@ -185,7 +173,7 @@ static enum rs_status plan_finish(struct rs_finishing *finishing, struct rs_erro
     enum rs_status status = rs_view_window(finishing->settings, origin_ns, error, &window);
     list_stages(rs_result_find(finishing->used[0], "pipeline"), placed);
     complete_channels(finishing->partials[0], placed,
-                      ring_of(rs_result_find(finishing->used[0], "schedule")));
+                      rs_schedule_ring(rs_result_find(finishing->used[0], "schedule")));
     rs_table_add(table, RS_ROW(rs_int(origin_ns),
                                rs_int(pair_ends(finishing->partials[0], window, paired))));
     return status;

@@ -289,7 +289,8 @@ static inline uint32_t take_slice(struct rs_chrome_part *part, const struct slic
     case RS_CHROME_ANNOTATION:
         return take_annotation(part, slice);
     case RS_CHROME_PYTHON:
-        return rs_rank_needs(part->rank, RS_NEED_PYTHON)
+        /* A garbage collection is rare, and explains a stall. */
+        return rs_rank_needs(part->rank, RS_NEED_PYTHON) || rs_bytes_is(slice->name, "Python GC")
                    ? add_event(part, slice, RS_KIND_PYTHON, intern_name(part, slice), RS_NONE)
                    : RS_NO_EVENT;
     case RS_CHROME_API:

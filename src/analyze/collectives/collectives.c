@@ -1,0 +1,367 @@
+/* analyze/collectives/collectives.c: each collective's waiting, transfer and bandwidth. */
+#include "analyze/collectives/sums.h"
+#include "base/sort.h"
+#include "base/units.h"
+
+enum {
+    WORST_KEPT = 100
+};
+
+/* clang-format off */
+#define SUM_COLUMNS \
+    {"calls", RS_COUNTED, "calls"}, \
+    {"bytes", RS_SIZE, "bytes"}, \
+    {"total_ns", RS_DURATION, "total"}, \
+    {"wait_ns", RS_DURATION, "wait"}, \
+    {"transfer_ns", RS_DURATION, "transfer"}, \
+    {"algbw_gbps", RS_REAL, "alg GB/s"}, \
+    {"busbw_gbps", RS_REAL, "bus GB/s"}, \
+    {"least_busbw_gbps", RS_REAL, "bus at least"}, \
+    {"matched", RS_COUNTED}, \
+    {"exposed_ns", RS_DURATION}, \
+    {"mean_skew_ns", RS_DURATION}, \
+    {"max_skew_ns", RS_DURATION}
+/* clang-format on */
+
+static const struct rs_schema by_rank = {
+    "collectives",
+    (const struct rs_column[]){{"rank", RS_INT, "rank"},
+                               {"op", RS_TEXT, "op"},
+                               {"group", RS_TEXT, "group"},
+                               {"host", RS_TEXT},
+                               SUM_COLUMNS,
+                               {0}},
+    "By rank (wait: until the last member came)",
+};
+
+static const struct rs_schema by_group = {
+    "operations",
+    (const struct rs_column[]){{"op", RS_TEXT, "op"},
+                               {"group", RS_TEXT, "group"},
+                               {"kind", RS_TEXT, "kind"},
+                               {"group_size", RS_COUNTED, "size"},
+                               SUM_COLUMNS,
+                               {0}},
+    "By operation and group, summed over ranks (skew: last arrival minus first, on average)",
+};
+
+static const struct rs_schema by_size = {
+    "sizes",
+    (const struct rs_column[]){{"op", RS_TEXT, "op"},
+                               {"kind", RS_TEXT, "kind"},
+                               {"min_bytes", RS_SIZE, "from"},
+                               {"max_bytes", RS_SIZE, "to"},
+                               SUM_COLUMNS,
+                               {0}},
+    "By a rank's input size",
+};
+
+static const struct rs_schema worst = {
+    "instances",
+    (const struct rs_column[]){{"op", RS_TEXT, "op"},
+                               {"group", RS_TEXT, "group"},
+                               {"sequence", RS_INT, "number"},
+                               {"step", RS_INT, "step"},
+                               {"time_ns", RS_DURATION, "at"},
+                               {"bytes", RS_SIZE, "bytes"},
+                               {"ranks", RS_COUNTED, "ranks"},
+                               {"last_rank", RS_INT, "last rank"},
+                               {"skew_ns", RS_DURATION, "skew"},
+                               {"wait_ns", RS_DURATION, "all waiting"},
+                               {"transfer_ns", RS_DURATION, "transfer"},
+                               {0}},
+    "The instances with the most waiting",
+};
+
+/* What inputs without single calls state. */
+static const struct rs_schema stated = {
+    "stated",
+    (const struct rs_column[]){{"rank", RS_INT, .fold = RS_KEY},
+                               {"op", RS_INT, .fold = RS_KEY},
+                               {"group", RS_TEXT, .fold = RS_KEY},
+                               {"group_size", RS_INT, .fold = RS_KEY},
+                               {"calls", RS_COUNTED, .fold = RS_SUM},
+                               {"bytes", RS_SIZE, .fold = RS_SUM},
+                               {"total_ns", RS_DURATION, .fold = RS_SUM},
+                               {0}},
+};
+
+/* A row in the making. Its first four cells say which calls it holds. */
+struct row {
+    union rs_cell head[4];
+    struct rs_call_sums sums;
+};
+
+struct rows {
+    RS_VEC(struct row) list;
+    struct rs_numbering keys;
+    struct row spare; /* takes the sums once memory has run out */
+};
+
+struct study {
+    const struct rs_skeleton *skeleton;
+    struct rows ranks, groups, sizes;
+};
+
+/* Where one call, or one stated sum, belongs. */
+struct subject {
+    uint32_t member;
+    enum rs_op op;
+    const char *group, *kind;
+    uint64_t group_key;
+    int64_t group_size;
+};
+
+static struct row *row_of(struct rows *rows, uint64_t key, struct rs_row head)
+{
+    uint32_t number = rs_numbering_take(&rows->keys, key);
+
+    if (number == rows->list.count &&
+        RS_PUSH(&rows->list, (struct row){.sums = rs_call_sums_none()}))
+        memcpy(rows->list.items[number].head, head.cells, sizeof rows->spare.head);
+    return number < rows->list.count ? &rows->list.items[number] : &rows->spare;
+}
+
+static uint64_t hash_text(const char *text)
+{
+    return text ? rs_hash_bytes(text, strlen(text)) : 1;
+}
+
+static struct row *rank_row(struct study *study, struct subject subject)
+{
+    const struct rs_member *member = &study->skeleton->members[subject.member];
+
+    return row_of(&study->ranks,
+                  rs_hash_int(rs_hash_int(subject.group_key, subject.op), member->rank),
+                  RS_ROW(rs_int(member->rank), rs_text(rs_op_name(subject.op)),
+                         rs_text(subject.group), rs_text(member->host)));
+}
+
+static struct row *group_row(struct study *study, struct subject subject)
+{
+    return row_of(&study->groups,
+                  rs_hash_int(rs_hash_int(subject.group_key, subject.op), subject.group_size),
+                  RS_ROW(rs_text(rs_op_name(subject.op)), rs_text(subject.group),
+                         rs_text(subject.kind), rs_int(subject.group_size)));
+}
+
+/* A row for each power of two. */
+static struct row *size_row(struct study *study, const struct rs_node *node, enum rs_group_kind kind)
+{
+    int power = node->bytes ? __builtin_clzll((uint64_t)node->bytes) : 64;
+    struct row *row = row_of(&study->sizes, (uint64_t)(power << 16 | node->op << 8) | kind,
+                             RS_ROW(rs_text(rs_op_name(node->op)), rs_text(rs_group_kind_name(kind)),
+                                    rs_int(node->bytes), rs_int(node->bytes)));
+
+    row->head[2].number = rs_min(row->head[2].number, node->bytes);
+    row->head[3].number = rs_max(row->head[3].number, node->bytes);
+    return row;
+}
+
+static void add_nodes(struct study *study, struct rs_arena *scratch)
+{
+    const struct rs_skeleton *skeleton = study->skeleton;
+    uint64_t *group_keys = RS_NEW(scratch, uint64_t, skeleton->channel_count);
+
+    for (size_t i = 0; group_keys && i < skeleton->channel_count; i++)
+        group_keys[i] = hash_text(skeleton->channels[i].group);
+    for (size_t i = 0; group_keys && i < skeleton->node_count; i++) {
+        const struct rs_node *node = &skeleton->nodes[i];
+
+        if (node->channel == RS_NO_BUCKET)
+            continue;
+
+        const struct rs_channel *channel = &skeleton->channels[node->channel];
+        struct subject subject = {node->member,   node->op,
+                                  channel->group, rs_group_kind_name(channel->kind),
+                                  group_keys[node->channel], channel->size};
+
+        rs_call_sums_add_node(&rank_row(study, subject)->sums, skeleton, node);
+        rs_call_sums_add_node(&group_row(study, subject)->sums, skeleton, node);
+        if (node->bytes >= 0)
+            rs_call_sums_add_node(&size_row(study, node, channel->kind)->sums, skeleton, node);
+    }
+}
+
+static void add_stated(struct study *study, struct rs_table *table)
+{
+    rs_table_sort(table, "rank");
+    for (size_t row = 0; row < table->row_count; row++) {
+        const union rs_cell *cells = rs_table_row(table, row);
+        struct subject subject = {rs_skeleton_member(study->skeleton, cells[0].number),
+                                  (enum rs_op)cells[1].number,
+                                  cells[2].text,
+                                  NULL,
+                                  hash_text(cells[2].text),
+                                  cells[3].number};
+
+        for (int i = 0; i < 2; i++)
+            rs_call_sums_add_total(&(i ? group_row : rank_row)(study, subject)->sums, subject.op,
+                                   subject.group_size, cells[4].number, cells[5].number,
+                                   cells[6].number);
+    }
+}
+
+static struct rs_table *add_table(struct rs_finishing *finishing, const struct rs_schema *schema,
+                                  struct rows *rows, const char *order)
+{
+    struct rs_table *table = rs_result_add(finishing->result, schema);
+
+    for (size_t i = 0; i < rows->list.count; i++) {
+        const union rs_cell *head = rows->list.items[i].head;
+        struct rs_call_sums sums = rows->list.items[i].sums;
+
+        rs_table_add(table,
+                     RS_ROW(head[0], head[1], head[2], head[3], rs_int(sums.calls),
+                            rs_int(sums.bytes), rs_int(sums.total_ns), rs_int(sums.wait_ns),
+                            rs_int(sums.transfer_ns), rs_real(rs_algorithm_gbps(sums.moving)),
+                            rs_real(rs_bus_gbps(sums.moving)),
+                            rs_real(sums.matched ? NAN : rs_bus_gbps(sums.all)),
+                            rs_int(sums.matched), rs_int(sums.exposed_ns),
+                            rs_int(sums.matched ? sums.skew_ns / sums.matched : RS_UNKNOWN),
+                            rs_int(sums.most_skew_ns)));
+    }
+    rs_table_sort(table, order);
+    finishing->scratch->failed |= rows->list.failed;
+    RS_VEC_FREE(&rows->list);
+    rs_numbering_free(&rows->keys, finishing->scratch);
+    return table;
+}
+
+static void add_worst(const struct rs_skeleton *skeleton, struct rs_table *table)
+{
+    int64_t origin_ns = RS_UNKNOWN;
+    rs_keys order = {0};
+
+    for (size_t i = 0; i < skeleton->member_count; i++)
+        origin_ns = rs_min(origin_ns, skeleton->members[i].first_ns);
+    for (uint32_t instance = 0; instance < skeleton->by_instance.count; instance++) {
+        int64_t wait_ns = 0;
+
+        for (size_t i = 0; i < rs_bucket_size(&skeleton->by_instance, instance); i++)
+            wait_ns = rs_add(
+                wait_ns, skeleton->nodes[rs_bucket_items(&skeleton->by_instance, instance)[i]].wait_ns);
+        if (wait_ns > 0)
+            RS_PUSH(&order, (struct rs_key){-wait_ns, 0, instance});
+    }
+    rs_keys_sort(&order);
+    for (size_t i = 0; i < order.count && i < WORST_KEPT; i++) {
+        struct rs_instance instance = skeleton->instances[order.items[i].item];
+        const struct rs_node *last = &skeleton->nodes[instance.last];
+
+        rs_table_add(
+            table,
+            RS_ROW(rs_text(rs_op_name(last->op)), rs_text(skeleton->channels[last->channel].group),
+                   rs_int(last->flags & RS_NODE_STATED ? last->sequence : RS_UNKNOWN),
+                   rs_id(last->step),
+                   rs_int(origin_ns == RS_UNKNOWN ? RS_UNKNOWN : last->posted_ns - origin_ns),
+                   rs_int(last->bytes),
+                   rs_int((int64_t)rs_bucket_size(&skeleton->by_instance, order.items[i].item)),
+                   rs_int(skeleton->members[last->member].rank), rs_int(instance.skew_ns),
+                   rs_int(-order.items[i].major), rs_int(rs_node_transfer_ns(last))));
+    }
+    table->failed |= order.failed;
+    RS_VEC_FREE(&order);
+}
+
+static const char *group_with(const struct rs_rank *rank, const struct rs_collective_total *total)
+{
+    uint32_t name = total->group;
+
+    for (size_t i = 0; !total->group && total->members && i < rank->groups.count; i++) {
+        if (rank->groups.items[i].members != total->members)
+            continue;
+        /* Several groups of the same members were summed as one. */
+        if (name)
+            return NULL;
+        name = rank->groups.items[i].name;
+    }
+    return rs_rank_text(rank, name);
+}
+
+static enum rs_status collectives_map(const struct rs_rank *rank, struct rs_mapping *mapping,
+                                      struct rs_error *error)
+{
+    (void)error;
+    for (size_t i = 0; rank->comms.count == 0 && i < rank->collective_totals.count; i++) {
+        const struct rs_collective_total *total = &rank->collective_totals.items[i];
+        rs_ranges members = rs_rank_members(rank, &(struct rs_group){.members = total->members});
+
+        rs_table_add(mapping->partials[0],
+                     RS_ROW(rs_int(rank->number), rs_int(total->op), rs_text(group_with(rank, total)),
+                            rs_int(members.count ? rs_ranges_length(&members) : RS_UNKNOWN),
+                            rs_int(total->calls), rs_int(total->in_bytes), rs_int(total->total_ns)));
+        RS_VEC_FREE(&members);
+    }
+    for (size_t i = 0; rank->comms.count == 0 && i < rank->links.count; i++) {
+        const struct rs_link *link = &rank->links.items[i];
+
+        if (link->traffic == RS_TRAFFIC_P2P && link->source.place == RS_PLACE_RANK &&
+            link->source.number == rank->number && link->count != RS_UNKNOWN)
+            rs_table_add(mapping->partials[0],
+                         RS_ROW(rs_int(rank->number), rs_int(RS_OP_SEND), rs_text(NULL), rs_int(2),
+                                rs_int(link->count), rs_int(link->bytes), rs_int(link->total_ns)));
+    }
+    return RS_OK;
+}
+
+static void add_notes(struct rs_finishing *finishing, const struct rs_skeleton *skeleton)
+{
+    struct rs_result *result = finishing->result;
+
+    if (result->tables.items[0]->row_count == 0)
+        rs_messages_add(&result->headlines, NULL, "No communication between ranks was found.");
+    else if (finishing->partials[0]->row_count > 0)
+        rs_messages_add(&result->notes, NULL,
+                        "The input has sums and no single calls for %s, so waiting is unknown. A "
+                        "recording has single calls with 'record --trace'.",
+                        rs_describe_ranks(finishing->partials[0], finishing->scratch));
+    else if (skeleton->member_count == 1 && skeleton->unmatched > 0)
+        rs_messages_add(&result->notes, NULL,
+                        "With one rank, waiting cannot be told from transfer. Give the traces of "
+                        "all ranks.");
+}
+
+static enum rs_status collectives_finish(struct rs_finishing *finishing, struct rs_error *error)
+{
+    struct study study = {rs_skeleton_of(finishing->used[0])};
+
+    add_nodes(&study, finishing->scratch);
+    add_stated(&study, finishing->partials[0]);
+
+    struct rs_table *ranks = add_table(finishing, &by_rank, &study.ranks, "rank,-total_ns");
+    struct rs_table *groups = add_table(finishing, &by_group, &study.groups, "-total_ns");
+    struct rs_table *sizes = add_table(finishing, &by_size, &study.sizes, "op,kind,min_bytes");
+    struct rs_table *instances = rs_result_add(finishing->result, &worst);
+
+    if (!ranks || !groups || !sizes || !instances ||
+        !rs_result_copy(finishing->result, rs_result_find(finishing->used[0], "clocks")))
+        return rs_fail_memory(error);
+    add_worst(study.skeleton, instances);
+    groups->columns[rs_table_column(groups, "mean_skew_ns")].label = "skew";
+    ranks->top = groups->top = 12;
+    instances->top = 5;
+    add_notes(finishing, study.skeleton);
+    return RS_OK;
+}
+
+const struct rs_analysis rs_analysis_collectives = {
+    .name = "collectives",
+    .summary = "each collective's waiting, transfer and bandwidth",
+    .help = "Matches each call with those of the group's other members, on one clock:\n"
+            "  wait      from a rank's own start until the last member has come\n"
+            "  transfer  the rest of the call\n"
+            "  alg GB/s  the largest buffer over the transfer time, as in nccl-tests\n"
+            "  bus GB/s  the same for what each link carries; compare it with the hardware's peak\n"
+            "Calls that cannot be matched count only in calls, bytes and total.\n"
+            "\n"
+            "Examples:\n"
+            "  rankscope collectives traces/\n"
+            "  rankscope collectives traces/ --table sizes --format csv",
+    .options = (const struct rs_option[]){RS_LAYOUT_OPTION, {0}},
+    .uses = {&rs_analysis_skeleton},
+    .partials = {&stated},
+    .needs = RS_FACET_LINKS,
+    .map = collectives_map,
+    .finish = collectives_finish,
+};

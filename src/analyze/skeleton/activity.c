@@ -1,0 +1,217 @@
+/* analyze/skeleton/activity.c: splits a rank's time into computing, blocked and idle.
+ *
+ * A rank is blocked in a pause of its computing only until the last communication that ends in that
+ * pause. A pause that ends while a communication runs on was not spent waiting for it. */
+#include "analyze/skeleton/activity.h"
+
+enum {
+    SLACK_NS = 25000,
+    LOG_SLACK_NS = 1000000,
+    /* Shorter calls that state no operation, such as queries, are the rank's own time. */
+    NAMELESS_MIN_NS = 10000
+};
+
+static unsigned flags_of(const struct rs_rank *rank)
+{
+    const struct rs_events *events = &rank->events;
+    bool on_device = rs_rank_has_device_work(rank);
+    bool sees_work = memchr(events->kind, on_device ? RS_KIND_KERNEL : RS_KIND_OP, events->count);
+
+    return (on_device ? RS_MEMBER_ON_DEVICE : 0) | (sees_work ? RS_MEMBER_SEES_WORK : 0) |
+           (rank->is_log && sees_work ? RS_MEMBER_IS_LOG : 0) |
+           (rank->is_cut ? RS_MEMBER_IS_CUT : 0);
+}
+
+static void list_calls(const struct rs_activity *activity, rs_calls *calls)
+{
+    const struct rs_rank *rank = activity->rank;
+    const struct rs_events *events = &rank->events;
+    bool *is_stated = RS_NEW(activity->arena, bool, events->count);
+    rs_calls found = {0};
+    rs_keys order = {0};
+
+    for (size_t i = 0; is_stated && i < rank->comms.count; i++) {
+        const struct rs_comm *comm = &rank->comms.items[i];
+
+        if (comm->event != RS_NO_EVENT && RS_PUSH(&found, (struct rs_call){comm->event, comm}))
+            is_stated[comm->event] = true;
+    }
+    for (uint32_t i = 0; is_stated && i < events->count; i++)
+        if ((events->kind[i] == RS_KIND_COMM_KERNEL ||
+             (events->kind[i] == RS_KIND_COMM_API && events->dur_ns[i] >= NAMELESS_MIN_NS)) &&
+            !is_stated[i])
+            RS_PUSH(&found, (struct rs_call){i});
+    for (uint32_t i = 0; i < found.count; i++)
+        RS_PUSH(&order,
+                (struct rs_key){events->start_ns[found.items[i].event], found.items[i].event, i});
+    rs_keys_sort(&order);
+    for (size_t i = 0; i < order.count; i++)
+        RS_PUSH(calls, found.items[order.items[i].item]);
+    activity->arena->failed |= found.failed || order.failed || calls->failed;
+    RS_VEC_FREE(&found);
+    RS_VEC_FREE(&order);
+}
+
+/* On the host, an operator around a whole communication waits in it. Those inside it compute. */
+static void drop_waiting_operators(struct rs_activity *activity, const rs_calls *calls)
+{
+    const struct rs_events *events = &activity->rank->events;
+    size_t kept = 0, next = 0;
+
+    for (size_t i = 0; i < activity->work.count; i++) {
+        struct rs_key work = activity->work.items[i];
+
+        while (next < calls->count && events->start_ns[calls->items[next].event] < work.major)
+            next++;
+
+        const struct rs_call *call = next < calls->count ? &calls->items[next] : NULL;
+        if (!call || !call->comm || call->comm->called_ns < work.major ||
+            rs_events_end_ns(events, call->event) > -work.minor)
+            activity->work.items[kept++] = work;
+    }
+    activity->work.count = kept;
+}
+
+static void list_work(struct rs_activity *activity, const rs_calls *calls)
+{
+    const struct rs_events *events = &activity->rank->events;
+    bool on_device = activity->flags & RS_MEMBER_ON_DEVICE;
+    unsigned kinds = on_device ? 1u << RS_KIND_KERNEL | 1u << RS_KIND_COPY | 1u << RS_KIND_MEMSET
+                               : 1u << RS_KIND_OP;
+
+    for (uint32_t i = 0; i < events->count; i++)
+        if (kinds >> events->kind[i] & 1)
+            RS_PUSH(&activity->work,
+                    (struct rs_key){events->start_ns[i], -rs_events_end_ns(events, i), i});
+    rs_keys_sort(&activity->work);
+    if (!on_device && !activity->rank->is_log)
+        drop_waiting_operators(activity, calls);
+    for (size_t i = 0; i < activity->work.count; i++)
+        rs_intervals_add(&activity->computing.set, activity->work.items[i].major,
+                         -activity->work.items[i].minor);
+}
+
+/* How many intervals start before that time. */
+static size_t count_before(const rs_intervals *set, int64_t time_ns)
+{
+    size_t low = 0, high = set->count;
+
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+
+        if (set->items[middle].start_ns < time_ns)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* The stretch in which the rank waited for a call; its end is unknown if there is none. */
+static struct rs_interval blocked_by(const struct rs_activity *activity, uint32_t event)
+{
+    const rs_intervals *computing = &activity->computing.set;
+    const struct rs_events *events = &activity->rank->events;
+    struct rs_interval call = {events->start_ns[event], rs_events_end_ns(events, event)};
+    size_t before = count_before(computing, call.end_ns);
+
+    if (before > 0 && computing->items[before - 1].end_ns > call.end_ns) {
+        /* Work that seems to begin just before the call's end is what was waiting for it. */
+        int64_t resumes_ns = computing->items[--before].start_ns;
+        int64_t paused_ns =
+            before > 0 ? rs_max(call.start_ns, computing->items[before - 1].end_ns) : call.start_ns;
+
+        if (call.end_ns - resumes_ns > rs_min(activity->slack_ns, resumes_ns - paused_ns))
+            return (struct rs_interval){0, RS_UNKNOWN};
+        call.end_ns = resumes_ns;
+    }
+    if (before > 0)
+        call.start_ns = rs_max(call.start_ns, computing->items[before - 1].end_ns);
+    return call;
+}
+
+static void find_exclusions(struct rs_activity *activity, rs_calls *calls)
+{
+    const struct rs_stint *stints = activity->stints.items;
+    rs_keys order = {0};
+
+    for (size_t i = 0; i < calls->count; i++) {
+        struct rs_interval blocked = blocked_by(activity, calls->items[i].event);
+
+        calls->items[i].blocks_until_ns = blocked.end_ns;
+        if (blocked.end_ns > blocked.start_ns)
+            RS_PUSH(&order, (struct rs_key){blocked.start_ns, blocked.end_ns});
+    }
+    for (size_t i = 1; i < activity->stints.count; i++)
+        if (stints[i].start_ns > stints[i - 1].end_ns)
+            RS_PUSH(&order, (struct rs_key){stints[i - 1].end_ns, stints[i].start_ns});
+    rs_keys_sort(&order);
+    for (size_t i = 0; i < order.count; i++)
+        rs_intervals_add(&activity->excluded.set, order.items[i].major, order.items[i].minor);
+    activity->arena->failed |= order.failed;
+    RS_VEC_FREE(&order);
+}
+
+static void sum_up(struct rs_summed_intervals *summed, struct rs_arena *arena)
+{
+    summed->before_ns = RS_NEW(arena, int64_t, summed->set.count);
+    arena->failed |= summed->set.failed;
+    if (!summed->before_ns)
+        summed->set.count = 0;
+    for (size_t i = 1; i < summed->set.count; i++)
+        summed->before_ns[i] = summed->before_ns[i - 1] + (summed->set.items[i - 1].end_ns -
+                                                           summed->set.items[i - 1].start_ns);
+}
+
+static int64_t covered_ns(const struct rs_summed_intervals *summed, int64_t time_ns)
+{
+    size_t before = count_before(&summed->set, time_ns);
+
+    if (before == 0)
+        return 0;
+
+    struct rs_interval last = summed->set.items[before - 1];
+    return summed->before_ns[before - 1] + (rs_min(time_ns, last.end_ns) - last.start_ns);
+}
+
+void rs_activity_find(const struct rs_rank *rank, struct rs_arena *arena, rs_calls *calls,
+                      struct rs_activity *activity)
+{
+    *activity = (struct rs_activity){rank, flags_of(rank), rank->is_log ? LOG_SLACK_NS : SLACK_NS,
+                                     .arena = arena};
+    list_calls(activity, calls);
+    list_work(activity, calls);
+    rs_stints_find(activity, calls);
+    find_exclusions(activity, calls);
+    sum_up(&activity->computing, arena);
+    sum_up(&activity->excluded, arena);
+    arena->failed |= activity->work.failed || activity->stints.failed;
+}
+
+void rs_activity_free(struct rs_activity *activity)
+{
+    RS_VEC_FREE(&activity->work);
+    RS_VEC_FREE(&activity->stints);
+    RS_VEC_FREE(&activity->computing.set);
+    RS_VEC_FREE(&activity->excluded.set);
+}
+
+int64_t rs_activity_computed_ns(const struct rs_activity *activity, int64_t time_ns)
+{
+    return covered_ns(&activity->computing, time_ns);
+}
+
+struct rs_own rs_activity_own(const struct rs_activity *activity, int64_t time_ns)
+{
+    int64_t busy_ns = covered_ns(&activity->computing, time_ns);
+    int64_t first_ns = activity->stints.count ? activity->stints.items[0].start_ns : time_ns;
+    int64_t free_ns =
+        rs_max(time_ns - first_ns - covered_ns(&activity->excluded, time_ns), busy_ns);
+
+    /* What a log leaves out may be waiting, so it is held against no rank. */
+    if (activity->flags & RS_MEMBER_IS_LOG)
+        return (struct rs_own){busy_ns, 0};
+    if (!(activity->flags & RS_MEMBER_SEES_WORK))
+        return (struct rs_own){free_ns, 0};
+    return (struct rs_own){busy_ns, free_ns - busy_ns};
+}

@@ -1,0 +1,188 @@
+/* analyze/skeleton/ends.c: names the channel of each call, and its number there, in terms that
+ * every other member arrives at too. */
+#include "analyze/skeleton/partials.h"
+#include "model/phases.h"
+
+/* What tells a rank's channels apart. */
+struct end {
+    enum rs_channel_type type;
+    enum rs_action action;
+    uint32_t group, name; /* string ids; the name only in a log */
+    int32_t from, to;
+    int64_t size;
+};
+
+void rs_ends_begin(const struct rs_rank *rank, struct rs_table *table, struct rs_arena *arena,
+                   struct rs_ends *ends)
+{
+    *ends = (struct rs_ends){rank, table, arena,
+                             RS_NEW(arena, uint32_t, rs_strings_limit(&rank->strings)),
+                             RS_NEW(arena, uint32_t, rank->is_log ? rank->events.count : 0)};
+    for (uint32_t i = 0; !arena->failed && i < rank->groups.count; i++) {
+        const struct rs_group *group = &rank->groups.items[i];
+
+        if (group->name)
+            ends->group_of_name[group->name] = i + 1;
+        ends->has_subgroups |= group->size > 1 && group->size < rank->world_size;
+    }
+    for (uint32_t i = 0; !arena->failed && rank->is_log && i < rank->phases.count; i++)
+        ends->phase_of_event[rank->phases.items[i].event] = i + 1;
+}
+
+void rs_ends_free(struct rs_ends *ends)
+{
+    rs_numbering_free(&ends->known, ends->arena);
+    rs_numbering_free(&ends->counted, ends->arena);
+    ends->arena->failed |= ends->counts.failed;
+    RS_VEC_FREE(&ends->counts);
+}
+
+static const struct rs_group *group_of(const struct rs_ends *ends, uint32_t name)
+{
+    uint32_t position = ends->group_of_name[name];
+
+    return position ? &ends->rank->groups.items[position - 1] : NULL;
+}
+
+static const struct rs_phase *phase_of(const struct rs_ends *ends, const struct rs_comm *comm)
+{
+    uint32_t position = ends->rank->is_log ? ends->phase_of_event[comm->event] : 0;
+
+    return position ? &ends->rank->phases.items[position - 1] : NULL;
+}
+
+/* In a group of two, the peer need not be stated. */
+static int32_t peer_of(const struct rs_ends *ends, const struct rs_comm *comm,
+                       const struct rs_group *group)
+{
+    const struct rs_rank *rank = ends->rank;
+
+    if (comm->peer != RS_NONE || rank->computes_between_calls)
+        return comm->peer;
+    if (rank->world_size == 2 && rank->number < 2)
+        return 1 - rank->number;
+    if (!group || group->size != 2)
+        return RS_NONE;
+
+    rs_ranges members = rs_rank_members(rank, group);
+    int64_t position = rs_ranges_position(&members, rank->number);
+    int64_t peer = position < 0 ? RS_NONE : rs_ranges_at(&members, 1 - position);
+
+    RS_VEC_FREE(&members);
+    return (int32_t)peer;
+}
+
+static struct end end_of(const struct rs_ends *ends, const struct rs_comm *comm)
+{
+    const struct rs_rank *rank = ends->rank;
+    const struct rs_group *group = group_of(ends, comm->group);
+    int32_t size = comm->group_size != RS_NONE ? comm->group_size : group ? group->size : RS_NONE;
+    struct end end = {RS_CHANNEL_GROUP, RS_ACTION_NONE, comm->group,
+                      rank->is_log ? rank->events.name[comm->event] : 0, RS_NONE, RS_NONE,
+                      size > 0 ? size : RS_UNKNOWN};
+
+    if (comm->op == RS_OP_SEND || comm->op == RS_OP_RECV) {
+        const struct rs_phase *phase = phase_of(ends, comm);
+        int32_t peer = peer_of(ends, comm, group);
+
+        end.action = phase && peer == RS_NONE ? phase->action : RS_ACTION_NONE;
+        end.type = phase || peer != RS_NONE ? RS_CHANNEL_MESSAGES : RS_CHANNEL_DOUBTFUL;
+        end.from = comm->op == RS_OP_SEND ? rank->number : peer;
+        end.to = comm->op == RS_OP_SEND ? peer : rank->number;
+        end.name = 0;
+        end.size = 2;
+    } else if (comm->op == RS_OP_SEND_RECV) {
+        int32_t peer = peer_of(ends, comm, group);
+
+        /* With no peer it is for gathering to decide: in a job of two, it can only be the other. */
+        end.type = RS_CHANNEL_BATCHES;
+        end.from = peer == RS_NONE ? RS_NONE : (int32_t)rs_min(peer, rank->number);
+        end.to = peer == RS_NONE ? RS_NONE : (int32_t)rs_max(peer, rank->number);
+        end.size = peer != RS_NONE ? 2 : end.size;
+    } else if (!comm->group && size > 0 ? size < rank->world_size
+                                        : !comm->group && ends->has_subgroups) {
+        end.type = RS_CHANNEL_DOUBTFUL;
+    }
+    if (end.size == RS_UNKNOWN && !comm->group && end.type != RS_CHANNEL_DOUBTFUL &&
+        rank->world_size > 0)
+        end.size = rank->world_size;
+    return end;
+}
+
+static uint64_t hash_text(const struct rs_rank *rank, uint64_t hash, uint32_t id)
+{
+    struct rs_bytes text = rs_strings_get(&rank->strings, id);
+
+    return rs_hash_int(hash, (int64_t)rs_hash_bytes(text.data, text.size));
+}
+
+static void add_end(const struct rs_ends *ends, struct end end, uint32_t number, uint64_t key)
+{
+    const struct rs_rank *rank = ends->rank;
+    const struct rs_group *group = group_of(ends, end.group);
+    int64_t class_key = end.name ? rs_hash_cell(hash_text(rank, 1, end.name)) : 0;
+
+    /* Groups made side by side may share a name. */
+    key = hash_text(rank, hash_text(rank, key, end.group), end.name);
+    if (group && end.type == RS_CHANNEL_GROUP)
+        key = hash_text(rank, key, group->members);
+    rs_table_add(ends->table,
+                 RS_ROW(rs_int(rank->number), rs_int(number), rs_int(rs_hash_cell(key)),
+                        rs_int(end.action), rs_int(end.type), rs_int(class_key), rs_int(end.size),
+                        rs_text(rs_rank_text(rank, end.group)),
+                        rs_text(group ? rs_rank_text(rank, group->description) : NULL)));
+}
+
+/* How many calls of this channel had this key before. */
+static uint32_t count_before(struct rs_ends *ends, uint32_t channel, uint64_t key)
+{
+    uint32_t number = rs_numbering_take(&ends->counted, rs_hash_int(rs_hash_int(1, channel), (int64_t)key));
+
+    if (number == RS_NO_BUCKET || (number >= ends->counts.count && !RS_PUSH(&ends->counts, 0)) ||
+        number >= ends->counts.count)
+        return 0;
+    return ends->counts.items[number]++;
+}
+
+static void number_call(struct rs_ends *ends, const struct rs_comm *comm, struct end end,
+                        struct rs_node *node)
+{
+    const struct rs_rank *rank = ends->rank;
+    const struct rs_phase *phase = phase_of(ends, comm);
+    uint64_t key;
+
+    if (end.type == RS_CHANNEL_GROUP && comm->sequence != RS_UNKNOWN) {
+        key = (uint64_t)comm->sequence;
+    } else if (rank->is_log && rank->events.step[comm->event] != RS_NO_STEP) {
+        key = rs_hash_int(rs_hash_int(1, rank->events.step[comm->event]),
+                          phase ? phase->microbatch : RS_NONE);
+    } else if (end.type == RS_CHANNEL_MESSAGES && rank->computes_between_calls &&
+               comm->tag != RS_UNKNOWN) {
+        /* A recording holds every message from the start, and those of one tag keep their order. */
+        key = (uint64_t)comm->tag;
+    } else {
+        node->sequence = comm->called_ns != RS_UNKNOWN ? comm->called_ns : node->posted_ns;
+        return;
+    }
+
+    uint32_t repeat = count_before(ends, node->channel, key);
+    bool is_stated = repeat == 0 && end.type == RS_CHANNEL_GROUP && comm->sequence != RS_UNKNOWN;
+
+    node->flags |= RS_NODE_NUMBERED | (is_stated ? RS_NODE_STATED : 0);
+    node->sequence = is_stated ? comm->sequence
+                               : rs_hash_cell(rs_hash_int(rs_hash_int(1, (int64_t)key), repeat));
+}
+
+void rs_ends_place(struct rs_ends *ends, const struct rs_comm *comm, struct rs_node *node)
+{
+    struct end end = end_of(ends, comm);
+    uint64_t shared = rs_hash_int(rs_hash_int(rs_hash_int(1, end.type), end.from), end.to);
+    size_t known = ends->known.keys.count;
+
+    node->channel = rs_numbering_take(
+        &ends->known,
+        rs_hash_int(rs_hash_int(rs_hash_int(shared, end.action), end.group), end.name));
+    if (node->channel == known)
+        add_end(ends, end, node->channel, shared);
+    number_call(ends, comm, end, node);
+}

@@ -1,0 +1,219 @@
+/* analyze/skeleton/ties.c: fits a line to the distance between two members' ends.
+ *
+ * Members leave a collective together, whenever they entered it. A receive ends with its send only
+ * if it was waiting for it; such samples anchor the line, and the others count if they agree. */
+#include "analyze/skeleton/ties.h"
+
+#include "base/statistics.h"
+
+enum {
+    SAMPLES_MAX = 512,
+    FEW_SAMPLES = 5
+};
+
+/* Quartz clocks rarely differ by more. It steadies the slope where the samples are few or close. */
+static const double USUAL_DRIFT = 50e-6, DRIFT_MAX = 1e-3;
+static const double SPREAD_MIN_NS = 200, INLIER_SPREADS = 4;
+
+struct sample {
+    double time_ns, distance_ns; /* less those of the first sample */
+    double shorter_ns;           /* of the two durations */
+    bool anchors;
+};
+
+struct line {
+    double centre_ns, offset_ns, drift;
+};
+
+struct fitting {
+    struct sample samples[SAMPLES_MAX];
+    double values[SAMPLES_MAX];
+    size_t count, anchors;
+};
+
+static double residual_ns(struct line line, struct sample sample)
+{
+    return sample.distance_ns - line.offset_ns - line.drift * (sample.time_ns - line.centre_ns);
+}
+
+/* The median time and distance of the anchors numbered from `first` up to `end`. */
+static struct line middle_of(struct fitting *fitting, size_t first, size_t end)
+{
+    double medians[2];
+
+    for (int axis = 0; axis < 2; axis++) {
+        size_t count = 0;
+
+        for (size_t i = 0, anchor = 0; i < fitting->count; i++) {
+            struct sample sample = fitting->samples[i];
+
+            if (sample.anchors && anchor++ >= first && anchor <= end)
+                fitting->values[count++] = axis ? sample.distance_ns : sample.time_ns;
+        }
+        medians[axis] = rs_median(fitting->values, count);
+    }
+    return (struct line){medians[0], medians[1]};
+}
+
+static size_t list_residuals(struct fitting *fitting, struct line line)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < fitting->count; i++)
+        if (fitting->samples[i].anchors)
+            fitting->values[count++] = residual_ns(line, fitting->samples[i]);
+    return count;
+}
+
+/* Through the medians of the first and the last third. */
+static struct line first_guess(struct fitting *fitting)
+{
+    size_t third = (fitting->anchors + 2) / 3;
+    struct line line = middle_of(fitting, 0, third);
+    struct line late = middle_of(fitting, fitting->anchors - third, fitting->anchors);
+
+    if (late.centre_ns > line.centre_ns && fitting->anchors >= FEW_SAMPLES)
+        line.drift = (late.offset_ns - line.offset_ns) / (late.centre_ns - line.centre_ns);
+    line.drift = fabs(line.drift) <= DRIFT_MAX ? line.drift : 0;
+    line.offset_ns += rs_median(fitting->values, list_residuals(fitting, line));
+    return line;
+}
+
+/* With few samples, all that is sure is that the two calls overlapped. */
+static double spread_around(struct fitting *fitting, struct line line)
+{
+    double spread_ns = rs_spread(fitting->values, list_residuals(fitting, line), 0);
+    double shortest_ns = INFINITY;
+
+    for (size_t i = 0; i < fitting->count; i++)
+        if (fitting->samples[i].anchors)
+            shortest_ns = fmin(shortest_ns, fitting->samples[i].shorter_ns);
+    return fmax(fmax(spread_ns, SPREAD_MIN_NS), fitting->anchors < FEW_SAMPLES ? shortest_ns / 2 : 0);
+}
+
+/* Least squares over the samples near `line`. Returns their spread. */
+static double refine(const struct fitting *fitting, double spread_ns, struct line *line,
+                     struct rs_tie *tie)
+{
+    double count = 0, time_ns = 0, distance_ns = 0, squares = 0, products = 0, errors = 0;
+    struct line guess = *line;
+    bool is_near[SAMPLES_MAX];
+
+    for (size_t i = 0; i < fitting->count; i++) {
+        is_near[i] = fabs(residual_ns(guess, fitting->samples[i])) <= INLIER_SPREADS * spread_ns;
+        count += is_near[i];
+        time_ns += is_near[i] ? fitting->samples[i].time_ns : 0;
+        distance_ns += is_near[i] ? fitting->samples[i].distance_ns : 0;
+    }
+    if (count == 0)
+        return spread_ns;
+    *line = (struct line){time_ns / count, distance_ns / count};
+    for (size_t i = 0; i < fitting->count; i++) {
+        double from_centre_ns = fitting->samples[i].time_ns - line->centre_ns;
+
+        tie->reach_ns = fmax(tie->reach_ns, fabs(from_centre_ns));
+        squares += is_near[i] ? from_centre_ns * from_centre_ns : 0;
+        products += is_near[i] ? from_centre_ns * residual_ns(*line, fitting->samples[i]) : 0;
+    }
+    squares += spread_ns * spread_ns / (USUAL_DRIFT * USUAL_DRIFT);
+    line->drift = fmax(-DRIFT_MAX, fmin(products / squares, DRIFT_MAX));
+    for (size_t i = 0; i < fitting->count; i++)
+        errors += is_near[i] ? pow(residual_ns(*line, fitting->samples[i]), 2) : 0;
+    /* The earlier spread counts as two samples, for the two that the line used up. */
+    spread_ns = fmax(sqrt((errors + 2 * spread_ns * spread_ns) / count), SPREAD_MIN_NS);
+    tie->offset_variance = spread_ns * spread_ns / count;
+    tie->drift_variance = spread_ns * spread_ns / squares;
+    return spread_ns;
+}
+
+static bool is_evidence(const struct rs_node *node)
+{
+    return node->instance != RS_NO_BUCKET && !(node->flags & RS_NODE_WAITS_APART && node->op != RS_OP_RECV) &&
+           (rs_op_synchronises(node->op) || node->op == RS_OP_SEND || node->op == RS_OP_RECV);
+}
+
+static const struct rs_node *lowest_of(const struct rs_skeleton *skeleton, const struct rs_node *node)
+{
+    return &skeleton->nodes[*rs_bucket_items(&skeleton->by_instance, node->instance)];
+}
+
+static bool anchors(const struct rs_node *a, const struct rs_node *b)
+{
+    const struct rs_node *receive = a->op == RS_OP_RECV ? a : b, *send = receive == a ? b : a;
+
+    return rs_op_synchronises(a->op) || (receive->end_ns - receive->start_ns) / 2 >
+                                            rs_max(send->end_ns - send->start_ns, RS_JITTER_NS / 4);
+}
+
+static bool ends_too_soon(const struct rs_node *node, const struct rs_node *partner)
+{
+    return node->op != RS_OP_SEND && partner->posted_ns - node->end_ns > RS_JITTER_NS / 2;
+}
+
+/* False if nothing anchors a line. */
+static bool fit_tie(const struct rs_skeleton *skeleton, const uint32_t *indices, size_t count,
+                    struct fitting *fitting, struct rs_tie *tie)
+{
+    const struct rs_node *first = &skeleton->nodes[indices[0]], *base = lowest_of(skeleton, first);
+    size_t impossible = 0;
+
+    *tie = (struct rs_tie){base->member, first->member};
+    fitting->count = count < SAMPLES_MAX ? count : SAMPLES_MAX;
+    fitting->anchors = 0;
+    for (size_t i = 0; i < fitting->count; i++) {
+        const struct rs_node *to = &skeleton->nodes[indices[i * count / fitting->count]];
+        const struct rs_node *from = lowest_of(skeleton, to);
+
+        fitting->samples[i] = (struct sample){
+            (double)(from->end_ns - base->end_ns),
+            (double)(to->end_ns - first->end_ns) - (double)(from->end_ns - base->end_ns),
+            (double)rs_min(to->end_ns - to->start_ns, from->end_ns - from->start_ns),
+            anchors(from, to)};
+        fitting->anchors += fitting->samples[i].anchors;
+        impossible += ends_too_soon(from, to) || ends_too_soon(to, from);
+    }
+    tie->is_impossible_unshifted = 20 * impossible > fitting->count;
+    if (fitting->anchors == 0)
+        return false;
+
+    struct line line = first_guess(fitting);
+    double spread_ns = spread_around(fitting, line);
+
+    tie->offset_variance = spread_ns * spread_ns;
+    tie->drift_variance = USUAL_DRIFT * USUAL_DRIFT;
+    refine(fitting, refine(fitting, spread_ns, &line, tie), &line, tie);
+    tie->centre_ns = base->end_ns + (int64_t)line.centre_ns;
+    tie->offset_ns = line.offset_ns + (double)(first->end_ns - base->end_ns);
+    tie->drift = line.drift;
+    return true;
+}
+
+void rs_ties_find(struct rs_skeleton *skeleton, rs_ties *ties)
+{
+    struct rs_arena scratch = {0};
+    struct rs_numbering pairs = {0};
+    uint32_t *pair_of = RS_NEW(&scratch, uint32_t, skeleton->node_count);
+    struct fitting *fitting = RS_NEW(&scratch, struct fitting, 1);
+
+    for (size_t i = 0; pair_of && i < skeleton->node_count; i++) {
+        const struct rs_node *node = &skeleton->nodes[i];
+        const struct rs_node *lowest = is_evidence(node) ? lowest_of(skeleton, node) : node;
+
+        pair_of[i] = lowest->member == node->member || !is_evidence(lowest)
+                         ? RS_NO_BUCKET
+                         : rs_numbering_take(&pairs, (uint64_t)lowest->member << 32 | node->member);
+    }
+
+    struct rs_buckets samples =
+        rs_buckets_make(pair_of, skeleton->node_count, pairs.keys.count, &scratch);
+    for (size_t i = 0; fitting && i < samples.count; i++) {
+        struct rs_tie tie;
+
+        if (fit_tie(skeleton, rs_bucket_items(&samples, i), rs_bucket_size(&samples, i), fitting,
+                    &tie))
+            RS_PUSH(ties, tie);
+    }
+    rs_numbering_free(&pairs, &scratch);
+    skeleton->arena.failed |= scratch.failed || ties->failed;
+    rs_arena_free(&scratch);
+}
