@@ -71,6 +71,8 @@ struct rs_analysis {
     X(breakdown) \
     X(matrix) \
     X(pipeline) \
+    X(launches) \
+    X(critical_path) \
     X(counters)
 /* clang-format on */
 

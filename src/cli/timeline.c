@@ -115,6 +115,7 @@ static unsigned needs_of(const struct rs_settings *settings)
         return rs_analysis_timeline.needs;
     rs_view_domains(settings, &unused, &domains);
     return rs_analysis_timeline.needs | RS_NEED_BYTES | RS_NEED_SHAPES | RS_FACET_SAMPLES |
+           (rs_settings_has(settings, "critical-path") ? RS_NEED_CAUSES : 0) |
            (domains & 1u << RS_DOMAIN_PYTHON ? RS_NEED_PYTHON : 0);
 }
 
@@ -229,6 +230,7 @@ const struct rs_command rs_command_timeline = {
         {(const struct rs_option[]){
              {"output", "FILE", "the file to write", 'o'},
              {"schedule", NULL, "one row a rank, with a pipeline's passes, sends and receives"},
+             {"critical-path", NULL, "add a row to each rank that shows its critical path"},
              {"from", "TIME", "only events that last until then or later, as in 1.5s or 20ms"},
              {"to", "TIME", "only events that have begun by then"},
              RS_DOMAIN_OPTION,

@@ -58,9 +58,9 @@ static void note_backlog(struct rs_rank *rank, size_t event)
     struct rs_backlog *last =
         rank->backlogs.count ? &rank->backlogs.items[rank->backlogs.count - 1] : NULL;
 
-    if (last && last->step == backlog.step)
+    if (last && last->step == backlog.step && backlog.step != RS_NO_STEP)
         last->end_ns = rs_max(last->end_ns, backlog.end_ns);
-    else if (backlog.step != RS_NO_STEP)
+    else
         RS_PUSH(&rank->backlogs, backlog);
 }
 

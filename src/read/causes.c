@@ -22,8 +22,8 @@ static bool is_among(struct rs_bytes name, const char *words)
 
 static uint8_t role_of_call(struct rs_bytes name)
 {
-    /* CUDA, HIP, Level Zero and AscendCL agree on the word. */
-    if (rs_bytes_contains(name, "Synchronize") ||
+    /* CUDA, HIP, Level Zero, AscendCL and MTIA agree on the word. */
+    if (rs_bytes_contains(name, "Synchronize") || rs_bytes_starts(name, "synchronize") ||
         is_among(name, "clFinish clWaitForEvents hsa_signal_wait_scacquire hsa_signal_wait_relaxed "
                        "hsa_amd_signal_wait_any urQueueFinish urEventWait"))
         return WAITS;

@@ -1,6 +1,7 @@
 /* analyze/timeline/view.c: chooses a rank's events, and lists its messages. */
 #include "analyze/timeline/view.h"
 
+#include "analyze/critical_path/path.h"
 #include "analyze/domains.h"
 #include "analyze/pipeline/slots.h"
 #include "base/sort.h"
@@ -140,10 +141,17 @@ enum rs_status rs_view_make(const struct rs_rank *rank, const struct rs_settings
         view->rank = view->schedule = status == RS_OK ? rs_slots_as_rank(rank, &slots) : NULL;
         rs_slots_free(&slots);
     }
+    if (status == RS_OK && view->schedule && rs_settings_has(settings, "critical-path"))
+        status = rs_fail(error, RS_BAD_USAGE, "--critical-path does not go with --schedule");
     if (status != RS_OK)
         return status;
+    /* The plan reads too little to find the path, and has no need of it. */
+    if (rs_settings_has(settings, "critical-path") && rs_rank_needs(rank, RS_NEED_CAUSES))
+        view->rank = view->marked = rs_paths_mark(rank);
     if (!view->rank || !choose_events(view, settings, domains))
         return rs_fail_memory(error);
+    for (size_t i = rank->events.count; view->marked && i < view->marked->events.count; i++)
+        view->is_shown[i] = true;
     list_by_peer(view);
     if (view->messages.count == 0)
         list_by_phase(view);
@@ -155,4 +163,5 @@ void rs_view_free(struct rs_view *view)
     free(view->is_shown);
     RS_VEC_FREE(&view->messages);
     rs_rank_destroy(view->schedule);
+    rs_rank_destroy(view->marked);
 }

@@ -20,10 +20,10 @@ struct rs_view {
     const struct rs_rank *rank; /* the rank itself, or with --schedule its slots */
     bool *is_shown;             /* by event, before any choice by time */
     RS_VEC(struct rs_message_end) messages;
-    struct rs_rank *schedule;
+    struct rs_rank *schedule, *marked;
 };
 
-/* Takes --schedule, --domain and --name. Free the view whatever the status. */
+/* Takes --schedule, --critical-path, --domain and --name. Free the view whatever the status. */
 enum rs_status rs_view_make(const struct rs_rank *rank, const struct rs_settings *settings,
                             struct rs_error *error, struct rs_view *view);
 void rs_view_free(struct rs_view *view);

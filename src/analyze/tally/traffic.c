@@ -1,6 +1,6 @@
-/* analyze/tally_traffic.c: bytes by name and direction, their sizes, and totals split by metadata.
+/* analyze/tally/traffic.c: bytes by name and direction, their sizes, and totals split by metadata.
  */
-#include "analyze/tally_traffic.h"
+#include "analyze/tally/traffic.h"
 
 #include "analyze/domains.h"
 #include "base/units.h"

@@ -1,4 +1,4 @@
-/* analyze/tally_traffic.h: the tally's tables of traffic, sizes and details. They appear only for
+/* analyze/tally/traffic.h: the tally's tables of traffic, sizes and details. They appear only for
  * inputs that state such sums. */
 #ifndef RS_ANALYZE_TALLY_TRAFFIC_H
 #define RS_ANALYZE_TALLY_TRAFFIC_H

@@ -1,7 +1,9 @@
-/* analyze/tally.c: time, calls and bytes by name. */
+/* analyze/tally/tally.c: time, calls and bytes by name. */
 #include "analyze/analysis.h"
 #include "analyze/domains.h"
-#include "analyze/tally_traffic.h"
+#include "analyze/histogram.h"
+#include "analyze/tally/parts.h"
+#include "analyze/tally/traffic.h"
 #include "base/units.h"
 
 enum {
@@ -15,6 +17,16 @@ enum {
     ERRORS,
     BYTES,
     HOST
+};
+
+enum {
+    HISTOGRAMS = 4 /* among the partial tables */
+};
+
+/* Among the analyses that it uses. */
+enum {
+    BY = 1,
+    MEMORY
 };
 
 static const struct rs_schema sums = {
@@ -45,6 +57,7 @@ static const struct rs_schema tally = {
         {"calls", RS_COUNTED, "calls"},
         {"mean_ns", RS_DURATION, "mean"},
         {"min_ns", RS_DURATION, "min"},
+        RS_PERCENTILE_COLUMNS,
         {"max_ns", RS_DURATION, "max"},
         {"errors", RS_COUNTED, "errors"},
         {"bytes", RS_SIZE, "bytes"},
@@ -64,6 +77,35 @@ static enum rs_status tally_prepare(const struct rs_settings *settings, struct r
     return status;
 }
 
+static uint64_t histogram_of(int64_t rank, int64_t domain, const char *name)
+{
+    return rs_histogram_id(rs_hash_int(rs_hash_int(0, rank), domain), name);
+}
+
+static bool map_histograms(const struct rs_rank *rank, struct rs_mapping *mapping, unsigned domains)
+{
+    const struct rs_events *events = &rank->events;
+    int64_t rank_key = rs_settings_has(mapping->settings, "per-rank") ? rank->number : RS_UNKNOWN;
+    uint64_t(*ids)[RS_DOMAIN_NONE] = calloc(rs_strings_limit(&rank->strings), sizeof *ids);
+
+    if (!ids)
+        return false;
+    for (size_t i = 0; i < events->count; i++) {
+        enum rs_domain domain = rs_kind_domain(events->kind[i]);
+
+        if (!(domains & 1u << domain))
+            continue;
+
+        uint64_t *id = &ids[events->name[i]][domain];
+        if (*id == 0)
+            *id = histogram_of(rank_key, domain,
+                               rs_strings_get(&rank->strings, events->name[i]).data);
+        rs_histogram_add(mapping->partials[HISTOGRAMS], *id, events->dur_ns[i]);
+    }
+    free(ids);
+    return true;
+}
+
 static enum rs_status tally_map(const struct rs_rank *rank, struct rs_mapping *mapping,
                                 struct rs_error *error)
 {
@@ -71,6 +113,11 @@ static enum rs_status tally_map(const struct rs_rank *rank, struct rs_mapping *m
     unsigned domains = 0;
     enum rs_status status = rs_domains_parse(mapping->settings, error, &domains);
 
+    if (rs_settings_has(mapping->settings, "by"))
+        return status;
+    if (rs_settings_has(mapping->settings, "percentiles") &&
+        !map_histograms(rank, mapping, domains))
+        return rs_fail_memory(error);
     for (size_t i = 0; i < rank->totals.count; i++) {
         const struct rs_total *total = &rank->totals.items[i];
         enum rs_domain domain = rs_kind_domain(total->kind);
@@ -107,7 +154,7 @@ static int64_t whole_ns(const struct rs_table *partial, size_t first_row)
 }
 
 static void add_rows(struct rs_table *table, const struct rs_table *partial,
-                     const struct rs_settings *settings)
+                     const struct rs_table *histograms, const struct rs_settings *settings)
 {
     int64_t domain_ns = RS_UNKNOWN;
 
@@ -118,17 +165,23 @@ static void add_rows(struct rs_table *table, const struct rs_table *partial,
         if (row == 0 || cells[DOMAIN].number != before[DOMAIN].number ||
             cells[RANK].number != before[RANK].number)
             domain_ns = whole_ns(partial, row);
-        if (rs_name_is_chosen(settings, cells[NAME].text))
-            rs_table_add(table,
-                         RS_ROW(rs_text(rs_domain_name((enum rs_domain)cells[DOMAIN].number)),
-                                cells[RANK], cells[NAME], cells[TOTAL],
-                                rs_real(rs_ratio(cells[TOTAL].number, domain_ns)), cells[CALLS],
-                                rs_int(rs_tally_mean(cells[TOTAL].number, cells[CALLS].number)),
-                                cells[MIN], cells[MAX], cells[ERRORS], cells[BYTES], cells[HOST]));
+        if (!rs_name_is_chosen(settings, cells[NAME].text))
+            continue;
+
+        struct rs_percentiles percentiles = rs_histogram_percentiles(
+            histograms, histogram_of(cells[RANK].number, cells[DOMAIN].number, cells[NAME].text),
+            cells[CALLS].number);
+        rs_table_add(table, RS_ROW(rs_text(rs_domain_name((enum rs_domain)cells[DOMAIN].number)),
+                                   cells[RANK], cells[NAME], cells[TOTAL],
+                                   rs_real(rs_ratio(cells[TOTAL].number, domain_ns)), cells[CALLS],
+                                   rs_int(rs_tally_mean(cells[TOTAL].number, cells[CALLS].number)),
+                                   cells[MIN], rs_int(percentiles.p50_ns),
+                                   rs_int(percentiles.p90_ns), rs_int(percentiles.p99_ns),
+                                   cells[MAX], cells[ERRORS], cells[BYTES], cells[HOST]));
     }
 }
 
-static enum rs_status tally_finish(struct rs_finishing *finishing, struct rs_error *error)
+static enum rs_status finish_by_name(struct rs_finishing *finishing, struct rs_error *error)
 {
     struct rs_table *partial = finishing->partials[0];
     struct rs_table *table = rs_result_add(finishing->result, &tally);
@@ -139,12 +192,18 @@ static enum rs_status tally_finish(struct rs_finishing *finishing, struct rs_err
     if (!table)
         return rs_fail_memory(error);
     rs_table_sort(partial, "domain,rank,-total_ns,name");
-    add_rows(table, partial, finishing->settings);
+    rs_histograms_settle(finishing->partials[HISTOGRAMS]);
+    add_rows(table, partial, finishing->partials[HISTOGRAMS], finishing->settings);
     table->section_columns = per_rank && !rs_settings_has(finishing->settings, "name") ? 2 : 1;
     table->top = table->section_columns == 2 ? 5 : is_narrowed ? 0 : 10;
     if (!per_rank) {
         rs_table_remove_column(table, "rank");
         rs_table_remove_column(table, "host");
+    }
+    if (!rs_settings_has(finishing->settings, "percentiles")) {
+        rs_table_remove_column(table, "p50_ns");
+        rs_table_remove_column(table, "p90_ns");
+        rs_table_remove_column(table, "p99_ns");
     }
     if (table->row_count == 0)
         rs_messages_add(&finishing->result->notes, NULL, "%s",
@@ -154,27 +213,53 @@ static enum rs_status tally_finish(struct rs_finishing *finishing, struct rs_err
     return RS_OK;
 }
 
+static void take_over(struct rs_result *result, const struct rs_result *part)
+{
+    for (size_t i = 0; i < part->tables.count; i++)
+        rs_result_copy(result, part->tables.items[i]);
+    rs_messages_append(&result->headlines, &part->headlines);
+}
+
+static enum rs_status tally_finish(struct rs_finishing *finishing, struct rs_error *error)
+{
+    enum rs_status status =
+        rs_settings_has(finishing->settings, "by") ? RS_OK : finish_by_name(finishing, error);
+
+    take_over(finishing->result, finishing->used[BY]);
+    take_over(finishing->result, finishing->used[MEMORY]);
+    return status;
+}
+
 const struct rs_analysis rs_analysis_tally = {
     .name = "tally",
     .summary = "time, calls and bytes by name",
-    .help = "Sums kernels, copies, API calls, operators and annotations by name, over all ranks.\n"
-            "Operators and annotations nest, so their times include what they contain.\n"
-            "Python frames are tallied only with --domain python.\n"
-            "A recording adds the tables traffic, details (if made with -k) and sizes (shown by\n"
-            "--table sizes).\n"
-            "\n"
-            "Examples:\n"
-            "  rankscope tally traces/ --domain kernel --top 30\n"
-            "  rankscope tally traces/ --name nccl --per-rank",
+    .help =
+        "Sums kernels, copies, API calls, operators and annotations by name, over all ranks.\n"
+        "Operators and annotations nest, so their times include what they contain.\n"
+        "Python frames are tallied only with --domain python.\n"
+        "A recording adds the tables traffic, details (if made with -k) and sizes (shown by\n"
+        "--table sizes).\n"
+        "\n"
+        "With --by, the times are those of device work, summed by what launched it: the\n"
+        "innermost operator, the annotations around the launch, or the operator and its shapes.\n"
+        "Matrix multiplies get their dtype and achieved TFLOP/s.\n"
+        "\n"
+        "Examples:\n"
+        "  rankscope tally traces/ --domain kernel --top 30\n"
+        "  rankscope tally traces/ --name nccl --per-rank --percentiles\n"
+        "  rankscope tally traces/ --by shape --name mm",
     .options =
         (const struct rs_option[]){
             RS_DOMAIN_OPTION,
             RS_NAME_OPTION,
             {"per-rank", NULL, "a row for each rank and name"},
+            {"by", "WHAT", "device time by the op, annotation or shape that launched it"},
+            {"percentiles", NULL, "add p50, p90 and p99 of each name's calls (--by always does)"},
+            {"memory", NULL, "add the table memory: each rank's peak device memory"},
             {0},
         },
-    .uses = {&rs_analysis_stream_overlap},
-    .partials = {&sums, &rs_tally_traffic, &rs_tally_details, &rs_tally_sizes},
+    .uses = {&rs_analysis_stream_overlap, &rs_analysis_tally_by, &rs_analysis_tally_memory},
+    .partials = {&sums, &rs_tally_traffic, &rs_tally_details, &rs_tally_sizes, &rs_histograms},
     .needs = RS_FACET_TOTALS,
     .prepare = tally_prepare,
     .map = tally_map,
