@@ -12,7 +12,7 @@
     {"short_gaps_ns", RS_DURATION, "short gaps"}, \
     {"unknown_ns", RS_DURATION, "unknown"}, \
     {"events", RS_COUNTED}, \
-    {"launches", RS_COUNTED, "launches"}, \
+    {"launches", RS_COUNTED}, \
     {"call_ns", RS_DURATION}, \
     {"delay_ns", RS_DURATION}, \
     {"delay_max_ns", RS_DURATION}, \
@@ -46,7 +46,8 @@ static const struct rs_schema streams = {
     (const struct rs_column[]){
         {"rank", RS_INT, "rank"},
         {"device", RS_INT, "device"},
-        {"stream", RS_INT, "stream"},
+        {"stream", RS_INT},
+{"name", RS_TEXT, "stream"},
         QUEUE_COLUMNS,
         {0},
     },
@@ -118,8 +119,10 @@ static bool map_device(struct rs_launching *launching, int64_t short_gap_ns)
     rs_table_add(launching->mapping->partials[RS_LAUNCHES_DEVICES],
                  (struct rs_row){row.cells, row.count});
     for (size_t i = 0; i < found->streams.count; i++) {
+        struct rs_track track = rank->tracks.items[found->streams.items[i].track];
+
         row.count = 2;
-        append(&row, RS_ROW(rs_int(rank->tracks.items[found->streams.items[i].track].id)));
+        append(&row, RS_ROW(rs_int(track.id), rs_text(rs_rank_text(rank, track.name))));
         append_queue(&row, &found->streams.items[i].queue);
         rs_table_add(launching->mapping->partials[RS_LAUNCHES_STREAMS],
                      (struct rs_row){row.cells, row.count});
@@ -137,6 +140,7 @@ static int64_t short_gap_of(const struct rs_settings *settings)
     return text ? rs_parse_duration(rs_bytes_of(text)) : RS_SHORT_GAP_NS;
 }
 
+/* NOLINTNEXTLINE(readability-non-const-parameter): the interface's */
 static enum rs_status launches_prepare(const struct rs_settings *settings, struct rs_error *error,
                                        unsigned *needs)
 {
@@ -249,6 +253,10 @@ static enum rs_status launches_finish(struct rs_finishing *finishing, struct rs_
     }
 
     struct rs_table *table = finishing->result->tables.items[0];
+    struct rs_table *by_stream = finishing->result->tables.items[RS_LAUNCHES_STREAMS];
+
+    /* With one stream a device, it would only repeat the first table. */
+    by_stream->only_on_request = by_stream->row_count == table->row_count;
     rs_launches_find(finishing, table);
     while (strcmp(table->columns[table->column_count - 1].name, "host") != 0)
         rs_table_remove_column(table, table->columns[table->column_count - 1].name);

@@ -7,7 +7,7 @@
 
 enum {
     UNBLOCKED = -1, /* in place of a cost, while no device has held the call up */
-    /* A lead is no deeper than the driver's queue, so it cannot reach further than this. */
+    /* A lead is no deeper than the driver's queue, which holds about this many. */
     REACH_LAUNCHES = 1024
 };
 

@@ -44,6 +44,8 @@ static enum rs_status memory_map(const struct rs_rank *rank, struct rs_mapping *
         struct rs_memory_use use = rank->memory_uses.items[i];
         int64_t capacity_bytes = RS_UNKNOWN;
 
+        if (use.allocated_bytes < 0 && use.reserved_bytes < 0 && use.process_bytes < 0)
+            continue;
         for (size_t j = 0; j < rank->devices.count; j++)
             if (rank->devices.items[j].number == use.device)
                 capacity_bytes = rank->devices.items[j].memory_bytes;
@@ -66,7 +68,7 @@ static enum rs_status memory_finish(struct rs_finishing *finishing, struct rs_er
     rs_table_sort(table, "rank,device");
     if (table->row_count == 0)
         rs_messages_add(&finishing->result->notes, NULL,
-                        "The input does not record device memory. In PyTorch, profile with "
+                        "The input does not state how much device memory was in use. In PyTorch, profile with "
                         "profile_memory=True.");
     return RS_OK;
 }
