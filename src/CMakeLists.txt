@@ -4,6 +4,7 @@ foreach(layer base model read analyze render run api)
     file(GLOB_RECURSE layer_sources CONFIGURE_DEPENDS ${layer}/*.c)
     list(APPEND core_sources ${layer_sources})
 endforeach()
+list(FILTER core_sources EXCLUDE REGEX /mpi_module\\.c$)
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS cli/*.c)
 
 add_library(rankscope_objects OBJECT ${core_sources})
@@ -25,6 +26,8 @@ set_target_properties(rankscope_library PROPERTIES
 
 add_executable(rankscope ${cli_sources})
 target_link_libraries(rankscope PRIVATE rankscope_core rankscope_warnings)
+# By its build id --mpi knows that all processes run the same program.
+target_link_options(rankscope PRIVATE -Wl,--build-id)
 set_target_properties(rankscope PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 rankscope_add_subdirectories()

@@ -68,6 +68,8 @@ enum rankscope_status rankscope_open(const char *const *paths, size_t path_count
     enum rs_status status =
         take_options(options, rs_job_options, rs_job_phase_options, &cause, &settings);
 
+    if (status == RS_OK && rs_settings_has(&settings, "mpi"))
+        status = rs_fail(&cause, RS_BAD_USAGE, "the option 'mpi' is for the program only");
     if (status == RS_OK)
         status =
             rs_job_open(&(struct rs_job_request){paths, path_count, &settings}, &cause, &opened);

@@ -83,7 +83,7 @@ static enum rs_status attach(const struct rs_file *file, struct rs_stream *strea
     char header[HEADER_SIZE] = "";
     size_t got = 0;
     enum rs_status status = rs_stream_read(stream, header, sizeof header, error, &got);
-    bool in_memory = file->has_fd || rs_stream_compression(stream);
+    bool in_memory = !rs_file_is_at_path(file) || rs_stream_compression(stream);
 
     if (status != RS_OK)
         return status;

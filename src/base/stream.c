@@ -25,7 +25,21 @@ struct rs_stream {
     struct rs_decoding io;
     bool in_member, ended;
     char damage[96];
+    bool withholds_damage;
 };
+
+enum rs_status rs_file_open(const struct rs_file *file, struct rs_error *error, int *fd)
+{
+    if (file->open)
+        return file->open(file->origin, error, fd);
+
+    int opened =
+        file->has_fd ? fcntl(file->fd, F_DUPFD_CLOEXEC, 0) : open(file->path, O_RDONLY | O_CLOEXEC);
+    if (opened < 0)
+        return rs_fail_errno(error, "cannot open");
+    *fd = opened;
+    return RS_OK;
+}
 
 static enum rs_status read_stored(struct rs_stream *stream, char *buffer, size_t size,
                                   struct rs_error *error, size_t *got)
@@ -76,10 +90,11 @@ enum rs_status rs_stream_open(const struct rs_file *file, struct rs_error *error
     if (!opened)
         return rs_fail_memory(error);
     opened->file = file;
-    opened->fd = file->has_fd ? file->fd : open(file->path, O_RDONLY | O_CLOEXEC);
+    opened->fd = -1;
 
-    enum rs_status status =
-        opened->fd < 0 ? rs_fail_errno(error, "cannot open") : choose_decoder(opened, error);
+    enum rs_status status = rs_file_open(file, error, &opened->fd);
+    if (status == RS_OK)
+        status = choose_decoder(opened, error);
     if (status == RS_OK)
         *stream = opened;
     else
@@ -141,7 +156,12 @@ enum rs_status rs_stream_read(struct rs_stream *stream, char *buffer, size_t siz
 
 const char *rs_stream_damage(const struct rs_stream *stream)
 {
-    return stream->damage[0] ? stream->damage : NULL;
+    return !stream->withholds_damage && stream->damage[0] ? stream->damage : NULL;
+}
+
+void rs_stream_withhold_damage(struct rs_stream *stream, bool withholds)
+{
+    stream->withholds_damage = withholds;
 }
 
 const char *rs_stream_compression(const struct rs_stream *stream)
@@ -155,7 +175,7 @@ void rs_stream_close(struct rs_stream *stream)
         return;
     if (stream->state)
         stream->decoder->destroy(stream->state);
-    if (stream->fd >= 0 && !stream->file->has_fd)
+    if (stream->fd >= 0)
         close(stream->fd);
     free(stream->input);
     free(stream);

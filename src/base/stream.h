@@ -14,7 +14,21 @@ struct rs_file {
     bool has_fd; /* a spooled pipe, which has no path to open */
     int fd;
     atomic_int_fast64_t *progress_bytes; /* counts stored bytes as they are read; may be NULL */
+    atomic_int *spare_threads;           /* may be borrowed to read ahead; may be NULL */
+
+    /* Set if `path` only names the file, as for one on another node. */
+    enum rs_status (*open)(const void *origin, struct rs_error *error, int *fd);
+    const void *origin;
 };
+
+/* A descriptor to close. It may share its position with others, so use pread or mmap. */
+enum rs_status rs_file_open(const struct rs_file *file, struct rs_error *error, int *fd);
+
+/* Whether a library or another program would find the file by its path. */
+static inline bool rs_file_is_at_path(const struct rs_file *file)
+{
+    return !file->has_fd && !file->open;
+}
 
 struct rs_stream;
 
@@ -28,6 +42,9 @@ enum rs_status rs_stream_read(struct rs_stream *stream, char *buffer, size_t siz
 
 /* Why the stream ended early, or NULL. */
 const char *rs_stream_damage(const struct rs_stream *stream);
+
+/* While other threads read ahead, damage is not told before the scanner gets there. */
+void rs_stream_withhold_damage(struct rs_stream *stream, bool withholds);
 
 /* "gzip", "zstd" or NULL. */
 const char *rs_stream_compression(const struct rs_stream *stream);

@@ -2,12 +2,12 @@
 #ifndef RS_BASE_WINDOW_H
 #define RS_BASE_WINDOW_H
 
-#include "base/stream.h"
+#include "base/ahead.h"
 
 enum {
     RS_WINDOW_SIZE = 256 << 10,
     RS_RECORD_MAX_MIB = 64, /* the window grows up to this for one record */
-    RS_WINDOW_PADDING = 128,
+    RS_WINDOW_PADDING = RS_BLOCK_PADDING,
 };
 
 /* `end` holds a double quote as a sentinel, then zeros: RS_WINDOW_PADDING bytes in all. So a
@@ -17,10 +17,17 @@ struct rs_window {
     const char *end;
     bool at_end; /* the stream has no more */
 
+    /* A long file is read ahead if threads are spare. The scanner may set `study` after opening;
+     * then `notes`, unless NULL, are about the bytes that the last refill added. */
+    const struct rs_block_study *study;
+    void *notes;
+
     struct rs_stream *stream;
     char *buffer;
-    size_t capacity;
-    int64_t buffer_offset;
+    size_t capacity, block_size;
+    int64_t end_offset;
+    atomic_int *spare_threads;
+    struct rs_ahead *ahead;
 };
 
 /* Opens and fills a window of `size` bytes. It drops a UTF-8 byte-order mark, and names UTF-16 as
@@ -39,7 +46,7 @@ static inline struct rs_bytes rs_window_bytes(const struct rs_window *window)
 /* The position of `place` in the decompressed stream. */
 static inline int64_t rs_window_offset(const struct rs_window *window, const char *place)
 {
-    return window->buffer_offset + (place - window->buffer);
+    return window->end_offset - (window->end - place);
 }
 
 void rs_window_close(struct rs_window *window);

@@ -52,6 +52,7 @@ enum rs_status rs_cli_open(struct rs_invocation *invocation, struct rs_error *er
         .settings = &invocation->settings,
         .progress = is_capable_terminal(STDERR_FILENO) ? rs_progress_bar_draw : NULL,
         .progress_context = &reading->bar,
+        .team = invocation->team,
     };
     enum rs_status status = add_kernels_from_environment(&invocation->settings, error);
 

@@ -24,6 +24,7 @@ struct rs_invocation {
     struct rs_settings settings;
     const char *const *operands; /* ends in NULL */
     size_t operand_count;
+    struct rs_team *team; /* with --mpi; rs_cli_open hands it to the job */
 };
 
 struct rs_command {

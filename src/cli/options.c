@@ -1,8 +1,10 @@
 /* cli/options.c: feeds getopt_long from a command's option tables. */
 #include "cli/cli.h"
+#include "run/team/team.h"
 
 #include <assert.h>
 #include <getopt.h>
+#include <stdio.h>
 
 enum {
     OPTIONS_MAX = 64,
@@ -96,6 +98,30 @@ static enum rs_status parse(int argc, char **argv, struct rs_invocation *invocat
     return status;
 }
 
+/* Only the leader runs the command, so only it prints, writes files and has an exit status. */
+static int run_in_team(struct rs_invocation *invocation)
+{
+    struct rs_error error;
+    int exit_status = RS_EXIT_DONE;
+
+    if (!rs_team_is_launched()) {
+        fputs("rankscope: note: no mpirun or srun started this process, so it reads alone\n",
+              stderr);
+        return invocation->command->run(invocation);
+    }
+
+    enum rs_status status = rs_team_join(invocation->operands, &error, &invocation->team);
+    if (status != RS_OK)
+        return rs_cli_fail(invocation->command, status, &error);
+    if (rs_team_leads(invocation->team))
+        exit_status = invocation->command->run(invocation);
+    else
+        rs_team_follow(invocation->team);
+    fflush(stdout);
+    rs_team_leave(invocation->team);
+    return exit_status;
+}
+
 int rs_cli_dispatch(const struct rs_command *command, int argc, char **argv)
 {
     struct rs_invocation invocation = {.command = command};
@@ -110,6 +136,8 @@ int rs_cli_dispatch(const struct rs_command *command, int argc, char **argv)
         exit_status = rs_cli_fail(command, status, &error);
     else if (rs_settings_has(&invocation.settings, "help"))
         exit_status = rs_cli_help_command(command);
+    else if (rs_settings_has(&invocation.settings, "mpi"))
+        exit_status = run_in_team(&invocation);
     else
         exit_status = command->run(&invocation);
     rs_settings_free(&invocation.settings);

@@ -20,7 +20,7 @@ struct rs_head {
     const struct rs_file *file; /* for a database, whose head says little; NULL if it is empty */
 };
 
-/* What a reader makes of a file's first bytes. */
+/* What a reader makes of a file's first bytes. It travels between processes byte for byte. */
 struct rs_probe_result {
     enum rs_match match;
     /* With no match: what the file is instead, if the reader can tell. A static string. */
@@ -31,8 +31,9 @@ struct rs_probe_result {
     int32_t rank;
     /* Files without a rank whose paths agree in this many bytes are of one process. */
     size_t process_prefix;
-    int variant;     /* for the reader's own use: which of its formats this is */
-    bool is_derived; /* made from other inputs, so passed over in a folder */
+    int variant;        /* for the reader's own use: which of its formats this is */
+    bool is_derived;    /* made from other inputs, so passed over in a folder */
+    bool is_unfinished; /* for `group`: its writer did not get to the end */
 };
 
 struct rs_input {
@@ -84,7 +85,8 @@ struct rs_reader {
     const char *name;
     const char *summary;
     struct rs_probe_result (*probe)(const struct rs_head *head);
-    /* Optional. Gets all files of this format, in path order. Strings go into `arena`. */
+    /* Optional. Gets all files of this format, in path order. Strings go into `arena`. It
+     * decides by paths and probes alone, since a file may lie on another node. */
     void (*group)(struct rs_input **inputs, size_t count, struct rs_arena *arena);
     /* The caller puts the first file's name before a failure's message. */
     enum rs_status (*read)(const struct rs_source *source, struct rs_sink *sink,

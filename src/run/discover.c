@@ -1,5 +1,7 @@
 /* run/discover.c: turns the user's paths into a list of files. */
+#include "base/spool.h"
 #include "run/internal.h"
+#include "run/team/team.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -117,54 +119,53 @@ static void walk_folder(struct walk *walk, const char *folder)
 static enum rs_status copy_all(int from, int to, struct rs_error *error, int64_t *size_bytes)
 {
     char buffer[64 << 10];
+    enum rs_status status = RS_OK;
 
-    for (ssize_t got; (got = read(from, buffer, sizeof buffer)) != 0;) {
+    for (ssize_t got; status == RS_OK && (got = read(from, buffer, sizeof buffer)) != 0;) {
         if (got < 0 && errno != EINTR)
             return rs_fail_errno(error, "cannot read");
-        for (ssize_t done = 0, put; done<got; done += put> 0 ? put : 0)
-            if ((put = write(to, buffer + done, (size_t)(got - done))) < 0 && errno != EINTR)
-                return rs_fail_errno(error, "cannot spool it; set TMPDIR to a folder with room");
-        *size_bytes += got > 0 ? got : 0;
+        if (got > 0) {
+            status = rs_spool_write(to, (struct rs_bytes){buffer, (size_t)got}, error);
+            *size_bytes += got;
+        }
     }
-    return RS_OK;
+    return status;
 }
 
 /* A pipe cannot be read twice, so it goes into a temporary file that has no name. */
-static enum rs_status spool(struct rs_job *job, struct rs_file *file, bool is_stdin,
-                            struct rs_error *error)
+static enum rs_status spool(struct rs_file *file, bool is_stdin, struct rs_error *error)
 {
-    const char *folder = getenv("TMPDIR");
-    char *name = (char *)rs_arena_printf(&job->arena, "%s/rankscope-XXXXXX",
-                                         folder && *folder ? folder : "/tmp");
+    enum rs_status status = rs_spool_create(error, &file->fd);
 
-    if (job->arena.failed)
-        return rs_fail_memory(error);
-    file->fd = mkostemp(name, O_CLOEXEC);
-    if (file->fd < 0)
-        return rs_fail_errno(error, "cannot spool it; set TMPDIR to a folder with room");
+    if (status != RS_OK)
+        return status;
     file->has_fd = true;
     file->size_bytes = 0;
-    unlink(name);
 
     int from = is_stdin ? STDIN_FILENO : open(file->path, O_RDONLY | O_CLOEXEC);
     if (from < 0)
         return rs_fail_errno(error, "cannot open");
-
-    enum rs_status status = copy_all(from, file->fd, error, &file->size_bytes);
+    status = copy_all(from, file->fd, error, &file->size_bytes);
     if (!is_stdin)
         close(from);
     return status;
 }
 
 static enum rs_status add_argument(struct walk *walk, const char *path, bool wants_folders,
-                                   struct rs_error *error)
+                                   bool *found, struct rs_error *error)
 {
     struct rs_job *job = walk->job;
     bool is_stdin = strcmp(path, "-") == 0;
     struct stat info;
 
     if ((is_stdin ? fstat(STDIN_FILENO, &info) : stat(path, &info)) != 0)
-        return rs_fail_errno(error, "cannot open");
+        return found && errno == ENOENT ? RS_OK : rs_fail_errno(error, "cannot open");
+    /* A pipe's bytes can go to one process only. */
+    if (job->team && !rs_team_leads(job->team) &&
+        (is_stdin || !(S_ISREG(info.st_mode) || S_ISDIR(info.st_mode))))
+        return RS_OK;
+    if (found)
+        *found = true;
     if (S_ISDIR(info.st_mode) != wants_folders || !is_new(walk, &info))
         return RS_OK;
     path = is_stdin ? "standard input" : rs_arena_copy(&job->arena, rs_bytes_of(path));
@@ -181,8 +182,7 @@ static enum rs_status add_argument(struct walk *walk, const char *path, bool wan
 
     struct rs_job_file *file = &job->files.items[job->files.count - 1];
     file->is_named = true;
-    return S_ISREG(info.st_mode) && !is_stdin ? RS_OK
-                                              : spool(job, &file->input.file, is_stdin, error);
+    return S_ISREG(info.st_mode) && !is_stdin ? RS_OK : spool(&file->input.file, is_stdin, error);
 }
 
 static int compare_paths(const void *a, const void *b)
@@ -192,7 +192,7 @@ static int compare_paths(const void *a, const void *b)
 }
 
 enum rs_status rs_job_discover(struct rs_job *job, const char *const *paths, size_t path_count,
-                               struct rs_error *error)
+                               bool *found, struct rs_error *error)
 {
     struct walk walk = {.job = job};
     enum rs_status status = RS_OK;
@@ -200,7 +200,7 @@ enum rs_status rs_job_discover(struct rs_job *job, const char *const *paths, siz
     /* Files first, so that one which is also in a named folder still counts as named. */
     for (int folders = 0; folders <= 1; folders++) {
         for (size_t i = 0; i < path_count && status == RS_OK; i++) {
-            status = add_argument(&walk, paths[i], folders, error);
+            status = add_argument(&walk, paths[i], folders, found ? &found[i] : NULL, error);
             if (status != RS_OK)
                 rs_error_prefix(error, paths[i]);
         }

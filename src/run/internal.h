@@ -6,6 +6,17 @@
 
 #include <sys/types.h>
 
+/* With --mpi: which processes see a file. A view is known by the first process that has it. */
+struct rs_file_place {
+    uint64_t identity, head_hash;
+    int view;   /* while views are united: the one that this entry came from */
+    int *views; /* afterwards: all that have the file, ascending */
+    size_t view_count;
+    size_t host_size; /* how much of its path only names its host */
+    int spool_fd;     /* in the leader, or -1 */
+    struct rs_team *team;
+};
+
 struct rs_job_file {
     struct rs_input input; /* first, so that the two pointers convert */
     dev_t device;
@@ -16,6 +27,7 @@ struct rs_job_file {
     const char *compression;
     char *problem; /* owned; why it cannot be read, if it should have been */
     size_t source; /* an index, or SIZE_MAX */
+    struct rs_file_place place;
 };
 
 /* One rank's share of a source. */
@@ -55,6 +67,13 @@ struct rs_job {
     void (*progress)(void *context, int64_t done_bytes, int64_t total_bytes);
     void *progress_context;
     atomic_int_fast64_t done_bytes;
+    atomic_int spare_threads;
+
+    /* With --mpi. */
+    struct rs_team *team;
+    int64_t number;      /* in orders; 0 until the other processes know of the job */
+    int *view_of;        /* by process */
+    struct rs_job *next; /* among a follower's open jobs */
 };
 
 static inline struct rs_job_file *rs_source_file(const struct rs_job_source *source)
@@ -74,12 +93,23 @@ static inline int32_t rs_source_rank(const struct rs_job_source *source, size_t 
     return stated != RS_NONE ? stated : source->fallback_rank;
 }
 
-/* discover.c: fills the job's files, in path order. */
-enum rs_status rs_job_discover(struct rs_job *job, const char *const *paths, size_t path_count,
-                               struct rs_error *error);
+/* job.c: a job without files. `team` may be NULL. */
+enum rs_status rs_job_create(const struct rs_settings *settings, struct rs_team *team,
+                             struct rs_error *error, struct rs_job **job);
 
-/* probe.c: tells each file's format and gathers the files into sources. */
-enum rs_status rs_job_probe(struct rs_job *job, struct rs_error *error);
+/* discover.c: fills the job's files, in path order. Given `found`, it marks there which paths
+ * exist, and one that does not is no failure. */
+enum rs_status rs_job_discover(struct rs_job *job, const char *const *paths, size_t path_count,
+                               bool *found, struct rs_error *error);
+
+/* The files first, first + step and so on. */
+struct rs_share {
+    size_t first, step;
+};
+
+/* probe.c: tells these files' formats; then gathers all files into sources. */
+enum rs_status rs_job_probe(struct rs_job *job, struct rs_share share, struct rs_error *error);
+enum rs_status rs_job_group(struct rs_job *job, struct rs_error *error);
 
 /* path_rank.c: RS_NONE if the path names none. */
 int32_t rs_path_rank(const char *path, size_t root_size);

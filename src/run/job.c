@@ -1,7 +1,7 @@
 /* run/job.c: opens, visits and closes a job. */
 #include "base/parallel.h"
 #include "read/phases.h"
-#include "run/pass.h"
+#include "run/team/internal.h"
 
 #include <ctype.h>
 #include <sys/stat.h>
@@ -12,6 +12,7 @@ const struct rs_option rs_job_options[] = {
     {"steps", "LIST", "only these steps, written likewise"},
     {"comm-kernel", "TEXT", "count kernels with TEXT in their name as communication; repeatable"},
     {"jobs", "N", "threads to read with (default: the processors, at most 16)", 'j'},
+    {"mpi", NULL, "share the reading among the processes of mpirun or srun"},
     {0},
 };
 
@@ -51,6 +52,15 @@ static enum rs_status take_ranges(const struct rs_settings *settings, const char
     return status;
 }
 
+/* Processes that the launcher did not bind to processors share those of their host. */
+static int64_t own_processors(const struct rs_team *team)
+{
+    int64_t allowed = (int64_t)rs_processor_count();
+
+    return team ? rs_min(allowed, rs_max(sysconf(_SC_NPROCESSORS_ONLN) / team->seat.on_host, 1))
+                : allowed;
+}
+
 static enum rs_status take_settings(struct rs_job *job, const struct rs_settings *settings,
                                     struct rs_error *error)
 {
@@ -59,7 +69,7 @@ static enum rs_status take_settings(struct rs_job *job, const struct rs_settings
         DEFAULT_WORKERS_MAX = 16,
         WORKERS_MAX = 1024
     };
-    int64_t workers = rs_min((int64_t)rs_processor_count(), DEFAULT_WORKERS_MAX);
+    int64_t workers = rs_min(own_processors(job->team), DEFAULT_WORKERS_MAX);
     enum rs_status status = rs_settings_int(settings, "jobs", 1, error, &workers);
     size_t position = 0;
 
@@ -141,25 +151,51 @@ static struct rs_typed typed_request(const struct rs_job_request *request, struc
     return typed;
 }
 
+enum rs_status rs_job_create(const struct rs_settings *settings, struct rs_team *team,
+                             struct rs_error *error, struct rs_job **job)
+{
+    struct rs_job *created = calloc(1, sizeof *created);
+
+    if (!created)
+        return rs_fail_memory(error);
+    created->readers = rs_readers();
+    created->team = team;
+
+    enum rs_status status = take_settings(created, settings, error);
+    if (status == RS_OK)
+        *job = created;
+    else
+        rs_job_close(created);
+    return status;
+}
+
+static enum rs_status open_alone(struct rs_job *job, const struct rs_job_request *request,
+                                 struct rs_error *error)
+{
+    enum rs_status status = rs_job_discover(job, request->paths, request->path_count, NULL, error);
+
+    if (status == RS_OK)
+        status = rs_job_probe(job, (struct rs_share){0, 1}, error);
+    return status == RS_OK ? rs_job_group(job, error) : status;
+}
+
 enum rs_status rs_job_open(const struct rs_job_request *request, struct rs_error *error,
                            struct rs_job **job)
 {
+    struct rs_job *opened = NULL;
+
     if (request->path_count == 0)
         return rs_fail(error, RS_BAD_USAGE, "give at least one trace file or folder");
 
-    struct rs_job *opened = calloc(1, sizeof *opened);
-    if (!opened)
-        return rs_fail_memory(error);
-    opened->readers = request->readers ? request->readers : rs_readers();
+    enum rs_status status = rs_job_create(request->settings, request->team, error, &opened);
+    if (status != RS_OK)
+        return status;
+    if (request->readers)
+        opened->readers = request->readers;
     opened->progress = request->progress;
     opened->progress_context = request->progress_context;
     opened->typed = typed_request(request, &opened->arena);
-
-    enum rs_status status = take_settings(opened, request->settings, error);
-    if (status == RS_OK)
-        status = rs_job_discover(opened, request->paths, request->path_count, error);
-    if (status == RS_OK)
-        status = rs_job_probe(opened, error);
+    status = (request->team ? rs_team_open : open_alone)(opened, request, error);
     if (status == RS_OK)
         *job = opened;
     else
@@ -171,6 +207,8 @@ void rs_job_close(struct rs_job *job)
 {
     if (!job)
         return;
+    if (job->team)
+        rs_team_close(job);
     for (size_t i = 0; i < job->files.count; i++) {
         if (job->files.items[i].input.file.has_fd)
             close(job->files.items[i].input.file.fd);

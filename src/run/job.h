@@ -6,8 +6,9 @@
 #include "read/reader.h"
 
 struct rs_job;
+struct rs_team;
 
-/* What rs_job_open takes from its settings: ranks, steps, jobs and comm-kernel. */
+/* What rs_job_open takes from its settings: ranks, steps, jobs, comm-kernel and mpi. */
 extern const struct rs_option rs_job_options[];
 
 /* And this, which matters only where a pipeline's phases are needed: pattern. */
@@ -22,6 +23,8 @@ struct rs_job_request {
     /* Optional. Called on the caller's thread, about ten times a second while it waits. */
     void (*progress)(void *context, int64_t done_bytes, int64_t total_bytes);
     void *progress_context;
+
+    struct rs_team *team; /* for --mpi; only with the default readers */
 };
 
 /* Finds the files and tells their formats; it reads only their first bytes, and spools pipes. */

@@ -5,8 +5,8 @@
 #include "model/steps.h"
 #include "model/totals.h"
 #include "run/join.h"
-#include "run/plan.h"
 #include "run/roster.h"
+#include "run/team/internal.h"
 
 #include <pthread.h>
 
@@ -19,8 +19,9 @@ struct running {
     struct rs_job *job;
     const struct rs_pass *pass;
     unsigned needs;
-    struct rs_plan plan;
+    const struct rs_plan *plan;
     struct worker *workers;
+    atomic_size_t tasks_left;
 
     pthread_mutex_t lock;
     pthread_cond_t turn_changed;
@@ -152,12 +153,12 @@ static void end_turn(struct running *running)
 static void run_task(void *context, size_t index, size_t worker)
 {
     struct running *running = context;
-    const struct rs_task *task = &running->plan.tasks.items[index];
+    const struct rs_task *task = &running->plan->tasks.items[index];
     struct rs_error error;
     pieces found = {0};
 
     for (size_t i = 0; i < task->count && running->status == RS_OK; i++) {
-        size_t source = running->plan.members.items[task->first + i].item;
+        size_t source = running->plan->members.items[task->first + i].item;
 
         stop(running, read_source(running, &running->job->sources.items[source], &found, &error),
              &error);
@@ -171,6 +172,9 @@ static void run_task(void *context, size_t index, size_t worker)
     for (size_t i = 0; i < found.count; i++)
         rs_rank_destroy(found.items[i].part);
     RS_VEC_FREE(&found);
+    /* This worker will find no further task, so a thread is free to help the others. */
+    if (running->tasks_left-- <= running->job->workers)
+        running->job->spare_threads++;
 }
 
 static void tick(void *context)
@@ -178,7 +182,7 @@ static void tick(void *context)
     const struct running *running = context;
     struct rs_job *job = running->job;
 
-    job->progress(job->progress_context, job->done_bytes, running->plan.size_bytes);
+    job->progress(job->progress_context, job->done_bytes, running->plan->size_bytes);
 }
 
 static enum rs_status run_tasks(struct running *running, struct rs_pass_outcome *outcome)
@@ -188,7 +192,8 @@ static enum rs_status run_tasks(struct running *running, struct rs_pass_outcome 
     for (size_t i = 0; i < job->workers; i++)
         running->workers[i].ranks = rs_roster_create();
     job->done_bytes = 0;
-    rs_parallel_run(&(struct rs_parallel){running->plan.tasks.count, job->workers, run_task,
+    job->spare_threads = (int)rs_max((int64_t)job->workers - (int64_t)running->tasks_left, 0);
+    rs_parallel_run(&(struct rs_parallel){running->plan->tasks.count, job->workers, run_task,
                                           job->progress ? tick : NULL, running});
     for (size_t i = 0; i < job->workers; i++) {
         struct worker *worker = &running->workers[i];
@@ -200,14 +205,12 @@ static enum rs_status run_tasks(struct running *running, struct rs_pass_outcome 
         rs_table_destroy(worker->ranks);
         rs_messages_free(&worker->warnings);
     }
-    rs_table_sort(outcome->ranks, "rank");
-    if (running->status == RS_OK && rs_table_failed(outcome->ranks))
-        return rs_fail_memory(running->error);
     return running->status;
 }
 
-enum rs_status rs_pass_run(struct rs_job *job, const struct rs_pass *pass, struct rs_error *error,
-                           struct rs_pass_outcome *outcome)
+enum rs_status rs_pass_read(struct rs_job *job, const struct rs_pass *pass,
+                            const struct rs_plan *plan, struct rs_error *error,
+                            struct rs_pass_outcome *outcome)
 {
     unsigned step_needs = job->steps.count > 0 ? RS_NEED_STEPS | RS_FACET_STEP_TOTALS : 0;
     /* A user's pattern may name a Python function. */
@@ -217,25 +220,38 @@ enum rs_status rs_pass_run(struct rs_job *job, const struct rs_pass *pass, struc
         .pass = pass,
         .needs =
             rs_needs_complete(pass->needs | step_needs | (patterns_apply ? RS_NEED_PYTHON : 0)),
+        .plan = plan,
         .workers = calloc(job->workers, sizeof *running.workers),
+        .tasks_left = plan->tasks.count,
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .turn_changed = PTHREAD_COND_INITIALIZER,
         .error = error,
     };
-    enum rs_status status = rs_plan_make(job, pass->in_order, error, &running.plan);
+    enum rs_status status = running.workers ? run_tasks(&running, outcome) : rs_fail_memory(error);
+
+    free(running.workers);
+    return status;
+}
+
+enum rs_status rs_pass_run(struct rs_job *job, const struct rs_pass *pass, struct rs_error *error,
+                           struct rs_pass_outcome *outcome)
+{
+    struct rs_plan plan;
+    enum rs_status status = rs_plan_make(job, pass->in_order, error, &plan);
 
     *outcome = (struct rs_pass_outcome){.ranks = rs_roster_create()};
-    if (status == RS_OK)
-        status = running.workers && outcome->ranks ? run_tasks(&running, outcome)
-                                                   : rs_fail_memory(error);
+    if (status == RS_OK && outcome->ranks)
+        status = (job->team ? rs_team_read : rs_pass_read)(job, pass, &plan, error, outcome);
+    rs_table_sort(outcome->ranks, "rank");
+    if (status == RS_OK && rs_table_failed(outcome->ranks))
+        status = rs_fail_memory(error);
     if (status == RS_OK)
         status = rs_plan_holds(job, error, &outcome->holds);
     if (status == RS_OK && outcome->holds) {
         job->is_surveyed = true;
         status = rs_roster_check(job, outcome->ranks, error, &outcome->warnings);
     }
-    rs_plan_free(&running.plan);
-    free(running.workers);
+    rs_plan_free(&plan);
     return status;
 }
 

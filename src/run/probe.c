@@ -10,6 +10,7 @@ enum {
 
 struct probing {
     struct rs_job *job;
+    struct rs_share share;
     atomic_bool out_of_memory;
 };
 
@@ -46,6 +47,8 @@ static const char *examine(const struct rs_job *job, struct rs_job_file *file,
     const char *damage = rs_stream_damage(window->stream);
 
     file->compression = rs_stream_compression(window->stream);
+    if (job->team)
+        file->place.head_hash = rs_hash_bytes(head.bytes.data, head.bytes.size);
     if (rs_bytes_trim(head.bytes).size == 0 && head.is_whole) {
         *expected = promises_trace(job, file);
         return damage ? damage : "the file is empty";
@@ -65,7 +68,8 @@ static const char *examine(const struct rs_job *job, struct rs_job_file *file,
 static void probe_file(void *context, size_t index, size_t worker)
 {
     struct probing *probing = context;
-    struct rs_job_file *file = &probing->job->files.items[index];
+    struct rs_job_file *file =
+        &probing->job->files.items[probing->share.first + index * probing->share.step];
     struct rs_window window;
     struct rs_error error;
 
@@ -144,29 +148,36 @@ static void fill_sources(struct rs_job *job)
         if (!source->source.inputs) {
             source->source.inputs = RS_NEW(&job->arena, struct rs_input *, source->source.count);
             source->source.count = 0;
-            source->path_rank = rs_path_rank(file->input.file.path, file->root_size);
+            source->path_rank =
+                rs_path_rank(file->input.file.path + file->place.host_size, file->root_size);
             if (!source->source.inputs)
                 return;
         }
         source->source.inputs[source->source.count++] = &file->input;
         source->size_bytes += file->input.file.size_bytes;
         file->input.file.progress_bytes = &job->done_bytes;
+        file->input.file.spare_threads = &job->spare_threads;
     }
 }
 
-enum rs_status rs_job_probe(struct rs_job *job, struct rs_error *error)
+enum rs_status rs_job_probe(struct rs_job *job, struct rs_share share, struct rs_error *error)
 {
-    struct probing probing = {.job = job};
+    struct probing probing = {job, share};
+    size_t count = (job->files.count + share.step - 1 - share.first) / share.step;
 
-    rs_parallel_run(
-        &(struct rs_parallel){job->files.count, job->workers, probe_file, .context = &probing});
+    rs_parallel_run(&(struct rs_parallel){count, job->workers, probe_file, .context = &probing});
+    return probing.out_of_memory ? rs_fail_memory(error) : RS_OK;
+}
+
+enum rs_status rs_job_group(struct rs_job *job, struct rs_error *error)
+{
     for (const struct rs_reader *const *reader = job->readers; *reader; reader++)
         if ((*reader)->group)
             group_files(job, *reader);
     number_sources(job);
     if (!job->sources.failed)
         fill_sources(job);
-    if (probing.out_of_memory || job->sources.failed || job->arena.failed)
+    if (job->sources.failed || job->arena.failed)
         return rs_fail_memory(error);
     return RS_OK;
 }

@@ -74,8 +74,8 @@ def document(lines):
     return '{"first": [1, "]"], "traceEvents": [\n' + ",\n".join(lines) + '\n], "last": "end"}'
 
 
-def scan(path, scanner, window):
-    output = run(scanner, window, path, program=BUILD / "dump_records").stdout
+def scan(path, scanner, window, spare_threads=0):
+    output = run(scanner, window, path, spare_threads, program=BUILD / "dump_records").stdout
     return [json.loads(line) for line in output.split("\n")[:-1]]
 
 
@@ -98,6 +98,7 @@ def test_valid_documents_read_as_python_reads_them(tmp_path, seed):
     window = rng.choice([16, 100, 4096, 0])
     found = scan(path, "vector", window)
     assert found == scan(path, "scalar", window)
+    assert found == scan(path, rng.choice(["vector", "scalar"]), 2000, rng.choice([1, 3]))
     assert found[-2:] == [{"last": "end"}, {"broken": 0, "repaired": 0, "cut": 0}]
 
     for event, (*slots, ns) in zip(
@@ -124,6 +125,7 @@ def test_the_scanners_agree_on_damaged_documents(tmp_path, seed):
     path.write_bytes(data)
     window = rng.choice([64, 4096, 0])
     assert scan(path, "vector", window) == scan(path, "scalar", window)
+    assert scan(path, "vector", 1500, spare_threads=3) == scan(path, "scalar", 1500)
 
 
 @pytest.mark.parametrize("indent", [None, 2])

@@ -1,5 +1,5 @@
 /* tests/tools/dump_records.c: prints what a scanner finds in a file, a record a line.
- * Usage: dump_records scalar|vector WINDOW_SIZE FILE */
+ * Usage: dump_records scalar|vector WINDOW_SIZE FILE [SPARE_THREADS] */
 #include "base/json/scan.h"
 #include "base/json/write.h"
 
@@ -67,7 +67,7 @@ int main(int argc, char **argv)
     struct rs_output *out;
     struct rs_error error;
 
-    if (argc != 4 || rs_output_attach(STDOUT_FILENO, "standard output", &error, &out) != RS_OK)
+    if (argc < 4 || rs_output_attach(STDOUT_FILENO, "standard output", &error, &out) != RS_OK)
         return 2;
 
     struct rs_json_scan scan = {
@@ -81,7 +81,9 @@ int main(int argc, char **argv)
         .window_size = (size_t)rs_parse_int(rs_bytes_of(argv[2])),
     };
     struct rs_json_outcome outcome;
-    enum rs_status status = rs_json_scan_file(&(struct rs_file){argv[3]}, &scan, &error, &outcome);
+    atomic_int spare_threads = argc > 4 ? (int)rs_parse_int(rs_bytes_of(argv[4])) : 0;
+    struct rs_file file = {argv[3], .spare_threads = &spare_threads};
+    enum rs_status status = rs_json_scan_file(&file, &scan, &error, &outcome);
 
     rs_put_format(out, "{\"broken\": %lld, \"repaired\": %lld, \"cut\": %lld}\n",
                   (long long)outcome.broken.count, (long long)outcome.repaired.count,

@@ -2,6 +2,7 @@
 #include "base/json/scan.h"
 
 #include "base/json/predict.h"
+#include "base/json/prescan.h"
 #include "base/window.h"
 
 #include <inttypes.h>
@@ -36,7 +37,7 @@ static struct rs_json_cursor cursor_at(const struct scanner *scanner, const char
 
 static void index_window(struct scanner *scanner)
 {
-    if (scanner->status == RS_OK && scanner->predictor &&
+    if (scanner->status == RS_OK && scanner->predictor && !scanner->window.notes &&
         !rs_json_predictor_index(scanner->predictor, rs_window_bytes(&scanner->window)))
         scanner->status = rs_fail_memory(scanner->error);
 }
@@ -101,15 +102,22 @@ static enum rs_json_verdict scan_record_plainly(struct scanner *scanner)
     return rs_json_scan_record(&scanner->keys, bytes, false, &scanner->record);
 }
 
+static inline bool scan_record_quickly(struct scanner *scanner)
+{
+    if (scanner->window.notes)
+        return rs_json_notes_recall(scanner->window.notes, scanner->window.next, &scanner->record);
+    return scanner->predictor &&
+           rs_json_predictor_scan(scanner->predictor, scanner->window.next, &scanner->record) &&
+           *rs_bytes_end(scanner->record.text) == ',';
+}
+
 /* Scans the record at the window's position. INCOMPLETE means that the stream ends inside it. */
 static inline enum rs_json_verdict scan_record(struct scanner *scanner)
 {
     enum rs_json_verdict verdict;
 
     do {
-        if (scanner->predictor &&
-            rs_json_predictor_scan(scanner->predictor, scanner->window.next, &scanner->record) &&
-            *rs_bytes_end(scanner->record.text) == ',')
+        if (scan_record_quickly(scanner))
             return RS_JSON_WHOLE;
         verdict = scan_record_plainly(scanner);
     } while (verdict == RS_JSON_INCOMPLETE && refill(scanner));
@@ -388,10 +396,13 @@ enum rs_status rs_json_scan_file(const struct rs_file *file, const struct rs_jso
 {
     struct scanner scanner = {.scan = scan, .error = error};
     size_t window_size = scan->window_size ? scan->window_size : RS_WINDOW_SIZE;
+    struct rs_json_prescan prescan = {&scanner.keys, scan->scalar};
+    struct rs_block_study study = rs_json_prescan_study(&prescan);
 
     rs_json_keys_init(&scanner.keys, scan->schema);
     scanner.status = rs_window_open(&scanner.window, file, window_size, error);
     if (scanner.status == RS_OK) {
+        scanner.window.study = &study;
         scanner.predictor = scan->scalar ? NULL : rs_json_predictor_create(&scanner.keys);
         index_window(&scanner);
         scan_document(&scanner);

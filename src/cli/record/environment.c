@@ -1,6 +1,7 @@
 /* cli/record/environment.c: see environment.h. */
 #include "cli/record/environment.h"
 
+#include "base/installation.h"
 #include "cli/record/open_mpi.h"
 
 #include <dirent.h>
@@ -15,21 +16,6 @@
 #define MANIFEST_SUFFIX ".backend"
 
 /* ---- The back ends ---- */
-
-/* Beside the program in a build folder, and beside its bin/ once installed. */
-static const char *find_library_folder(struct rs_arena *arena)
-{
-    static const char *const places[] = {"lib/rankscope", "../lib/rankscope"};
-    char program[PATH_MAX], found[PATH_MAX];
-
-    if (!realpath("/proc/self/exe", program))
-        return NULL;
-    program[rs_path_name(program) - program] = '\0';
-    for (size_t i = 0; i < RS_COUNT(places); i++)
-        if (realpath(rs_arena_printf(arena, "%s%s", program, places[i]), found))
-            return rs_arena_printf(arena, "%s", found);
-    return NULL;
-}
 
 static bool list_has(const char *list, char separator, const char *item)
 {
@@ -79,7 +65,7 @@ enum rs_status rs_backends_find(struct rs_backends *backends, const char *wanted
     struct dirent **entries = NULL;
     const char *built = NULL;
 
-    backends->folder = find_library_folder(&backends->arena);
+    backends->folder = rs_library_folder(&backends->arena);
     if (!backends->folder)
         return rs_fail(error, RS_IO_ERROR,
                        "the recorder's libraries are missing: they belong in lib/rankscope/ beside "

@@ -1,9 +1,6 @@
 /* read/ascend/choose.c: picks, among a capture's files, the richest source of each fact. */
 #include "read/ascend/files.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 enum {
     HOST = RS_ASCEND_HAS_HOST,
     KERNELS = RS_ASCEND_HAS_KERNELS,
@@ -33,24 +30,6 @@ static bool is_better(const struct rs_input *later, const struct rs_input *best)
            !strstr(best->file.path, "ASCEND_PROFILER_OUTPUT/");
 }
 
-/* Whether a trace lacks its closing bracket. Of a compressed one that is not known. */
-static bool is_unfinished(const struct rs_input *trace)
-{
-    const struct rs_file *file = &trace->file;
-    char head[1] = "", tail[16];
-    int fd = file->has_fd ? -1 : open(file->path, O_RDONLY | O_CLOEXEC);
-
-    if (fd < 0)
-        return false;
-
-    ssize_t got = pread(fd, tail, sizeof tail, rs_max(file->size_bytes - (int)sizeof tail, 0));
-    bool is_plain = pread(fd, head, 1, 0) == 1 && head[0] == '[';
-
-    close(fd);
-    return is_plain && got > 0 &&
-           !rs_bytes_ends(rs_bytes_trim((struct rs_bytes){tail, (size_t)got}), "]");
-}
-
 /* Gives a fact to the first of `kinds` that is there. The list ends in RS_ASCEND_KINDS. */
 static void award(struct choice *choice, unsigned fact, const enum rs_ascend_kind *kinds)
 {
@@ -78,7 +57,7 @@ static void award_facts(struct choice *choice)
 
     /* Device events come late in a trace, so one that stops early may lack them. */
     if (choice->best[RS_ASCEND_TRACE] && (choice->best[second] || choice->best[third]) &&
-        is_unfinished(choice->best[RS_ASCEND_TRACE])) {
+        choice->best[RS_ASCEND_TRACE]->probe.is_unfinished) {
         first = RS_ASCEND_EXPORT;
         second = RS_ASCEND_KERNELS;
         third = RS_ASCEND_TRACE;

@@ -2,6 +2,8 @@
 #include "base/database.h"
 #include "read/ascend/table.h"
 
+#include <unistd.h>
+
 struct finding {
     enum rs_ascend_kind kind;
     int64_t rank;
@@ -173,6 +175,23 @@ static bool is_named_like_table(struct rs_bytes name)
     return false;
 }
 
+/* Whether a trace lacks its closing bracket. Of a compressed one that is not known. */
+static bool is_unfinished(const struct rs_file *file)
+{
+    char head[1] = "", tail[16];
+    int fd = -1;
+
+    if (!file || file->has_fd || rs_file_open(file, &(struct rs_error){0}, &fd) != RS_OK)
+        return false;
+
+    ssize_t got = pread(fd, tail, sizeof tail, rs_max(file->size_bytes - (int)sizeof tail, 0));
+    bool is_plain = pread(fd, head, 1, 0) == 1 && head[0] == '[';
+
+    close(fd);
+    return is_plain && got > 0 &&
+           !rs_bytes_ends(rs_bytes_trim((struct rs_bytes){tail, (size_t)got}), "]");
+}
+
 struct rs_probe_result rs_ascend_probe(const struct rs_head *head)
 {
     struct rs_bytes name = rs_bytes_of(rs_path_name(head->path)), text = rs_bytes_trim(head->bytes);
@@ -194,6 +213,7 @@ struct rs_probe_result rs_ascend_probe(const struct rs_head *head)
             .states_rank = rs_ascend_small(found.rank) != RS_NONE,
             .rank = rs_ascend_small(found.rank),
             .variant = (int)found.kind,
+            .is_unfinished = found.kind == RS_ASCEND_TRACE && is_unfinished(head->file),
         };
     if (promises_database || is_named_like_table(name))
         return (struct rs_probe_result){

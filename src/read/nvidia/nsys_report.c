@@ -91,6 +91,8 @@ enum rs_status rs_nsys_open_report(const struct rs_file *report, struct rs_error
 
     if (report->has_fd)
         return rs_fail(error, RS_BAD_INPUT, "nsys cannot read a report from a pipe; " ADVICE);
+    if (!rs_file_is_at_path(report))
+        return rs_fail(error, RS_BAD_INPUT, "nsys cannot read another node's report; " ADVICE);
 
     /* So that no name is taken for an option. */
     const char *path =

@@ -1,7 +1,6 @@
 /* read/recording/file.c: loads a recording and walks its records. */
 #include "read/recording/file.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -21,12 +20,13 @@ enum {
 /* Mapping leaves an unneeded trace unread, and lets a changing record be copied again at once. */
 static bool map_plain_file(const struct rs_file *file, struct rs_recording *recording)
 {
-    int fd = file->has_fd ? file->fd : open(file->path, O_RDONLY | O_CLOEXEC);
+    int fd = -1;
     struct rs_rec_header *header = &recording->header;
     struct stat status;
 
     /* The header first: a running process grows its file before it says so there. */
-    if (fd >= 0 && pread(fd, header, sizeof *header, 0) == sizeof *header &&
+    if (rs_file_open(file, &(struct rs_error){0}, &fd) == RS_OK &&
+        pread(fd, header, sizeof *header, 0) == sizeof *header &&
         memcmp(header->magic, RS_REC_MAGIC, sizeof header->magic) == 0 && fstat(fd, &status) == 0) {
         void *data = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_SHARED, fd, 0);
 
@@ -36,7 +36,7 @@ static bool map_plain_file(const struct rs_file *file, struct rs_recording *reco
             recording->is_mapped = true;
         }
     }
-    if (fd >= 0 && !file->has_fd)
+    if (fd >= 0)
         close(fd);
     if (recording->is_mapped && file->progress_bytes)
         *file->progress_bytes += file->size_bytes;

@@ -1,0 +1,40 @@
+/* run/schedule.h: the analyses that one read feeds, and their partial tables. */
+#ifndef RS_RUN_SCHEDULE_H
+#define RS_RUN_SCHEDULE_H
+
+#include "run/pass.h"
+
+enum {
+    RS_SCHEDULED_MAX = 32
+};
+
+struct rs_schedule {
+    const struct rs_settings *settings;
+    const struct rs_analysis *analyses[RS_SCHEDULED_MAX]; /* each after those it uses */
+    size_t count, workers;
+    unsigned needs;
+    struct rs_mapping *mappings; /* for each worker, one an analysis */
+};
+
+/* Adds an analysis and those it uses. */
+enum rs_status rs_schedule_add(struct rs_schedule *schedule, const struct rs_analysis *analysis,
+                               struct rs_error *error);
+
+/* `count` if it is not there. */
+size_t rs_schedule_position(const struct rs_schedule *schedule, const struct rs_analysis *analysis);
+
+/* How many partial tables the analysis at `position` has. */
+size_t rs_schedule_partials(const struct rs_schedule *schedule, size_t position);
+
+/* Gives each worker empty partial tables. */
+enum rs_status rs_schedule_start(struct rs_schedule *schedule, struct rs_error *error);
+
+/* The pass that maps each rank into them. */
+struct rs_pass rs_schedule_pass(struct rs_schedule *schedule);
+
+/* Moves all rows into the first worker's tables, so those of analysis i are in mappings[i]. */
+void rs_schedule_merge(struct rs_schedule *schedule);
+
+void rs_schedule_free(struct rs_schedule *schedule);
+
+#endif

@@ -1,0 +1,190 @@
+"""--mpi under real Open MPI and MPICH. A node with its own disk is a process with its own folder."""
+
+import gzip
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+import traces
+from harness import BUILD, PROGRAM, ROOT, run
+
+SEEDS = ROOT / "tests" / "fuzz" / "seeds"
+DDP = ROOT / "examples" / "ddp" / "traces"
+ABIS = ["openmpi", "mpich"]
+
+# One machine, shared memory and loopback only, more processes than cores, and perhaps root.
+ENVIRONMENT = {
+    **{name: value for name, value in os.environ.items() if name != "COLUMNS"},
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_rmaps_base_oversubscribe": "1",
+    "OMPI_MCA_hwloc_base_binding_policy": "none",
+    "OMPI_MCA_odls_base_sigkill_timeout": "0",
+    "OMPI_MCA_plm": "isolated",
+    "OMPI_MCA_btl": "self,vader",
+    "OMPI_MCA_btl_vader_single_copy_mechanism": "none",
+    "OMPI_MCA_pml": "ob1",
+    "OMPI_MCA_oob_tcp_if_include": "lo",
+    "OMPI_MCA_osc": "^ucx",
+    "UCX_TLS": "self,sm",
+    "HYDRA_IFACE": "lo",
+    "HYDRA_LAUNCHER": "fork",
+    "HWLOC_COMPONENTS": "-opencl,-pci,-gl",
+    "LSAN_OPTIONS": f"suppressions={Path(__file__).parent / 'mpi_leaks.supp'}:print_suppressions=0",
+}
+
+
+def launch(abi, *parts, stdin=b""):
+    """Runs a process for each (folder, arguments)."""
+    launcher = shutil.which(f"mpiexec.{abi}")
+    if not launcher or not (BUILD / f"lib/rankscope/librankscope-team-{abi}.so").exists():
+        pytest.skip(f"built without {abi}")
+    words = []
+    for folder, args in parts:
+        words += [":", "-n", 1, "-wdir", folder, PROGRAM.resolve(), *args, "--mpi"]
+    done = subprocess.run(
+        [launcher, *map(str, words[1:])],
+        input=stdin,
+        capture_output=True,
+        env=ENVIRONMENT,
+        timeout=120,
+    )
+    done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
+    assert "Sanitizer" not in done.stderr and "runtime error" not in done.stderr, done.stderr
+    return done
+
+
+def assert_as_alone(abi, nodes, whole, *args, status=0):
+    """Runs on `nodes`, and as one process in `whole`; returns the output."""
+    alone = run(*args, cwd=whole, status=status, program=PROGRAM.resolve())
+    team = launch(abi, *((node, args) for node in nodes))
+    assert team.stdout == alone.stdout
+    assert team.stderr == alone.stderr if status == 0 else alone.stderr in team.stderr
+    assert team.returncode == status
+    return alone.stdout
+
+
+def analyses():
+    """The registry's commands, so that a new one is tested without a word here."""
+    registry = (ROOT / "src/analyze/analysis.h").read_text().split("#define RS_ANALYSES(X)")[1]
+    names = re.findall(r"X\((\w+)\)", registry.split("clang-format on")[0])
+    return [name.replace("_", "-") for name in names]
+
+
+def scatter(whole, count):
+    """Deals the files of whole/in out to the folders of `count` nodes, in turn."""
+    nodes = [whole.parent / f"node{i}" for i in range(count)]
+    for i, path in enumerate(sorted(p for p in (whole / "in").rglob("*") if p.is_file())):
+        target = nodes[i % count] / path.relative_to(whole)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(path, target)
+    return nodes
+
+
+@pytest.fixture(scope="module")
+def mixed(tmp_path_factory):
+    """Real traces, a pipeline's log, counters and a hung recording, so every analysis has work."""
+    whole = tmp_path_factory.mktemp("mixed") / "whole"
+    shutil.copytree(DDP, whole / "in" / "ddp")
+    shutil.copytree(ROOT / "tests/record/version-1/hang", whole / "in" / "hang")
+    shutil.copy(SEEDS / "oplog/pipeline.csv", whole / "in")
+    shutil.copy(SEEDS / "counters/ncu-raw.csv", whole / "in" / "rank5.csv")
+    shutil.copy(SEEDS / "chrome/gpu.json", whole / "in")
+    return whole
+
+
+@pytest.fixture
+def whole(tmp_path):
+    (tmp_path / "whole" / "in").mkdir(parents=True)
+    return tmp_path / "whole"
+
+
+@pytest.mark.parametrize("name", analyses())
+def test_every_analysis_prints_what_one_process_prints(mixed, name):
+    abi = ABIS[analyses().index(name) % 2]
+    assert '"tables"' in assert_as_alone(abi, [mixed] * 4, mixed, name, "in", "--format", "json")
+
+
+@pytest.mark.parametrize("abi", ABIS)
+def test_bad_files_and_wrong_plans_end_normally(whole, abi):
+    for i in range(6):
+        late = {"distributedInfo": {"rank": i // 2}}
+        padding = [traces.op("x" * 70_000, 1, 1)]
+        traces.write(whole / f"in/{i}.json", [*padding, traces.kernel("k", 9, 5 + i)], late=late)
+    (whole / "in/rank7.json").write_text('{"traceEvents": [{"ph": "X", "na')
+    (whole / "in/rank8.json.gz").write_bytes(gzip.compress(b"{" * 99)[:20])
+    (whole / "in/rank9.json").symlink_to("gone")
+    output = assert_as_alone(abi, [whole] * 3, whole, "info", "in", "--format", "json")
+    assert output.count('"duplicate"') == 3 and output.count('"unreadable"') == 3
+
+
+@pytest.mark.parametrize(
+    ("args", "status"),
+    [(["absent"], 1), (["in/empty.json"], 1), (["in", "--ranks", "x"], 2)],
+    ids=["no-path", "no-trace", "usage"],
+)
+def test_a_failure_is_told_once_and_ends_the_job(whole, args, status):
+    (whole / "in/empty.json").touch()
+    assert_as_alone("mpich", [whole] * 3, whole, "tally", *args, status=status)
+
+
+def test_tables_longer_than_a_chunk(whole):
+    for rank in range(4):
+        events = [traces.kernel(f"{rank % 2}é{i:060}", 1 + i, 1) for i in range(5000)]
+        traces.write(whole / f"in/{rank}.json", events, rank=rank)
+    args = ["tally", "in", "--per-rank", "--format", "csv"]
+    assert assert_as_alone("openmpi", [whole] * 4, whole, *args).count("\n") == 20001
+
+
+@pytest.mark.parametrize("abi", ABIS)
+def test_files_on_each_nodes_disk(mixed, tmp_path, abi):
+    """Ranks span nodes here, and the leader's node has no such folder."""
+    nodes = [tmp_path, *scatter(mixed, 3)]
+    assert_as_alone(abi, [*nodes, nodes[1]], mixed, "summary", "in", "--format", "json")
+
+
+def test_a_timeline_of_files_on_other_nodes(whole, tmp_path):
+    shutil.copytree(DDP, whole / "in", dirs_exist_ok=True)
+    run("timeline", "in", "-o", tmp_path / "alone.pftrace", cwd=whole, program=PROGRAM.resolve())
+    args = ["timeline", "in", "-o", tmp_path / "team.pftrace"]
+    assert launch("openmpi", *((node, args) for node in scatter(whole, 3))).returncode == 0
+    assert (tmp_path / "team.pftrace").read_bytes() == (tmp_path / "alone.pftrace").read_bytes()
+
+
+def test_one_name_on_two_nodes_is_two_files_unless_they_are_copies(tmp_path):
+    for node, rank in enumerate([0, 1, 1]):
+        traces.write(tmp_path / f"{node}/in/t.json", [traces.kernel("k", 1, 2 + rank)], rank=rank)
+    args = ["info", "in", "--format", "csv"]
+    done = launch("mpich", *((tmp_path / str(node), args) for node in range(3)))
+    found = re.findall(r"#(\d):\./in/t\.json,(\w+),chrome,,\d+,(\d)", done.stdout)
+    assert (found, done.stderr) == ([("0", "used", "0"), ("1", "used", "1")], "")
+
+
+def test_standard_input_goes_to_the_leader(whole):
+    traces.write(whole / "in/t.json", [traces.kernel("k", 100, 2)], rank=1)
+    piped = traces.text([traces.kernel("k", 1, 3)], rank=0).encode()
+    args = ["tally", "-", "in", "--format", "csv"]
+    done = launch("openmpi", (whole, args), (whole, args), stdin=piped)
+    assert "kernel,k,5000,1,2," in done.stdout
+
+
+def test_different_paths_are_refused(whole):
+    done = launch("mpich", (whole, ["tally", "a.json"]), (whole, ["tally", "b.json"]))
+    assert done.returncode == 2 and "were given different paths" in done.stderr
+
+
+def test_without_a_launcher_it_reads_alone():
+    done = run("tally", DDP, "--mpi")
+    assert done.stdout == run("tally", DDP).stdout and "reads alone" in done.stderr
+
+
+def test_a_missing_library_is_named():
+    done = run("tally", DDP, "--mpi", env={"RANKSCOPE_MPI": "/absent/libmpi.so"}, status=1)
+    assert "RANKSCOPE_MPI: /absent/libmpi.so" in done.stderr
+
+
+def test_the_program_is_linked_to_no_mpi():
+    assert "libmpi" not in subprocess.check_output(["ldd", PROGRAM], text=True)
