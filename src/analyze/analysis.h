@@ -8,7 +8,7 @@
 
 enum {
     RS_PARTIALS_MAX = 6,
-    RS_USES_MAX = 8
+    RS_USES_MAX = 16
 };
 
 /* `map` runs on many threads, each with partial tables of its own. It only adds to them. */

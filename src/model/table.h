@@ -113,6 +113,7 @@ struct rs_table {
     size_t top;               /* rows a section by default; 0 for the usual number */
     bool is_findings;         /* numbered paragraphs, from the columns message and next */
     bool only_on_request;     /* shown only if asked for by name */
+    bool is_verbatim;         /* the user chose the columns: all are shown, even with no rows */
 
     RS_VEC(union rs_cell) cells;
     struct rs_strings strings;

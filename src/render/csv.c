@@ -35,7 +35,7 @@ static void put_cell(struct rs_output *out, union rs_cell cell, enum rs_type typ
 void rs_render_csv(struct rs_output *out, const struct rs_table *table)
 {
     for (size_t i = 0; i < table->column_count; i++) {
-        rs_put(out, table->columns[i].name);
+        put_text(out, table->columns[i].name);
         rs_put_char(out, i + 1 < table->column_count ? ',' : '\n');
     }
     for (size_t row = 0; row < table->row_count; row++) {

@@ -24,9 +24,9 @@ static void put_table(struct rs_output *out, const struct rs_table *table)
     for (size_t row = 0; row < table->row_count; row++) {
         rs_put(out, row ? ",\n   {" : "\n   {");
         for (size_t i = 0; i < table->column_count; i++) {
-            rs_put(out, i ? ", \"" : "\"");
-            rs_put(out, table->columns[i].name);
-            rs_put(out, "\": ");
+            rs_put(out, i ? ", " : "");
+            rs_put_json_text(out, table->columns[i].name);
+            rs_put(out, ": ");
             rs_put_json_cell(out, rs_table_row(table, row)[i], table->columns[i].type);
         }
         rs_put_char(out, '}');

@@ -95,13 +95,13 @@ static bool is_shown(const struct section *section, size_t index)
     for (size_t row = section->first; row < section->first + section->shown; row++)
         if (!rs_cell_is_null(rs_table_row(section->table, row)[index], column->type))
             return true;
-    return column->type == RS_DURATION;
+    return column->type == RS_DURATION || section->table->is_verbatim;
 }
 
 static void add_column(struct section *section, size_t index)
 {
     const struct rs_column *column = &section->table->columns[index];
-    size_t width = strlen(column->label);
+    size_t width = rs_text_width(rs_safe_text(column->label, "", &section->arena));
 
     for (size_t row = section->first; row < section->first + section->shown; row++) {
         size_t cell_width = rs_text_width(
@@ -147,7 +147,7 @@ static void put_line(const struct page *page, struct section *section, const uni
         const struct rs_column *column = &section->table->columns[section->columns[i]];
         const char *text = cells ? cell_text(cells[section->columns[i]], column, section->widths[i],
                                              &section->arena)
-                                 : column->label;
+                                 : rs_safe_text(column->label, "", &section->arena);
         size_t width = rs_text_width(text);
         size_t padding = section->widths[i] > width ? section->widths[i] - width : 0;
         bool is_left = rs_type_is_text(column->type) && column->type != RS_NUMERAL;
@@ -291,6 +291,8 @@ void rs_render_text(struct rs_output *out, const struct rs_result *result,
             continue;
         if (table->is_findings)
             put_findings(&page, table);
+        else if (table->is_verbatim)
+            put_section(&page, table, 0, table->row_count);
         else
             put_sections(&page, table);
     }
