@@ -7,7 +7,7 @@
 /* The commands with code of their own. Every other analysis is a command as it stands. */
 #define COMMANDS(X) \
     X(matrix)       \
-    X(sql) X(pipeline) X(counters) X(timeline) X(record) X(comscribe) X(iprof) X(msprof) X(pipeviz)
+    X(diff) X(sql) X(pipeline) X(counters) X(timeline) X(record) X(comscribe) X(iprof) X(msprof) X(pipeviz)
 
 #define DECLARE(name) extern const struct rs_command rs_command_##name;
 COMMANDS(DECLARE)

@@ -127,8 +127,9 @@ static enum rs_status abbreviate(struct rs_sql *sql, const char *name, struct rs
     if (!found || also)
         return refuse_table(
             name, also ? rs_arena_printf(arena, "%s or %s", found, also) : suggestion.best, error);
-    return rs_sql_execute(sql, error, "CREATE TEMP VIEW \"%w\" AS SELECT * FROM \"%w\"", name,
-                          found);
+    /* It exists if the statement looks for it in another schema. */
+    status = rs_sql_execute(sql, error, "CREATE TEMP VIEW \"%w\" AS SELECT * FROM \"%w\"", name, found);
+    return status == RS_IO_ERROR ? refuse_table(name, found, error) : status;
 }
 
 /* Makes some progress towards a table of this name, or fails. */
@@ -186,7 +187,6 @@ static enum rs_status prepare(struct rs_sql *sql, const char *text, struct rs_er
 
         if (rs_bytes_starts(name, "main."))
             name = rs_bytes_after(name, "main.");
-        /* The second time round, a view of an abbreviation exists, and making it again fails. */
         status = name.size ? provide(sql, rs_arena_copy(&arena, name), text, &arena, error)
                            : refuse_statement(sql, text, error);
     }

@@ -1,0 +1,29 @@
+/* analyze/diff/diff.h: two runs compared: each is reduced to a profile, and those are compared. */
+#ifndef RS_ANALYZE_DIFF_DIFF_H
+#define RS_ANALYZE_DIFF_DIFF_H
+
+#include "analyze/analysis.h"
+
+/* Gives `steps` (analyze/step_times.h), `ranks`, and `names`: time and calls by domain, name and
+ * step, summed over the ranks and sorted so. A null step holds what no step can be told for. */
+extern const struct rs_analysis rs_analysis_profile;
+
+enum rs_profile_column {
+    RS_PROFILE_DOMAIN,
+    RS_PROFILE_NAME,
+    RS_PROFILE_STEP,
+    RS_PROFILE_TOTAL,
+    RS_PROFILE_CALLS
+};
+
+struct rs_diff_side {
+    const char *label; /* what the user calls it */
+    struct rs_result profile;
+};
+
+/* Gives the tables `diff`, whose first row is the step's time, and `names`. Fails if the runs
+ * cannot be compared. Free `result` whatever the status. */
+enum rs_status rs_diff_compare(const struct rs_diff_side sides[2], struct rs_error *error,
+                               struct rs_result *result);
+
+#endif

@@ -1,0 +1,172 @@
+/* analyze/diff/profile.c: one run's time by name and step. */
+#include "analyze/diff/diff.h"
+#include "analyze/domains.h"
+#include "analyze/step_times.h"
+#include "base/sort.h"
+
+/* One partial holds the ranks that have steps, and one those that have none. */
+enum {
+    STEPPED,
+    WHOLE
+};
+
+static const struct rs_schema names = {
+    "names",
+    (const struct rs_column[]){
+        {"domain", RS_INT, .fold = RS_KEY},
+        {"name", RS_TEXT, .fold = RS_KEY},
+        {"step", RS_INT, .fold = RS_KEY},
+        {"total_ns", RS_DURATION, .fold = RS_SUM},
+        {"calls", RS_COUNTED, .fold = RS_SUM},
+        {0},
+    },
+};
+
+/* A name's events of one step mostly come together, so they are summed before the table is. */
+struct run {
+    int32_t step;
+    bool has_events, is_step_mark;
+    int64_t total_ns, calls;
+};
+
+struct summing {
+    const struct rs_rank *rank;
+    struct rs_table *table;
+    unsigned domains;
+    struct run (*runs)[RS_DOMAIN_NONE]; /* by name */
+};
+
+static void flush(const struct summing *summing, uint32_t name, enum rs_domain domain)
+{
+    struct run *run = &summing->runs[name][domain];
+
+    if (run->calls != 0 && summing->domains & 1u << domain && !run->is_step_mark)
+        rs_table_add(summing->table,
+                     RS_ROW(rs_int(domain),
+                            rs_text(rs_strings_get(&summing->rank->strings, name).data),
+                            rs_id(run->step), rs_int(run->total_ns), rs_int(run->calls)));
+    run->total_ns = run->calls = 0;
+}
+
+/* A step's own mark has the step's number in its name, so it would always be added or gone. */
+static bool find_step_marks(const struct summing *summing)
+{
+    const struct rs_rank *rank = summing->rank;
+    const struct rs_events *events = &rank->events;
+    rs_keys steps = {0};
+
+    for (size_t i = 0; i < rank->steps.count; i++)
+        RS_PUSH(&steps,
+                (struct rs_key){rank->steps.items[i].start_ns, rank->steps.items[i].end_ns});
+    rs_keys_sort(&steps);
+    for (size_t i = 0; i < events->count && steps.count > 0; i++) {
+        const struct rs_key *step =
+            events->kind[i] == RS_KIND_ANNOTATION
+                ? rs_keys_last_up_to(&steps, events->start_ns[i], rs_events_end_ns(events, i))
+                : NULL;
+
+        if (step && step->minor == rs_events_end_ns(events, i))
+            summing->runs[events->name[i]][RS_DOMAIN_ANNOTATION].is_step_mark = true;
+    }
+
+    bool is_whole = !steps.failed;
+    RS_VEC_FREE(&steps);
+    return is_whole;
+}
+
+static void sum_events(const struct summing *summing)
+{
+    const struct rs_events *events = &summing->rank->events;
+
+    for (size_t i = 0; i < events->count; i++) {
+        enum rs_domain domain = rs_kind_domain(events->kind[i]);
+
+        if (domain == RS_DOMAIN_NONE)
+            continue;
+
+        struct run *run = &summing->runs[events->name[i]][domain];
+        run->has_events = true;
+        if (events->step[i] == RS_NO_STEP)
+            continue;
+        if (run->step != events->step[i])
+            flush(summing, events->name[i], domain);
+        run->step = events->step[i];
+        run->total_ns = rs_add(run->total_ns, events->dur_ns[i]);
+        run->calls++;
+    }
+}
+
+static void sum_totals(const struct summing *summing)
+{
+    for (size_t i = 0; i < summing->rank->totals.count; i++) {
+        const struct rs_total *total = &summing->rank->totals.items[i];
+        enum rs_domain domain = rs_kind_domain(total->kind);
+
+        if (domain == RS_DOMAIN_NONE || summing->runs[total->name][domain].has_events)
+            continue;
+
+        struct run *run = &summing->runs[total->name][domain];
+        run->step = RS_NO_STEP;
+        run->total_ns = total->total_ns;
+        run->calls = total->calls;
+        flush(summing, total->name, domain);
+    }
+}
+
+static enum rs_status profile_map(const struct rs_rank *rank, struct rs_mapping *mapping,
+                                  struct rs_error *error)
+{
+    bool per_step = rs_has_step_times(rank, mapping->settings);
+    size_t limit = rs_strings_limit(&rank->strings);
+    struct summing summing = {rank, mapping->partials[per_step ? STEPPED : WHOLE], 0,
+                              calloc(limit, sizeof *summing.runs)};
+    enum rs_status status = rs_domains_parse(mapping->settings, error, &summing.domains);
+
+    if (!summing.runs || !find_step_marks(&summing)) {
+        free(summing.runs);
+        return rs_fail_memory(error);
+    }
+    if (per_step)
+        sum_events(&summing);
+    sum_totals(&summing);
+    for (uint32_t name = 0; name < limit; name++)
+        for (enum rs_domain domain = 0; domain < RS_DOMAIN_NONE; domain++)
+            flush(&summing, name, domain);
+    free(summing.runs);
+    return status;
+}
+
+static enum rs_status profile_prepare(const struct rs_settings *settings, struct rs_error *error,
+                                      unsigned *needs)
+{
+    unsigned domains = 0;
+    enum rs_status status = rs_domains_parse(settings, error, &domains);
+
+    *needs |= domains & 1u << RS_DOMAIN_PYTHON ? RS_NEED_PYTHON : 0;
+    return status;
+}
+
+static enum rs_status profile_finish(struct rs_finishing *finishing, struct rs_error *error)
+{
+    struct rs_result *result = finishing->result;
+    const struct rs_table *steps = rs_result_copy(result, finishing->used[0]->tables.items[0]);
+
+    if (!steps)
+        return rs_fail_memory(error);
+
+    bool has_steps = steps->row_count > 0 && rs_table_get(steps, 0, "step").number != RS_UNKNOWN;
+    rs_table_sort(rs_result_adopt(result, &finishing->partials[has_steps ? STEPPED : WHOLE]),
+                  "domain,name,step");
+    rs_result_copy(result, finishing->ranks);
+    return RS_OK;
+}
+
+const struct rs_analysis rs_analysis_profile = {
+    .name = "profile",
+    .uses = {&rs_analysis_step_times},
+    .partials = {&names, &names},
+    .needs = RS_FACET_TOTALS | RS_NEED_STEPS,
+    .prepare = profile_prepare,
+    .map = profile_map,
+    .finish = profile_finish,
+};

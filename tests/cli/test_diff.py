@@ -1,0 +1,153 @@
+"""rankscope diff."""
+
+import math
+import statistics
+
+import pytest
+import traces
+from harness import ROOT, pick, result, rows, run, tables
+from traces import kernel, launch, op, step
+
+
+def write_run(folder, kernels, ranks=1, first_step=1, marks=True, host_us=None, with_ops=True):
+    """`kernels` has each name's time in each step; they run back to back."""
+    for rank in range(ranks):
+        events, now = [], 0
+        for i, times in enumerate(zip(*kernels.values(), strict=True)):
+            length = host_us or sum(times) + 10
+            events += [step(first_step + i, now, length)] if marks else []
+            events += [op("aten::mm", now + 1, 5)] if with_ops else []
+            start = now + 10
+            for name, time in zip(kernels, times, strict=True):
+                if time:
+                    number = len(events) + 1
+                    events += [launch(now + 2, number), kernel(name, start, time, correlation=number)]
+                start += time
+            now += sum(times) + 20
+        traces.write(folder / f"rank{rank}.json", events, rank=rank, world=ranks)
+    return folder
+
+
+def by(table, key):
+    return {row[key]: row for row in table}
+
+
+def test_names_come_in_order_of_effect_whatever_the_ranks_and_steps(tmp_path):
+    before = {"gemm": [100] * 3, "old": [30] * 3, "norm": [50] * 3, "k10": [5] * 3, "k9": [5] * 3}
+    after = {"gemm": [160] * 5, "new": [20] * 5, "norm": [10] * 5, "k10": [5] * 5}
+    a = write_run(tmp_path / "a", before, ranks=2)
+    b = write_run(tmp_path / "b", after, ranks=3, first_step=40)
+    found = tables("diff", a, b)
+    kernels = [row for row in found["names"] if row["domain"] == "kernel"]
+    assert pick(kernels, "name", "change_ns", "verdict", "a_calls", "b_calls") == [
+        ("gemm", 60_000, "slower", 1, 1),
+        ("norm", -40_000, "faster", 1, 1),
+        ("old", -30_000, "gone", 1, 0),
+        ("new", 20_000, "added", 0, 1),
+        ("k9", -5000, "gone", 1, 0),
+        ("k10", 0, "same", 1, 1),
+    ]
+    assert not any("ProfilerStep" in row["name"] for row in found["names"])
+    assert pick(found["diff"][:3], "measure", "a_ns", "b_ns", "verdict") == [
+        ("step", 200_000, 205_000, "slower"),
+        ("span", 190_000, 195_000, "more"),
+        ("compute", 190_000, 195_000, "more"),
+    ]
+    assert result("diff", a, b, "-j", 1) == result("diff", a, b, "-j", 3)
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "t"),
+    [
+        ([100, 120], [105, 125], 4.3027),
+        ([100, 110, 120], [105, 115, 125], 2.7764),
+        ([100, 120] * 3, [105, 125] * 3, 2.2281),
+        ([100, 120] * 8, [150, 170] * 8, 2.0423),
+        ([100, 0, 100], [200, 200, 200], 4.3027),
+    ],
+)
+def test_noise_is_welchs_interval(tmp_path, before, after, t):
+    a = write_run(tmp_path / "a", {"k": before, "other": [1] * len(before)})
+    b = write_run(tmp_path / "b", {"k": after, "other": [1] * len(after)})
+    row = by(tables("diff", a, b)["names"], "name")["k"]
+    error = math.sqrt(sum(statistics.variance(side) / len(side) for side in (before, after)))
+    assert row["noise_ns"] == pytest.approx(1000 * t * error, rel=1e-3)
+    assert row["verdict"] == ("slower" if after[0] == 150 else "noise")
+
+
+def test_single_steps_have_no_noise_of_their_own(tmp_path):
+    one = write_run(tmp_path / "one", {"k": [100]})
+    other = write_run(tmp_path / "other", {"k": [101]})
+    many = write_run(tmp_path / "many", {"k": [90, 110, 103]})
+    assert pick(rows("diff", one, other), "noise_ns", "verdict")[0] == (None, "slower")
+    assert "Noise is unknown" in run("diff", one, other).stdout
+    assert rows("diff", one, many)[0]["verdict"] == "noise"
+
+
+def test_fail_over(tmp_path):
+    a = write_run(tmp_path / "a", {"k": [90, 90]})
+    b = write_run(tmp_path / "b", {"k": [95, 95]})
+    run("diff", a, b, "--fail-over", "5%")
+    run("diff", b, a, "--fail-over", "0%")
+    done = run("diff", a, b, "--fail-over", "4.9 %", status=3)
+    assert "5.0% longer" in done.stdout and "over the limit of 4.9%" in done.stderr
+
+
+def test_a_step_lasts_until_its_kernels_end(tmp_path):
+    a = write_run(tmp_path / "a", {"k": [100, 100]}, host_us=8)
+    b = write_run(tmp_path / "b", {"k": [200, 200]}, host_us=8)
+    assert rows("diff", a, b)[0]["change_ratio"] == 1
+
+
+def test_two_ranks_or_two_stretches_of_one_run(tmp_path):
+    example = ROOT / "examples/ddp/traces"
+    found = by(rows("diff", example, "--ranks", "0,2"), "measure")
+    assert pick([found["idle"], found["exposed_comm"]], "verdict") == ["more", "less"]
+    assert found == by(rows("diff", example, "--ranks-a", 0, "--ranks-b", 2), "measure")
+    job = write_run(tmp_path, {"k": [10, 10, 30, 50]})
+    assert rows("diff", job, "--steps", "1-2", "--steps-b", "3-")[2]["change_ns"] == 30_000
+
+
+def test_an_operation_log_against_a_trace(tmp_path):
+    log = tmp_path / "log.csv"
+    log.write_text("rank,step,op,start_us,duration_us\n0,1,F,0,100\n0,2,F,200,100\n")
+    found = result("diff", log, write_run(tmp_path / "b", {"k": [140, 140]}, with_ops=False))
+    assert pick(found["tables"]["diff"], "measure", "change_ns") == [("step", 50_000)]
+    assert found["tables"]["names"] == []
+    assert "Only B has device events" in " ".join(found["notes"])
+
+
+def test_runs_without_steps_are_compared_whole(tmp_path):
+    a = write_run(tmp_path / "a", {"k": [10, 10]})
+    b = write_run(tmp_path / "b", {"k": [20, 20]}, marks=False)
+    assert "--whole" in run("diff", a, b, status=1).stderr
+    assert by(tables("diff", a, b, "--whole")["names"], "name")["k"]["change_ns"] == 20_000
+    recording = ROOT / "tests/record/version-1/wildcards"
+    assert by(tables("diff", recording, "--ranks", "0,1")["names"], "name")["MPI_Send"]["a_calls"] == 12
+
+
+def test_a_cut_run_is_warned_of(tmp_path):
+    a = write_run(tmp_path / "a", {"k": [10] * 4})
+    cut = tmp_path / "cut.json"
+    cut.write_text((a / "rank0.json").read_text()[:-200])
+    assert "B is cut off" in run("diff", a, cut, "--strict", status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "message"),
+    [
+        (["a"], 2, "give a second run"),
+        (["a", "--ranks", "0-"], 2, "give a second run"),
+        (["a", "a", "a"], 2, "give two runs"),
+        (["a", "a", "--fail-over", "5"], 2, "a percentage like 5%"),
+        (["a", "a", "--fail-over", "-5%"], 2, "a percentage like 5%"),
+        (["a", "absent"], 1, "B: absent"),
+        (["a", "empty.json"], 1, "empty.json"),
+        (["a", "--ranks", "0,7"], 1, "B: "),
+        (["empty.json", "a", "-o", "a/rank0.json"], 2, "one of the inputs"),
+    ],
+)
+def test_refusals(tmp_path, arguments, status, message):
+    write_run(tmp_path / "a", {"k": [10]})
+    traces.write(tmp_path / "empty.json", [])
+    assert message in run("diff", *arguments, status=status, cwd=tmp_path).stderr

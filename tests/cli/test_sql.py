@@ -1,0 +1,188 @@
+"""rankscope sql."""
+
+import csv
+import io
+import random
+import re
+import sqlite3
+
+import pytest
+import traces
+from harness import ROOT, pick, result, rows, run, tables
+from traces import annotation, copy, kernel, launch, op, step
+
+EXAMPLE = ROOT / "examples/ddp/traces"
+
+
+@pytest.fixture
+def job(tmp_path):
+    for rank in range(3):
+        events = [
+            step(1, 0, 100),
+            annotation("forward", 1, 20),
+            op("aten::mm", 2, 10, args=traces.shapes([8, 16])),
+            launch(3, 1),
+            launch(30, 2, "cudaMemcpyAsync"),
+            kernel("gemm", 120, 10 + rank, correlation=1),
+            copy("Memcpy HtoD", 140, 4, 8000, correlation=2),
+            traces.event("python_function", "train.py(3): main", 0, 90),
+        ]
+        traces.write(tmp_path / f"job/rank{rank}.json", events, rank=rank, world=3)
+    return tmp_path / "job"
+
+
+def ask(path, query, *options):
+    return [tuple(row.values()) for row in rows("sql", path, "-e", query, *options)]
+
+
+def test_an_event_has_every_column(job):
+    [row] = rows("sql", job, "-e", "SELECT * FROM events WHERE name = 'gemm' AND rank = 2")
+    assert pick([row], "device", "track_id", "domain", "is_comm") == [(0, 7, "kernel", 0)]
+    assert pick([row], "start_ns", "dur_ns", "end_ns", "step") == [(120_000, 12_000, 132_000, 1)]
+    assert ask(job, f"SELECT rank, name FROM events WHERE id = {row['launch_id']}") == [
+        (2, "cudaLaunchKernel")
+    ]
+    assert ask(job, "SELECT DISTINCT shapes, types FROM events WHERE domain = 'op'") == [
+        ("[[8,16]]", '["float"]')
+    ]
+
+
+def test_a_later_statement_may_need_more_columns(job):
+    found = tables("sql", job, "-e", "SELECT count(*) n FROM events; SELECT sum(bytes) n FROM events")
+    assert found == {"sql": [{"n": 21}], "sql_2": [{"n": 24000}]}
+
+
+def test_python_frames_come_on_request(job):
+    query = "SELECT count(*) FROM events WHERE domain = 'python'"
+    assert (ask(job, query), ask(job, query, "--python")) == ([(0,)], [(3,)])
+
+
+def test_every_table_equals_its_commands(tmp_path):
+    """Also for analyses that are added later: --help lists them."""
+    run("sql", EXAMPLE, "--export", tmp_path / "all.sqlite")
+    database = sqlite3.connect(tmp_path / "all.sqlite")
+    names = {name for (name,) in database.execute("SELECT name FROM sqlite_master")}
+    commands = re.findall(r"^  ([a-z-]+)  ", run("--help").stdout.split("Formats")[0], re.M)
+    analyses = [name for name in commands if name.replace("-", "_") in names]
+    assert {"summary", "tally", "breakdown", "matrix", "pipeline", "info"} <= set(analyses)
+    for analysis in analyses:
+        for i, (table, expected) in enumerate(tables(analysis, EXAMPLE).items()):
+            name = (f"{analysis}_{table}" if i else analysis).replace("-", "_")
+            stored = database.execute(f"SELECT * FROM {name}").fetchall()
+            assert stored == [tuple(row.values()) for row in expected], name
+    assert set(pick(tables("sql", EXAMPLE, "--schema")["schema"], "table")) == names - {
+        "events_by_id"
+    }
+
+
+def test_narrowed_scans_give_what_sqlite_alone_gives(tmp_path):
+    run("sql", EXAMPLE, "--export", tmp_path / "all.sqlite")
+    database = sqlite3.connect(tmp_path / "all.sqlite")
+    events = database.execute("SELECT id, rank, start_ns, end_ns, name FROM events").fetchall()
+    chance = random.Random(1)
+    queries = []
+    for _ in range(200):
+        number, rank, start, end, name = chance.choice(events)
+        conditions = [
+            *(f"id = {value}" for value in (number, -1, 10**12, f"{number}.0", "NULL")),
+            *(f"rank = {value}" for value in (rank, rank, f"'{rank}'", 9)),
+            *(f"start_ns {relation} {start}" for relation in ("<", "<=", ">", ">=", "=")),
+            f"start_ns > {start}.5",
+            f"end_ns <= {end}",
+            f"name = '{name}'",
+            f"name = '{name.upper()}' COLLATE NOCASE",
+            "name IN ('aten::mm', 'aten::t', '')",
+            "domain = 'op'",
+            "(domain = 'annotation' OR rank = 1)",
+        ]
+        where = " AND ".join(chance.sample(conditions, chance.randint(1, 3)))
+        queries.append(f"SELECT count(*), sum(id) FROM events WHERE {where}")
+    answers = tables("sql", EXAMPLE, "-e", ";".join(queries)).values()
+    for query, [answer] in zip(queries, answers, strict=True):
+        assert tuple(answer.values()) == database.execute(query).fetchone(), query
+
+
+def test_only_the_named_analyses_run(job):
+    assert not any("pipeline" in n for n in result("sql", job, "-e", "SELECT * FROM tally")["notes"])
+    made = "SELECT 'from pipeline' FROM tally /* join matrix */; SELECT name FROM sqlite_master"
+    assert {name.split("_")[0] for name in pick(tables("sql", job, "-e", made)["sql_2"], "name")} == {
+        "tally"
+    }
+
+
+def test_tables_join_and_take_options(job):
+    query = "SELECT b.step, sum(r.events) FROM breakdown b, info_ranks r WHERE b.rank = r.rank"
+    assert ask(job, query, "--set", "per-step")[0][0] == 1
+    assert ask(job, "SELECT count(*) FROM devices") == [(3,)]
+
+
+def test_the_queries_of_the_manual(job):
+    queries = re.findall(r"```sql\n(.*?)```", (ROOT / "docs/sql.md").read_text(), re.S)
+    spread, gaps, annotated, copies, hosts = (ask(job, query) for query in queries)
+    assert spread == [("gemm", 2000, 12000)]
+    assert gaps[0] == (0, 1, "Memcpy HtoD", 10000)
+    assert set(annotated) == {("ProfilerStep#1", 33000), ("forward", 33000)}
+    assert copies == [("Memcpy HtoD", 3, 24000, 2)]
+    assert hosts == [(None, 3, 37.5)]
+
+
+def test_values_and_headings_stay_what_they_are(job):
+    query = """SELECT 9223372036854775807 AS "a""b", -9223372036854775807 - 1 AS low, 0.1 + 0.2,
+               x'00ff' AS x, 1e999 AS x, round(1.25, 1) AS "=1,\x1b" """
+    assert rows("sql", job, "-e", query) == [
+        {'a"b': 2**63 - 1, "low": -(2**63), "0.1 + 0.2": 0.1 + 0.2, "x": "00FF", "x_2": None}
+        | {"=1,\x1b": 1.3}
+    ]
+    header, _ = csv.reader(io.StringIO(run("sql", job, "-e", query, "--format", "csv").stdout))
+    assert (header[0], header[-1]) == ('a"b', "'=1,\\x1b")
+    assert "\x1b" not in run("sql", job, "-e", query).stdout
+    assert ask(job, "VALUES (1, 1), (2.5, 'x'), (NULL, NULL)") == [(1, "1"), (2.5, "x"), (None, None)]
+
+
+def test_text_has_units_and_shows_an_empty_answer(job):
+    shown = run("sql", job, "-e", "SELECT dur_ns, bytes FROM events WHERE domain = 'copy'").stdout
+    assert "4.00 us  8.00 kB" in shown
+    assert run("sql", job, "-e", "SELECT rank FROM events WHERE 0").stdout == "rank\n"
+
+
+@pytest.mark.parametrize(
+    ("options", "status", "message"),
+    [
+        ([], 2, "give -e QUERY"),
+        (["-e", "SELEC 1"], 2, "syntax error"),
+        (["-e", "SELECT 'open"], 2, "unrecognized token"),
+        (["-e", "SELECT dur FROM events"], 2, "no such column: dur"),
+        (["-e", "SELECT * FROM evnts"], 2, "did you mean events?"),
+        (["-e", "SELECT * FROM pipeline_gant"], 2, "did you mean pipeline_gantt?"),
+        (["-e", "SELECT * FROM nothing_like_it"], 2, "--schema lists the tables"),
+        (["-e", "SELECT * FROM main.devices"], 2, "no such table"),
+        (["-e", "DELETE FROM events"], 2, "may not be modified"),
+        (["-e", " ; -- nothing"], 2, "no statement gives rows"),
+        (["-e", "SELECT * FROM events a, events b, events c"], 2, "48 columns"),
+        (["-e", "SELECT sum(9223372036854775807) FROM events"], 1, "integer overflow"),
+        (["-e", "SELECT 1", "--set", "per-stop"], 2, "no analysis has an option 'per-stop'"),
+        (["-e", "SELECT 1", "--set", "kind"], 2, "needs a value"),
+        (["--export", "."], 2, "regular file"),
+        (["--export", "absent/a.sqlite"], 1, "absent/a.sqlite: cannot create it"),
+        (["--export", "rank0.json"], 2, "one of the inputs"),
+    ],
+)
+def test_refusals(job, options, status, message):
+    done = run("sql", job, *options, status=status, cwd=job)
+    assert message in done.stderr
+    assert done.stdout == ""
+    assert len(list(job.iterdir())) == 3
+
+
+def test_export_replaces_a_file_and_keeps_the_users_tables(job):
+    target = job / "file:it's.sqlite"
+    for _ in range(2):
+        run("sql", ".", "-e", "CREATE TABLE mine AS SELECT 7", "--export", target.name, cwd=job)
+    assert sqlite3.connect(target).execute("SELECT * FROM mine").fetchall() == [(7,)]
+
+
+def test_a_pipe_can_be_read_for_events_and_tables(job):
+    query = "SELECT count(*) FROM events JOIN tally USING (name)"
+    assert rows("sql", "-", "-e", query, stdin=(job / "rank0.json").read_bytes()) == [
+        {"count(*)": 7}
+    ]
