@@ -142,9 +142,9 @@ static void add_shares(struct rs_table *sums, const struct rs_table *rows, size_
 {
     for (size_t i = 0; i < RS_COUNT(shares); i++)
         if (number(rows, row, shares[i]) != RS_UNKNOWN)
-            rs_table_add(sums, RS_ROW(rs_table_get(rows, row, "step"), rs_int(on_device),
-                                      rs_int((int64_t)i), rs_int(1),
-                                      rs_table_get(rows, row, shares[i])));
+            rs_table_add(sums,
+                         RS_ROW(rs_table_get(rows, row, "step"), rs_int(on_device),
+                                rs_int((int64_t)i), rs_int(1), rs_table_get(rows, row, shares[i])));
 }
 
 static enum rs_status step_times_map(const struct rs_rank *rank, struct rs_mapping *mapping,

@@ -77,7 +77,8 @@ enum rs_status rs_event_store_load(struct rs_event_store *store, struct rs_job *
     rs_event_store_free(store);
     *store = (struct rs_event_store){
         .events.needs = needs, .is_loaded = true, .is_wanted = true, .wanted_needs = needs};
-    return rs_job_visit(job, &(struct rs_visit){.needs = needs, .visit = take_rank, .context = store},
+    return rs_job_visit(job,
+                        &(struct rs_visit){.needs = needs, .visit = take_rank, .context = store},
                         error, warnings);
 }
 

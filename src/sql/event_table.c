@@ -241,8 +241,8 @@ static int filter(sqlite3_vtab_cursor *base, int plan, const char *unused, int c
     int code = SQLITE_OK;
 
     (void)unused, (void)count;
-    *cursor = (struct cursor){*base,      cursor->store, RS_UNKNOWN, RS_UNKNOWN,
-                              RS_UNKNOWN, RS_UNKNOWN,    ~0u};
+    *cursor =
+        (struct cursor){*base, cursor->store, RS_UNKNOWN, RS_UNKNOWN, RS_UNKNOWN, RS_UNKNOWN, ~0u};
     for (enum limit limit = 0; limit < LIMITS; limit++) {
         if (!(plan >> limit & 1))
             continue;

@@ -81,8 +81,9 @@ static enum rs_status copy_tables(struct rs_sql *sql, const names *tables, const
         sql, error, "ATTACH %Q AS export; PRAGMA export.journal_mode = OFF; BEGIN", file);
 
     for (size_t i = 0; i < tables->count && status == RS_OK; i++)
-        status = rs_sql_execute(sql, error, "CREATE TABLE export.\"%w\" AS SELECT * FROM main.\"%w\"",
-                                tables->items[i], tables->items[i]);
+        status =
+            rs_sql_execute(sql, error, "CREATE TABLE export.\"%w\" AS SELECT * FROM main.\"%w\"",
+                           tables->items[i], tables->items[i]);
     if (status == RS_OK)
         status = rs_sql_execute(sql, error,
                                 "CREATE UNIQUE INDEX export.events_by_id ON events(id); COMMIT; "
@@ -126,9 +127,9 @@ enum rs_status rs_sql_export(struct rs_sql *sql, const char *path, struct rs_err
     sql->events.is_wanted = true;
     sql->events.wanted_needs |= RS_NEED_STEPS | RS_NEED_LAUNCHES | RS_NEED_BYTES | RS_NEED_SHAPES;
     if (status == RS_OK)
-        status = rs_event_store_load(&sql->events, sql->job,
-                                     rs_settings_has(sql->settings, "python"), error,
-                                     &sql->result->warnings);
+        status =
+            rs_event_store_load(&sql->events, sql->job, rs_settings_has(sql->settings, "python"),
+                                error, &sql->result->warnings);
     if (status == RS_OK && (status = write_file(sql, &tables, path, &arena, error)) != RS_OK)
         rs_error_prefix(error, path);
     RS_VEC_FREE(&tables);

@@ -68,7 +68,7 @@ static struct rs_bytes take_word(const char **text)
     const char *p = *text;
 
     while (*p && !is_word_letter(*p)) {
-        const char *closing = *p == '\''                ? "'"
+        const char *closing = *p == '\''                 ? "'"
                               : strncmp(p, "--", 2) == 0 ? "\n"
                               : strncmp(p, "/*", 2) == 0 ? "*/"
                                                          : "";
@@ -106,8 +106,8 @@ static enum rs_status refuse_table(const char *name, const char *suggestion, str
 static enum rs_status abbreviate(struct rs_sql *sql, const char *name, struct rs_arena *arena,
                                  struct rs_error *error)
 {
-    struct rs_query tables = rs_query_start(sql->database, error,
-                                            "SELECT name FROM sqlite_master WHERE type = 'table'");
+    struct rs_query tables =
+        rs_query_start(sql->database, error, "SELECT name FROM sqlite_master WHERE type = 'table'");
     struct rs_suggestion suggestion = {name};
     const char *found = NULL, *also = NULL;
 
@@ -128,7 +128,8 @@ static enum rs_status abbreviate(struct rs_sql *sql, const char *name, struct rs
         return refuse_table(
             name, also ? rs_arena_printf(arena, "%s or %s", found, also) : suggestion.best, error);
     /* It exists if the statement looks for it in another schema. */
-    status = rs_sql_execute(sql, error, "CREATE TEMP VIEW \"%w\" AS SELECT * FROM \"%w\"", name, found);
+    status =
+        rs_sql_execute(sql, error, "CREATE TEMP VIEW \"%w\" AS SELECT * FROM \"%w\"", name, found);
     return status == RS_IO_ERROR ? refuse_table(name, found, error) : status;
 }
 

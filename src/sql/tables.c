@@ -30,8 +30,8 @@ rs_analysis_set rs_sql_owner(struct rs_bytes table)
 
 static const char *sql_name(const char *analysis, const char *table, struct rs_arena *arena)
 {
-    char *name = (char *)rs_arena_printf(arena, "%s%s%s", analysis, table ? "_" : "",
-                                         table ? table : "");
+    char *name =
+        (char *)rs_arena_printf(arena, "%s%s%s", analysis, table ? "_" : "", table ? table : "");
 
     for (char *p = name; *p; p++)
         *p = sql_letter(*p);

@@ -21,7 +21,10 @@ def write_run(folder, kernels, ranks=1, first_step=1, marks=True, host_us=None, 
             for name, time in zip(kernels, times, strict=True):
                 if time:
                     number = len(events) + 1
-                    events += [launch(now + 2, number), kernel(name, start, time, correlation=number)]
+                    events += [
+                        launch(now + 2, number),
+                        kernel(name, start, time, correlation=number),
+                    ]
                 start += time
             now += sum(times) + 20
         traces.write(folder / f"rank{rank}.json", events, rank=rank, world=ranks)
@@ -123,7 +126,10 @@ def test_runs_without_steps_are_compared_whole(tmp_path):
     assert "--whole" in run("diff", a, b, status=1).stderr
     assert by(tables("diff", a, b, "--whole")["names"], "name")["k"]["change_ns"] == 20_000
     recording = ROOT / "tests/record/version-1/wildcards"
-    assert by(tables("diff", recording, "--ranks", "0,1")["names"], "name")["MPI_Send"]["a_calls"] == 12
+    assert (
+        by(tables("diff", recording, "--ranks", "0,1")["names"], "name")["MPI_Send"]["a_calls"]
+        == 12
+    )
 
 
 def test_a_cut_run_is_warned_of(tmp_path):

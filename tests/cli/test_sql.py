@@ -48,7 +48,9 @@ def test_an_event_has_every_column(job):
 
 
 def test_a_later_statement_may_need_more_columns(job):
-    found = tables("sql", job, "-e", "SELECT count(*) n FROM events; SELECT sum(bytes) n FROM events")
+    found = tables(
+        "sql", job, "-e", "SELECT count(*) n FROM events; SELECT sum(bytes) n FROM events"
+    )
     assert found == {"sql": [{"n": 21}], "sql_2": [{"n": 24000}]}
 
 
@@ -103,11 +105,13 @@ def test_narrowed_scans_give_what_sqlite_alone_gives(tmp_path):
 
 
 def test_only_the_named_analyses_run(job):
-    assert not any("pipeline" in n for n in result("sql", job, "-e", "SELECT * FROM tally")["notes"])
+    assert not any(
+        "pipeline" in n for n in result("sql", job, "-e", "SELECT * FROM tally")["notes"]
+    )
     made = "SELECT 'from pipeline' FROM tally /* join matrix */; SELECT name FROM sqlite_master"
-    assert {name.split("_")[0] for name in pick(tables("sql", job, "-e", made)["sql_2"], "name")} == {
-        "tally"
-    }
+    assert {
+        name.split("_")[0] for name in pick(tables("sql", job, "-e", made)["sql_2"], "name")
+    } == {"tally"}
 
 
 def test_tables_join_and_take_options(job):
@@ -136,7 +140,11 @@ def test_values_and_headings_stay_what_they_are(job):
     header, _ = csv.reader(io.StringIO(run("sql", job, "-e", query, "--format", "csv").stdout))
     assert (header[0], header[-1]) == ('a"b', "'=1,\\x1b")
     assert "\x1b" not in run("sql", job, "-e", query).stdout
-    assert ask(job, "VALUES (1, 1), (2.5, 'x'), (NULL, NULL)") == [(1, "1"), (2.5, "x"), (None, None)]
+    assert ask(job, "VALUES (1, 1), (2.5, 'x'), (NULL, NULL)") == [
+        (1, "1"),
+        (2.5, "x"),
+        (None, None),
+    ]
 
 
 def test_text_has_units_and_shows_an_empty_answer(job):

@@ -116,10 +116,10 @@ static void add_measures(const struct side sides[SIDES], struct rs_table *table)
                                   measure_of(&sides[B], measures[i][1])};
         struct change change = change_of(both, i ? "more" : "slower", i ? "less" : "faster");
 
-        rs_table_add(table, RS_ROW(rs_text(measures[i][0]), rs_int(change.a_ns),
-                                   rs_int(change.b_ns), rs_int(change.change_ns),
-                                   rs_real(change.ratio), rs_int(change.noise_ns),
-                                   rs_text(change.verdict)));
+        rs_table_add(table,
+                     RS_ROW(rs_text(measures[i][0]), rs_int(change.a_ns), rs_int(change.b_ns),
+                            rs_int(change.change_ns), rs_real(change.ratio),
+                            rs_int(change.noise_ns), rs_text(change.verdict)));
     }
 }
 
@@ -260,11 +260,10 @@ static void tell_side(const struct side *side, const struct side *other, char le
 {
     size_t ranks = side->ranks->row_count, steps = side->steps->row_count, cut = 0;
 
-    rs_messages_add(&result->headlines, NULL, "%c: %.200s: %zu rank%s%s", letter, side->label,
-                    ranks, rs_plural(ranks),
-                    side->has_steps
-                        ? rs_arena_printf(arena, ", %zu step%s", steps, rs_plural(steps))
-                        : "");
+    rs_messages_add(
+        &result->headlines, NULL, "%c: %.200s: %zu rank%s%s", letter, side->label, ranks,
+        rs_plural(ranks),
+        side->has_steps ? rs_arena_printf(arena, ", %zu step%s", steps, rs_plural(steps)) : "");
     for (size_t row = 0; row < ranks; row++)
         cut += number(side->ranks, row, "cut_off") != 0;
     if (cut > 0)
@@ -291,11 +290,11 @@ static void tell_step(const struct rs_table *table, bool has_steps, struct rs_me
     if (!verdict)
         return;
     if (ratio != 0 && isfinite(ratio))
-        verdict = rs_arena_printf(arena, "%s %s%s", fabs(ratio) < 0.001 ? "under 0.1%" : rs_human_percent(fabs(ratio)).text,
-                                  ratio > 0 ? "longer" : "shorter",
-                                  strcmp(verdict, "noise") == 0
-                                      ? ", which is within the noise between steps"
-                                      : "");
+        verdict = rs_arena_printf(
+            arena, "%s %s%s",
+            fabs(ratio) < 0.001 ? "under 0.1%" : rs_human_percent(fabs(ratio)).text,
+            ratio > 0 ? "longer" : "shorter",
+            strcmp(verdict, "noise") == 0 ? ", which is within the noise between steps" : "");
     rs_messages_add(headlines, NULL, "%s takes %s in A and %s in B: %s.",
                     has_steps ? "A step" : "The run", rs_human_time(number(table, 0, "a_ns")).text,
                     rs_human_time(number(table, 0, "b_ns")).text,
@@ -343,9 +342,9 @@ enum rs_status rs_diff_compare(const struct rs_diff_side given[2], struct rs_err
     if (!measures || !names)
         return rs_fail_memory(error);
     add_measures(sides, measures);
-    measures->title =
-        sides[A].has_steps ? "A step, and its breakdown on the average rank"
-                           : "The whole run as one step, and its breakdown on the average rank";
+    measures->title = sides[A].has_steps
+                          ? "A step, and its breakdown on the average rank"
+                          : "The whole run as one step, and its breakdown on the average rank";
     if (add_names(sides, names))
         rs_messages_add(&result->notes, NULL,
                         "No kernel has the same name in both runs, as is usual across vendors; "
