@@ -47,7 +47,7 @@ static const struct rs_schema streams = {
         {"rank", RS_INT, "rank"},
         {"device", RS_INT, "device"},
         {"stream", RS_INT},
-{"name", RS_TEXT, "stream"},
+        {"name", RS_TEXT, "stream"},
         QUEUE_COLUMNS,
         {0},
     },

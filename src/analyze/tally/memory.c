@@ -67,9 +67,10 @@ static enum rs_status memory_finish(struct rs_finishing *finishing, struct rs_er
         return rs_fail_memory(error);
     rs_table_sort(table, "rank,device");
     if (table->row_count == 0)
-        rs_messages_add(&finishing->result->notes, NULL,
-                        "The input does not state how much device memory was in use. In PyTorch, profile with "
-                        "profile_memory=True.");
+        rs_messages_add(
+            &finishing->result->notes, NULL,
+            "The input does not state how much device memory was in use. In PyTorch, profile with "
+            "profile_memory=True.");
     return RS_OK;
 }
 
