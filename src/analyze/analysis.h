@@ -73,6 +73,7 @@ struct rs_analysis {
     X(pipeline) \
     X(launches) \
     X(critical_path) \
+    X(hang) \
     X(counters)
 /* clang-format on */
 

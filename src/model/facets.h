@@ -6,6 +6,7 @@
 #include "model/counters.h"
 #include "model/step_totals.h"
 #include "model/traffic.h"
+#include "model/waits.h"
 
 /* A host thread or a device's stream. */
 struct rs_track {
@@ -43,13 +44,6 @@ struct rs_sample {
     int32_t device;
     int64_t time_ns;
     double value;
-};
-
-/* A call that had not returned when the input ended. */
-struct rs_open_call {
-    uint32_t name, group;
-    int32_t peer;
-    int64_t start_ns, sequence;
 };
 
 enum rs_action {
@@ -101,8 +95,6 @@ struct rs_size_class {
     X(rs_step, steps, RS_TIME_FIELD(rs_step, start_ns), RS_TIME_FIELD(rs_step, end_ns))            \
     X(rs_total, totals, RS_STRING_FIELD(rs_total, name))                                           \
     X(rs_sample, samples, RS_STRING_FIELD(rs_sample, name), RS_TIME_FIELD(rs_sample, time_ns))     \
-    X(rs_open_call, open_calls, RS_STRING_FIELD(rs_open_call, name),                               \
-      RS_STRING_FIELD(rs_open_call, group), RS_TIME_FIELD(rs_open_call, start_ns))                 \
     X(rs_phase, phases, RS_EVENT_FIELD(rs_phase, event))                                           \
     X(rs_detail, details, RS_STRING_FIELD(rs_detail, name), RS_STRING_FIELD(rs_detail, text))      \
     X(rs_volume, volumes, RS_STRING_FIELD(rs_volume, name), RS_STRING_FIELD(rs_volume, direction)) \
@@ -111,6 +103,7 @@ struct rs_size_class {
     RS_CAUSE_FACETS(X)                                                                             \
     RS_STEP_TOTAL_FACETS(X)                                                                        \
     RS_COMM_FACETS(X)                                                                              \
+    RS_WAIT_FACETS(X)                                                                              \
     RS_TRAFFIC_FACETS(X)                                                                           \
     RS_COUNTER_FACETS(X)
 

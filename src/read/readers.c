@@ -5,7 +5,8 @@
 #include "read/rocm/readers.h"
 
 #define READERS(X) \
-    X(chrome) X(oplog) X(recording) RS_NVIDIA_READERS(X) RS_ASCEND_READERS(X) RS_ROCM_READERS(X)
+    X(chrome)      \
+    X(oplog) X(recording) X(flight) RS_NVIDIA_READERS(X) RS_ASCEND_READERS(X) RS_ROCM_READERS(X)
 
 #define DECLARE(name) extern const struct rs_reader rs_reader_##name;
 READERS(DECLARE)

@@ -68,3 +68,44 @@ void exercise_file(const char *path)
     rs_messages_free(&warnings);
     rs_job_close(job);
 }
+
+enum {
+    RANKS_MAX = 4
+};
+static char folder[] = "/tmp/fuzz-ranks-XXXXXX";
+
+static const char *rank_path(int rank)
+{
+    static char path[64];
+
+    snprintf(path, sizeof path, "%s/rank_%d", folder, rank);
+    return path;
+}
+
+static void remove_folder(void)
+{
+    for (int rank = 0; rank < RANKS_MAX; rank++)
+        unlink(rank_path(rank));
+    rmdir(folder);
+}
+
+void exercise_files(const uint8_t *data, size_t size)
+{
+    static const char separator[] = "\n====\n";
+    static bool is_made;
+    struct rs_bytes rest = {size ? (const char *)data : "", size};
+
+    if (!is_made && (!mkdtemp(folder) || atexit(remove_folder) != 0))
+        abort();
+    is_made = true;
+    for (int rank = 0; rank < RANKS_MAX; rank++) {
+        const char *end = memmem(rest.data, rest.size, separator, strlen(separator));
+        size_t length = end ? (size_t)(end - rest.data) : rest.size;
+        FILE *file = fopen(rank_path(rank), "wb");
+
+        if (!file || fwrite(rest.data, 1, length, file) != length || fclose(file) != 0)
+            abort();
+        rest = rs_bytes_after(rest, separator);
+    }
+    exercise_file(folder);
+}

@@ -13,4 +13,7 @@ const char *memory_file(const uint8_t *data, size_t size);
 /* Runs every analysis on a file, renders the results, and reads every facet. */
 void exercise_file(const char *path);
 
+/* The same for a folder of up to four ranks' files, which a line of "====" parts in `data`. */
+void exercise_files(const uint8_t *data, size_t size);
+
 #endif

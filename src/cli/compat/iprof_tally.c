@@ -302,6 +302,7 @@ static enum rs_status add_file(struct reading *reading, const char *path,
     enum rs_status status = rs_recording_read(&file, error, &reading->recording);
     if (status == RS_OK) {
         rs_recording_warn(&reading->recording, path, warnings);
+        rs_recording_warn_of_ending(&reading->recording, path, warnings);
         add_recording(reading);
     }
     reading->failed |= reading->arena.failed;

@@ -1,4 +1,4 @@
-/* read/recording/communication.c: groups, links, sums of collectives and open calls. */
+/* read/recording/communication.c: groups, links and sums of collectives. */
 #include "read/recording/recording.h"
 
 #include <inttypes.h>
@@ -91,6 +91,11 @@ static uint32_t intern_members(struct rs_conversion *conversion, uint32_t number
 
 /* ---- Groups ---- */
 
+uint32_t rs_conversion_members(struct rs_conversion *conversion, const struct rs_rec_group *group)
+{
+    return intern_members(conversion, group->members, group->remote_members);
+}
+
 const struct rs_converted_group *rs_conversion_group(const struct rs_conversion *conversion,
                                                      uint32_t number)
 {
@@ -123,12 +128,11 @@ void rs_convert_groups(struct rs_conversion *conversion)
         part->failed |= !rs_index_add(&conversion->group_index, rs_hash_int(0, stored->number), i);
         /* Every rank has a group of itself alone, which is rarely used. */
         if (rs_rank_needs(part, RS_FACET_GROUPS) && (size != 1 || stored->collectives > 0))
-            RS_PUSH(&part->groups,
-                    (struct rs_group){
-                        group->name,
-                        stored->name ? rs_conversion_name(conversion, stored->name) : 0,
-                        intern_members(conversion, stored->members, stored->remote_members),
-                        group->size});
+            RS_PUSH(
+                &part->groups,
+                (struct rs_group){group->name,
+                                  stored->name ? rs_conversion_name(conversion, stored->name) : 0,
+                                  rs_conversion_members(conversion, stored), group->size});
     }
 }
 
@@ -186,36 +190,5 @@ void rs_convert_links(struct rs_conversion *conversion)
                     rs_stored_number(sum->root), rs_stored_amount(sum->count),
                     rs_stored_amount(sum->bytes), rs_recording_duration_ns(recording, sum->ticks),
                     sum->linked != 0});
-    }
-}
-
-/* ---- Open calls ---- */
-
-static int64_t open_collective_number(const struct rs_rec_group *group,
-                                      const struct rs_rec_thread *thread)
-{
-    const struct rs_rec_recent *latest =
-        &group->recent[(group->collectives - 1) % RS_REC_RECENT_COLLECTIVES];
-
-    return group->collectives > 0 && latest->start_ticks == thread->start_ticks
-               ? rs_stored_amount(group->collectives)
-               : RS_UNKNOWN;
-}
-
-void rs_convert_open_calls(struct rs_conversion *conversion)
-{
-    const struct rs_recording *recording = conversion->recording;
-
-    for (size_t i = 0; i < recording->threads.count; i++) {
-        const struct rs_rec_thread *thread = recording->threads.items[i];
-        const struct rs_converted_group *group = rs_conversion_group(conversion, thread->group);
-
-        if (thread->name && !thread->end_ticks)
-            RS_PUSH(&conversion->part->open_calls,
-                    (struct rs_open_call){rs_conversion_name(conversion, thread->name),
-                                          group ? group->name : 0, rs_stored_number(thread->peer),
-                                          rs_recording_time_ns(recording, thread->start_ticks),
-                                          group ? open_collective_number(group->stored, thread)
-                                                : RS_UNKNOWN});
     }
 }

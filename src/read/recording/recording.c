@@ -200,6 +200,9 @@ static enum rs_status read_part(const struct rs_recording *recording, const char
         RS_NEW(&conversion.arena, struct rs_converted_group, recording->groups.count + 1);
     if (conversion.part && !conversion.arena.failed) {
         rs_recording_warn(recording, path, sink->warnings);
+        /* To someone who asks only where the process is, an open call is the answer. */
+        if (sink->needs != RS_FACET_OPEN_CALLS)
+            rs_recording_warn_of_ending(recording, path, sink->warnings);
         convert(&conversion, path, sink);
         rs_sink_close(sink, conversion.part, rs_max(recording->header.clock[0].wall_ns, 0), path);
     }

@@ -61,12 +61,15 @@ void rs_convert_traced_shares(struct rs_conversion *conversion);
 /* communication.c */
 void rs_convert_groups(struct rs_conversion *conversion);
 void rs_convert_links(struct rs_conversion *conversion);
-void rs_convert_open_calls(struct rs_conversion *conversion);
+uint32_t rs_conversion_members(struct rs_conversion *conversion, const struct rs_rec_group *group);
 
 /* By rs_rec_group.number, after rs_convert_groups. NULL if the file no longer describes it. */
 const struct rs_converted_group *rs_conversion_group(const struct rs_conversion *conversion,
                                                      uint32_t number);
 enum rs_op rs_stored_op(uint32_t op);
+
+/* waits.c */
+void rs_convert_open_calls(struct rs_conversion *conversion);
 
 /* trace.c */
 void rs_convert_trace(struct rs_conversion *conversion);
@@ -74,5 +77,7 @@ void rs_convert_trace(struct rs_conversion *conversion);
 /* warnings.c: says what the recording lacks. */
 void rs_recording_warn(const struct rs_recording *recording, const char *path,
                        struct rs_messages *warnings);
+void rs_recording_warn_of_ending(const struct rs_recording *recording, const char *path,
+                                 struct rs_messages *warnings);
 
 #endif

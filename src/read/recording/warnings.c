@@ -49,8 +49,8 @@ static void warn_of_losses(const struct rs_recording *recording, const char *pat
     }
 }
 
-static void warn_of_ending(const struct rs_recording *recording, const char *path,
-                           struct rs_messages *warnings)
+void rs_recording_warn_of_ending(const struct rs_recording *recording, const char *path,
+                                 struct rs_messages *warnings)
 {
     const struct rs_rec_header *header = &recording->header;
     const char *open_call = NULL;
@@ -89,5 +89,4 @@ void rs_recording_warn(const struct rs_recording *recording, const char *path,
             rs_messages_add(warnings, path, "%s", text);
     }
     warn_of_losses(recording, path, warnings);
-    warn_of_ending(recording, path, warnings);
 }

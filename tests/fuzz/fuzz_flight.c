@@ -1,0 +1,8 @@
+/* tests/fuzz/fuzz_flight.c: Flight Recorder dumps, and the hang analysis over several ranks. */
+#include "memory_file.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    exercise_files(data, size);
+    return 0;
+}

@@ -1,0 +1,173 @@
+"""`rankscope hang` on real MPI jobs, while they run and after they were killed."""
+
+import json
+import os
+import signal
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from recording import (
+    FIXTURE,
+    RANKSCOPE,
+    analyze,
+    built,
+    column,
+    finish,
+    mpiexec,
+    run,
+    started,
+    wait_until,
+)
+
+
+def look(wait="20ms", path="out"):
+    return analyze("hang", "--wait", wait, path=path)
+
+
+def culprits(tables):
+    return [row["rank"] for row in tables["hang"] if row["culprit"]]
+
+
+def places(tables):
+    return column(tables["places"], "place", "ranks")
+
+
+def only_finding(tables, kind):
+    (finding,) = tables["findings"]
+    assert finding["kind"] == kind
+    return finding["message"]
+
+
+def glance():
+    done = run(RANKSCOPE, "hang", "--format=json", "--wait=20ms", "out", status=None)
+    return json.loads(done.stdout)["tables"] if done.returncode == 0 else None
+
+
+@contextmanager
+def job(abi, scenario, ranks, last_calls, env=None):
+    """Yields the ranks' pids once each is in or past its call, and kills them afterwards."""
+
+    def has_arrived():
+        rows = (glance() or {}).get("hang", [])
+        return [row["call"] or row["last_call"] for row in rows] == last_calls and rows
+
+    command = [*mpiexec(abi, ranks), built(f"scenarios-{abi}"), scenario]
+    # Open MPI's launcher otherwise lingers after a rank dies.
+    env = {"OMPI_MCA_odls_base_sigkill_timeout": "0", **(env or {})}
+    with started(RANKSCOPE, "record", "-o", "out", "--no-tally", "--", *command, env=env) as record:
+        pids = [row["pid"] for row in wait_until(has_arrived)]
+        try:
+            yield pids
+        finally:
+            for sent in (signal.SIGSTOP, signal.SIGKILL):
+                for pid in pids:
+                    with suppress(ProcessLookupError):
+                        os.kill(pid, sent)
+        finish(record, status=None)
+
+
+def live_and_killed(*scenario):
+    with job(*scenario):
+        live = look()
+    assert {row["process"] for row in live["activity"]} == {"running"}
+    killed = look()
+    assert {row["process"] for row in killed["activity"]} == {"dead"}
+    assert not live["warnings"] and not killed["warnings"]
+    return live, killed
+
+
+def test_a_skipped_collective_is_a_mismatch(abi):
+    calls = ["MPI_Allreduce", "MPI_Allreduce", "MPI_Finalize"]
+    for tables in live_and_killed(abi, "skip-collective", 3, calls):
+        assert culprits(tables) == [2]
+        assert column(tables["hang"], "root", "rank") == {0: 2, 1: 2, 2: None}
+        assert only_finding(tables, "hang-mismatch").startswith(
+            "Collective #2 of MPI_COMM_WORLD is mismatched: rank 2 called MPI_Finalize, "
+            "where ranks 0-1 called MPI_Allreduce."
+        )
+
+
+def test_a_receive_cycle_is_a_deadlock_and_its_bystander_is_cleared(abi):
+    live, killed = live_and_killed(abi, "receive-cycle", 3, ["MPI_Recv", "MPI_Recv", "MPI_Barrier"])
+    for tables in (live, killed):
+        assert culprits(tables) == [0, 1]
+        assert column(tables["hang"], "peer", "rank") == {0: 1, 1: 0, 2: None}
+        assert only_finding(tables, "hang-deadlock").startswith(
+            "Deadlock: ranks 0-1 wait for each other: rank 0 is in MPI_Recv from rank 1 with "
+            "tag 7; rank 1 is in MPI_Recv from rank 0 with tag 7."
+        )
+    assert all(row["waited_ns"] >= 20e6 for row in live["hang"])
+    assert all(row["waited_ns"] is None for row in killed["hang"])
+    assert live["findings"][0]["next"].startswith(f"gdb -p {live['hang'][0]['pid']} ")
+
+
+def test_blame_follows_requests_polling_and_groups_to_a_sleeping_rank():
+    calls = ["MPI_Waitall", "MPI_Test", "MPI_Barrier", "MPI_Send"]
+    with job("openmpi", "chain", 4, calls):
+        live = wait_until(lambda: (seen := look()) and seen["hang"][1]["call"] and seen)
+    for tables in (live, look()):
+        assert culprits(tables) == [3]
+        assert [row["state"] for row in tables["hang"]] == ["in-call"] * 3 + ["outside"]
+        assert [row["peer"] for row in tables["hang"]] == [1, 2, None, None]
+        assert [row["root"] for row in tables["hang"]] == [3, 3, 3, None]
+        assert "Rank 3 never arrived at MPI_Barrier #1 of group" in only_finding(
+            tables, "hang-absent"
+        )
+
+
+def test_a_wrong_tag_is_certain_only_while_the_job_is_watched():
+    live, killed = live_and_killed("openmpi", "wrong-tag", 2, ["MPI_Barrier", "MPI_Recv"])
+    assert culprits(live) == [1]
+    assert "been sent 1 message that it has not received" in only_finding(live, "hang-mismatch")
+    assert culprits(killed) == []
+    assert "Either that was under way, or the tag" in only_finding(killed, "hang-unclear")
+
+
+def test_an_advancing_job_gets_no_blame_until_a_rank_is_stopped():
+    with job("openmpi", "uneven", 2, ["MPI_Barrier"] * 2) as pids:
+        tables = look("500ms")
+        assert culprits(tables) == [] and tables["findings"] == []
+        assert any(row["advanced"] for row in tables["activity"])
+
+        os.kill(pids[1], signal.SIGSTOP)
+        wait_until(lambda: "State:\tT" in Path(f"/proc/{pids[1]}/status").read_text())
+        tables = wait_until(lambda: (seen := look())["findings"] and seen)
+        assert culprits(tables) == [1]
+        assert places(tables)["1"].startswith("stopped ")
+
+
+def test_the_same_periodic_copy_twice_blames_nobody():
+    env = {
+        "RANKSCOPE_STAGE": "1",
+        "RANKSCOPE_STAGE_MS": "300",
+        "RANKSCOPE_STAGE_FOLDER": os.getcwd(),
+    }
+    with job("openmpi", "receive-cycle", 3, ["MPI_Recv", "MPI_Recv", "MPI_Barrier"], env):
+        text = wait_until(
+            lambda: (
+                "not renewed" in (out := run(RANKSCOPE, "hang", "--wait=1ms", "out").stdout) and out
+            )
+        )
+        assert "Deadlock" not in text
+        assert culprits(wait_until(lambda: (seen := look("400ms"))["findings"] and seen)) == [0, 1]
+
+
+def test_recordings_of_version_1():
+    tables = look(path=FIXTURE / "hang")
+    assert culprits(tables) == [0, 1, 2]
+    assert places(tables)["2"] == "in MPI_Barrier #51 of MPI_COMM_WORLD"
+
+    finished = run(RANKSCOPE, "hang", FIXTURE / "wildcards")
+    assert finished.stdout.startswith("Nothing hangs") and not finished.stderr
+    tables = look(path=FIXTURE / "wildcards")
+    assert tables["findings"] == [] and places(tables) == {"0-1": "finished"}
+
+
+def test_ranks_that_are_left_out_are_not_blamed():
+    tables = analyze("hang", "--wait=1ms", "--ranks=0", path=FIXTURE / "hang")
+    assert [(row["rank"], row["culprit"]) for row in tables["hang"]] == [(0, False)]
+    assert "not among the inputs" in only_finding(tables, "hang-unclear")
+
+
+def test_a_bad_wait_is_refused():
+    assert "--wait takes a time" in run(RANKSCOPE, "hang", "--wait=soon", FIXTURE, status=2).stderr
