@@ -8,7 +8,7 @@
 
 enum {
     RS_PARTIALS_MAX = 6,
-    RS_USES_MAX = 8
+    RS_USES_MAX = 16
 };
 
 /* `map` runs on many threads, each with partial tables of its own. It only adds to them. */
@@ -71,6 +71,9 @@ struct rs_analysis {
     X(breakdown) \
     X(matrix) \
     X(pipeline) \
+    X(launches) \
+    X(critical_path) \
+    X(hang) \
     X(counters)
 /* clang-format on */
 
