@@ -70,6 +70,8 @@ struct rs_analysis {
     X(tally) \
     X(breakdown) \
     X(matrix) \
+    X(collectives) \
+    X(stragglers) \
     X(pipeline) \
     X(launches) \
     X(critical_path) \

@@ -41,7 +41,7 @@ double rs_median(double *values, size_t count)
     return count ? rs_select(values, count, (count - 1) / 2) : 0;
 }
 
-double rs_spread(double *values, size_t count, double centre)
+double rs_deviation(double *values, size_t count, double centre)
 {
     const double normal_deviations_a_median = 1.4826;
 

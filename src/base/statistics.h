@@ -12,6 +12,6 @@ double rs_select(double *values, size_t count, size_t position);
 double rs_median(double *values, size_t count);
 
 /* The standard deviation, estimated from the median distance to `centre`. Overwrites the values. */
-double rs_spread(double *values, size_t count, double centre);
+double rs_deviation(double *values, size_t count, double centre);
 
 #endif

@@ -146,12 +146,14 @@ static struct row *group_row(struct study *study, struct subject subject)
 }
 
 /* A row for each power of two. */
-static struct row *size_row(struct study *study, const struct rs_node *node, enum rs_group_kind kind)
+static struct row *size_row(struct study *study, const struct rs_node *node,
+                            enum rs_group_kind kind)
 {
     int power = node->bytes ? __builtin_clzll((uint64_t)node->bytes) : 64;
-    struct row *row = row_of(&study->sizes, (uint64_t)(power << 16 | node->op << 8) | kind,
-                             RS_ROW(rs_text(rs_op_name(node->op)), rs_text(rs_group_kind_name(kind)),
-                                    rs_int(node->bytes), rs_int(node->bytes)));
+    struct row *row =
+        row_of(&study->sizes, (uint64_t)(power << 16 | node->op << 8) | kind,
+               RS_ROW(rs_text(rs_op_name(node->op)), rs_text(rs_group_kind_name(kind)),
+                      rs_int(node->bytes), rs_int(node->bytes)));
 
     row->head[2].number = rs_min(row->head[2].number, node->bytes);
     row->head[3].number = rs_max(row->head[3].number, node->bytes);
@@ -172,9 +174,12 @@ static void add_nodes(struct study *study, struct rs_arena *scratch)
             continue;
 
         const struct rs_channel *channel = &skeleton->channels[node->channel];
-        struct subject subject = {node->member,   node->op,
-                                  channel->group, rs_group_kind_name(channel->kind),
-                                  group_keys[node->channel], channel->size};
+        struct subject subject = {node->member,
+                                  node->op,
+                                  channel->group,
+                                  rs_group_kind_name(channel->kind),
+                                  group_keys[node->channel],
+                                  channel->size};
 
         rs_call_sums_add_node(&rank_row(study, subject)->sums, skeleton, node);
         rs_call_sums_add_node(&group_row(study, subject)->sums, skeleton, node);
@@ -240,7 +245,8 @@ static void add_worst(const struct rs_skeleton *skeleton, struct rs_table *table
 
         for (size_t i = 0; i < rs_bucket_size(&skeleton->by_instance, instance); i++)
             wait_ns = rs_add(
-                wait_ns, skeleton->nodes[rs_bucket_items(&skeleton->by_instance, instance)[i]].wait_ns);
+                wait_ns,
+                skeleton->nodes[rs_bucket_items(&skeleton->by_instance, instance)[i]].wait_ns);
         if (wait_ns > 0)
             RS_PUSH(&order, (struct rs_key){-wait_ns, 0, instance});
     }
@@ -258,7 +264,7 @@ static void add_worst(const struct rs_skeleton *skeleton, struct rs_table *table
                    rs_int(last->bytes),
                    rs_int((int64_t)rs_bucket_size(&skeleton->by_instance, order.items[i].item)),
                    rs_int(skeleton->members[last->member].rank), rs_int(instance.skew_ns),
-                   rs_int(-order.items[i].major), rs_int(rs_node_transfer_ns(last))));
+                   rs_int(-order.items[i].major), rs_int(last->transfer_ns)));
     }
     table->failed |= order.failed;
     RS_VEC_FREE(&order);
@@ -287,10 +293,11 @@ static enum rs_status collectives_map(const struct rs_rank *rank, struct rs_mapp
         const struct rs_collective_total *total = &rank->collective_totals.items[i];
         rs_ranges members = rs_rank_members(rank, &(struct rs_group){.members = total->members});
 
-        rs_table_add(mapping->partials[0],
-                     RS_ROW(rs_int(rank->number), rs_int(total->op), rs_text(group_with(rank, total)),
-                            rs_int(members.count ? rs_ranges_length(&members) : RS_UNKNOWN),
-                            rs_int(total->calls), rs_int(total->in_bytes), rs_int(total->total_ns)));
+        rs_table_add(
+            mapping->partials[0],
+            RS_ROW(rs_int(rank->number), rs_int(total->op), rs_text(group_with(rank, total)),
+                   rs_int(members.count ? rs_ranges_length(&members) : RS_UNKNOWN),
+                   rs_int(total->calls), rs_int(total->in_bytes), rs_int(total->total_ns)));
         RS_VEC_FREE(&members);
     }
     for (size_t i = 0; rank->comms.count == 0 && i < rank->links.count; i++) {

@@ -35,12 +35,8 @@ static void add_throughput(struct rs_throughput *sum, enum rs_op op, int64_t gro
 /* Not where the data went into a buffer, came out of one, or moved before the timed call. */
 static bool times_the_transfer(const struct rs_skeleton *skeleton, const struct rs_node *node)
 {
-    const uint32_t *nodes = rs_bucket_items(&skeleton->by_instance, node->instance);
-    bool is_message = node->op == RS_OP_SEND || node->op == RS_OP_RECV;
-    const struct rs_node *partner =
-        is_message ? &skeleton->nodes[nodes[&skeleton->nodes[nodes[0]] == node]] : node;
-
-    return !(node->flags & RS_NODE_LEAVES_EARLY) && partner->end_ns >= node->start_ns &&
+    return !(node->flags & RS_NODE_LEAVES_EARLY) &&
+           rs_node_partner(skeleton, node)->end_ns >= node->start_ns &&
            (node->wait_ns > 0 || !(node->flags & RS_NODE_WAITS_APART));
 }
 
@@ -65,11 +61,11 @@ void rs_call_sums_add_node(struct rs_call_sums *sums, const struct rs_skeleton *
 
     sums->matched++;
     sums->wait_ns = rs_add(sums->wait_ns, node->wait_ns / node->sharers);
-    sums->transfer_ns = rs_add(sums->transfer_ns, total_ns - node->wait_ns / node->sharers);
+    sums->transfer_ns = rs_add(sums->transfer_ns, node->transfer_ns / node->sharers);
     sums->skew_ns = rs_add(sums->skew_ns, skew_ns);
     sums->most_skew_ns = rs_max(sums->most_skew_ns, skew_ns);
     if (size != 1 && times_the_transfer(skeleton, node))
-        add_throughput(&sums->moving, node->op, size, node->bytes, rs_node_transfer_ns(node));
+        add_throughput(&sums->moving, node->op, size, node->bytes, node->transfer_ns);
 }
 
 void rs_call_sums_add_total(struct rs_call_sums *sums, enum rs_op op, int64_t group_size,

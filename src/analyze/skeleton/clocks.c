@@ -6,7 +6,8 @@
 #include "base/sets.h"
 
 enum {
-    ITERATIONS_MAX = 1000
+    ITERATIONS_MAX = 1000,
+    NEGLIGIBLE_NS = 5000
 };
 
 /* Clocks that are all within so many standard errors are taken to agree. */
@@ -43,7 +44,8 @@ static void join_hosts(struct solving *solving)
     for (size_t i = 0; i < skeleton->member_count; i++) {
         const char *host = skeleton->members[i].host;
 
-        host_of[i] = host ? rs_numbering_take(&hosts, rs_hash_bytes(host, strlen(host))) : RS_NO_BUCKET;
+        host_of[i] =
+            host ? rs_numbering_take(&hosts, rs_hash_bytes(host, strlen(host))) : RS_NO_BUCKET;
     }
     for (size_t i = 0; i < solving->ties.count; i++) {
         struct rs_tie tie = solving->ties.items[i];
@@ -111,7 +113,8 @@ static uint32_t heap_pop(heap *queue)
     return least.member;
 }
 
-/* Dijkstra's search. Tie i is listed under its first member as 2i, and under its second as 2i + 1. */
+/* Dijkstra's search. Tie i is listed under its first member as 2i, and under its second as 2i + 1.
+ */
 static void spread_from(struct solving *solving, const struct rs_buckets *ties_of, uint32_t root)
 {
     struct place *places = solving->places;
@@ -166,7 +169,8 @@ static double from_centre_ns(const struct solving *solving, const struct rs_tie 
 }
 
 /* Adds a tie's pull on its two clocks, given by how much they miss its offset and its drift. */
-static void pull(const struct rs_tie *tie, double at_ns, double offset_ns, double drift, double *sums)
+static void pull(const struct rs_tie *tie, double at_ns, double offset_ns, double drift,
+                 double *sums)
 {
     double on_offset = offset_ns / tie->offset_variance;
     double on_drift = on_offset * at_ns + drift / tie->drift_variance;
@@ -185,7 +189,8 @@ static void multiply(const struct solving *solving, const double *clocks, double
         double at_ns = from_centre_ns(solving, tie);
         double drift = clocks[2 * tie->to + 1] - clocks[2 * tie->from + 1];
 
-        pull(tie, at_ns, clocks[2 * tie->to] - clocks[2 * tie->from] + drift * at_ns, drift, product);
+        pull(tie, at_ns, clocks[2 * tie->to] - clocks[2 * tie->from] + drift * at_ns, drift,
+             product);
     }
 }
 
@@ -243,6 +248,27 @@ static void refine(struct solving *solving)
     }
 }
 
+/* Members may leave every collective in the same order, which no tie shows alone. Where ties form
+ * loops, it shows as their disagreement: this is how many times their errors it comes to. */
+static double disagreement(const struct solving *solving)
+{
+    double squares = 0, loops = (double)solving->ties.count;
+
+    for (size_t i = 0; i < solving->skeleton->member_count; i++)
+        loops -= solving->shared[i] == i && solving->places[i].root != i;
+    for (size_t i = 0; i < solving->ties.count; i++) {
+        const struct rs_tie *tie = &solving->ties.items[i];
+        const double *to = &solving->solution[2 * tie->to],
+                     *from = &solving->solution[2 * tie->from];
+        double miss_ns = solving->places[tie->to].rough_ns - solving->places[tie->from].rough_ns +
+                         to[0] - from[0] + (to[1] - from[1]) * from_centre_ns(solving, tie) -
+                         tie->offset_ns;
+
+        squares += miss_ns * miss_ns / tie->offset_variance;
+    }
+    return loops > 0 ? sqrt(fmax(squares / loops, 1)) : 1;
+}
+
 /* From the lowest member that has true times. */
 static void find_centre(struct solving *solving)
 {
@@ -254,8 +280,9 @@ static void find_centre(struct solving *solving)
         if (member->node_count == 0 || member->flags & RS_MEMBER_ONLY_SUMS)
             continue;
         solving->first_ns = skeleton->nodes[member->first_node].start_ns;
-        solving->centre_ns = solving->first_ns / 2 +
-                             skeleton->nodes[member->first_node + member->node_count - 1].end_ns / 2;
+        solving->centre_ns =
+            solving->first_ns / 2 +
+            skeleton->nodes[member->first_node + member->node_count - 1].end_ns / 2;
         return;
     }
 }
@@ -265,13 +292,15 @@ static bool set_clocks(const struct solving *solving)
 {
     const double offset_max_ns = (double)(RS_TIME_MAX_NS / 2), drift_max = 1e-3;
     double half_ns = (double)(solving->centre_ns - solving->first_ns);
+    double error_scale = disagreement(solving);
     bool any_differs = false;
 
     for (size_t i = 0; i < solving->skeleton->member_count; i++) {
         struct rs_member *member = &solving->skeleton->members[i];
         struct place place = solving->places[solving->shared[i]];
         const double *solved = &solving->solution[2 * solving->shared[i]];
-        double offset_ns = place.rough_ns + solved[0], error_ns = sqrt(place.variance);
+        double offset_ns = place.rough_ns + solved[0],
+               error_ns = error_scale * sqrt(place.variance);
         double drift = fmax(-drift_max, fmin(solved[1], drift_max));
         bool is_sound = fabs(offset_ns) < offset_max_ns && error_ns < offset_max_ns / 4;
 
@@ -283,7 +312,8 @@ static bool set_clocks(const struct solving *solving)
             continue;
         member->clock.offset_ns = llround(offset_ns - drift * half_ns);
         member->clock.drift = drift;
-        any_differs |= fabs(offset_ns) + fabs(drift) * half_ns > SIGNIFICANT_ERRORS * error_ns;
+        any_differs |= fabs(offset_ns) + fabs(drift) * half_ns >
+                       fmax(SIGNIFICANT_ERRORS * error_ns, NEGLIGIBLE_NS);
     }
     return any_differs;
 }

@@ -12,12 +12,12 @@ struct end {
     int64_t size;
 };
 
-void rs_ends_begin(const struct rs_rank *rank, struct rs_table *table, struct rs_arena *arena,
-                   struct rs_ends *ends)
+void rs_channel_ends_begin(const struct rs_rank *rank, struct rs_table *table,
+                           struct rs_arena *arena, struct rs_channel_ends *ends)
 {
-    *ends = (struct rs_ends){rank, table, arena,
-                             RS_NEW(arena, uint32_t, rs_strings_limit(&rank->strings)),
-                             RS_NEW(arena, uint32_t, rank->is_log ? rank->events.count : 0)};
+    *ends = (struct rs_channel_ends){
+        rank, table, arena, RS_NEW(arena, uint32_t, rs_strings_limit(&rank->strings)),
+        RS_NEW(arena, uint32_t, rank->is_log ? rank->events.count : 0)};
     for (uint32_t i = 0; !arena->failed && i < rank->groups.count; i++) {
         const struct rs_group *group = &rank->groups.items[i];
 
@@ -29,7 +29,7 @@ void rs_ends_begin(const struct rs_rank *rank, struct rs_table *table, struct rs
         ends->phase_of_event[rank->phases.items[i].event] = i + 1;
 }
 
-void rs_ends_free(struct rs_ends *ends)
+void rs_channel_ends_free(struct rs_channel_ends *ends)
 {
     rs_numbering_free(&ends->known, ends->arena);
     rs_numbering_free(&ends->counted, ends->arena);
@@ -37,14 +37,15 @@ void rs_ends_free(struct rs_ends *ends)
     RS_VEC_FREE(&ends->counts);
 }
 
-static const struct rs_group *group_of(const struct rs_ends *ends, uint32_t name)
+static const struct rs_group *group_of(const struct rs_channel_ends *ends, uint32_t name)
 {
     uint32_t position = ends->group_of_name[name];
 
     return position ? &ends->rank->groups.items[position - 1] : NULL;
 }
 
-static const struct rs_phase *phase_of(const struct rs_ends *ends, const struct rs_comm *comm)
+static const struct rs_phase *phase_of(const struct rs_channel_ends *ends,
+                                       const struct rs_comm *comm)
 {
     uint32_t position = ends->rank->is_log ? ends->phase_of_event[comm->event] : 0;
 
@@ -52,7 +53,7 @@ static const struct rs_phase *phase_of(const struct rs_ends *ends, const struct 
 }
 
 /* In a group of two, the peer need not be stated. */
-static int32_t peer_of(const struct rs_ends *ends, const struct rs_comm *comm,
+static int32_t peer_of(const struct rs_channel_ends *ends, const struct rs_comm *comm,
                        const struct rs_group *group)
 {
     const struct rs_rank *rank = ends->rank;
@@ -72,13 +73,17 @@ static int32_t peer_of(const struct rs_ends *ends, const struct rs_comm *comm,
     return (int32_t)peer;
 }
 
-static struct end end_of(const struct rs_ends *ends, const struct rs_comm *comm)
+static struct end end_of(const struct rs_channel_ends *ends, const struct rs_comm *comm)
 {
     const struct rs_rank *rank = ends->rank;
     const struct rs_group *group = group_of(ends, comm->group);
     int32_t size = comm->group_size != RS_NONE ? comm->group_size : group ? group->size : RS_NONE;
-    struct end end = {RS_CHANNEL_GROUP, RS_ACTION_NONE, comm->group,
-                      rank->is_log ? rank->events.name[comm->event] : 0, RS_NONE, RS_NONE,
+    struct end end = {RS_CHANNEL_GROUP,
+                      RS_ACTION_NONE,
+                      comm->group,
+                      rank->is_log ? rank->events.name[comm->event] : 0,
+                      RS_NONE,
+                      RS_NONE,
                       size > 0 ? size : RS_UNKNOWN};
 
     if (comm->op == RS_OP_SEND || comm->op == RS_OP_RECV) {
@@ -116,7 +121,8 @@ static uint64_t hash_text(const struct rs_rank *rank, uint64_t hash, uint32_t id
     return rs_hash_int(hash, (int64_t)rs_hash_bytes(text.data, text.size));
 }
 
-static void add_end(const struct rs_ends *ends, struct end end, uint32_t number, uint64_t key)
+static void add_end(const struct rs_channel_ends *ends, struct end end, uint32_t number,
+                    uint64_t key)
 {
     const struct rs_rank *rank = ends->rank;
     const struct rs_group *group = group_of(ends, end.group);
@@ -134,9 +140,10 @@ static void add_end(const struct rs_ends *ends, struct end end, uint32_t number,
 }
 
 /* How many calls of this channel had this key before. */
-static uint32_t count_before(struct rs_ends *ends, uint32_t channel, uint64_t key)
+static uint32_t count_before(struct rs_channel_ends *ends, uint32_t channel, uint64_t key)
 {
-    uint32_t number = rs_numbering_take(&ends->counted, rs_hash_int(rs_hash_int(1, channel), (int64_t)key));
+    uint32_t number =
+        rs_numbering_take(&ends->counted, rs_hash_int(rs_hash_int(1, channel), (int64_t)key));
 
     if (number == RS_NO_BUCKET || (number >= ends->counts.count && !RS_PUSH(&ends->counts, 0)) ||
         number >= ends->counts.count)
@@ -144,7 +151,7 @@ static uint32_t count_before(struct rs_ends *ends, uint32_t channel, uint64_t ke
     return ends->counts.items[number]++;
 }
 
-static void number_call(struct rs_ends *ends, const struct rs_comm *comm, struct end end,
+static void number_call(struct rs_channel_ends *ends, const struct rs_comm *comm, struct end end,
                         struct rs_node *node)
 {
     const struct rs_rank *rank = ends->rank;
@@ -173,7 +180,8 @@ static void number_call(struct rs_ends *ends, const struct rs_comm *comm, struct
                                : rs_hash_cell(rs_hash_int(rs_hash_int(1, (int64_t)key), repeat));
 }
 
-void rs_ends_place(struct rs_ends *ends, const struct rs_comm *comm, struct rs_node *node)
+void rs_channel_ends_place(struct rs_channel_ends *ends, const struct rs_comm *comm,
+                           struct rs_node *node)
 {
     struct end end = end_of(ends, comm);
     uint64_t shared = rs_hash_int(rs_hash_int(rs_hash_int(1, end.type), end.from), end.to);

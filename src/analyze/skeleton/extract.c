@@ -23,9 +23,10 @@ struct lane {
 
 static struct rs_node mark(unsigned flags, int32_t step, int64_t time_ns, struct rs_own own)
 {
-    return (struct rs_node){time_ns,        time_ns,          time_ns,
-                            .at_post = own, .at_end = own,    .channel = RS_NO_BUCKET,
-                            .step = step,   .flags = (uint16_t)flags};
+    return (struct rs_node){time_ns,       time_ns,
+                            time_ns,       .at_post = own,
+                            .at_end = own, .channel = RS_NO_BUCKET,
+                            .step = step,  .flags = (uint16_t)flags};
 }
 
 static void add_mark(struct extraction *extraction, unsigned flags, int32_t step, int64_t time_ns)
@@ -51,9 +52,11 @@ static struct rs_node node_of(const struct rs_activity *activity, struct rs_call
                               int64_t *covered_until_ns)
 {
     const struct rs_events *events = &activity->rank->events;
-    struct rs_node node = {posted_ns_of(events, call), events->start_ns[call.event],
+    struct rs_node node = {posted_ns_of(events, call),
+                           events->start_ns[call.event],
                            rs_events_end_ns(events, call.event),
-                           call.comm ? call.comm->in_bytes : RS_UNKNOWN, .channel = RS_NO_BUCKET,
+                           call.comm ? call.comm->in_bytes : RS_UNKNOWN,
+                           .channel = RS_NO_BUCKET,
                            .step = events->step[call.event],
                            .op = (uint8_t)(call.comm ? call.comm->op : RS_OP_UNKNOWN)};
     int64_t computed_by_end_ns = rs_activity_computed_ns(activity, node.end_ns);
@@ -149,7 +152,7 @@ static void store_nodes(struct extraction *extraction, struct rs_mapping *mappin
     const struct rs_activity *activity = &extraction->activity;
     size_t count = extraction->drafts.count, next = 0, position = 0;
     struct rs_table *table = mapping->partials[RS_SKELETON_NODES];
-    struct rs_ends ends;
+    struct rs_channel_ends ends;
     rs_keys order = {0};
 
     for (size_t i = 0; i < activity->stints.count; i++) {
@@ -165,7 +168,8 @@ static void store_nodes(struct extraction *extraction, struct rs_mapping *mappin
         RS_PUSH(&order, (struct rs_key){node->posted_ns, !(node->flags & RS_NODE_MARK), i});
     }
     rs_keys_sort(&order);
-    rs_ends_begin(extraction->rank, mapping->partials[RS_SKELETON_ENDS], &extraction->arena, &ends);
+    rs_channel_ends_begin(extraction->rank, mapping->partials[RS_SKELETON_ENDS], &extraction->arena,
+                          &ends);
     extraction->arena.failed |= order.failed || extraction->drafts.failed;
     for (size_t i = 0; i < activity->stints.count && !extraction->arena.failed; i++) {
         const struct draft *marks = &extraction->drafts.items[count + 2 * i];
@@ -178,12 +182,12 @@ static void store_nodes(struct extraction *extraction, struct rs_mapping *mappin
             struct draft *draft = &extraction->drafts.items[order.items[next].item];
 
             if (draft->comm)
-                rs_ends_place(&ends, draft->comm, &draft->node);
+                rs_channel_ends_place(&ends, draft->comm, &draft->node);
             rs_node_store(table, extraction->rank->number, position++, &draft->node);
         }
         rs_node_store(table, extraction->rank->number, position++, &marks[1].node);
     }
-    rs_ends_free(&ends);
+    rs_channel_ends_free(&ends);
     RS_VEC_FREE(&order);
 }
 
@@ -274,10 +278,10 @@ static void add_member(const struct rs_rank *rank, unsigned flags, int32_t devic
     for (size_t i = 0; i < rank->devices.count; i++)
         if (rank->devices.items[i].number == device)
             device_name = rs_rank_text(rank, rank->devices.items[i].name);
-    rs_table_add(table, RS_ROW(rs_int(rank->number), rs_int((int64_t)nodes), rs_int(flags),
-                               rs_int(stage), rs_int(rank->replica),
-                               rs_int(rs_ranges_at(&stages, 0)), rs_int(device),
-                               rs_text(device_name)));
+    rs_table_add(table,
+                 RS_ROW(rs_int(rank->number), rs_int((int64_t)nodes), rs_int(flags), rs_int(stage),
+                        rs_int(rank->replica), rs_int(rs_ranges_at(&stages, 0)), rs_int(device),
+                        rs_text(device_name)));
     RS_VEC_FREE(&stages);
 }
 

@@ -49,7 +49,8 @@ const struct rs_schema rs_skeleton_members = {
 
 const struct rs_schema rs_skeleton_names = {
     "names",
-    (const struct rs_column[]){{"rank"}, {"stall"}, {"name", RS_TEXT}, {"calls"}, {"total_ns"}, {0}},
+    (const struct rs_column[]){
+        {"rank"}, {"stall"}, {"name", RS_TEXT}, {"calls"}, {"total_ns"}, {0}},
 };
 
 static union rs_cell pair(uint32_t high, uint32_t low)
@@ -60,14 +61,15 @@ static union rs_cell pair(uint32_t high, uint32_t low)
 void rs_node_store(struct rs_table *nodes, int32_t rank, size_t position,
                    const struct rs_node *node)
 {
-    rs_table_add(nodes, RS_ROW(pair((uint32_t)rank, (uint32_t)position),
-                               pair(node->channel + 1, (uint32_t)node->step),
-                               pair((uint32_t)node->op << 8 | node->lane,
-                                    (uint32_t)node->flags << 16 | node->sharers),
-                               rs_int(node->posted_ns), rs_int(node->start_ns), rs_int(node->end_ns),
-                               rs_int(node->bytes), rs_int(node->sequence), rs_int(node->exposed_ns),
-                               rs_int(node->at_post.busy_ns), rs_int(node->at_post.idle_ns),
-                               rs_int(node->at_end.busy_ns), rs_int(node->at_end.idle_ns)));
+    rs_table_add(nodes,
+                 RS_ROW(pair((uint32_t)rank, (uint32_t)position),
+                        pair(node->channel + 1, (uint32_t)node->step),
+                        pair((uint32_t)node->op << 8 | node->lane,
+                             (uint32_t)node->flags << 16 | node->sharers),
+                        rs_int(node->posted_ns), rs_int(node->start_ns), rs_int(node->end_ns),
+                        rs_int(node->bytes), rs_int(node->sequence), rs_int(node->exposed_ns),
+                        rs_int(node->at_post.busy_ns), rs_int(node->at_post.idle_ns),
+                        rs_int(node->at_end.busy_ns), rs_int(node->at_end.idle_ns)));
 }
 
 struct rs_node rs_node_load(const union rs_cell *row, int64_t *rank, size_t *position)
@@ -84,6 +86,7 @@ struct rs_node rs_node_load(const union rs_cell *row, int64_t *rank, size_t *pos
         .sequence = row[7].number,
         .exposed_ns = row[8].number,
         .wait_ns = RS_UNKNOWN,
+        .transfer_ns = RS_UNKNOWN,
         .at_post = {row[9].number, row[10].number},
         .at_end = {row[11].number, row[12].number},
         .channel = (uint32_t)(place >> 32) - 1,

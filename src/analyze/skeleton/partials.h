@@ -50,7 +50,7 @@ enum {
 };
 
 /* ends.c: which channel each call of one rank is on. */
-struct rs_ends {
+struct rs_channel_ends {
     const struct rs_rank *rank;
     struct rs_table *table;
     struct rs_arena *arena;
@@ -61,12 +61,13 @@ struct rs_ends {
     RS_VEC(uint32_t) counts;
 };
 
-void rs_ends_begin(const struct rs_rank *rank, struct rs_table *table, struct rs_arena *arena,
-                   struct rs_ends *ends);
+void rs_channel_ends_begin(const struct rs_rank *rank, struct rs_table *table,
+                           struct rs_arena *arena, struct rs_channel_ends *ends);
 
 /* Sets the node's channel and sequence. Calls must come in the order of their posting. */
-void rs_ends_place(struct rs_ends *ends, const struct rs_comm *comm, struct rs_node *node);
-void rs_ends_free(struct rs_ends *ends);
+void rs_channel_ends_place(struct rs_channel_ends *ends, const struct rs_comm *comm,
+                           struct rs_node *node);
+void rs_channel_ends_free(struct rs_channel_ends *ends);
 
 /* names.c */
 void rs_names_add(const struct rs_activity *activity, struct rs_table *names);

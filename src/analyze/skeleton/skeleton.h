@@ -47,7 +47,7 @@ struct rs_node {
     int64_t posted_ns, start_ns, end_ns; /* partners can go ahead from `posted_ns` */
     int64_t bytes, sequence;
     int64_t exposed_ns;            /* with nothing computing, and not counted for an earlier node */
-    int64_t wait_ns;               /* unknown unless it is matched */
+    int64_t wait_ns, transfer_ns;  /* unknown unless it is matched */
     struct rs_own at_post, at_end; /* since the rank's start */
     uint32_t member, channel, instance; /* indices; the last two may be RS_NO_BUCKET */
     int32_t step;
@@ -55,11 +55,6 @@ struct rs_node {
     uint16_t sharers; /* the nodes of its event, as in a batch of sends */
     uint8_t op, lane;
 };
-
-static inline int64_t rs_node_transfer_ns(const struct rs_node *node)
-{
-    return node->end_ns - node->start_ns - (node->wait_ns == RS_UNKNOWN ? 0 : node->wait_ns);
-}
 
 enum rs_group_kind {
     RS_GROUP_TENSOR,
@@ -152,6 +147,17 @@ static inline const struct rs_skeleton *rs_skeleton_of(const struct rs_result *r
 
 /* RS_NO_BUCKET if the rank is absent. */
 uint32_t rs_skeleton_member(const struct rs_skeleton *skeleton, int64_t rank);
+
+/* The other end of a matched send or receive; any other node itself. */
+static inline const struct rs_node *rs_node_partner(const struct rs_skeleton *skeleton,
+                                                    const struct rs_node *node)
+{
+    if (node->instance == RS_NO_BUCKET || (node->op != RS_OP_SEND && node->op != RS_OP_RECV))
+        return node;
+
+    const uint32_t *ends = rs_bucket_items(&skeleton->by_instance, node->instance);
+    return &skeleton->nodes[ends[&skeleton->nodes[ends[0]] == node]];
+}
 
 /* Whether no member can finish before all have begun. */
 static inline bool rs_op_synchronises(enum rs_op op)

@@ -82,13 +82,14 @@ static struct line first_guess(struct fitting *fitting)
 /* With few samples, all that is sure is that the two calls overlapped. */
 static double spread_around(struct fitting *fitting, struct line line)
 {
-    double spread_ns = rs_spread(fitting->values, list_residuals(fitting, line), 0);
+    double spread_ns = rs_deviation(fitting->values, list_residuals(fitting, line), 0);
     double shortest_ns = INFINITY;
 
     for (size_t i = 0; i < fitting->count; i++)
         if (fitting->samples[i].anchors)
             shortest_ns = fmin(shortest_ns, fitting->samples[i].shorter_ns);
-    return fmax(fmax(spread_ns, SPREAD_MIN_NS), fitting->anchors < FEW_SAMPLES ? shortest_ns / 2 : 0);
+    return fmax(fmax(spread_ns, SPREAD_MIN_NS),
+                fitting->anchors < FEW_SAMPLES ? shortest_ns / 2 : 0);
 }
 
 /* Least squares over the samples near `line`. Returns their spread. */
@@ -128,11 +129,13 @@ static double refine(const struct fitting *fitting, double spread_ns, struct lin
 
 static bool is_evidence(const struct rs_node *node)
 {
-    return node->instance != RS_NO_BUCKET && !(node->flags & RS_NODE_WAITS_APART && node->op != RS_OP_RECV) &&
+    return node->instance != RS_NO_BUCKET &&
+           !(node->flags & RS_NODE_WAITS_APART && node->op != RS_OP_RECV) &&
            (rs_op_synchronises(node->op) || node->op == RS_OP_SEND || node->op == RS_OP_RECV);
 }
 
-static const struct rs_node *lowest_of(const struct rs_skeleton *skeleton, const struct rs_node *node)
+static const struct rs_node *lowest_of(const struct rs_skeleton *skeleton,
+                                       const struct rs_node *node)
 {
     return &skeleton->nodes[*rs_bucket_items(&skeleton->by_instance, node->instance)];
 }

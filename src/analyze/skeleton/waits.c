@@ -5,7 +5,8 @@
 static int64_t tolerance_ns(const struct rs_skeleton *skeleton, const struct rs_node *a,
                             const struct rs_node *b)
 {
-    const struct rs_member *one = &skeleton->members[a->member], *other = &skeleton->members[b->member];
+    const struct rs_member *one = &skeleton->members[a->member],
+                           *other = &skeleton->members[b->member];
     int64_t timers_ns = one->flags & RS_MEMBER_IS_LOG ? 40 * (int64_t)RS_JITTER_NS : RS_JITTER_NS;
 
     return rs_add(rs_add(timers_ns, one->uncertainty_ns), other->uncertainty_ns);
@@ -117,7 +118,8 @@ static void share_waits(struct rs_skeleton *skeleton)
     for (size_t first = 0, end; first < skeleton->node_count; first = end) {
         int64_t released_ns = RS_UNKNOWN;
 
-        for (end = first + 1; end < skeleton->node_count && end_together(&nodes[first], &nodes[end]);)
+        for (end = first + 1;
+             end < skeleton->node_count && end_together(&nodes[first], &nodes[end]);)
             end++;
         for (size_t i = first; end - first > 1 && i < end; i++)
             if (nodes[i].wait_ns > 0)
@@ -149,6 +151,24 @@ static void count_matches(struct rs_skeleton *skeleton, const bool *is_eager)
     }
 }
 
+/* A host's message that overlaps computation is timed until the program looks at it, which may be
+ * long after the other end has finished with it. */
+static void find_transfers(struct rs_skeleton *skeleton)
+{
+    for (size_t i = 0; i < skeleton->node_count; i++) {
+        struct rs_node *node = &skeleton->nodes[i];
+        const struct rs_node *partner = rs_node_partner(skeleton, node);
+        bool lingers = (node->flags & (RS_NODE_OVERLAPS | RS_NODE_ON_DEVICE)) == RS_NODE_OVERLAPS &&
+                       !(partner->flags & RS_NODE_LEAVES_EARLY);
+
+        if (node->instance != RS_NO_BUCKET)
+            node->transfer_ns =
+                rs_max(rs_min(node->end_ns, lingers ? partner->end_ns : RS_UNKNOWN) -
+                           node->start_ns - node->wait_ns,
+                       0);
+    }
+}
+
 void rs_skeleton_find_waits(struct rs_skeleton *skeleton)
 {
     bool *is_eager = RS_NEW(&skeleton->arena, bool, skeleton->channel_count);
@@ -162,6 +182,7 @@ void rs_skeleton_find_waits(struct rs_skeleton *skeleton)
         split_instance(skeleton, instance, is_eager, &posts);
     count_matches(skeleton, is_eager);
     share_waits(skeleton);
+    find_transfers(skeleton);
     skeleton->arena.failed |= posts.failed;
     RS_VEC_FREE(&posts);
 }
