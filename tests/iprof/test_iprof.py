@@ -222,7 +222,7 @@ def test_bad_input():
     assert "gone: cannot open" in iprof("-r", "gone", status=1).stderr
     Path("ctf").mkdir()
     Path("ctf/metadata").write_text("/* CTF 1.8 */")
-    assert "CTF traces of iprof itself cannot be replayed" in iprof("-r", "ctf", status=1).stderr
+    assert "its raw traces cannot be replayed" in iprof("-r", "ctf", status=1).stderr
     assert "ctf/metadata: " in iprof("-r", "ctf/metadata", status=1).stderr
     write_job()
     whole = replay()

@@ -1,6 +1,7 @@
 /* cli/compat/iprof.c: `rankscope compat iprof`: records or replays, then reports as iprof does. */
 #include "cli/compat/iprof.h"
 
+#include "read/thapi/trace.h"
 #include "record/format.h"
 
 #include <fts.h>
@@ -32,7 +33,8 @@ static enum rs_status list_files(const char *path, struct rs_arena *arena, struc
         else if (entry->fts_info == FTS_NS || entry->fts_info == FTS_DNR)
             status = rs_fail(error, RS_IO_ERROR, "%s: cannot open: %s", entry->fts_path,
                              strerror(entry->fts_errno));
-        else if (entry->fts_info == FTS_F && (is_named || strstr(entry->fts_name, RS_REC_SUFFIX)))
+        else if (entry->fts_info == FTS_F && (is_named || strstr(entry->fts_name, RS_REC_SUFFIX) ||
+                                              rs_thapi_is_trace(entry->fts_path)))
             RS_PUSH(files, rs_arena_copy(arena, rs_bytes_of(entry->fts_path)));
     }
     if (walk)
@@ -41,8 +43,8 @@ static enum rs_status list_files(const char *path, struct rs_arena *arena, struc
         return rs_fail_memory(error);
     if (status == RS_OK && files->count == 0)
         return rs_fail(error, RS_BAD_INPUT,
-                       "%s: it holds no recording (*" RS_REC_SUFFIX "); the CTF traces of iprof "
-                       "itself cannot be replayed",
+                       "%s: it holds no recording (*" RS_REC_SUFFIX "), and no interval or "
+                       "aggreg trace of iprof; its raw traces cannot be replayed",
                        path);
     return status;
 }
@@ -53,13 +55,16 @@ static enum rs_status find_newest(struct rs_arena *arena, struct rs_error *error
     int64_t newest_ns = INT64_MIN;
     glob_t found = {0};
 
-    glob("rankscope-[0-9]*/", 0, NULL, &found);
+    const char *home = getenv("THAPI_HOME") ? getenv("THAPI_HOME") : getenv("HOME");
+    bool is_ours = glob("rankscope-[0-9]*/", 0, NULL, &found) == 0;
+    if (!is_ours && home)
+        glob(rs_arena_printf(arena, "%s/thapi-traces/thapi*/", home), 0, NULL, &found);
     for (size_t i = 0; i < found.gl_pathc; i++) {
         const char *name = found.gl_pathv[i];
         struct stat info;
 
         /* The pattern also fits our own source archive, unpacked. */
-        if (strchr(name, '.') || stat(name, &info) != 0)
+        if ((is_ours && strchr(name, '.')) || stat(name, &info) != 0)
             continue;
         int64_t changed_ns =
             rs_add(rs_multiply(info.st_mtim.tv_sec, 1000000000), info.st_mtim.tv_nsec);

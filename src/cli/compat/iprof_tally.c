@@ -1,9 +1,10 @@
-/* cli/compat/iprof_tally.c: sums recordings into iprof's tables. It reads the files itself, since
- * the model keeps neither threads nor back ends with its totals. */
+/* cli/compat/iprof_tally.c: sums recordings and traces into iprof's tables. It reads the files
+ * itself, since the model keeps neither threads nor back ends with its totals. */
 #include "cli/compat/iprof.h"
 
 #include "base/sort.h"
 #include "read/recording/recording.h"
+#include "read/thapi/trace.h"
 
 #include <sys/stat.h>
 
@@ -16,6 +17,7 @@ struct reading {
     /* Pools of binary keys, which give each key a dense number. */
     struct rs_strings table_keys, row_keys, seen_places;
     RS_VEC(size_t) row_positions; /* by row key, within its table */
+    int64_t traced_rows;
     bool failed;
 
     /* Of the current file. */
@@ -37,9 +39,8 @@ static bool number_key(struct rs_strings *keys, const int64_t *key, size_t count
 
 /* ---- Where a total belongs ---- */
 
-static size_t backend_of(const struct reading *reading, const struct rs_rec_total *total)
+static size_t backend_named(const struct reading *reading, const char *name)
 {
-    const char *name = rs_recording_name(&reading->recording, total->backend);
     size_t i = 0;
 
     while (i + 1 < RS_IPROF_BACKENDS &&
@@ -96,24 +97,17 @@ static void count_place(struct reading *reading, size_t table, size_t backend, c
     }
 }
 
-/* SIZE_MAX if the total belongs in none. */
-static size_t table_for(struct reading *reading, const struct rs_rec_total *total)
+/* SIZE_MAX if memory has run out. */
+static size_t table_at(struct reading *reading, enum rs_iprof_section section, size_t backend,
+                       const int64_t *place)
 {
     struct rs_iprof_tally *tally = reading->tally;
-    size_t backend = backend_of(reading, total), number;
     struct rs_iprof_table table = {
-        .section = total->measure == RS_REC_CALL_TICKS      ? RS_IPROF_HOST
-                   : total->measure == RS_REC_TRAFFIC_BYTES ? RS_IPROF_TRAFFIC
-                                                            : RS_IPROF_DEVICE,
-    };
+        section, section == RS_IPROF_DEVICE ? 0 : reading->options->backends[backend].level};
+    int64_t key[2 + RS_IPROF_SCOPES] = {table.section, table.level};
+    size_t number;
 
-    if (!reading->options->backends[backend].chosen)
-        return SIZE_MAX;
-    if (table.section != RS_IPROF_DEVICE)
-        table.level = reading->options->backends[backend].level;
-
-    int64_t key[2 + RS_IPROF_SCOPES] = {table.section, table.level}, *place = key + 2;
-    find_place(reading, total, table.section, place);
+    memcpy(key + 2, place, sizeof table.place);
     memcpy(table.place, place, sizeof table.place);
     table.host = rs_strings_get(&tally->names, (uint32_t)place[RS_IPROF_HOSTNAME]).data;
     if (number_key(&reading->table_keys, key, reading->options->extended ? RS_COUNT(key) : 2,
@@ -126,6 +120,21 @@ static size_t table_for(struct reading *reading, const struct rs_rec_total *tota
     tally->tables.items[number].backends |= 1u << backend;
     count_place(reading, number, backend, place);
     return number;
+}
+
+/* SIZE_MAX if the total belongs in none. */
+static size_t table_for(struct reading *reading, const struct rs_rec_total *total)
+{
+    size_t backend = backend_named(reading, rs_recording_name(&reading->recording, total->backend));
+    enum rs_iprof_section section = total->measure == RS_REC_CALL_TICKS      ? RS_IPROF_HOST
+                                    : total->measure == RS_REC_TRAFFIC_BYTES ? RS_IPROF_TRAFFIC
+                                                                             : RS_IPROF_DEVICE;
+    int64_t place[RS_IPROF_SCOPES];
+
+    if (!reading->options->backends[backend].chosen)
+        return SIZE_MAX;
+    find_place(reading, total, section, place);
+    return table_at(reading, section, backend, place);
 }
 
 /* ---- Rows ---- */
@@ -288,6 +297,50 @@ static void add_recording(struct reading *reading)
     }
 }
 
+/* ---- Traces of iprof itself ---- */
+
+static void add_traced_row(void *context, const struct rs_thapi_row *traced)
+{
+    static const enum rs_iprof_section sections[] = {[RS_THAPI_HOST] = RS_IPROF_HOST,
+                                                     [RS_THAPI_DEVICE] = RS_IPROF_DEVICE,
+                                                     [RS_THAPI_TRAFFIC] = RS_IPROF_TRAFFIC};
+    struct reading *reading = context;
+    const int64_t *numbers = traced->numbers;
+    const char *metadata = traced->texts[RS_THAPI_METADATA];
+    size_t backend = backend_named(reading, rs_thapi_backend_name(numbers[RS_THAPI_BACKEND]));
+    int64_t place[RS_IPROF_SCOPES] = {
+        rs_strings_intern(&reading->tally->names, rs_bytes_of(traced->texts[RS_THAPI_HOSTNAME])),
+        numbers[RS_THAPI_PID], numbers[RS_THAPI_TID], numbers[RS_THAPI_DEVICE_HANDLE],
+        numbers[RS_THAPI_SUBDEVICE_HANDLE]};
+    bool has_success = numbers[RS_THAPI_CALLS] > numbers[RS_THAPI_ERRORS];
+
+    if (numbers[RS_THAPI_BACKEND] != RS_UNKNOWN && !reading->options->backends[backend].chosen)
+        return;
+
+    size_t table = table_at(reading, sections[traced->section], backend, place);
+    if (table != SIZE_MAX)
+        add_row(reading, table, demangle(traced->texts[RS_THAPI_NAME], &reading->arena),
+                reading->options->kernel_verbose && *metadata ? metadata : NULL,
+                (struct rs_iprof_row){NULL, numbers[RS_THAPI_CALLS], numbers[RS_THAPI_ERRORS],
+                                      has_success ? rs_max(numbers[RS_THAPI_TOTAL], 0) : 0,
+                                      numbers[RS_THAPI_MIN], numbers[RS_THAPI_MAX]});
+    reading->failed |= reading->arena.failed;
+    rs_arena_free(&reading->arena);
+    reading->traced_rows++;
+}
+
+static enum rs_status add_trace(struct reading *reading, const char *path,
+                                struct rs_messages *warnings, struct rs_error *error)
+{
+    int64_t before = reading->traced_rows;
+    enum rs_status status = rs_thapi_read(path, add_traced_row, reading, error);
+
+    if (status == RS_OK || status == RS_NO_MEMORY || reading->traced_rows == before)
+        return status;
+    rs_messages_add(warnings, path, "%s; only its first events are counted", error->message);
+    return RS_OK;
+}
+
 /* ---- Files ---- */
 
 static enum rs_status add_file(struct reading *reading, const char *path,
@@ -297,6 +350,8 @@ static enum rs_status add_file(struct reading *reading, const char *path,
 
     if (stat(path, &info) != 0)
         return rs_fail_errno(error, "cannot open");
+    if (rs_thapi_is_trace(path))
+        return add_trace(reading, path, warnings, error);
 
     struct rs_file file = {path, info.st_size};
     enum rs_status status = rs_recording_read(&file, error, &reading->recording);
