@@ -4,6 +4,7 @@ foreach(layer base model read analyze render run sql api)
     file(GLOB_RECURSE layer_sources CONFIGURE_DEPENDS ${layer}/*.c)
     list(APPEND core_sources ${layer_sources})
 endforeach()
+include(render/report/embed.cmake)
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS cli/*.c)
 
 add_library(rankscope_objects OBJECT ${core_sources})

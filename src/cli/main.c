@@ -7,7 +7,7 @@
 /* The commands with code of their own. Every other analysis is a command as it stands. */
 #define COMMANDS(X)                                                                      \
     X(matrix)                                                                            \
-    X(diff)                                                                              \
+    X(report) X(report) X(diff) \
     X(sql) X(pipeline) X(counters) X(timeline) X(record) X(comscribe) X(iprof) X(msprof) \
         X(pipeviz)
 

@@ -1,0 +1,210 @@
+// Builds the page: the job at a glance, the findings, and a section for each analysis with data.
+
+/** The analyses by name, each with its tables by name, whose rows become objects. */
+function readParts(data) {
+    for (const part of data.parts) {
+        for (const table of part.tables)
+            table.rows = table.rows.map((cells) => {
+                const row = {};
+                table.columns.forEach((column, i) => (row[column.name] = cells[i]));
+                return row;
+            });
+        part.tables = Object.fromEntries(part.tables.map((table) => [table.name, table]));
+    }
+    return Object.fromEntries(data.parts.map((part) => [part.name, part]));
+}
+
+const listOf = (texts, kind) =>
+    texts.length > 0 && html("ul", { class: kind }, texts.map((text) => html("li", {}, text)));
+
+class Section {
+    constructor(part, look) {
+        this.name = part.name;
+        this.title = look.title ?? sentence(part.name);
+        this.menu = look.menu ?? this.title;
+        this.charts = (look.plots?.(part.tables, part) ?? []).filter(Boolean).map((plot) => new Chart(plot));
+        this.views = [];
+        const tables = Object.values(part.tables).filter(
+            (table) => look.tables?.[table.name] !== null && table.name !== "findings",
+        );
+        const open = look.open ?? (look.title ? null : part.name);
+        this.element = html(
+            "section",
+            { id: part.name, tabindex: -1, "aria-label": this.title },
+            html("header", {}, html("h2", {}, this.title), html("code", {}, `rankscope ${look.command ?? part.name}`)),
+            part.headlines.map((text) => html("p", {}, text)),
+            this.charts.map((chart) => chart.element),
+            tables
+                .sort((a, b) => (b.name === open) - (a.name === open))
+                .map((table) => this.addTable(table, look.tables?.[table.name] ?? {}, table.name === open)),
+            listOf(part.notes, "notes"),
+        );
+    }
+
+    addTable(table, options, isOpen) {
+        const view = new TableView(table, options);
+        const title = options.title ?? table.title;
+        this.views.push(view);
+        if (isOpen) return [title && html("h3", {}, title), view.element];
+        return html(
+            "details",
+            { open: table.total > table.rows.length && table.name === this.name && this.name !== "matrix" && this.charts.length > 0 && "" },
+            html("summary", {}, title ?? sentence(table.name), html("span", {}, counted(table.total, "row"))),
+            view.element,
+        );
+    }
+
+    /** Brings the section into view, with a rank's part of it marked. */
+    reveal(rank) {
+        this.element.scrollIntoView();
+        this.element.focus({ preventScroll: true });
+        if (!isKnown(rank)) return;
+        for (const view of this.views) view.reveal(rank);
+        this.charts.some((chart) => chart.reveal(rank));
+    }
+}
+
+function makeSections(parts) {
+    const listed = Object.keys(SECTIONS);
+    const others = Object.keys(parts).filter((name) => !(name in SECTIONS) && name !== "summary");
+    const hasRows = (tables) => Object.keys(tables).some((name) => name !== "findings");
+    return [...listed.slice(0, -2), ...others, ...listed.slice(-2)]
+        .filter((name) => name in parts && (SECTIONS[name]?.when ?? hasRows)(parts[name].tables))
+        .map((name) => new Section(parts[name], SECTIONS[name] ?? {}));
+}
+
+/** Shares of the span, over the rows of the breakdown that know them, devices before hosts. */
+function shareTiles(breakdown) {
+    if (!breakdown || breakdown.total > breakdown.rows.length) return [];
+    const onDevices = breakdown.rows.some((row) => isKnown(row.device));
+    const rows = breakdown.rows.filter((row) => isKnown(row.device) === onDevices);
+    return [
+        ["compute_ns", "computing", "compute"],
+        ["exposed_comm_ns", "exposed communication", "comm"],
+        ["idle_ns", "idle", "idle"],
+    ].map(([column, label, kind]) => {
+        const known = rows.filter((row) => isKnown(row[column]) && row.span_ns > 0);
+        const share = sum(known.map((row) => row[column])) / sum(known.map((row) => row.span_ns));
+        return known.length > 0 && [show(share, "ratio"), label, kind];
+    });
+}
+
+function makeTiles(parts) {
+    const steps = parts.steps.tables.steps;
+    const times = steps && steps.total === steps.rows.length ? steps.rows.map((row) => row.step_ns).filter(isKnown) : [];
+    const bubble = parts.pipeline.tables.schedule?.rows[0].bubble_ratio;
+    const tiles = [
+        times.length > 0 && [show(Math.round(sum(times) / times.length), "time"), isKnown(steps.rows[0].step) ? "mean step" : "longest span"],
+        ...shareTiles(parts.breakdown.tables.breakdown),
+        isKnown(bubble) && [show(bubble, "ratio"), "pipeline bubble"],
+    ];
+    return html(
+        "dl",
+        { class: "tiles" },
+        tiles.filter(Boolean).map(([value, label, kind]) =>
+            html("div", {}, html("dt", {}, kind && html("i", { class: kind }), label), html("dd", {}, value)),
+        ),
+    );
+}
+
+function makeFinding(finding, sections) {
+    const command = finding.next?.split(" ")[1];
+    const section = [EVIDENCE[finding.kind], command, "breakdown"]
+        .flat()
+        .map((name) => sections.find((candidate) => candidate.name === name))
+        .find(Boolean);
+    const [, first, rest] = finding.message.match(/^(.*?(?:[.:](?=\s|$)|(?=\n)|$))\s*([^]*)$/);
+    const follow = (event) => {
+        event.preventDefault();
+        section.reveal(finding.rank);
+    };
+    return html(
+        "li",
+        {},
+        html(
+            "div",
+            {},
+            html("p", {}, html("b", {}, first), " ", rest),
+            html(
+                "p",
+                { class: "next" },
+                section && html("a", { href: `#${section.name}`, onclick: follow }, `See the evidence: ${section.menu.toLowerCase()}`),
+                finding.next && html("code", {}, finding.next),
+            ),
+        ),
+        isKnown(finding.cost_ns) &&
+            html("div", { class: "cost", title: "Time lost on a rank, over the whole input" }, html("b", {}, show(finding.cost_ns, "time")), "lost"),
+    );
+}
+
+function makeFindings(data, parts, sections) {
+    const findings = parts.summary.tables.summary?.rows ?? [];
+    const elsewhere = new Set(data.parts.slice(1).flatMap((part) => part.notes));
+    const unlisted = data.warningCount - data.warnings.length;
+    return html(
+        "section",
+        { id: "findings", tabindex: -1, "aria-label": "Findings" },
+        html("header", {}, html("h2", {}, "Findings"), html("code", {}, "rankscope summary")),
+        parts.summary.headlines.slice(1).map((text) => html("p", { class: "verdict" }, text)),
+        findings.length > 0 && html("ol", {}, findings.map((finding) => makeFinding(finding, sections))),
+        data.warningCount > 0 &&
+            html(
+                "details",
+                { class: "warnings", open: data.warningCount <= 3 && "" },
+                html("summary", {}, counted(data.warningCount, "warning")),
+                listOf([...data.warnings.map(String), ...(unlisted ? [`and ${unlisted} more`] : [])]),
+            ),
+        listOf(parts.summary.notes.filter((note) => !elsewhere.has(note)), "notes"),
+    );
+}
+
+function makeThemeButton() {
+    const system = matchMedia("(prefers-color-scheme: dark)");
+    const button = html("button", { id: "theme", onclick: () => use(document.documentElement.dataset.theme !== "dark") });
+    const use = (isDark) => {
+        document.documentElement.dataset.theme = isDark ? "dark" : "light";
+        button.textContent = isDark ? "Light theme" : "Dark theme";
+    };
+    system.addEventListener("change", () => use(system.matches));
+    use(system.matches);
+    return button;
+}
+
+function makeTitle(parts) {
+    const [, job, size] = (parts.summary.headlines[0] ?? "").match(/^(?:([^]*): )?([^]*)$/);
+    const devices = distinct(parts.info.tables.devices?.rows.map((row) => row.name).filter(Boolean) ?? []);
+    return html(
+        "header",
+        {},
+        html("h1", {}, job ?? "Report"),
+        html("p", {}, [size, ...devices.slice(0, 3)].join(" · ")),
+        makeTiles(parts),
+    );
+}
+
+function buildPage(data) {
+    const parts = readParts(data);
+    const sections = makeSections(parts);
+    const charts = sections.flatMap((section) => section.charts);
+    const links = [{ name: "findings", menu: "Findings" }, ...sections].map(({ name, menu }) => html("a", { href: `#${name}` }, menu));
+    const main = html(
+        "main",
+        {},
+        makeTitle(parts),
+        makeFindings(data, parts, sections),
+        sections.map((section) => section.element),
+        html("footer", {}, `Made by rankscope ${data.version}. Hover over a chart for values, drag across it to zoom, and double-click to go back.`),
+    );
+    document.body.append(html("nav", { "aria-label": "Sections" }, html("b", {}, "rankscope"), links, makeThemeButton()), main);
+
+    // All charts are equally wide, so one measure spares a layout for each.
+    const fit = () => {
+        const room = charts[0]?.stage.clientWidth;
+        for (const chart of charts) chart.fit(room);
+    };
+    fit();
+    addEventListener("resize", fit);
+    new ResizeObserver(() => requestAnimationFrame(fit)).observe(main);
+}
+
+buildPage(JSON.parse(document.getElementById("data").textContent));
