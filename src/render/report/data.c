@@ -19,18 +19,12 @@ static const struct {
     const char *part, *table;
     int64_t kb;
 } budgets[] = {
-    {"summary", "breakdown", 0},
-    {"summary", "tally", 0},
-    {"matrix", "ends", 0},
-    {"breakdown", "breakdown", 1200},
-    {"steps", "steps", 500},
-    {"stragglers", "stragglers", 1000},
-    {"pipeline", "pipeline", 800},
-    {"pipeline", "schedule", USUAL_KB},
-    {"pipeline", "gantt", 800},
-    {"matrix", "totals", USUAL_KB},
-    {"counters", "counters", 400},
-    {"tally", "tally", 300},
+    {"summary", "breakdown", 0},   {"summary", "tally", 0},
+    {"matrix", "ends", 0},         {"breakdown", "breakdown", 1200},
+    {"steps", "steps", 500},       {"stragglers", "stragglers", 1000},
+    {"pipeline", "pipeline", 800}, {"pipeline", "schedule", USUAL_KB},
+    {"pipeline", "gantt", 800},    {"matrix", "totals", USUAL_KB},
+    {"counters", "counters", 400}, {"tally", "tally", 300},
     {"info", "ranks", 450},
 };
 
@@ -124,8 +118,8 @@ static void put_table(struct rs_output *out, const struct rs_table *table, int64
                       struct rs_arena *arena)
 {
     static const char *const types[] = {
-        [RS_INT] = "id",     [RS_COUNTED] = "count",   [RS_DURATION] = "time", [RS_SIZE] = "size",
-        [RS_BOOL] = "bool",  [RS_REAL] = "real",       [RS_RATIO] = "ratio",   [RS_TEXT] = "text",
+        [RS_INT] = "id",      [RS_COUNTED] = "count",   [RS_DURATION] = "time", [RS_SIZE] = "size",
+        [RS_BOOL] = "bool",   [RS_REAL] = "real",       [RS_RATIO] = "ratio",   [RS_TEXT] = "text",
         [RS_SYMBOL] = "name", [RS_NUMERAL] = "numeral",
     };
 
