@@ -1,4 +1,5 @@
 /* run/analyze.c: runs an analysis and those it uses: map on each thread, merge, finish. */
+#include "analyze/gather.h"
 #include "run/roster.h"
 #include "run/schedule.h"
 
@@ -24,7 +25,8 @@ static enum rs_status finish_one(struct rs_schedule *schedule, size_t position,
 
     finishing.result = &results[position];
     finishing.scratch = &scratch;
-    finishing.is_used = position + 1 < schedule->count;
+    finishing.is_used = position + 1 < schedule->count &&
+                        schedule->analyses[schedule->count - 1]->finish != rs_gather_finish;
     for (size_t i = 0; i < RS_USES_MAX && analysis->uses[i]; i++) {
         finishing.used[i] = &results[rs_schedule_position(schedule, analysis->uses[i])];
         rs_messages_append(&finishing.result->notes, &finishing.used[i]->notes);

@@ -19,17 +19,28 @@ static const struct {
     const char *part, *table;
     int64_t kb;
 } budgets[] = {
-    {"summary", "breakdown", 0},   {"summary", "tally", 0},
-    {"matrix", "ends", 0},         {"breakdown", "breakdown", 1200},
-    {"steps", "steps", 500},       {"stragglers", "stragglers", 1000},
-    {"pipeline", "pipeline", 800}, {"pipeline", "schedule", USUAL_KB},
-    {"pipeline", "gantt", 800},    {"matrix", "totals", USUAL_KB},
-    {"counters", "counters", 400}, {"tally", "tally", 300},
+    {"matrix", "ends", 0},
+    {"matrix", "totals", USUAL_KB},
+    {"breakdown", "breakdown", 1000},
+    {"steps", "steps", 400},
+    {"stragglers", "stragglers", 800},
+    {"pipeline", "pipeline", 600},
+    {"pipeline", "schedule", USUAL_KB},
+    {"pipeline", "gantt", 600},
+    {"launches", "launches", 700},
+    {"critical-path", "paths", 600},
+    {"hang", "hang", 500},
+    {"counters", "counters", 400},
+    {"tally", "tally", 300},
     {"info", "ranks", 450},
 };
 
 static int64_t budget_of(const char *part, const struct rs_table *table)
 {
+    /* The summary's other tables repeat those of other parts, and its findings are theirs. */
+    if (strcmp(table->name, "findings") == 0 ||
+        (strcmp(part, "summary") == 0 && !table->is_findings))
+        return 0;
     for (size_t i = 0; i < RS_COUNT(budgets); i++)
         if (strcmp(budgets[i].part, part) == 0 && strcmp(budgets[i].table, table->name) == 0)
             return budgets[i].kb * KB;

@@ -11,7 +11,7 @@
 //   cell(column, row)   {x, y, title, lines}: where it is, and its tooltip
 //   find(rank)          optional: the {column, row} of a rank
 
-const MARGIN = { top: 10, right: 16, bottom: 42 };
+const MARGIN = { top: 10, right: 16, bottom: 24, caption: 18 };
 const LETTER_WIDTH = 7;
 const DRAG_MIN = 6;
 
@@ -28,7 +28,7 @@ function roundTicks([low, high], count, leastStep = 0) {
 /** One drawing of a chart. Rectangles of one class become one path, so thousands are cheap. */
 class Frame {
     constructor(size, view) {
-        Object.assign(this, size, { view, paths: new Map(), under: [], over: [], labels: [] });
+        Object.assign(this, size, { view, bottom: MARGIN.bottom, paths: new Map(), under: [], over: [], labels: [] });
     }
 
     x(value) {
@@ -74,6 +74,7 @@ class Frame {
     }
 
     caption(text) {
+        this.bottom += MARGIN.caption;
         this.labels.push(svg("text", { class: "below", x: this.width / 2, y: this.height + 35 }, text));
     }
 
@@ -145,7 +146,7 @@ class Chart {
         const size = this.plot.size(this.room - MARGIN.right);
         this.frame = new Frame(size, this.view);
         this.plot.draw(this.frame);
-        this.picture.setAttribute("viewBox", `0 0 ${this.room} ${MARGIN.top + size.height + MARGIN.bottom}`);
+        this.picture.setAttribute("viewBox", `0 0 ${this.room} ${MARGIN.top + size.height + this.frame.bottom}`);
         this.area.setAttribute("transform", `translate(${size.left} ${MARGIN.top})`);
         this.area.replaceChildren(...this.frame.nodes(), this.band, this.outline);
         this.reset.disabled = ["x", "y"].every((axis) => String(this.view[axis]) === String(this.plot.extent[axis]));

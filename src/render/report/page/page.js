@@ -24,31 +24,33 @@ class Section {
         this.menu = look.menu ?? this.title;
         this.charts = (look.plots?.(part.tables, part) ?? []).filter(Boolean).map((plot) => new Chart(plot));
         this.views = [];
-        const tables = Object.values(part.tables).filter(
-            (table) => look.tables?.[table.name] !== null && table.name !== "findings",
-        );
-        const open = look.open ?? (look.title ? null : part.name);
+        const tables = Object.values(part.tables).filter((table) => look.tables?.[table.name] !== null);
+        const open = look.isPaired && this.charts.length > 1 ? null : (look.open ?? (look.title ? null : part.name));
         this.element = html(
             "section",
             { id: part.name, tabindex: -1, "aria-label": this.title },
             html("header", {}, html("h2", {}, this.title), html("code", {}, `rankscope ${look.command ?? part.name}`)),
             part.headlines.map((text) => html("p", {}, text)),
-            this.charts.map((chart) => chart.element),
-            tables
-                .sort((a, b) => (b.name === open) - (a.name === open))
-                .map((table) => this.addTable(table, look.tables?.[table.name] ?? {}, table.name === open)),
+            html(
+                "div",
+                { class: look.isPaired && "pair" },
+                this.charts.map((chart) => chart.element),
+                tables.filter((table) => table.name === open).map((table) => this.addTable(table, look, true)),
+            ),
+            html("div", { class: "folded" }, tables.filter((table) => table.name !== open).map((table) => this.addTable(table, look, false))),
             listOf(part.notes, "notes"),
         );
     }
 
-    addTable(table, options, isOpen) {
+    addTable(table, look, isOpen) {
+        const options = look.tables?.[table.name] ?? {};
         const view = new TableView(table, options);
         const title = options.title ?? table.title;
         this.views.push(view);
-        if (isOpen) return [title && html("h3", {}, title), view.element];
+        if (isOpen) return html("div", {}, title && html("h3", {}, title), view.element);
         return html(
             "details",
-            { open: table.total > table.rows.length && table.name === this.name && this.name !== "matrix" && this.charts.length > 0 && "" },
+            {},
             html("summary", {}, title ?? sentence(table.name), html("span", {}, counted(table.total, "row"))),
             view.element,
         );
@@ -67,9 +69,9 @@ class Section {
 function makeSections(parts) {
     const listed = Object.keys(SECTIONS);
     const others = Object.keys(parts).filter((name) => !(name in SECTIONS) && name !== "summary");
-    const hasRows = (tables) => Object.keys(tables).some((name) => name !== "findings");
+    const hasRows = (tables) => Object.keys(tables).length > 0;
     return [...listed.slice(0, -2), ...others, ...listed.slice(-2)]
-        .filter((name) => name in parts && (SECTIONS[name]?.when ?? hasRows)(parts[name].tables))
+        .filter((name) => name in parts && (SECTIONS[name]?.when ?? hasRows)(parts[name].tables, parts[name]))
         .map((name) => new Section(parts[name], SECTIONS[name] ?? {}));
 }
 
@@ -197,13 +199,12 @@ function buildPage(data) {
     );
     document.body.append(html("nav", { "aria-label": "Sections" }, html("b", {}, "rankscope"), links, makeThemeButton()), main);
 
-    // All charts are equally wide, so one measure spares a layout for each.
+    // Measuring all before drawing any spares a layout for each chart.
     const fit = () => {
-        const room = charts[0]?.stage.clientWidth;
-        for (const chart of charts) chart.fit(room);
+        const rooms = charts.map((chart) => chart.stage.clientWidth);
+        charts.forEach((chart, i) => chart.fit(rooms[i]));
     };
     fit();
-    addEventListener("resize", fit);
     new ResizeObserver(() => requestAnimationFrame(fit)).observe(main);
 }
 

@@ -191,9 +191,9 @@ function heatPlot({ label, across, down, axes, cellAt, low, high, type, isLog, i
         columns: () => across.length,
         size(room) {
             const left = labelRoom(down, room);
-            const width = Math.min(room - left, across.length * (isSquare ? 76 : 110), isSquare ? 620 : Infinity);
+            const width = Math.min(room - left, across.length * 110, isSquare ? 620 : Infinity);
             const height = Math.min(down.length * (down.length > 8 ? 24 : 36), 520);
-            return { left, width, height: isSquare ? (across.length > 8 ? width : down.length * 44) : height };
+            return { left, width, height: isSquare ? Math.min(width, down.length * (down.length > 4 ? 44 : 64)) : height };
         },
         draw(frame) {
             const needed = largest(across.map((text) => text.length)) * LETTER_WIDTH + 10;

@@ -1,20 +1,21 @@
 // What the section of each analysis shows. One that is not listed here gets its tables.
 
-/** The parts of a span. What a vendor's summary does not split further is left as it is. */
+const knowsWork = (row) => isKnown(row.compute_ns) && isKnown(row.exposed_comm_ns);
+
+/** What the known parts leave of a span, as a vendor's summary does. */
+function restOf(row) {
+    const parts = [row.compute_ns, row.exposed_comm_ns, row.memory_ns, row.idle_ns];
+    return parts.every(isKnown) ? 0 : Math.max(row.span_ns - sum(parts), 0);
+}
+
 const TIME_SHARES = [
     { kind: "compute", label: "compute", of: (row) => row.compute_ns - (row.compute_ns && row.overlap_ns) },
     { kind: "overlap", label: "compute and comm", of: (row) => row.compute_ns && row.overlap_ns },
     { kind: "comm", label: "exposed comm", of: (row) => row.exposed_comm_ns },
     { kind: "memory", label: "copies", of: (row) => row.memory_ns },
     { kind: "idle", label: "idle", of: (row) => row.idle_ns },
-    {
-        kind: "unknown",
-        label: "not told apart",
-        of: (row) =>
-            [row.compute_ns, row.exposed_comm_ns, row.memory_ns, row.idle_ns].every(isKnown)
-                ? 0
-                : Math.max(row.span_ns - row.compute_ns - row.exposed_comm_ns - row.memory_ns - row.idle_ns, 0),
-    },
+    { kind: "free", label: "copies or idle", of: (row) => (knowsWork(row) ? restOf(row) : 0) },
+    { kind: "unknown", label: "unknown", of: (row) => (knowsWork(row) ? 0 : restOf(row)) },
 ];
 
 const seriesOf = (...entries) =>
@@ -56,8 +57,10 @@ function stepPlots({ steps }) {
     ];
 }
 
+const hasSizes = (map) => map.values.some((value) => value > 0);
+
 function matrixPlots(tables, part) {
-    return part.maps.map((map) => {
+    return part.maps.filter(hasSizes).map((map) => {
         const size = map.labels.length;
         const known = map.values.filter((value) => value > 0);
         const labels = map.labels.map((label) => label.replace(/^rank(?=\d)/, "rank "));
@@ -83,6 +86,51 @@ function matrixPlots(tables, part) {
             },
         });
     });
+}
+
+function idlePlots({ launches }) {
+    return [
+        stackPlot({
+            label: "Idle time by cause",
+            rows: launches.rows,
+            describe: byRank(launches.rows),
+            series: seriesOf(
+                ["host_late_ns", "memory", "host late"],
+                ["slow_call_ns", "overlap", "slow call"],
+                ["stream_wait_ns", "comm", "stream wait"],
+                ["short_gaps_ns", "idle", "short gaps"],
+                ["unknown_ns", "unknown", "unknown"],
+            ),
+        }),
+    ];
+}
+
+function pathPlots({ paths }) {
+    return [
+        stackPlot({
+            label: "The path of each rank, by kind",
+            rows: paths.rows,
+            describe: byRank(paths.rows),
+            series: seriesOf(
+                ["kernel_ns", "compute", "kernel"],
+                ["comm_ns", "comm", "comm"],
+                ["copy_ns", "memory", "copy"],
+                ["host_ns", "overlap", "host"],
+                ["launch_ns", "rose", "launch"],
+                ["sync_ns", "olive", "sync"],
+                ["gap_ns", "idle", "gap"],
+                ["unknown_ns", "unknown", "unknown"],
+            ),
+        }),
+    ];
+}
+
+/** Says so in a plot's label if the report holds only the first rows of its table. */
+function ofTable(table, plots) {
+    for (const plot of plots)
+        if (plot && table.total > table.rows.length)
+            plot.label += ` (the first ${show(table.rows.length, "count")} of ${show(table.total, "count")})`;
+    return plots;
 }
 
 const ACTIONS = {
@@ -131,34 +179,52 @@ function schedulePlot(gantt, schedule) {
 
 /**
  * In the order of the page. `tables` gives the options of TableView by table; the table named in
- * `open` is in view, and the others are folded away. `when` can refuse a section that has rows.
+ * `open` is in view, beside the plot if `isPaired`, and the others are folded away.
+ * `when` can refuse a section that has rows.
  */
 const SECTIONS = {
     breakdown: {
         title: "Where the time went",
         menu: "Breakdown",
         when: ({ breakdown }) => breakdown?.rows.some((row) => isKnown(row.span_ns)),
-        plots: breakdownPlots,
+        plots: (tables) => ofTable(tables.breakdown, breakdownPlots(tables)),
         tables: { breakdown: { title: "Times of each rank" } },
     },
     steps: {
         title: "Step times",
         command: "breakdown --per-step",
         when: ({ steps }) => steps?.rows.length > 1,
-        plots: stepPlots,
+        plots: (tables) => ofTable(tables.steps, stepPlots(tables)),
         tables: { steps: { title: "Times of each step" } },
     },
     matrix: {
         title: "Who sent how much to whom",
         menu: "Traffic",
+        when: (tables, part) => part.maps.some(hasSizes) || tables.accesses,
         plots: matrixPlots,
-        tables: { matrix: { title: "Links", bar: "bytes" }, totals: { title: "Totals by kind" } },
+        isPaired: true,
+        open: "matrix",
+        tables: { matrix: { title: "Links" }, totals: { title: "Totals by kind" } },
     },
     pipeline: {
         title: "Pipeline",
         plots: ({ gantt, schedule }) => [gantt && schedulePlot(gantt, schedule.rows[0])],
         open: "pipeline",
         tables: { pipeline: { bar: "bubble_ratio" }, gantt: null, schedule: null },
+    },
+    launches: {
+        title: "Why the device idles",
+        menu: "Launches",
+        when: ({ launches }) => launches?.rows.some((row) => row.launches > 0),
+        plots: (tables) => ofTable(tables.launches, idlePlots(tables)),
+        open: "holdups",
+        tables: { launches: { title: "Idle time and launches of each device" }, holdups: { bar: "idle_ns" } },
+    },
+    "critical-path": {
+        title: "Critical path",
+        when: ({ paths }) => paths,
+        plots: (tables) => ofTable(tables.paths, pathPlots(tables)),
+        tables: { "critical-path": { bar: "total_ns" } },
     },
     counters: {
         title: "Hardware counters",

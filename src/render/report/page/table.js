@@ -106,7 +106,7 @@ class TableView {
         const order = this.sign > 0 ? "ascending" : "descending";
         return html(
             "th",
-            { scope: "col", class: column.type, "aria-sort": this.sorted === column && order },
+            { scope: "col", class: column.type + (column.name === this.bar ? " bar" : ""), "aria-sort": this.sorted === column && order },
             html("button", { onclick: () => this.sortBy(column) }, this.extra[column.name] ?? column.label),
         );
     }
@@ -119,7 +119,7 @@ class TableView {
             cell.title = `${show(value, "count")} ${column.type === "time" ? "ns" : "bytes"}`;
         if (column.name === this.bar && most > 0) {
             cell.classList.add("bar");
-            cell.style.setProperty("--part", `${(100 * (value ?? 0)) / most}%`);
+            cell.style.setProperty("--part", (value ?? 0) / most);
         }
         return cell;
     }

@@ -1,0 +1,211 @@
+"""rankscope report, as a file and in headless Chromium."""
+
+import base64
+
+import large_job
+import pytest
+import traces
+from harness import ROOT, pick, rows, run
+from traces import kernel, launch, step
+
+EXAMPLE = ROOT / "examples/ddp/traces"
+HOSTILE = [
+    "</script><img src=x>",
+    "<!--<script>",
+    '"><svg onload=alert(1)>&amp;\\',
+    "__proto__",
+    "line\u2028break",
+]
+
+
+def write_kernels(folder, names, ranks=2):
+    for rank in range(ranks):
+        events = [step(1, 0, 10_000)]
+        for i, name in enumerate(names):
+            events += [launch(i, i + 1), kernel(name, 100 * i + 50, i + 1, correlation=i + 1)]
+        traces.write(folder / f"rank{rank}.json", events, rank=rank, world=ranks, host_name=names[0])
+    return folder
+
+
+@pytest.fixture(scope="module")
+def pipeline(tmp_path_factory):
+    return large_job.write(tmp_path_factory.mktemp("log") / "log.csv", 4, 8, 8, 3, slow_rank=21)
+
+
+def sections(page):
+    return page.value("[...document.querySelectorAll('section')].map(s => s.id)")
+
+
+def tip(page, section):
+    return "".join(page.texts(f"#{section} .tip:not([hidden])"))
+
+
+def ticks(page, section):
+    return page.texts(f"#{section} text.below")
+
+
+def test_the_same_input_gives_the_same_bytes(tmp_path, pipeline):
+    for path in (EXAMPLE, pipeline):
+        run("report", path, "-j", 1, "-o", tmp_path / "a.html")
+        piped = run("report", path, "-j", 3, "-o", "-", env={"TZ": "Asia/Tokyo", "COLUMNS": "40"})
+        assert (tmp_path / "a.html").read_text() == piped.stdout
+
+
+def test_refusals_leave_no_file(tmp_path):
+    job = write_kernels(tmp_path, ["k"])
+    assert "-o report.html" in run("report", job, status=2).stderr
+    assert "one of the inputs" in run("report", job, "-o", job / "rank0.json", status=2).stderr
+    run("report", job / "absent", "-o", job / "r.html", status=1)
+    assert len(list(job.iterdir())) == 2
+
+
+def test_findings_come_first_and_only_sections_with_data_follow(view):
+    page = view(EXAMPLE)
+    found = sections(page)
+    assert found[0] == "findings"
+    assert {"breakdown", "steps", "matrix", "tally", "info"} <= set(found)
+    assert not {"pipeline", "counters", "launches", "hang"} & set(found)
+    messages = pick(rows("summary", EXAMPLE), "message")
+    shown = page.texts("#findings ol p:first-child")
+    assert [text.split() for text in shown] == [text.split() for text in messages]
+    assert page.value("[...document.links].every(a => document.querySelector(a.hash))")
+
+
+def test_hovering_gives_the_commands_numbers(view):
+    page = view(EXAMPLE)
+    page.hover(page.place("#breakdown svg", 0.5, 0.55))
+    text = run("breakdown", EXAMPLE, "--ranks", 2).stdout.splitlines()[2].split()
+    assert tip(page, "breakdown").startswith("Rank 2")
+    assert f"idle{text[12]} {text[13]}" in tip(page, "breakdown")
+    page.hover({"x": 1, "y": 200})
+    assert tip(page, "breakdown") == ""
+
+
+def test_a_finding_leads_to_its_evidence(view, pipeline):
+    page = view(pipeline)
+    page.click("#findings ol a")
+    section = page.value("document.activeElement.closest('section').id")
+    assert section == page.value("document.querySelector('#findings ol a').hash")[1:]
+    assert 0 <= page.value(f"document.getElementById('{section}').getBoundingClientRect().top") < 99
+    assert tip(page, section).startswith("Rank 21")
+    assert page.texts(f"#{section} tr.marked td")[0] == "21"
+
+
+def test_zooming_by_mouse_and_by_keys(view, pipeline):
+    page = view(pipeline)
+    whole = ticks(page, "pipeline")
+    page.drag(page.place("#pipeline svg", 0.5, 0.3), page.place("#pipeline svg", 0.6, 0.3))
+    assert ticks(page, "pipeline")[0] != "0"
+    page.click("#pipeline [aria-label='Show all']")
+    assert ticks(page, "pipeline") == whole
+    page.value("document.querySelector('#pipeline .stage').focus()")
+    page.press("ArrowRight", "ArrowRight", "ArrowDown")
+    assert tip(page, "pipeline").startswith("Forward on stage 1, rank 13microbatch1")
+    page.press("+", "+", "+", "End")
+    assert "Backward" in tip(page, "pipeline") and ticks(page, "pipeline")[0] != "0"
+    page.press("0", "Escape")
+    assert (ticks(page, "pipeline"), tip(page, "pipeline")) == (whole, "")
+
+
+def test_every_chart_answers_the_keyboard(view, pipeline):
+    page = view(pipeline)
+    count = page.value("document.querySelectorAll('.stage').length")
+    assert count >= 4
+    for i in range(count):
+        page.value(f"document.querySelectorAll('.stage')[{i}].focus()")
+        page.press("End", "ArrowDown", "+", "Home", "-")
+        assert page.value("document.activeElement.querySelector('.tip').innerText.length") > 5
+
+
+def test_the_tally_sorts_searches_and_grows(view, tmp_path):
+    page = view(write_kernels(tmp_path / "job", [f"kernel{i}" for i in range(30)]))
+    names = "#tally td.name"
+    assert page.texts(names) == [f"kernel{i}" for i in range(29, 19, -1)]
+    page.click("#tally th.name button")
+    assert page.texts(names) == [f"kernel{i}" for i in range(10)]
+    page.press("Enter")
+    assert page.texts(names)[0] == "kernel29"
+    page.click("#tally .foot button")
+    assert len(page.texts(names)) == 30
+    page.click("#tally .chips button:nth-child(2)")
+    assert page.texts(names) == ["cudaLaunchKernel"]
+    page.click("#tally input")
+    page.press(*"EL7")
+    assert page.texts(names) == ["kernel7"]
+    page.press("x")
+    assert page.texts("#tally .foot span") == ["Nothing matches."]
+
+
+def test_names_stay_text(view, tmp_path):
+    job = write_kernels(tmp_path / "<img src=x></title></noscript>", [*HOSTILE, "\x1b[2J\udcff"])
+    (job / "<img src=y>.json").write_text('{"traceEvents": [{"ph": "X", "name": ')
+    page = view(job)
+    assert sorted(page.texts("#tally td.name")) == sorted([*HOSTILE, "\\x1b[2J\\xff"])
+    assert "<img src=x></title>" in page.value("document.title")
+    assert "<img src=y>" in page.texts(".warnings")[0]
+    page.hover(page.place("#breakdown svg", 0.5, 0.3))
+    assert HOSTILE[0] in tip(page, "breakdown")
+    assert page.value("[document.images.length, document.scripts.length]") == [0, 2]
+
+
+def test_long_names_are_shortened_but_found_whole(view, tmp_path):
+    name = f"void at::native::scan<{'cutlass::Shape<128, 64>, ' * 8}int>(float*, needle_t)"
+    page = view(write_kernels(tmp_path / "job", [name, *"abcdefghijk"]))
+    page.click("#tally input")
+    page.press(*"needle")
+    [shown] = page.texts("#tally td.name")
+    assert shown.startswith("scan<") and len(shown) <= 90
+
+
+def test_themes_and_paper(view, tmp_path):
+    page = view(EXAMPLE, scheme="dark")
+    ink = "getComputedStyle(document.body).color"
+    light_ink = page.value(ink)
+    page.call("Emulation.setEmulatedMedia", media="print")
+    dark_ink = page.value(ink)
+    assert page.value("getComputedStyle(document.querySelector('nav')).display") == "none"
+    assert base64.b64decode(page.call("Page.printToPDF")["data"]).startswith(b"%PDF")
+    page.open(tmp_path / "report.html", "dark")
+    page.click("#theme")
+    assert page.value(ink) == dark_ink != light_ink
+
+
+def test_a_phone_needs_no_sideways_scrolling(view, pipeline):
+    page = view(pipeline)
+    page.resize(380, 800)
+    page.value("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
+    assert page.value("document.documentElement.scrollWidth") == 380
+
+
+def test_counters_keep_every_digit(view, tmp_path):
+    path = tmp_path / "counters.csv"
+    path.write_text(
+        "Dispatch_Id,Agent_Id,Kernel_Name,Grid_Size,Workgroup_Size,Counter_Name,Counter_Value\n"
+        "1,1,k,64,64,SQ_INSTS_VALU,9007199254740993\n"
+    )
+    page = view(path)
+    assert "9,007,199,254,740,993" in page.texts("#counters td")
+    assert "breakdown" not in sections(page)
+
+
+def test_a_recording(view):
+    page = view(ROOT / "tests/record/version-1/wildcards")
+    assert "MPI_Send" in page.texts("#tally td.name")
+    assert "steps" not in sections(page)
+
+
+def test_4096_ranks_fit_and_the_slow_one_shows(view, tmp_path):
+    page = view(large_job.write(tmp_path / "log.csv", 8, 512, 2, 2, slow_rank=2345))
+    assert (tmp_path / "report.html").stat().st_size < 10_000_000
+    assert page.value("document.querySelectorAll('*').length") < 10_000
+    assert "the first" not in page.texts("#breakdown figcaption b")[0]
+    width = page.value("document.querySelector('#breakdown svg').clientWidth")
+    page.hover(page.place("#breakdown svg", (60 + (width - 76) * 2344 / 4096) / width))
+    assert tip(page, "breakdown").startswith("Rank 2345")
+
+
+def test_a_table_that_is_cut_says_so(view, tmp_path):
+    page = view(write_kernels(tmp_path / "job", [f"{'k' * 900}{i}" for i in range(2000)], ranks=1))
+    assert (tmp_path / "report.html").stat().st_size < 1_000_000
+    assert "The report leaves out" in page.texts("#tally .foot span")[0]
+    assert page.texts("#tally .chips button") == ["kernel", "api", "annotation"]
