@@ -23,7 +23,9 @@ def write_kernels(folder, names, ranks=2):
         events = [step(1, 0, 10_000)]
         for i, name in enumerate(names):
             events += [launch(i, i + 1), kernel(name, 100 * i + 50, i + 1, correlation=i + 1)]
-        traces.write(folder / f"rank{rank}.json", events, rank=rank, world=ranks, host_name=names[0])
+        traces.write(
+            folder / f"rank{rank}.json", events, rank=rank, world=ranks, host_name=names[0]
+        )
     return folder
 
 
@@ -140,7 +142,7 @@ def test_names_stay_text(view, tmp_path):
     job = write_kernels(tmp_path / "<img src=x></title></noscript>", [*HOSTILE, "\x1b[2J\udcff"])
     (job / "<img src=y>.json").write_text('{"traceEvents": [{"ph": "X", "name": ')
     page = view(job)
-    assert sorted(page.texts("#tally td.name")) == sorted([*HOSTILE, "\\x1b[2J\\xff"])
+    assert sorted(page.texts("#tally td.name")) == sorted([*HOSTILE, "\\x1b[2J\ufffd"])
     assert "<img src=x></title>" in page.value("document.title")
     assert "<img src=y>" in page.texts(".warnings")[0]
     page.hover(page.place("#breakdown svg", 0.5, 0.3))

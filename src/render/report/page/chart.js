@@ -21,14 +21,22 @@ function roundTicks([low, high], count, leastStep = 0) {
     const power = 10 ** Math.floor(Math.log10(rough));
     const step = power * [1, 2, 5, 10].find((factor) => factor * power >= rough * 0.999);
     const ticks = [];
-    for (let i = Math.ceil(low / step); i * step <= high && ticks.length < 200; i++) ticks.push(i * step);
+    for (let i = Math.ceil(low / step); i * step <= high && ticks.length < 200; i++)
+        ticks.push(i * step);
     return ticks;
 }
 
 /** One drawing of a chart. Rectangles of one class become one path, so thousands are cheap. */
 class Frame {
     constructor(size, view) {
-        Object.assign(this, size, { view, bottom: MARGIN.bottom, paths: new Map(), under: [], over: [], labels: [] });
+        Object.assign(this, size, {
+            view,
+            bottom: MARGIN.bottom,
+            paths: new Map(),
+            under: [],
+            over: [],
+            labels: [],
+        });
     }
 
     x(value) {
@@ -44,16 +52,29 @@ class Frame {
     /** A rectangle in pixels, cut to the drawing area, or null outside it. */
     box(xs, ys) {
         const [x0, x1] = xs.map((value) => clamp(this.x(value), 0, this.width));
-        const [y0, y1] = ys.map((value) => clamp(this.y(value), 0, this.height)).sort((a, b) => a - b);
+        const [y0, y1] = ys
+            .map((value) => clamp(this.y(value), 0, this.height))
+            .sort((a, b) => a - b);
         return x1 > x0 && y1 > y0 ? { x: x0, y: y0, width: x1 - x0, height: y1 - y0 } : null;
     }
 
     paint(kind, box, text) {
         if (!box) return;
-        const [x, y, width, height] = [box.x, box.y, box.width, box.height].map((n) => +n.toFixed(2));
-        this.paths.set(kind, `${this.paths.get(kind) ?? ""}M${x} ${y}h${width}v${height}h${-width}z`);
+        const [x, y, width, height] = [box.x, box.y, box.width, box.height].map(
+            (n) => +n.toFixed(2),
+        );
+        this.paths.set(
+            kind,
+            `${this.paths.get(kind) ?? ""}M${x} ${y}h${width}v${height}h${-width}z`,
+        );
         if (text && width > text.length * LETTER_WIDTH + 2 && height >= 14)
-            this.over.push(svg("text", { class: `inside on-${kind}`, x: x + width / 2, y: y + height / 2 }, text));
+            this.over.push(
+                svg(
+                    "text",
+                    { class: `inside on-${kind}`, x: x + width / 2, y: y + height / 2 },
+                    text,
+                ),
+            );
     }
 
     tickX(value, text, hasLine) {
@@ -69,13 +90,19 @@ class Frame {
         if (y < 0 || y > this.height) return;
         if (hasLine) this.under.push(svg("line", { class: "grid", x2: this.width, y1: y, y2: y }));
         this.labels.push(
-            svg("text", { class: "beside", x: -8, y }, text.length > room ? `${text.slice(0, room - 1)}…` : text),
+            svg(
+                "text",
+                { class: "beside", x: -8, y },
+                text.length > room ? `${text.slice(0, room - 1)}…` : text,
+            ),
         );
     }
 
     caption(text) {
         this.bottom += MARGIN.caption;
-        this.labels.push(svg("text", { class: "below", x: this.width / 2, y: this.height + 35 }, text));
+        this.labels.push(
+            svg("text", { class: "below", x: this.width / 2, y: this.height + 35 }, text),
+        );
     }
 
     nodes() {
@@ -112,7 +139,8 @@ class Chart {
             this.picture,
             this.tip,
         );
-        const button = (text, label, onclick) => html("button", { "aria-label": label, title: label, onclick }, text);
+        const button = (text, label, onclick) =>
+            html("button", { "aria-label": label, title: label, onclick }, text);
         this.reset = button("Reset", "Show all", () => this.look(plot.extent));
         this.element = html(
             "figure",
@@ -146,10 +174,15 @@ class Chart {
         const size = this.plot.size(this.room - MARGIN.right);
         this.frame = new Frame(size, this.view);
         this.plot.draw(this.frame);
-        this.picture.setAttribute("viewBox", `0 0 ${this.room} ${MARGIN.top + size.height + this.frame.bottom}`);
+        this.picture.setAttribute(
+            "viewBox",
+            `0 0 ${this.room} ${MARGIN.top + size.height + this.frame.bottom}`,
+        );
         this.area.setAttribute("transform", `translate(${size.left} ${MARGIN.top})`);
         this.area.replaceChildren(...this.frame.nodes(), this.band, this.outline);
-        this.reset.disabled = ["x", "y"].every((axis) => String(this.view[axis]) === String(this.plot.extent[axis]));
+        this.reset.disabled = ["x", "y"].every(
+            (axis) => String(this.view[axis]) === String(this.plot.extent[axis]),
+        );
         this.point(this.cursor);
     }
 
@@ -167,7 +200,9 @@ class Chart {
 
     /** Around the cursor, if there is one. A factor of 1 only moves the view there. */
     zoom(factor) {
-        const around = this.cursor ? this.plot.cell(this.cursor.column, this.cursor.row) : this.view;
+        const around = this.cursor
+            ? this.plot.cell(this.cursor.column, this.cursor.row)
+            : this.view;
         const range = (axis) => {
             const middle = (around[axis][0] + around[axis][1]) / 2;
             const half = (factor * (this.view[axis][1] - this.view[axis][0])) / 2;
@@ -220,13 +255,24 @@ class Chart {
     }
 
     onKey(event) {
-        const moves = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1], Home: [-Infinity, 0], End: [Infinity, 0] };
+        const moves = {
+            ArrowLeft: [-1, 0],
+            ArrowRight: [1, 0],
+            ArrowUp: [0, -1],
+            ArrowDown: [0, 1],
+            Home: [-Infinity, 0],
+            End: [Infinity, 0],
+        };
         const factors = { "+": 0.5, "=": 0.5, "-": 2 };
         if (event.ctrlKey || event.metaKey || event.altKey) return;
         if (event.key in moves) {
-            const [across, down] = this.cursor || !event.key.startsWith("Arrow") ? moves[event.key] : [0, 0];
+            const [across, down] =
+                this.cursor || !event.key.startsWith("Arrow") ? moves[event.key] : [0, 0];
             const row = clamp((this.cursor?.row ?? 0) + down, 0, this.plot.rows - 1);
-            this.visit({ row, column: clamp((this.cursor?.column ?? 0) + across, 0, this.plot.columns(row) - 1) });
+            this.visit({
+                row,
+                column: clamp((this.cursor?.column ?? 0) + across, 0, this.plot.columns(row) - 1),
+            });
         } else if (event.key in factors) this.zoom(factors[event.key]);
         else if (event.key === "0") this.look(this.plot.extent);
         else if (event.key === "Escape") this.point(null);
@@ -237,19 +283,26 @@ class Chart {
     /** Where the pointer is, in the drawing area's pixels. */
     pixels(event) {
         const corner = this.picture.getBoundingClientRect();
-        return { x: event.clientX - corner.left - this.frame.left, y: event.clientY - corner.top - MARGIN.top };
+        return {
+            x: event.clientX - corner.left - this.frame.left,
+            y: event.clientY - corner.top - MARGIN.top,
+        };
     }
 
     value(axis, pixels) {
         const [from, to] = this.view[axis];
-        return from + (to - from) * (pixels / (axis === "x" ? this.frame.width : this.frame.height));
+        return (
+            from + (to - from) * (pixels / (axis === "x" ? this.frame.width : this.frame.height))
+        );
     }
 
     dragged(event) {
         const now = this.pixels(event);
         const range = (axis) =>
             axis in this.plot.least && (axis === "x" || Math.abs(now.y - this.press.y) >= DRAG_MIN)
-                ? [this.press[axis], now[axis]].map((at) => this.value(axis, at)).sort((a, b) => a - b)
+                ? [this.press[axis], now[axis]]
+                      .map((at) => this.value(axis, at))
+                      .sort((a, b) => a - b)
                 : this.view[axis];
         return Math.abs(now.x - this.press.x) < DRAG_MIN ? null : { x: range("x"), y: range("y") };
     }
@@ -267,7 +320,11 @@ class Chart {
         const { x, y } = this.pixels(event);
         const isInside = x >= 0 && x < this.frame.width && y >= 0 && y < this.frame.height;
         fill(this.band, { ...box, visibility: box ? "visible" : "hidden" }, []);
-        this.point(isInside && !box ? this.plot.at(this.value("x", x), this.value("y", y), this.frame) : null);
+        this.point(
+            isInside && !box
+                ? this.plot.at(this.value("x", x), this.value("y", y), this.frame)
+                : null,
+        );
     }
 
     onRelease(event) {

@@ -62,4 +62,7 @@ const show = (value, type) => (isKnown(value) ? formats[type](value) : "–");
 const counted = (count, noun) => `${show(count, "count")} ${noun}${count === 1 ? "" : "s"}`;
 
 /** For an axis, where 1.50 s would be 1.5 s. */
-const brief = (value, type) => show(value, type).replace(/(\.\d*?)0+(?=\D|$)/, "$1").replace(/\.(?=\D|$)/, "");
+const brief = (value, type) =>
+    show(value, type)
+        .replace(/(\.\d*?)0+(?=\D|$)/, "$1")
+        .replace(/\.(?=\D|$)/, "");

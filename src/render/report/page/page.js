@@ -15,43 +15,73 @@ function readParts(data) {
 }
 
 const listOf = (texts, kind) =>
-    texts.length > 0 && html("ul", { class: kind }, texts.map((text) => html("li", {}, text)));
+    texts.length > 0 &&
+    html(
+        "ul",
+        { class: kind },
+        texts.map((text) => html("li", {}, text)),
+    );
 
 class Section {
     constructor(part, look) {
         this.name = part.name;
         this.title = look.title ?? sentence(part.name);
         this.menu = look.menu ?? this.title;
-        this.charts = (look.plots?.(part.tables, part) ?? []).filter(Boolean).map((plot) => new Chart(plot));
+        this.charts = (look.plots?.(part.tables, part) ?? [])
+            .filter(Boolean)
+            .map((plot) => new Chart(plot));
         this.views = [];
-        const tables = Object.values(part.tables).filter((table) => look.tables?.[table.name] !== null);
-        const open = look.isPaired && this.charts.length > 1 ? null : (look.open ?? (look.title ? null : part.name));
+        const tables = Object.values(part.tables).filter(
+            (table) => look.tables?.[table.name] !== null,
+        );
+        const open =
+            look.isPaired && this.charts.length > 1
+                ? null
+                : (look.open ?? (look.title ? null : part.name));
         this.element = html(
             "section",
             { id: part.name, tabindex: -1, "aria-label": this.title },
-            html("header", {}, html("h2", {}, this.title), html("code", {}, `rankscope ${look.command ?? part.name}`)),
+            html(
+                "header",
+                {},
+                html("h2", {}, this.title),
+                html("code", {}, `rankscope ${look.command ?? part.name}`),
+            ),
             part.headlines.map((text) => html("p", {}, text)),
             html(
                 "div",
                 { class: look.isPaired && "pair" },
                 this.charts.map((chart) => chart.element),
-                tables.filter((table) => table.name === open).map((table) => this.addTable(table, look, true)),
+                tables
+                    .filter((table) => table.name === open)
+                    .map((table) => this.addTable(table, look, true)),
             ),
-            html("div", { class: "folded" }, tables.filter((table) => table.name !== open).map((table) => this.addTable(table, look, false))),
+            html(
+                "div",
+                { class: "folded" },
+                tables
+                    .filter((table) => table.name !== open)
+                    .map((table) => this.addTable(table, look, false)),
+            ),
             listOf(part.notes, "notes"),
         );
     }
 
     addTable(table, look, isOpen) {
         const options = look.tables?.[table.name] ?? {};
-        const view = new TableView(table, options);
         const title = options.title ?? table.title;
+        const view = new TableView(table, { ...options, title: isOpen && title });
         this.views.push(view);
-        if (isOpen) return html("div", {}, title && html("h3", {}, title), view.element);
+        if (isOpen) return view.element;
         return html(
             "details",
             {},
-            html("summary", {}, title ?? sentence(table.name), html("span", {}, counted(table.total, "row"))),
+            html(
+                "summary",
+                {},
+                title ?? sentence(table.name),
+                html("span", {}, counted(table.total, "row")),
+            ),
             view.element,
         );
     }
@@ -71,7 +101,10 @@ function makeSections(parts) {
     const others = Object.keys(parts).filter((name) => !(name in SECTIONS) && name !== "summary");
     const hasRows = (tables) => Object.keys(tables).length > 0;
     return [...listed.slice(0, -2), ...others, ...listed.slice(-2)]
-        .filter((name) => name in parts && (SECTIONS[name]?.when ?? hasRows)(parts[name].tables, parts[name]))
+        .filter(
+            (name) =>
+                name in parts && (SECTIONS[name]?.when ?? hasRows)(parts[name].tables, parts[name]),
+        )
         .map((name) => new Section(parts[name], SECTIONS[name] ?? {}));
 }
 
@@ -93,19 +126,32 @@ function shareTiles(breakdown) {
 
 function makeTiles(parts) {
     const steps = parts.steps.tables.steps;
-    const times = steps && steps.total === steps.rows.length ? steps.rows.map((row) => row.step_ns).filter(isKnown) : [];
+    const times =
+        steps && steps.total === steps.rows.length
+            ? steps.rows.map((row) => row.step_ns).filter(isKnown)
+            : [];
     const bubble = parts.pipeline.tables.schedule?.rows[0].bubble_ratio;
     const tiles = [
-        times.length > 0 && [show(Math.round(sum(times) / times.length), "time"), isKnown(steps.rows[0].step) ? "mean step" : "longest span"],
+        times.length > 0 && [
+            show(Math.round(sum(times) / times.length), "time"),
+            isKnown(steps.rows[0].step) ? "mean step" : "longest span",
+        ],
         ...shareTiles(parts.breakdown.tables.breakdown),
         isKnown(bubble) && [show(bubble, "ratio"), "pipeline bubble"],
     ];
     return html(
         "dl",
         { class: "tiles" },
-        tiles.filter(Boolean).map(([value, label, kind]) =>
-            html("div", {}, html("dt", {}, kind && html("i", { class: kind }), label), html("dd", {}, value)),
-        ),
+        tiles
+            .filter(Boolean)
+            .map(([value, label, kind]) =>
+                html(
+                    "div",
+                    {},
+                    html("dt", {}, kind && html("i", { class: kind }), label),
+                    html("dd", {}, value),
+                ),
+            ),
     );
 }
 
@@ -130,12 +176,22 @@ function makeFinding(finding, sections) {
             html(
                 "p",
                 { class: "next" },
-                section && html("a", { href: `#${section.name}`, onclick: follow }, `See the evidence: ${section.menu.toLowerCase()}`),
+                section &&
+                    html(
+                        "a",
+                        { href: `#${section.name}`, onclick: follow },
+                        `See the evidence: ${section.menu.toLowerCase()}`,
+                    ),
                 finding.next && html("code", {}, finding.next),
             ),
         ),
         isKnown(finding.cost_ns) &&
-            html("div", { class: "cost", title: "Time lost on a rank, over the whole input" }, html("b", {}, show(finding.cost_ns, "time")), "lost"),
+            html(
+                "div",
+                { class: "cost", title: "Time lost on a rank, over the whole input" },
+                html("b", {}, show(finding.cost_ns, "time")),
+                "lost",
+            ),
     );
 }
 
@@ -148,21 +204,35 @@ function makeFindings(data, parts, sections) {
         { id: "findings", tabindex: -1, "aria-label": "Findings" },
         html("header", {}, html("h2", {}, "Findings"), html("code", {}, "rankscope summary")),
         parts.summary.headlines.slice(1).map((text) => html("p", { class: "verdict" }, text)),
-        findings.length > 0 && html("ol", {}, findings.map((finding) => makeFinding(finding, sections))),
+        findings.length > 0 &&
+            html(
+                "ol",
+                {},
+                findings.map((finding) => makeFinding(finding, sections)),
+            ),
         data.warningCount > 0 &&
             html(
                 "details",
                 { class: "warnings", open: data.warningCount <= 3 && "" },
                 html("summary", {}, counted(data.warningCount, "warning")),
-                listOf([...data.warnings.map(String), ...(unlisted ? [`and ${unlisted} more`] : [])]),
+                listOf([
+                    ...data.warnings.map(String),
+                    ...(unlisted ? [`and ${unlisted} more`] : []),
+                ]),
             ),
-        listOf(parts.summary.notes.filter((note) => !elsewhere.has(note)), "notes"),
+        listOf(
+            parts.summary.notes.filter((note) => !elsewhere.has(note)),
+            "notes",
+        ),
     );
 }
 
 function makeThemeButton() {
     const system = matchMedia("(prefers-color-scheme: dark)");
-    const button = html("button", { id: "theme", onclick: () => use(document.documentElement.dataset.theme !== "dark") });
+    const button = html("button", {
+        id: "theme",
+        onclick: () => use(document.documentElement.dataset.theme !== "dark"),
+    });
     const use = (isDark) => {
         document.documentElement.dataset.theme = isDark ? "dark" : "light";
         button.textContent = isDark ? "Light theme" : "Dark theme";
@@ -174,7 +244,9 @@ function makeThemeButton() {
 
 function makeTitle(parts) {
     const [, job, size] = (parts.summary.headlines[0] ?? "").match(/^(?:([^]*): )?([^]*)$/);
-    const devices = distinct(parts.info.tables.devices?.rows.map((row) => row.name).filter(Boolean) ?? []);
+    const devices = distinct(
+        parts.info.tables.devices?.rows.map((row) => row.name).filter(Boolean) ?? [],
+    );
     return html(
         "header",
         {},
@@ -188,16 +260,31 @@ function buildPage(data) {
     const parts = readParts(data);
     const sections = makeSections(parts);
     const charts = sections.flatMap((section) => section.charts);
-    const links = [{ name: "findings", menu: "Findings" }, ...sections].map(({ name, menu }) => html("a", { href: `#${name}` }, menu));
+    const links = [{ name: "findings", menu: "Findings" }, ...sections].map(({ name, menu }) =>
+        html("a", { href: `#${name}` }, menu),
+    );
     const main = html(
         "main",
         {},
         makeTitle(parts),
         makeFindings(data, parts, sections),
         sections.map((section) => section.element),
-        html("footer", {}, `Made by rankscope ${data.version}. Hover over a chart for values, drag across it to zoom, and double-click to go back.`),
+        html(
+            "footer",
+            {},
+            `Made by rankscope ${data.version}. Hover over a chart for values, drag across it to zoom, and double-click to go back.`,
+        ),
     );
-    document.body.append(html("nav", { "aria-label": "Sections" }, html("b", {}, "rankscope"), links, makeThemeButton()), main);
+    document.body.append(
+        html(
+            "nav",
+            { "aria-label": "Sections" },
+            html("b", {}, "rankscope"),
+            links,
+            makeThemeButton(),
+        ),
+        main,
+    );
 
     // Measuring all before drawing any spares a layout for each chart.
     const fit = () => {

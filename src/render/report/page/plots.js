@@ -33,15 +33,26 @@ function lanePlot({ label, lanes, series, type = "time" }) {
         rows: lanes.length,
         columns: (row) => lanes[row].bars.length,
         size(room) {
-            const left = labelRoom(lanes.map((lane) => lane.label), room);
-            return { left, width: room - left, height: Math.min(lanes.length * (lanes.length > 8 ? 24 : 32), 640) };
+            const left = labelRoom(
+                lanes.map((lane) => lane.label),
+                room,
+            );
+            return {
+                left,
+                width: room - left,
+                height: Math.min(lanes.length * (lanes.length > 8 ? 24 : 32), 640),
+            };
         },
         draw(frame) {
             // Far into a zoom, three digits would not tell the ticks apart.
             const ticks = roundTicks(frame.view.x, frame.width / 110, type === "time" ? 1 : 0);
             const isFine = ticks[0] > 50 * (ticks[1] - ticks[0]);
             for (const [i, tick] of ticks.entries())
-                frame.tickX(tick, isFine && i > 0 ? `+${brief(tick - ticks[0], type)}` : brief(tick, type), true);
+                frame.tickX(
+                    tick,
+                    isFine && i > 0 ? `+${brief(tick - ticks[0], type)}` : brief(tick, type),
+                    true,
+                );
             for (const row of labelledItems(frame.view.y, frame.height, 15, lanes.length))
                 frame.tickY(row + 0.5, lanes[row].label);
             for (const [row, lane] of lanes.entries()) {
@@ -71,9 +82,14 @@ function lanePlot({ label, lanes, series, type = "time" }) {
 /** The tooltip of a stack. An item is {label, rank, values, more}, with a value for each series. */
 function stackTip(item, series, type) {
     const total = sum(item.values);
-    const share = (value) => (series.length > 1 && total ? ` · ${show(value / total, "ratio")}` : "");
+    const share = (value) =>
+        series.length > 1 && total ? ` · ${show(value / total, "ratio")}` : "";
     const lines = series
-        .map(({ label, kind }, i) => [label, show(item.values[i], type) + share(item.values[i]), kind])
+        .map(({ label, kind }, i) => [
+            label,
+            show(item.values[i], type) + share(item.values[i]),
+            kind,
+        ])
         .filter((_, i) => item.values[i]);
     return { title: sentence(item.label), lines: [...lines, ...(item.more ?? [])] };
 }
@@ -101,9 +117,14 @@ function stackedLanes({ label, items, series, type }) {
  */
 function stackedColumns({ label, items, series, type, noun, mark }) {
     const usual = series.map((_, i) => median(items.map((item) => item.values[i])));
-    const oddness = items.map((item) => sum(item.values.map((value, i) => Math.abs(value - usual[i]))));
-    const top = 1.04 * largest(items.map((item) => Math.max(sum(item.values), item.mark ?? 0))) || 1;
-    const blockOf = (frame) => 2 ** Math.ceil(Math.log2(Math.max((3 * (frame.view.x[1] - frame.view.x[0])) / frame.width, 1)));
+    const oddness = items.map((item) =>
+        sum(item.values.map((value, i) => Math.abs(value - usual[i]))),
+    );
+    const top =
+        1.04 * largest(items.map((item) => Math.max(sum(item.values), item.mark ?? 0))) || 1;
+    const blockOf = (frame) =>
+        2 **
+        Math.ceil(Math.log2(Math.max((3 * (frame.view.x[1] - frame.view.x[0])) / frame.width, 1)));
     const oddest = (first, block) => {
         let best = first;
         for (let i = first; i < Math.min(first + block, items.length); i++)
@@ -124,20 +145,40 @@ function stackedColumns({ label, items, series, type, noun, mark }) {
         least: { x: 4 },
         rows: 1,
         columns: () => items.length,
-        size: (room) => ({ left: 60, width: Math.min(room - 60, Math.max(items.length * 90, 360)), height: 220 }),
+        size: (room) => ({
+            left: 60,
+            width: Math.min(room - 60, Math.max(items.length * 90, 360)),
+            height: 220,
+        }),
         draw(frame) {
             const block = blockOf(frame);
             const gap = frame.x(block) - frame.x(0) > 6 ? 0.1 : 0;
             const needed = largest(items.map((item) => item.tick.length)) * LETTER_WIDTH + 22;
-            for (const tick of roundTicks([0, top], 5, type === "time" ? 1 : 0)) frame.tickY(tick, brief(tick, type), true);
+            for (const tick of roundTicks([0, top], 5, type === "time" ? 1 : 0))
+                frame.tickY(tick, brief(tick, type), true);
             for (const i of labelledItems(frame.view.x, frame.width, needed, items.length))
                 frame.tickX(i + 0.5, items[i].tick);
-            for (let i = Math.floor(frame.view.x[0] / block) * block; i < frame.view.x[1] && i < items.length; i += block)
+            for (
+                let i = Math.floor(frame.view.x[0] / block) * block;
+                i < frame.view.x[1] && i < items.length;
+                i += block
+            )
                 paintStack(frame, items[oddest(i, block)], [i + gap, i + block - gap]);
-            frame.caption(block > 1 ? `${noun} (a column shows the most unusual of ${block}; zoom in for each)` : noun);
+            frame.caption(
+                block > 1
+                    ? `${noun} (a column shows the most unusual of ${block}; zoom in for each)`
+                    : noun,
+            );
         },
-        at: (x, y, frame) => ({ row: 0, column: oddest(Math.floor(x / blockOf(frame)) * blockOf(frame), blockOf(frame)) }),
-        cell: (column) => ({ x: [column, column + 1], y: [top, 0], ...stackTip(items[column], series, type) }),
+        at: (x, y, frame) => ({
+            row: 0,
+            column: oddest(Math.floor(x / blockOf(frame)) * blockOf(frame), blockOf(frame)),
+        }),
+        cell: (column) => ({
+            x: [column, column + 1],
+            y: [top, 0],
+            ...stackTip(items[column], series, type),
+        }),
         find(rank) {
             const column = isKnown(rank) ? items.findIndex((item) => item.rank === rank) : -1;
             return column < 0 ? null : { row: 0, column };
@@ -146,11 +187,23 @@ function stackedColumns({ label, items, series, type, noun, mark }) {
 }
 
 /** Stacks of `series`, each {kind, label, of(row)}; null if they are all empty. */
-function stackPlot({ label, rows, series, describe, type = "time", noun = "rank", mark, asColumns }) {
+function stackPlot({
+    label,
+    rows,
+    series,
+    describe,
+    type = "time",
+    noun = "rank",
+    mark,
+    asColumns,
+}) {
     series = series.filter(({ of }) => rows.some((row) => of(row) > 0));
     if (series.length === 0) return null;
-    const items = rows.map((row) => ({ ...describe(row), values: series.map(({ of }) => of(row)) }));
-    const draw = asColumns ?? items.length > 16 ? stackedColumns : stackedLanes;
+    const items = rows.map((row) => ({
+        ...describe(row),
+        values: series.map(({ of }) => of(row)),
+    }));
+    const draw = (asColumns ?? items.length > 16) ? stackedColumns : stackedLanes;
     return draw({ label, items, series, type, noun, mark });
 }
 
@@ -172,7 +225,8 @@ function heatPlot({ label, across, down, axes, cellAt, low, high, type, isLog, i
         const { x, y } = place(column, row);
         const box = frame.box(x, y);
         if (!cell || !box) return;
-        if (box.width > 8 && box.height > 8) Object.assign(box, { width: box.width - 1, height: box.height - 1 });
+        if (box.width > 8 && box.height > 8)
+            Object.assign(box, { width: box.width - 1, height: box.height - 1 });
         frame.paint(kindOf(cell.value), box, isKnown(cell.value) ? show(cell.value, type) : "?");
         if (cell.flagged) frame.over.push(svg("rect", { class: "flag", ...box }));
     };
@@ -193,22 +247,43 @@ function heatPlot({ label, across, down, axes, cellAt, low, high, type, isLog, i
             const left = labelRoom(down, room);
             const width = Math.min(room - left, across.length * 110, isSquare ? 620 : Infinity);
             const height = Math.min(down.length * (down.length > 8 ? 24 : 36), 520);
-            return { left, width, height: isSquare ? Math.min(width, down.length * (down.length > 4 ? 44 : 64)) : height };
+            return {
+                left,
+                width,
+                height: isSquare
+                    ? Math.min(width, down.length * (down.length > 4 ? 44 : 64))
+                    : height,
+            };
         },
         draw(frame) {
             const needed = largest(across.map((text) => text.length)) * LETTER_WIDTH + 10;
-            for (const i of labelledItems(frame.view.x, frame.width, needed, across.length)) frame.tickX(i + 0.5, across[i]);
-            for (const i of labelledItems(frame.view.y, frame.height, 15, down.length)) frame.tickY(i + 0.5, down[i]);
-            frame.under.push(svg("rect", { class: "empty", width: frame.width, height: frame.height }));
-            for (let row = Math.floor(frame.view.y[0]); row < Math.min(frame.view.y[1], down.length); row++)
-                for (let column = Math.floor(frame.view.x[0]); column < Math.min(frame.view.x[1], across.length); column++)
+            for (const i of labelledItems(frame.view.x, frame.width, needed, across.length))
+                frame.tickX(i + 0.5, across[i]);
+            for (const i of labelledItems(frame.view.y, frame.height, 15, down.length))
+                frame.tickY(i + 0.5, down[i]);
+            frame.under.push(
+                svg("rect", { class: "empty", width: frame.width, height: frame.height }),
+            );
+            for (
+                let row = Math.floor(frame.view.y[0]);
+                row < Math.min(frame.view.y[1], down.length);
+                row++
+            )
+                for (
+                    let column = Math.floor(frame.view.x[0]);
+                    column < Math.min(frame.view.x[1], across.length);
+                    column++
+                )
                     paintCell(frame, column, row);
             frame.caption(axes);
         },
         at: (x, y) => ({ column: Math.floor(x), row: Math.floor(y) }),
         cell: (column, row) => ({
             ...place(column, row),
-            ...(cellAt(column, row)?.tip() ?? { title: `${down[row]}, ${across[column]}`, lines: [["none", ""]] }),
+            ...(cellAt(column, row)?.tip() ?? {
+                title: `${down[row]}, ${across[column]}`,
+                lines: [["none", ""]],
+            }),
         }),
         find(rank) {
             for (let row = 0; row < down.length && isKnown(rank); row++)

@@ -9,7 +9,11 @@ function restOf(row) {
 }
 
 const TIME_SHARES = [
-    { kind: "compute", label: "compute", of: (row) => row.compute_ns - (row.compute_ns && row.overlap_ns) },
+    {
+        kind: "compute",
+        label: "compute",
+        of: (row) => row.compute_ns - (row.compute_ns && row.overlap_ns),
+    },
     { kind: "overlap", label: "compute and comm", of: (row) => row.compute_ns && row.overlap_ns },
     { kind: "comm", label: "exposed comm", of: (row) => row.exposed_comm_ns },
     { kind: "memory", label: "copies", of: (row) => row.memory_ns },
@@ -34,7 +38,14 @@ function byRank(rows) {
 
 function breakdownPlots({ breakdown }) {
     const rows = breakdown.rows.filter((row) => isKnown(row.span_ns));
-    return [stackPlot({ label: "Time on each rank", rows, series: TIME_SHARES, describe: byRank(rows) })];
+    return [
+        stackPlot({
+            label: "Time on each rank",
+            rows,
+            series: TIME_SHARES,
+            describe: byRank(rows),
+        }),
+    ];
 }
 
 function stepPlots({ steps }) {
@@ -51,7 +62,10 @@ function stepPlots({ steps }) {
                 label: `step ${row.step}`,
                 tick: String(row.step),
                 mark: hasShares ? row.step_ns : null,
-                more: [["slowest rank's step", show(row.step_ns, "time")], ["fastest rank's step", show(row.shortest_ns, "time")]],
+                more: [
+                    ["slowest rank's step", show(row.step_ns, "time")],
+                    ["fastest rank's step", show(row.shortest_ns, "time")],
+                ],
             }),
         }),
     ];
@@ -64,7 +78,10 @@ function matrixPlots(tables, part) {
         const size = map.labels.length;
         const known = map.values.filter((value) => value > 0);
         const labels = map.labels.map((label) => label.replace(/^rank(?=\d)/, "rank "));
-        const name = (line) => (map.block > 1 && labels[line] !== "unknown" ? `${labels[line]} and the next ${map.block - 1}` : labels[line]);
+        const name = (line) =>
+            map.block > 1 && labels[line] !== "unknown"
+                ? `${labels[line]} and the next ${map.block - 1}`
+                : labels[line];
         return heatPlot({
             label: map.title + (map.estimated ? " (in part estimated)" : ""),
             across: labels,
@@ -146,7 +163,8 @@ function schedulePlot(gantt, schedule) {
     const lanes = new Map();
     for (const row of rows) {
         const label = `stage ${row.stage}, rank ${row.rank}`;
-        if (!lanes.has(label)) lanes.set(label, { label, rank: row.rank, chunk: row.chunk, bars: [] });
+        if (!lanes.has(label))
+            lanes.set(label, { label, rank: row.rank, chunk: row.chunk, bars: [] });
         const lane = lanes.get(label);
         lane.bars.push({
             from: row.start_ns,
@@ -218,7 +236,10 @@ const SECTIONS = {
         when: ({ launches }) => launches?.rows.some((row) => row.launches > 0),
         plots: (tables) => ofTable(tables.launches, idlePlots(tables)),
         open: "holdups",
-        tables: { launches: { title: "Idle time and launches of each device" }, holdups: { bar: "idle_ns" } },
+        tables: {
+            launches: { title: "Idle time and launches of each device" },
+            holdups: { bar: "idle_ns" },
+        },
     },
     "critical-path": {
         title: "Critical path",
@@ -230,16 +251,27 @@ const SECTIONS = {
         title: "Hardware counters",
         menu: "Counters",
         open: "counters",
-        tables: { counters: { extra: { reason: "reason" }, flag: (row) => row.verdict === "anomalous" } },
+        tables: {
+            counters: { extra: { reason: "reason" }, flag: (row) => row.verdict === "anomalous" },
+        },
     },
     tally: {
         title: "Time by name",
         menu: "Tally",
         open: "tally",
-        tables: { tally: { bar: "total_ns" }, traffic: { title: "Traffic" }, details: { title: "Details" } },
+        tables: {
+            tally: { bar: "total_ns" },
+            traffic: { title: "Traffic" },
+            details: { title: "Details" },
+        },
     },
     info: { title: "Inputs" },
 };
 
 /** The section that backs a finding of each kind. Otherwise it is that of its next command. */
-const EVIDENCE = { "slow-rank": "breakdown", "exposed-comm": "breakdown", idle: "breakdown", memory: "breakdown" };
+const EVIDENCE = {
+    "slow-rank": "breakdown",
+    "exposed-comm": "breakdown",
+    idle: "breakdown",
+    memory: "breakdown",
+};

@@ -11,7 +11,9 @@ function compareCells(column, sign) {
     return (left, right) => {
         const [a, b] = [left[column.name], right[column.name]];
         if (!isKnown(a) || !isKnown(b)) return isKnown(b) - isKnown(a);
-        return sign * (isWords(column) ? collator.compare(formats.name(a), formats.name(b)) : a - b);
+        return (
+            sign * (isWords(column) ? collator.compare(formats.name(a), formats.name(b)) : a - b)
+        );
     };
 }
 
@@ -20,7 +22,7 @@ class TableView {
      * Options: `bar` names a column whose cells also show their size, `extra` labels columns that
      * text output leaves out, and `flag` tells the rows to mark.
      */
-    constructor(table, { bar, extra = {}, flag = () => false } = {}) {
+    constructor(table, { title, bar, extra = {}, flag = () => false } = {}) {
         Object.assign(this, { table, bar, extra, flag, limit: FIRST_ROWS, search: "" });
         this.groupColumn = table.sections ? table.columns[0] : null;
         const groups = this.groupColumn
@@ -39,13 +41,18 @@ class TableView {
         this.head = html("tr");
         this.body = html("tbody");
         this.status = html("span", { role: "status" });
-        this.more = html("button", { onclick: () => this.change({ limit: this.limit + MORE_ROWS }) }, "Show more");
+        this.more = html(
+            "button",
+            { onclick: () => this.change({ limit: this.limit + MORE_ROWS }) },
+            "Show more",
+        );
         this.element = html(
             "div",
             { class: "table", "data-table": table.name },
             html(
                 "div",
                 { class: "tools" },
+                title && html("h3", {}, title),
                 html("div", { class: "chips" }, this.chips),
                 table.rows.length > FIRST_ROWS && this.input,
             ),
@@ -94,7 +101,10 @@ class TableView {
         );
         if (this.sorted) rows.sort(compareCells(this.sorted, this.sign));
         if (rows.findIndex((row) => this.isMarked(row)) >= this.limit)
-            rows = [...rows.filter((row) => this.isMarked(row)), ...rows.filter((row) => !this.isMarked(row))];
+            rows = [
+                ...rows.filter((row) => this.isMarked(row)),
+                ...rows.filter((row) => !this.isMarked(row)),
+            ];
         return rows;
     }
 
@@ -106,8 +116,16 @@ class TableView {
         const order = this.sign > 0 ? "ascending" : "descending";
         return html(
             "th",
-            { scope: "col", class: column.type + (column.name === this.bar ? " bar" : ""), "aria-sort": this.sorted === column && order },
-            html("button", { onclick: () => this.sortBy(column) }, this.extra[column.name] ?? column.label),
+            {
+                scope: "col",
+                class: column.type + (column.name === this.bar ? " bar" : ""),
+                "aria-sort": this.sorted === column && order,
+            },
+            html(
+                "button",
+                { onclick: () => this.sortBy(column) },
+                this.extra[column.name] ?? column.label,
+            ),
         );
     }
 
@@ -131,13 +149,18 @@ class TableView {
             (column) =>
                 (this.extra[column.name] ?? column.label) &&
                 (column !== this.groupColumn || this.search) &&
-                (column === this.sorted || !rows.length || rows.some((row) => isKnown(row[column.name]))),
+                (column === this.sorted ||
+                    !rows.length ||
+                    rows.some((row) => isKnown(row[column.name]))),
         );
         const most = largest(rows.map((row) => row[this.bar]));
         const absent = this.table.total - this.table.rows.length;
 
         for (const chip of this.chips)
-            chip.setAttribute("aria-pressed", !this.search && chip.textContent === String(this.group));
+            chip.setAttribute(
+                "aria-pressed",
+                !this.search && chip.textContent === String(this.group),
+            );
         this.head.replaceChildren(...columns.map((column) => this.heading(column)));
         this.body.replaceChildren(
             ...shown.map((row) =>
@@ -151,7 +174,8 @@ class TableView {
         this.status.textContent = [
             rows.length === 0 && "Nothing matches.",
             shown.length < rows.length && `${shown.length} of ${counted(rows.length, "row")}.`,
-            absent > 0 && `The report leaves out ${counted(absent, "later row")}; the command gives them all.`,
+            absent > 0 &&
+                `The report leaves out ${counted(absent, "later row")}; the command gives them all.`,
         ]
             .filter(Boolean)
             .join(" ");
