@@ -48,7 +48,17 @@ struct rs_group {
     bool is_pipeline; /* its members are the stages of one pipeline, in order */
 };
 
+/* Calls of one op and size that a benchmark timed back to back, so that none of it is waiting. */
+struct rs_benchmark {
+    enum rs_op op;
+    uint32_t variant; /* in words: "in-place" */
+    int32_t group_size;
+    int64_t calls;
+    int64_t in_bytes, time_ns; /* of one call */
+};
+
 #define RS_COMM_FACETS(X)                                                                        \
+    X(rs_benchmark, benchmarks, RS_STRING_FIELD(rs_benchmark, variant))                          \
     X(rs_comm, comms, RS_EVENT_FIELD(rs_comm, event), RS_STRING_FIELD(rs_comm, group),           \
       RS_STRING_FIELD(rs_comm, dtype), RS_TIME_FIELD(rs_comm, called_ns))                        \
     X(rs_group, groups, RS_STRING_FIELD(rs_group, name), RS_STRING_FIELD(rs_group, description), \

@@ -42,6 +42,9 @@ int64_t rs_datum_int(struct rs_datum datum)
 {
     if (datum.type == RS_DATUM_TEXT && datum.size <= RS_INT_TEXT_MAX)
         return rs_parse_int(rs_datum_text(datum));
+    if (datum.type == RS_DATUM_REAL && datum.real > -1e15 && datum.real < 1e15 &&
+        datum.real == (double)(int64_t)datum.real)
+        return (int64_t)datum.real;
     return datum.type == RS_DATUM_INT ? datum.number : RS_UNKNOWN;
 }
 

@@ -68,7 +68,7 @@ static inline struct rs_bytes rs_datum_text(struct rs_datum datum)
                                        : rs_bytes_of("");
 }
 
-/* An integer, which may be spelt as a text; else unknown. */
+/* An integer, which may be spelt as a text or as 3.0; else unknown. */
 int64_t rs_datum_int(struct rs_datum datum);
 
 /* None if it is not among the map's first 64 keys. */

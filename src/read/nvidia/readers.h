@@ -3,6 +3,8 @@
 #define RS_READ_NVIDIA_READERS_H
 
 #define RS_NVIDIA_READERS(X) \
-    X(nsys) X(nvprof_database) X(nvprof_csv) X(nccl_inspector) X(nccl_log) X(comscribe) X(snoopie)
+    X(nsys)                  \
+    X(nvprof_database)       \
+    X(nvprof_csv) X(nccl_inspector) X(nccl_tests) X(nccl_log) X(comscribe) X(snoopie)
 
 #endif

@@ -330,6 +330,31 @@ static void add_open_calls(struct rs_conversion *conversion)
     RS_VEC_FREE(&open);
 }
 
+/* Without NCCL's profiler plugin, a collective is seen to be queued but never to end. */
+static void add_latest_queued(struct rs_conversion *conversion)
+{
+    const struct rs_recording *recording = conversion->recording;
+
+    for (size_t i = 0; i < conversion->part->open_calls.count; i++)
+        if (conversion->part->open_calls.items[i].waiting == RS_WAIT_QUEUED)
+            return;
+    for (size_t i = 0; i < recording->groups.count; i++) {
+        const struct rs_rec_group *group = conversion->groups[i].stored;
+
+        if (!group || group->freed || !group->collectives || is_mpi(recording, group->backend))
+            continue;
+
+        const struct rs_rec_recent *latest =
+            &group->recent[(group->collectives - 1) % RS_REC_RECENT_COLLECTIVES];
+        RS_PUSH(&conversion->part->open_calls,
+                (struct rs_open_call){rs_conversion_name(conversion, latest->name),
+                                      conversion->groups[i].name, RS_NONE,
+                                      rs_recording_time_ns(recording, latest->start_ticks),
+                                      rs_stored_amount(group->collectives), RS_UNKNOWN,
+                                      .waiting = RS_WAIT_MAYBE_OVER});
+    }
+}
+
 void rs_convert_open_calls(struct rs_conversion *conversion)
 {
     struct rs_rank *part = conversion->part;
@@ -341,6 +366,7 @@ void rs_convert_open_calls(struct rs_conversion *conversion)
     if (!(flags & RS_REC_FLAG_EXITED && flags & RS_REC_FLAG_FINALIZED)) {
         add_message_counts(conversion);
         add_open_calls(conversion);
+        add_latest_queued(conversion);
     }
 
     uint32_t start_up = rs_rank_intern(part, rs_bytes_of(start_up_group));
