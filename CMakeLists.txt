@@ -10,6 +10,7 @@ set(RANKSCOPE_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined")
 include(cmake/compiler.cmake)
 include(cmake/dependencies.cmake)
 add_subdirectory(src)
+include(cmake/install.cmake)
 
 if(RANKSCOPE_TESTS)
     enable_testing()

@@ -19,7 +19,11 @@ target_link_libraries(rankscope_core PUBLIC rankscope_objects)
 # The public API alone.
 add_library(rankscope_library SHARED)
 target_link_libraries(rankscope_library PRIVATE rankscope_objects)
-target_include_directories(rankscope_library PUBLIC ${PROJECT_SOURCE_DIR}/include)
+target_include_directories(rankscope_library
+    PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+# Hidden visibility does not reach what comes from static libraries.
+target_link_options(rankscope_library
+    PRIVATE -Wl,--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
 set_target_properties(rankscope_library PROPERTIES
     OUTPUT_NAME rankscope VERSION ${PROJECT_VERSION} SOVERSION 0
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

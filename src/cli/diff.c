@@ -71,7 +71,8 @@ static enum rs_status read_side(const struct rs_invocation *whole, int side, str
                                 struct rs_error *error, struct rs_diff_side *read)
 {
     const char *paths[] = {whole->operands[whole->operand_count == 2 ? side : 0], NULL};
-    struct rs_invocation part = {whole->command, .operands = paths, .operand_count = 1};
+    struct rs_invocation part = {whole->command, .operands = paths, .operand_count = 1,
+                                 .team = whole->team};
     enum rs_status status = RS_OK;
 
     read->label = paths[0];

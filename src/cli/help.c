@@ -43,6 +43,7 @@ int rs_cli_help_overview(const struct rs_command *commands, size_t count)
         printf("  %-17s %s\n", (*reader)->name, (*reader)->summary);
     puts("\n"
          "'rankscope COMMAND --help' lists a command's options; --version prints the version.\n"
+         "--generate man, bash or zsh prints the manual page or a shell's completion.\n"
          "Exit status: 0 done, 1 bad input or I/O failure, 2 wrong usage, 3 a check failed.");
     return finish();
 }

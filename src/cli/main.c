@@ -1,15 +1,14 @@
 /* cli/main.c: finds the command. */
-#include "cli/cli.h"
+#include "cli/generate.h"
 
 #include <stdio.h>
 #include <unistd.h>
 
 /* The commands with code of their own. Every other analysis is a command as it stands. */
-#define COMMANDS(X)                                                                      \
-    X(matrix)                                                                            \
-    X(diff)                                                                              \
-    X(sql) X(pipeline) X(counters) X(timeline) X(record) X(comscribe) X(iprof) X(msprof) \
-        X(pipeviz)
+#define COMMANDS(X) \
+    X(matrix)       \
+    X(diff)         \
+    X(sql) X(pipeline) X(counters) X(timeline) X(record) X(comscribe) X(iprof) X(msprof) X(pipeviz)
 
 #define DECLARE(name) extern const struct rs_command rs_command_##name;
 COMMANDS(DECLARE)
@@ -92,6 +91,20 @@ static int run_compat(struct catalogue *catalogue, int argc, char **argv)
                 : refuse("tool", argv[1], nearest(catalogue, compat_prefix, argv[1]));
 }
 
+static int generate(const struct catalogue *catalogue, const char *what)
+{
+    static const char *const names[] = {"man", "bash", "zsh", NULL};
+    static void (*const generators[])(const struct rs_command *, size_t) = {
+        rs_generate_manual, rs_generate_bash, rs_generate_zsh};
+    struct rs_error error;
+    size_t choice;
+
+    if (rs_settings_choose("generate", rs_bytes_of(what), names, &error, &choice) != RS_OK)
+        return rs_cli_fail(NULL, RS_BAD_USAGE, &error);
+    generators[choice](catalogue->commands, catalogue->count);
+    return fflush(stdout) == 0 && !ferror(stdout) ? RS_EXIT_DONE : RS_EXIT_FAILED;
+}
+
 /* The first word is no command, so it is a path or an option of `summary`, or a slip. */
 static int run_default(struct catalogue *catalogue, int argc, char **argv)
 {
@@ -135,6 +148,8 @@ int main(int argc, char **argv)
     }
     if (strcmp(argv[1], "--version") == 0)
         return puts("rankscope " RS_VERSION) < 0 ? RS_EXIT_FAILED : RS_EXIT_DONE;
+    if (strcmp(argv[1], "--generate") == 0)
+        return generate(&catalogue, argc > 2 ? argv[2] : "");
     if (strcmp(argv[1], "compat") == 0)
         return run_compat(&catalogue, argc - 1, argv + 1);
     command = find(&catalogue, "", argv[1]);

@@ -4,26 +4,26 @@
 #include "base/json/predict.h"
 #include "base/vec.h"
 
-#include <assert.h>
-
 enum {
-    TYPE_BITS = 3,
+    COMMON_SLOTS = 8,
+    RECORDS_AHEAD = 6,
+    LINES_AHEAD = 3,
     WRONG_GUESSES_MAX = 64 /* each may scan to the block's end */
 };
 
-/* A record is its span, its slots, and a span for each slot that is present. */
-union word {
+/* Nearly every record has the first slots, and copying them blindly saves mispredicted branches. */
+struct note {
+    struct rs_bytes text;
     uint64_t present;
-    struct {
-        uint32_t start, size_and_type;
-    };
+    size_t first_rare;
+    struct rs_json_value common[COMMON_SLOTS];
 };
 
 struct rs_json_notes {
     const struct rs_json_keys *keys;
     struct rs_json_predictor *predictor;
-    const char *block;
-    RS_VEC(union word) words;
+    RS_VEC(struct note) list;
+    RS_VEC(struct rs_json_value) rare;
     size_t next;
 };
 
@@ -44,29 +44,28 @@ static void destroy(void *opaque)
     struct rs_json_notes *notes = opaque;
 
     rs_json_predictor_destroy(notes->predictor);
-    RS_VEC_FREE(&notes->words);
+    RS_VEC_FREE(&notes->list);
+    RS_VEC_FREE(&notes->rare);
     free(notes);
+}
+
+static inline uint64_t rare_slots(uint64_t present)
+{
+    return present >> COMMON_SLOTS << COMMON_SLOTS & ~((uint64_t)1 << RS_JSON_UNWANTED);
 }
 
 static inline bool note_record(struct rs_json_notes *notes, const struct rs_json_record *record)
 {
-    uint64_t present = record->present & ~((uint64_t)1 << RS_JSON_UNWANTED);
-    const char *block = notes->block;
-
-    if (!RS_RESERVE(&notes->words, 2 + RS_JSON_SLOTS))
+    if (!RS_RESERVE(&notes->list, 1) || !RS_RESERVE(&notes->rare, RS_JSON_SLOTS))
         return false;
 
-    union word *word = notes->words.items + notes->words.count;
-    *word++ = (union word){.start = (uint32_t)(record->text.data - block),
-                           .size_and_type = (uint32_t)record->text.size};
-    *word++ = (union word){.present = record->present};
-    for (; present; present &= present - 1) {
-        const struct rs_json_value *value = &record->values[__builtin_ctzll(present)];
-
-        *word++ = (union word){.start = (uint32_t)(value->data - block),
-                               .size_and_type = value->size << TYPE_BITS | value->type};
-    }
-    notes->words.count = (size_t)(word - notes->words.items);
+    struct note *note = &notes->list.items[notes->list.count++];
+    note->text = record->text;
+    note->present = record->present;
+    note->first_rare = notes->rare.count;
+    memcpy(note->common, record->values, sizeof note->common);
+    for (uint64_t left = rare_slots(record->present); left; left &= left - 1)
+        notes->rare.items[notes->rare.count++] = record->values[__builtin_ctzll(left)];
     return true;
 }
 
@@ -83,12 +82,10 @@ static void take_notes(void *opaque, struct rs_bytes block)
 {
     struct rs_json_notes *notes = opaque;
     bool predicts = notes->predictor && rs_json_predictor_index(notes->predictor, block);
-    struct rs_json_record record;
+    struct rs_json_record record = {0};
     int wrong_guesses = 0;
 
-    assert(block.size < UINT32_MAX >> TYPE_BITS);
-    notes->block = block.data;
-    notes->words.count = notes->next = 0;
+    notes->list.count = notes->rare.count = notes->next = 0;
     for (const char *p = block.data, *end = rs_bytes_end(block);
          wrong_guesses < WRONG_GUESSES_MAX;) {
         while (*p == ',' || rs_is_space(*p))
@@ -114,36 +111,23 @@ struct rs_block_study rs_json_prescan_study(const struct rs_json_prescan *presca
 bool rs_json_notes_recall(struct rs_json_notes *notes, const char *start,
                           struct rs_json_record *record)
 {
-    enum {
-        WORDS_AHEAD = 64,
-        BYTES_AHEAD = 1024
-    };
-    const uint64_t wanted = ~((uint64_t)1 << RS_JSON_UNWANTED);
-    const char *block = notes->block;
-    const union word *words = notes->words.items;
-    size_t next = notes->next;
-
-    while (next < notes->words.count && block + words[next].start < start)
-        next += 2 + (size_t)__builtin_popcountll(words[next + 1].present & wanted);
-    notes->next = next;
-    if (next == notes->words.count || block + words[next].start != start)
+    while (notes->next < notes->list.count && notes->list.items[notes->next].text.data < start)
+        notes->next++;
+    if (notes->next == notes->list.count || notes->list.items[notes->next].text.data != start)
         return false;
 
-    /* Both lie in another core's cache. */
-    __builtin_prefetch(words + next + WORDS_AHEAD);
-    for (int line = 0; line < 4; line++)
-        __builtin_prefetch(start + BYTES_AHEAD + 64 * line);
-    record->text = (struct rs_bytes){start, words[next++].size_and_type};
-    record->present = words[next++].present;
-    record->repaired = false;
-    record->values[RS_JSON_UNWANTED] = RS_JSON_NONE;
-    for (uint64_t left = record->present & wanted; left; left &= left - 1) {
-        union word word = words[next++];
+    const struct note *note = &notes->list.items[notes->next++];
+    const struct rs_json_value *rare = notes->rare.items + note->first_rare;
 
-        record->values[__builtin_ctzll(left)] =
-            (struct rs_json_value){block + word.start, word.size_and_type >> TYPE_BITS,
-                                   (enum rs_json_type)(word.size_and_type % (1 << TYPE_BITS))};
-    }
-    notes->next = next;
+    /* The text lies in another core's cache, and only the start of each record is touched. */
+    if (notes->next + RECORDS_AHEAD < notes->list.count)
+        for (int line = 0; line < LINES_AHEAD; line++)
+            __builtin_prefetch(note[RECORDS_AHEAD].text.data + 64 * line);
+    record->text = note->text;
+    record->present = note->present;
+    record->repaired = false;
+    memcpy(record->values, note->common, sizeof note->common);
+    for (uint64_t left = rare_slots(note->present); left; left &= left - 1)
+        record->values[__builtin_ctzll(left)] = *rare++;
     return true;
 }
