@@ -5,6 +5,7 @@ option(RANKSCOPE_WERROR "Treat compiler warnings in src/ as errors" OFF)
 option(RANKSCOPE_TESTS "Build the tests" OFF)
 option(RANKSCOPE_BENCH "Build the benchmarks' helper programs" OFF)
 option(RANKSCOPE_FUZZ "Build the libFuzzer targets (needs clang)" OFF)
+option(RANKSCOPE_FUZZ_COVERAGE "Off, the fuzz targets build faster but can only replay inputs" ON)
 set(RANKSCOPE_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined")
 
 include(cmake/compiler.cmake)

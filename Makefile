@@ -1,9 +1,10 @@
-# A short front for CMake. Only `make` alone installs nothing.
+# A short front for CMake. `make`, `make install` and `make tarball` install no packages.
 BUILD ?= build
+PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
 COMPILE = cmake --build $(BUILD) --parallel $(JOBS) -- --no-print-directory
 
-.PHONY: all setup demo test lint bench clean
+.PHONY: all setup install deb tarball demo test lint bench clean
 
 all:
 	@command -v cmake >/dev/null || { echo "cmake is missing: run 'make setup'" >&2; exit 1; }
@@ -12,6 +13,17 @@ all:
 
 setup:
 	@scripts/setup build
+
+install: all
+	@cmake --install $(BUILD) --prefix "$(PREFIX)"
+
+deb:
+	@scripts/setup build demo package
+	@$(MAKE) --no-print-directory all
+	@cd $(BUILD) && cpack
+
+tarball:
+	@scripts/tarball
 
 demo:
 	@scripts/setup build demo

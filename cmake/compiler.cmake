@@ -24,7 +24,7 @@ if(RANKSCOPE_SANITIZE)
         -fno-sanitize-recover=all -fno-omit-frame-pointer -UNDEBUG)
     target_link_options(rankscope_sanitizers INTERFACE -fsanitize=${RANKSCOPE_SANITIZE})
 endif()
-if(RANKSCOPE_FUZZ)
+if(RANKSCOPE_FUZZ AND RANKSCOPE_FUZZ_COVERAGE)
     target_compile_options(rankscope_sanitizers INTERFACE -fsanitize=fuzzer-no-link)
 endif()
 

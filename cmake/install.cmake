@@ -9,6 +9,12 @@ install(TARGETS rankscope RUNTIME DESTINATION bin)
 install(FILES README.md LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
 
+set(RANKSCOPE_BUNDLED_DIR "" CACHE STRING "Where, under the prefix, dependencies will be copied")
+if(RANKSCOPE_BUNDLED_DIR)
+    set_target_properties(rankscope rankscope_library PROPERTIES
+        INSTALL_RPATH $ORIGIN/../${RANKSCOPE_BUNDLED_DIR})
+endif()
+
 # ---- The library ----
 set_target_properties(rankscope_library PROPERTIES EXPORT_NAME rankscope)
 install(TARGETS rankscope_library EXPORT rankscope
@@ -32,13 +38,14 @@ function(install_generated what file folder)
     install(FILES ${share}/${file} DESTINATION ${folder})
 endfunction()
 
-set(RANKSCOPE_ZSH_DIR share/zsh/site-functions CACHE STRING "Where zsh's completion goes")
 if(CMAKE_CROSSCOMPILING AND NOT CMAKE_CROSSCOMPILING_EMULATOR)
     message(STATUS "Building without the manual page and completion: they need an emulator")
 else()
     install_generated(man rankscope.1 ${CMAKE_INSTALL_MANDIR}/man1)
     install_generated(bash rankscope share/bash-completion/completions)
-    install_generated(zsh _rankscope ${RANKSCOPE_ZSH_DIR})
+    install_generated(zsh _rankscope share/zsh/site-functions)
+    # Under /usr, Debian's zsh looks only here.
+    install(FILES ${share}/_rankscope DESTINATION share/zsh/vendor-completions)
 endif()
 
 # ---- The Debian package ----

@@ -21,11 +21,12 @@ const struct rs_option rs_cli_output_options[] = {
     {0},
 };
 
-static bool is_capable_terminal(int fd)
+/* Open MPI hands a process a terminal even if its own output goes to a file. */
+static bool is_capable_terminal(int fd, const struct rs_settings *settings)
 {
     const char *term = getenv("TERM");
 
-    return isatty(fd) && !(term && strcmp(term, "dumb") == 0);
+    return isatty(fd) && !rs_settings_has(settings, "mpi") && !(term && strcmp(term, "dumb") == 0);
 }
 
 static enum rs_status add_kernels_from_environment(struct rs_settings *settings,
@@ -50,7 +51,8 @@ enum rs_status rs_cli_open(struct rs_invocation *invocation, struct rs_error *er
         .paths = invocation->operands,
         .path_count = invocation->operand_count,
         .settings = &invocation->settings,
-        .progress = is_capable_terminal(STDERR_FILENO) ? rs_progress_bar_draw : NULL,
+        .progress =
+            is_capable_terminal(STDERR_FILENO, &invocation->settings) ? rs_progress_bar_draw : NULL,
         .progress_context = &reading->bar,
         .team = invocation->team,
     };
@@ -105,7 +107,7 @@ enum rs_status rs_cli_printing(const struct rs_settings *settings, struct rs_err
         .format = format_by_extension(path),
         .path = path,
         .table = rs_settings_text(settings, "table"),
-        .style = style_for(!path && is_capable_terminal(STDOUT_FILENO)),
+        .style = style_for(!path && is_capable_terminal(STDOUT_FILENO, settings)),
     };
 
     enum rs_status status = rs_settings_int(settings, "top", 0, error, &printing->style.top);

@@ -162,9 +162,9 @@ void rs_generate_zsh(const struct rs_command *commands, size_t count)
     print_zsh_list("tools", commands, count, true);
     puts("    local command=summary\n"
          "    if ((CURRENT == 2)) && [[ $PREFIX != -* ]]; then\n"
-         "        _alternative 'commands:command:_describe command subcommands' "
-         "'files:path:_files'\n"
-         "        return\n"
+         "        _describe command subcommands\n"
+         "        _files\n"
+         "        return 0\n"
          "    elif ((CURRENT == 3)) && [[ $words[2] == compat ]]; then\n"
          "        _describe tool tools\n"
          "        return\n"

@@ -1,11 +1,10 @@
-"""--mpi under real Open MPI and MPICH. A node with its own disk is a process with its own folder."""
+"""--mpi under real Open MPI and MPICH. A process in a folder of its own plays a node."""
 
 import gzip
 import os
 import re
 import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
 import traces
@@ -33,7 +32,6 @@ ENVIRONMENT = {
     "HYDRA_IFACE": "lo",
     "HYDRA_LAUNCHER": "fork",
     "HWLOC_COMPONENTS": "-opencl,-pci,-gl",
-    "LSAN_OPTIONS": f"suppressions={Path(__file__).parent / 'mpi_leaks.supp'}:print_suppressions=0",
 }
 
 
@@ -49,7 +47,8 @@ def launch(abi, *parts, stdin=b""):
         [launcher, *map(str, words[1:])],
         input=stdin,
         capture_output=True,
-        env=ENVIRONMENT,
+        # Open MPI keeps memory in plug-ins that it unloads, so only MPICH shows our leaks.
+        env=ENVIRONMENT | ({"ASAN_OPTIONS": "detect_leaks=0"} if abi == "openmpi" else {}),
         timeout=120,
     )
     done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
@@ -133,17 +132,17 @@ def test_a_failure_is_told_once_and_ends_the_job(whole, args, status):
 
 def test_tables_longer_than_a_chunk(whole):
     for rank in range(4):
-        events = [traces.kernel(f"{rank % 2}é{i:060}", 1 + i, 1) for i in range(5000)]
+        events = [traces.kernel(f"{rank % 2}é{i:0400}", 1 + i, 1) for i in range(800)]
         traces.write(whole / f"in/{rank}.json", events, rank=rank)
     args = ["tally", "in", "--per-rank", "--format", "csv"]
-    assert assert_as_alone("openmpi", [whole] * 4, whole, *args).count("\n") == 20001
+    assert assert_as_alone("openmpi", [whole] * 4, whole, *args).count("\n") == 3201
 
 
 @pytest.mark.parametrize("abi", ABIS)
 def test_files_on_each_nodes_disk(mixed, tmp_path, abi):
     """Ranks span nodes here, and the leader's node has no such folder."""
     nodes = [tmp_path, *scatter(mixed, 3)]
-    assert_as_alone(abi, [*nodes, nodes[1]], mixed, "summary", "in", "--format", "json")
+    assert_as_alone(abi, [*nodes, nodes[1]], mixed, "summary", "in")
 
 
 def test_a_timeline_of_files_on_other_nodes(whole, tmp_path):

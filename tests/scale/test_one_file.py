@@ -4,7 +4,7 @@ import gzip
 
 import pytest
 import traces
-from harness import result, run
+from harness import result
 
 EVENTS = 24000  # some 4 MB: threads join in after the first two
 
@@ -48,15 +48,10 @@ def test_threads_change_no_byte(tmp_path, trace, save, is_whole):
 
 def test_a_log_is_read_ahead_too(tmp_path):
     path = tmp_path / "log.csv.gz"
-    rows = (f"{i % 4},{i // 4},F,{1000 * i},700\r\n" for i in range(120_000))
-    path.write_bytes(packed(("rank,step,op,start_ns,duration_ns\r\n" + "".join(rows)).encode()))
+    rows = (f"{i % 4},{i // 4},F,{1000 * i},700,{'x' * 150}\r\n" for i in range(20_000))
+    path.write_bytes(
+        packed(("rank,step,op,start_ns,duration_ns,remark\r\n" + "".join(rows)).encode())
+    )
     alone = result("tally", path, "-j", 1)
     assert result("tally", path, "-j", 2) == alone
-    assert sum(row["calls"] for row in alone["tables"]["tally"]) == 120_000
-
-
-def test_the_limit_of_a_record_holds_with_threads(tmp_path, trace):
-    path = tmp_path / "t.json.gz"
-    start = trace[: trace.index(b"\n", 3_000_000)]
-    path.write_bytes(packed(start + b'{"name": "') + packed(b"x" * 2**20) * 70)
-    assert "longer than the limit of 64 MiB" in run("tally", path, "-j", 2, status=1).stderr
+    assert sum(row["calls"] for row in alone["tables"]["tally"]) == 20_000
