@@ -4,6 +4,7 @@ foreach(layer base model read analyze render run sql api)
     file(GLOB_RECURSE layer_sources CONFIGURE_DEPENDS ${layer}/*.c)
     list(APPEND core_sources ${layer_sources})
 endforeach()
+include(render/report/embed.cmake)
 list(FILTER core_sources EXCLUDE REGEX /mpi_module\\.c$)
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS cli/*.c)
 
