@@ -6,5 +6,5 @@ if(NOT OPENCL_INCLUDE_DIR)
 endif()
 
 file(GLOB sources CONFIGURE_DEPENDS *.c)
-rankscope_add_backend(opencl OPENCL_LAYERS ${sources})
+rankscope_add_backend(opencl OPENCL_LAYERS ${sources} ../shared/code.c ../shared/handles.c)
 target_include_directories(rankscope_record_opencl SYSTEM PRIVATE ${OPENCL_INCLUDE_DIR})

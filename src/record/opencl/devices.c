@@ -9,12 +9,12 @@ enum {
     DEVICE_UUID = 0x106A, /* cl_khr_device_uuid */
 };
 
-static struct rs_cl_handles devices;
+static struct rs_handles devices;
 static int32_t device_count;
 
 static struct rs_cl_device *find_numbered(cl_device_id handle)
 {
-    struct rs_cl_device *device = rs_cl_handles_find(&devices, handle);
+    struct rs_cl_device *device = rs_handles_find(&devices, handle);
 
     return device && __atomic_load_n(&device->numbered, __ATOMIC_ACQUIRE) ? device : NULL;
 }
@@ -47,7 +47,7 @@ static void describe(cl_device_id handle, int32_t number, int32_t parent)
 
 static void give_number(cl_device_id handle, int32_t parent)
 {
-    struct rs_cl_device *device = rs_cl_handles_add(&devices, handle, sizeof *device);
+    struct rs_cl_device *device = rs_handles_add(&devices, handle, sizeof *device);
 
     if (!device)
         return;

@@ -2,11 +2,11 @@
 #ifndef RS_RECORD_OPENCL_DEVICES_H
 #define RS_RECORD_OPENCL_DEVICES_H
 
-#include "record/opencl/handles.h"
 #include "record/opencl/layer.h"
+#include "record/shared/handles.h"
 
 struct rs_cl_device {
-    struct rs_cl_entry entry;
+    struct rs_handle_entry entry;
     bool numbered;
     int32_t number;
     bool aligned;

@@ -1,59 +1,16 @@
-/* record/opencl/discovery.c: the calls that list platforms and devices.
- *
- * hwloc makes them to draw its map of the machine, inside mpirun and MPI_Init. Those are left out,
- * or every MPI job would seem to use OpenCL, and its launcher would pass for a rank. */
+/* record/opencl/discovery.c: the calls that list platforms and devices, unless hwloc makes them.
+ * Loaders jump to a layer, so its return address is in their caller. */
 #include "record/opencl/layer.h"
-
-#include <link.h>
-
-struct code {
-    uintptr_t address;
-    uintptr_t start, bytes; /* of the segment that holds it */
-    bool is_hwloc;
-};
-
-static int find_segment(struct dl_phdr_info *library, size_t size, void *wanted)
-{
-    struct code *code = wanted;
-
-    (void)size;
-    for (int i = 0; i < library->dlpi_phnum; i++) {
-        const ElfW(Phdr) *segment = &library->dlpi_phdr[i];
-        uintptr_t start = library->dlpi_addr + segment->p_vaddr;
-
-        if (segment->p_type == PT_LOAD && code->address - start < segment->p_memsz) {
-            const char *name = basename(library->dlpi_name);
-
-            *code = (struct code){code->address, start, segment->p_memsz,
-                                  !strncmp(name, "hwloc_", 6) || !strncmp(name, "libhwloc", 8)};
-            return 1;
-        }
-    }
-    return 0;
-}
-
-/* Loaders jump to a layer, so its return address is in their caller. Only other callers are
- * remembered: hwloc unloads its plug-in, and anything may take its place. */
-static bool is_hwloc(const void *caller)
-{
-    static _Thread_local struct code other;
-    struct code code = {(uintptr_t)caller};
-
-    if (code.address - other.start < other.bytes)
-        return false;
-    dl_iterate_phdr(find_segment, &code);
-    if (!code.is_hwloc)
-        other = code;
-    return code.is_hwloc;
-}
+#include "record/shared/code.h"
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are lists */
-#define WRAP_QUERY(name, parameters, arguments)                                                  \
-    RS_CL_WRAP(name, parameters, arguments, RS_CL_NOTHING);                                      \
-    static cl_int filter_##name parameters                                                       \
-    {                                                                                            \
-        return (is_hwloc(__builtin_return_address(0)) ? rs_cl_next.name : wrap_##name)arguments; \
-    }                                                                                            \
+#define WRAP_QUERY(name, parameters, arguments)                                        \
+    RS_CL_WRAP(name, parameters, arguments, RS_CL_NOTHING);                            \
+    static cl_int filter_##name parameters                                             \
+    {                                                                                  \
+        return (rs_code_is_hwloc(__builtin_return_address(0)) ? rs_cl_next.name        \
+                                                              : wrap_##name)arguments; \
+    }                                                                                  \
     struct rs_call
 /* NOLINTEND(bugprone-macro-parentheses) */
 

@@ -5,17 +5,17 @@
 
 /* OpenCL forbids setting a kernel's arguments while another thread uses it, so there is no lock. */
 struct kernel {
-    struct rs_cl_entry entry;
+    struct rs_handle_entry entry;
     uint32_t name; /* 0 until it is first launched */
     cl_uint argument_count;
     struct rs_cl_memory **arguments;
 };
 
-static struct rs_cl_handles kernels;
+static struct rs_handles kernels;
 
 static void add_kernel(cl_kernel handle)
 {
-    struct kernel *kernel = rs_cl_handles_add(&kernels, handle, sizeof *kernel);
+    struct kernel *kernel = rs_handles_add(&kernels, handle, sizeof *kernel);
 
     if (!kernel)
         return;
@@ -26,7 +26,7 @@ static void add_kernel(cl_kernel handle)
 
 void rs_cl_kernel_set_argument(cl_kernel handle, cl_uint index, struct rs_cl_memory *memory)
 {
-    struct kernel *kernel = rs_cl_handles_find(&kernels, handle);
+    struct kernel *kernel = rs_handles_find(&kernels, handle);
 
     if (!kernel)
         return;
@@ -45,7 +45,7 @@ void rs_cl_kernel_set_argument(cl_kernel handle, cl_uint index, struct rs_cl_mem
 
 static void add_clone(cl_kernel handle, cl_kernel original_handle)
 {
-    const struct kernel *original = rs_cl_handles_find(&kernels, original_handle);
+    const struct kernel *original = rs_handles_find(&kernels, original_handle);
 
     add_kernel(handle);
     for (cl_uint i = 0; original && i < original->argument_count; i++)
@@ -110,7 +110,7 @@ static uint32_t ask_name(cl_kernel handle)
 static void describe_kernel(struct rs_cl_launch *launch, cl_kernel handle, cl_uint dimensions,
                             const size_t *global, const size_t *local)
 {
-    struct kernel *kernel = rs_cl_handles_find(&kernels, handle);
+    struct kernel *kernel = rs_handles_find(&kernels, handle);
     uint32_t name = kernel ? __atomic_load_n(&kernel->name, __ATOMIC_RELAXED) : 0;
 
     if (!name) {

@@ -11,14 +11,14 @@ struct mapping {
 };
 
 struct rs_cl_memory {
-    struct rs_cl_entry entry;
+    struct rs_handle_entry entry;
     size_t range_bytes;
     int32_t home;
     bool fixed;
     struct mapping *mappings;
 };
 
-static struct rs_cl_handles objects, allocations;
+static struct rs_handles objects, allocations;
 static void *live_ranges; /* a search tree of entries of `allocations` */
 
 static void reset(struct rs_cl_memory *memory, int32_t home, bool fixed)
@@ -35,7 +35,7 @@ static void reset(struct rs_cl_memory *memory, int32_t home, bool fixed)
 
 void rs_cl_memory_add_object(cl_mem object, int32_t home)
 {
-    struct rs_cl_memory *memory = rs_cl_handles_add(&objects, object, sizeof *memory);
+    struct rs_cl_memory *memory = rs_handles_add(&objects, object, sizeof *memory);
 
     if (memory)
         reset(memory, home, false);
@@ -43,7 +43,7 @@ void rs_cl_memory_add_object(cl_mem object, int32_t home)
 
 struct rs_cl_memory *rs_cl_memory_find(const void *maybe_object)
 {
-    return rs_cl_handles_find(&objects, maybe_object);
+    return rs_handles_find(&objects, maybe_object);
 }
 
 struct rs_cl_memory *rs_cl_memory_of(cl_mem object)
@@ -67,7 +67,7 @@ static int compare_ranges(const void *left_memory, const void *right_memory)
 
 void rs_cl_memory_add_range(const void *start, size_t bytes, int32_t home, bool fixed)
 {
-    struct rs_cl_memory *memory = rs_cl_handles_add(&allocations, start, sizeof *memory);
+    struct rs_cl_memory *memory = rs_handles_add(&allocations, start, sizeof *memory);
     const struct rs_cl_memory range = {{start}, bytes};
 
     if (!memory || !bytes)

@@ -2,12 +2,12 @@
 #include "record/opencl/queues.h"
 #include "record/opencl/commands.h"
 
-static struct rs_cl_handles queues;
+static struct rs_handles queues;
 static uint32_t queue_count;
 
 struct rs_cl_queue *rs_cl_queue_find(cl_command_queue handle)
 {
-    return rs_cl_handles_find(&queues, handle);
+    return rs_handles_find(&queues, handle);
 }
 
 struct rs_cl_queue *rs_cl_queue_of_event(cl_event event)
@@ -20,7 +20,7 @@ struct rs_cl_queue *rs_cl_queue_of_event(cl_event event)
 
 static struct rs_cl_queue *add_queue(cl_command_queue handle)
 {
-    struct rs_cl_queue *queue = rs_cl_handles_add(&queues, handle, sizeof *queue);
+    struct rs_cl_queue *queue = rs_handles_add(&queues, handle, sizeof *queue);
     cl_command_queue_properties flags = 0;
     cl_device_id device_handle = NULL;
 

@@ -21,7 +21,7 @@ struct rs_cl_backlog {
 };
 
 struct rs_cl_queue {
-    struct rs_cl_entry entry;
+    struct rs_handle_entry entry;
     struct rs_cl_device *device;
     uint32_t number;
     int references; /* the program's */
