@@ -173,7 +173,7 @@ def test_a_program_that_cannot_be_started():
     ("arguments", "message"),
     [
         ([], "name a program"),
-        (["-b", "cobol", "true"], "there is no back end 'cobol'; this build has mpi"),
+        (["-b", "cobol", "true"], "there is no back end 'cobol'; this build has "),
         (["--traced-ranks", "x", "true"], "--traced-ranks: 'x' is not a number or a range"),
         (["--trace-limit", "12", "true"], "'12' is not a size of 4KiB or more"),
         (["--trace-limit", "lots", "true"], "'lots' is not a size"),

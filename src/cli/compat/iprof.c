@@ -188,13 +188,12 @@ const struct rs_command rs_command_iprof = {
     .name = "compat iprof",
     .summary = "record and tally with the flags and the output of THAPI's iprof",
     .operands = "-- PROGRAM [ARGUMENT...]",
-    .help =
-        "Records an MPI or OpenCL program as `rankscope record` does, and prints iprof's tally.\n"
-        "A link named iprof that points to rankscope does the same.\n"
-        "\n"
-        "Examples:\n"
-        "  mpirun -n 4 iprof -- ./app\n"
-        "  iprof -r -j",
+    .help = "Records a program as `rankscope record` does, and prints iprof's tally.\n"
+            "A link named iprof that points to rankscope does the same.\n"
+            "\n"
+            "Examples:\n"
+            "  mpirun -n 4 iprof -- ./app\n"
+            "  iprof -r -j",
     .options = {rs_iprof_flags},
     .run_raw = run_iprof,
 };

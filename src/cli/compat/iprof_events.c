@@ -24,6 +24,20 @@ static void put_start(struct rs_output *out, const struct rs_rank *process, cons
                   clock.tm_min, clock.tm_sec, rs_max(time_ns, 0) % second_ns, host, process->pid);
 }
 
+/* Events do not keep their back end, but each API has its own prefix. */
+static const char *provider_of(const char *name, enum rs_kind kind)
+{
+    static const char *const providers[][2] = {
+        {"cl", "opencl"}, {"ze", "ze"},   {"hip", "hip"},
+        {"omp ", "ompt"}, {"cu", "cuda"}, {"nccl", "nccl"},
+    };
+
+    for (size_t i = 0; i < RS_COUNT(providers); i++)
+        if (rs_bytes_starts(rs_bytes_of(name), providers[i][0]))
+            return providers[i][1];
+    return rs_kind_is_comm(kind) ? "mpi" : "unknown";
+}
+
 static void put_event(struct rs_output *out, const struct rs_rank *process, const char *name,
                       uint32_t event, bool is_exit)
 {
@@ -36,8 +50,7 @@ static void put_event(struct rs_output *out, const struct rs_rank *process, cons
                       events->dur_ns[event], track->device);
     else
         rs_put_format(out, ", vtid: %" PRId64 " - lttng_ust_%s:%s_%s: {", track->id,
-                      rs_kind_is_comm(events->kind[event]) ? "mpi" : "opencl", name,
-                      is_exit ? "exit" : "entry");
+                      provider_of(name, events->kind[event]), name, is_exit ? "exit" : "entry");
     if ((on_device || is_exit) && events->bytes[event] != RS_UNKNOWN)
         rs_put_format(out, "%s bytes: %" PRId64, on_device ? "," : "", events->bytes[event]);
     rs_put(out, " }\n");

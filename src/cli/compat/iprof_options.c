@@ -12,7 +12,7 @@ const struct rs_option rs_iprof_flags[] = {
     {"extended", NULL, "a table for each host, process, thread and device", 'e'},
     {"trace", NULL, "keep every call, and print them all instead of the tally", 't'},
     {"timeline", "[PATH]", "keep every call, and write a timeline (default: out.pftrace)", 'l'},
-    {"backends", "LIST", "such as mpi,cl or mpi:1,cl:1; equal levels share a table", 'b'},
+    {"backends", "LIST", "such as mpi,ze or omp:1,ze:1; equal levels share a table", 'b'},
     {"max-name-size", "N", "cut the middle out of longer names (default: 80; -1: never)"},
     {"traced-ranks", "LIST", "record only these ranks (default: -1, which is all)"},
     {"trace-output", "PATH", "the recording's folder (default: the first free rankscope-N)"},
@@ -164,7 +164,8 @@ static enum rs_status choose_backend(struct rs_bytes item, struct rs_iprof_optio
                                                    list ? "," : "", backend->name);
         return RS_OK;
     }
-    return rs_fail(error, RS_BAD_USAGE, "--backends: iprof has no back end '%.*s'; try mpi or cl",
+    return rs_fail(error, RS_BAD_USAGE,
+                   "--backends: iprof has no back end '%.*s'; try mpi, omp, cl, ze, hip or cuda",
                    (int)name.size, name.data);
 }
 

@@ -10,6 +10,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+static const char *lacks_amd_driver(struct rs_arena *arena);
+static const char *lacks_level_zero_driver(struct rs_arena *arena);
+
 struct backend {
     const char *name;
     const char *headers;  /* what the build looks for */
@@ -19,6 +22,10 @@ struct backend {
 };
 
 static const struct backend known[] = {
+    {"hip", "hip/hip_runtime_api.h",
+     "libamdhip64.so libamdhip64.so.7 libamdhip64.so.6 libamdhip64.so.5", lacks_amd_driver},
+    {"ze", "level_zero/ze_api.h", "libze_loader.so.1", lacks_level_zero_driver},
+    {"omp", "omp-tools.h", "libomp.so.5 libomp.so libiomp5.so"},
     {"mpi", "mpicc", "libmpi.so.40 libmpi.so.12 libmpich.so.12 libmpi_cray.so.12"},
     {"opencl", "CL/cl_layer.h", "libOpenCL.so.1"},
 };
@@ -92,6 +99,24 @@ static const char *why_off(const struct backend *backend, struct rs_backends *bu
         return rs_arena_printf(arena, "no %.*s here", (int)strcspn(backend->runtimes, " "),
                                backend->runtimes);
     return backend->obstacle ? backend->obstacle(arena) : NULL;
+}
+
+static const char *lacks_amd_driver(struct rs_arena *arena)
+{
+    (void)arena;
+    return access("/dev/kfd", F_OK) == 0 || access("/dev/dxg", F_OK) == 0
+               ? NULL
+               : "no AMD driver here (/dev/kfd)";
+}
+
+static const char *lacks_level_zero_driver(struct rs_arena *arena)
+{
+    static const char drivers[] = "libze_intel_gpu.so.1 libze_intel_gpu_legacy1.so.1 "
+                                  "libze_intel_npu.so.1 libze_intel_vpu.so.1";
+
+    return getenv("ZE_ENABLE_ALT_DRIVERS") || locate_any(drivers, arena)
+               ? NULL
+               : "no driver here (libze_intel_gpu.so.1)";
 }
 
 enum rs_status rs_backends_list(struct rs_error *error, struct rs_result *result)

@@ -46,6 +46,9 @@ static void explain_silence(const struct rs_record_options *options, const char 
     if (strstr(backends, "opencl"))
         fputs("  - OpenCL needs a platform, and a loader with layers (ocl-icd 2.3 or later)\n",
               stderr);
+    if (strstr(backends, "omp"))
+        fputs("  - GCC's OpenMP runtime takes no tools; LD_PRELOAD=libomp.so.5 replaces it\n",
+              stderr);
     if (options->ranks)
         fputs("  - --traced-ranks may name no rank of this job\n", stderr);
 }

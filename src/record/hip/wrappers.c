@@ -1,0 +1,23 @@
+/* record/hip/wrappers.c: a wrapper for each function of HIP that returns a status. */
+#include "record/hip/rules.h"
+
+#define STATUS hipError_t
+#define MISSING hipErrorNotInitialized
+#define IS_FAILURE(status) ((status) != hipSuccess && (status) != hipErrorNotReady)
+
+#include "hip_wrappers.inc"
+
+#define FUNCTION(symbol) &rs_shim_##symbol,
+static struct rs_shim_function *const functions[] = {
+#include "hip_functions.inc"
+    NULL};
+
+struct rs_shim rs_shim = {
+    .backend = {"hip"},
+    .title = "HIP",
+    .library = "libamdhip64",
+    .oldest = 5,
+    .newest = 7,
+    .after_fork_in_child = rs_hip_streams_disown,
+    .functions = functions,
+};

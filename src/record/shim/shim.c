@@ -1,0 +1,135 @@
+/* record/shim/shim.c: starting a back end, its lock, and timing a call. */
+#include "record/shim/shim.h"
+#include "record/shim/lookup.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+
+_Thread_local bool rs_shim_busy;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static _Thread_local bool holding_lock __attribute__((tls_model("initial-exec")));
+static _Thread_local bool locked_for_fork;
+
+static pthread_once_t started = PTHREAD_ONCE_INIT;
+static bool is_on, is_vendors;
+static void (*collect_at_exit)(void);
+
+void rs_shim_lock(void)
+{
+    holding_lock = true;
+    pthread_mutex_lock(&lock);
+}
+
+void rs_shim_unlock(void)
+{
+    pthread_mutex_unlock(&lock);
+    holding_lock = false;
+}
+
+/* The runtime, or a signal handler, may fork while its own thread holds the lock. */
+static void before_fork(void)
+{
+    locked_for_fork = !holding_lock;
+    if (locked_for_fork)
+        rs_shim_lock();
+}
+
+static void after_fork_in_parent(void)
+{
+    if (locked_for_fork)
+        rs_shim_unlock();
+}
+
+static void after_fork_in_child(void)
+{
+    rs_shim.after_fork_in_child();
+    after_fork_in_parent();
+}
+
+static void start(void)
+{
+    struct rs_lookup_path path;
+
+    if (!rs_backend_start(&rs_shim.backend))
+        return;
+    is_vendors = rs_lookup_library(&path);
+
+    const char *suffix = is_vendors ? strstr(basename(path.text), ".so.") : NULL;
+    long version = suffix ? strtol(suffix + strlen(".so."), NULL, 10) : rs_shim.newest;
+    if (version < rs_shim.oldest || version > rs_shim.newest) {
+        rs_recorder_complain("%s is a version that this rankscope does not know, so %s is not "
+                             "recorded",
+                             path.text, rs_shim.title);
+        return;
+    }
+    pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+    is_on = true;
+}
+
+void *rs_shim_resolve(struct rs_shim_function *function)
+{
+    int error = errno;
+    void *real = rs_lookup_real(function);
+
+    if (real)
+        pthread_once(&started, start);
+    if (real && is_on)
+        __atomic_store_n(&function->recorded, real, __ATOMIC_RELEASE);
+    errno = error;
+    return real;
+}
+
+bool rs_shim_is_vendors(void)
+{
+    return is_vendors;
+}
+
+static int answer_error(void)
+{
+    return 1;
+}
+
+void *rs_shim_real(struct rs_shim_function *function)
+{
+    void *real = __atomic_load_n(&function->real, __ATOMIC_ACQUIRE);
+
+    if (!real)
+        real = rs_lookup_real(function);
+    return real ? real : (void *)answer_error;
+}
+
+static void run_at_exit(void)
+{
+    /* A signal handler that exits may have interrupted the runtime, or us. */
+    if (rs_shim_busy)
+        return;
+    rs_shim_busy = true;
+    collect_at_exit();
+    rs_shim_busy = false;
+}
+
+void rs_shim_at_exit(void (*collect)(void))
+{
+    if (!__atomic_load_n(&collect_at_exit, __ATOMIC_RELAXED) &&
+        !__atomic_exchange_n(&collect_at_exit, collect, __ATOMIC_RELAXED))
+        atexit(run_at_exit);
+}
+
+void rs_shim_note(const char *text)
+{
+    rs_backend_note(&rs_shim.backend, text);
+}
+
+void rs_shim_begin(struct rs_call *call, struct rs_shim_function *function)
+{
+    if (RS_UNLIKELY(!rs_call_begin(call, &function->counted)))
+        *call = (struct rs_call){.function = &function->counted};
+}
+
+void rs_shim_end(struct rs_call *call, bool failed)
+{
+    if (call->thread)
+        rs_call_end(call, failed);
+}

@@ -1,0 +1,83 @@
+# What the back ends share that stand in front of a runtime's library: see shim.h.
+include_guard()
+
+# Turns C parameters into a list with every name present, and the arguments that pass them on.
+function(rankscope_split_parameters text parameters_out arguments_out)
+    set(parameters)
+    set(arguments)
+    string(REPLACE "," ";" items "${text}")
+    foreach(item IN LISTS items)
+        string(STRIP "${item}" item)
+        list(LENGTH arguments position)
+        if(item STREQUAL "" OR item STREQUAL void)
+            continue()
+        elseif(NOT item MATCHES "^(const |struct |enum )*[A-Za-z0-9_]+[ *].*[]A-Za-z0-9_]$" AND
+               NOT item MATCHES "[ *][A-Za-z0-9_]$")
+            string(APPEND item " unnamed_${position}")
+        endif()
+        string(REGEX MATCH "([A-Za-z0-9_]+) ?(\\[.*)?$" ignored "${item}")
+        list(APPEND arguments ${CMAKE_MATCH_1})
+        list(APPEND parameters "${item}")
+    endforeach()
+    if(NOT parameters)
+        set(parameters void)
+    endif()
+    string(JOIN ", " parameters ${parameters})
+    string(JOIN ", " arguments ${arguments})
+    set(${parameters_out} "${parameters}" PARENT_SCOPE)
+    set(${arguments_out} "${arguments}" PARENT_SCOPE)
+endfunction()
+
+# Writes NAME_wrappers.inc and NAME_functions.inc for each function in the preprocessed `text` that
+# returns `status_type` and starts with NAME. Of two declarations the first counts.
+function(rankscope_generate_wrappers name status_type text)
+    string(REGEX REPLACE "[ \t\n]+" " " text "${text}")
+    string(REPLACE ";" "@" text "${text}")
+    set(pattern "${status_type} ((_Z[0-9]+)?${name}[A-Z][A-Za-z0-9_]*) ?\\(([^()]*)\\) ?@")
+    string(REGEX MATCHALL "${pattern}" declarations "${text}")
+    set(symbols)
+    foreach(declaration IN LISTS declarations)
+        string(REGEX MATCH "${pattern}" ignored "${declaration}")
+        set(symbol ${CMAKE_MATCH_1})
+        rankscope_split_parameters("${CMAKE_MATCH_3}" parameters arguments)
+        if(symbol IN_LIST symbols)
+            continue()
+        endif()
+        list(APPEND symbols ${symbol})
+        # A function with C++ linkage, or for the per-thread stream, goes by its plain twin.
+        set(plain ${symbol})
+        if(symbol MATCHES "^_Z([0-9]+)(.*)")
+            string(SUBSTRING ${CMAKE_MATCH_2} 0 ${CMAKE_MATCH_1} plain)
+        endif()
+        string(REGEX REPLACE "_spt$" "" rule ${plain})
+        string(APPEND wrappers "#ifndef RULE_${rule}\n#define RULE_${rule}(...) PLAIN\n#endif\n"
+            "WRAPPER(${symbol}, \"${plain}\", (${parameters}), (${arguments}), "
+            "RULE_${rule}(${arguments}))\n")
+        string(APPEND functions "FUNCTION(${symbol})\n")
+    endforeach()
+    file(CONFIGURE OUTPUT ${name}_wrappers.inc CONTENT "${wrappers}" @ONLY)
+    file(CONFIGURE OUTPUT ${name}_functions.inc CONTENT "${functions}" @ONLY)
+endfunction()
+
+# Adds the calling folder as a preloaded back end, with wrappers for all that its functions.txt
+# declares. That happens while configuring, so that linters and editors need no build.
+function(rankscope_add_shim name status_type include)
+    set(list ${CMAKE_CURRENT_SOURCE_DIR}/functions.txt)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${list})
+    execute_process(COMMAND ${CMAKE_C_COMPILER} -E -P -I${include} -x c ${list}
+        OUTPUT_VARIABLE text RESULT_VARIABLE failed)
+    if(failed)
+        message(WARNING "The headers in ${include} cannot be read: no back end ${name}")
+        return()
+    endif()
+    rankscope_generate_wrappers(${name} ${status_type} "${text}")
+
+    set(shim ${CMAKE_CURRENT_FUNCTION_LIST_DIR})
+    file(GLOB sources CONFIGURE_DEPENDS *.c ${shim}/*.c ${shim}/../shared/*.c)
+    rankscope_add_backend(${name} LD_PRELOAD ${sources})
+    target_include_directories(rankscope_record_${name} SYSTEM PRIVATE ${include}
+        ${CMAKE_CURRENT_BINARY_DIR})
+    # Its dlsym must end in a jump, whatever the build type.
+    set_source_files_properties(${shim}/lookup.c PROPERTIES
+        COMPILE_OPTIONS "-O2;-foptimize-sibling-calls")
+endfunction()
