@@ -133,7 +133,7 @@ static struct rs_key nest(struct rs_threads *threads, struct rs_thread *thread)
             threads->roles[event] |= RS_ROLE_IS_IN_TASK;
             RS_PUSH(&thread->tasks.keys, (struct rs_key){events->start_ns[event],
                                                          rs_events_end_ns(events, event), event});
-            merit.minor++;
+            merit.minor += !rs_kind_is_comm(events->kind[event]);
         } else if (open == RS_NO_EVENT) {
             merit.major = rs_add(merit.major, events->dur_ns[event]);
         }

@@ -192,7 +192,7 @@ static void add_sentences(struct rs_finishing *finishing, const struct rs_table 
     if (rs_ratio(ns[RS_BOUND_UNKNOWN], whole_ns) >= 0.01)
         rs_messages_add(&result->notes, NULL,
                         "Unknown is the time before device work that has no launch call. Record "
-                        "the runtime's calls as well.");
+                        "all kernels, and the runtime's calls as well.");
     for (int told = 0; told < RS_BOUNDS; told++) {
         enum rs_bound most = 0;
 
@@ -217,6 +217,16 @@ static void add_sentences(struct rs_finishing *finishing, const struct rs_table 
                         "Without step marks, the path runs through the whole trace%s.", list);
 }
 
+static bool has_much_nameless_time(const struct rs_table *table)
+{
+    for (size_t row = 0; row < table->row_count; row++)
+        if (!rs_table_get(table, row, "name").text &&
+            rs_table_get(table, row, "share").real >= 0.05 &&
+            strcmp(rs_table_get(table, row, "kind").text, rs_bound_name(RS_BOUND_HOST)) == 0)
+            return true;
+    return false;
+}
+
 static enum rs_status path_finish(struct rs_finishing *finishing, struct rs_error *error)
 {
     struct rs_table *by_name = rs_result_adopt(finishing->result, &finishing->partials[NAMES]);
@@ -236,8 +246,13 @@ static enum rs_status path_finish(struct rs_finishing *finishing, struct rs_erro
     if (wants_chain(finishing->settings))
         rs_table_sort(rs_result_adopt(finishing->result, &finishing->partials[CHAIN]),
                       "rank,start_ns");
-    if (!finishing->is_used)
-        add_sentences(finishing, by_kind);
+    if (finishing->is_used)
+        return RS_OK;
+    add_sentences(finishing, by_kind);
+    if (has_much_nameless_time(by_name))
+        rs_messages_add(&finishing->result->notes, NULL,
+                        "Host time without a name lies outside any recorded event: the program's "
+                        "own code, or a wait that the trace does not show.");
     return RS_OK;
 }
 

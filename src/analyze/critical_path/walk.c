@@ -125,7 +125,10 @@ static struct position step_in_work(struct rs_walk *walk, uint32_t work)
     bool is_late = start_ns - ready_ns >= RS_SHORT_GAP_NS;
     uint32_t other = is_late ? last_to_end(walk, ready_ns, start_ns, launch) : RS_NO_EVENT;
     if (other != RS_NO_EVENT) {
-        go_back(walk, rs_events_end_ns(events, other), RS_BOUND_GAP, RS_NO_EVENT);
+        int64_t end_ns = rs_events_end_ns(events, other);
+        bool was_queued = launch != RS_NO_EVENT || start_ns - end_ns < RS_SHORT_GAP_NS;
+
+        go_back(walk, end_ns, was_queued ? RS_BOUND_GAP : RS_BOUND_UNKNOWN, RS_NO_EVENT);
         return in_work(other);
     }
     if (launch != RS_NO_EVENT && events->start_ns[launch] > free_ns)
@@ -161,35 +164,6 @@ static uint32_t awaited_by(struct rs_walk *walk, uint32_t wait)
     return work;
 }
 
-/* A thread that has had no task since `idle_ns` may have waited for another one: for a task that
- * began meanwhile and reaches close to the walk's time, or for a communication that ended then. */
-static uint32_t awaited_task(struct rs_walk *walk, uint32_t track, int64_t idle_ns)
-{
-    struct rs_threads *threads = &walk->threads;
-    int64_t best_ns = walk->time_ns - (walk->time_ns - rs_max(idle_ns, walk->first_ns)) / 2;
-    uint32_t best = RS_NO_EVENT;
-
-    for (uint32_t other = 0; other < threads->rank->tracks.count; other++) {
-        struct rs_thread *thread = &threads->by_track[other];
-        size_t count = other == track ? 0 : rs_series_count(&thread->tasks, walk->time_ns - 1);
-
-        if (count == 0)
-            continue;
-
-        struct rs_key task = thread->tasks.keys.items[count - 1];
-        bool is_main = other == threads->main;
-        bool is_comm = rs_threads_communicates(threads, task.item);
-        bool matters = is_main || is_comm || thread->launches ||
-                       threads->rank->events.kind[task.item] == RS_KIND_OP;
-        if (matters && task.minor > task.major && (task.major >= idle_ns || is_comm) &&
-            (task.minor <= walk->time_ns || is_main) && task.minor >= best_ns) {
-            best_ns = task.minor;
-            best = task.item;
-        }
-    }
-    return best;
-}
-
 static enum rs_bound bound_on_host(const struct rs_walk *walk, uint32_t event)
 {
     /* Without a device, a collective's operator does the waiting itself. */
@@ -198,6 +172,50 @@ static enum rs_bound bound_on_host(const struct rs_walk *walk, uint32_t event)
 
     return waits_in_op || rs_threads_communicates(&walk->threads, event) ? RS_BOUND_COMM
                                                                          : RS_BOUND_HOST;
+}
+
+/* Whether a thread that has had no task since `idle_ns` can have waited for this one of another:
+ * for a communication that ended meanwhile, or for a task that mostly ran meanwhile. */
+static bool may_be_awaited(const struct rs_walk *walk, struct rs_key task, int64_t idle_ns)
+{
+    const struct rs_threads *threads = &walk->threads;
+    uint32_t track = threads->rank->events.track[task.item];
+    int64_t reach_ns = rs_min(task.minor, walk->time_ns);
+
+    if (task.minor == task.major || (task.minor > walk->time_ns && track != threads->main))
+        return false;
+    if (bound_on_host(walk, task.item) == RS_BOUND_COMM)
+        return true;
+    /* A watchdog's calls are nothing to wait for. */
+    return (track == threads->main || threads->by_track[track].launches ||
+            threads->rank->events.kind[task.item] == RS_KIND_OP) &&
+           task.major + (reach_ns - task.major) / 2 >= idle_ns;
+}
+
+/* Of those tasks the last to end, if that is in the later half of the wait. */
+static uint32_t awaited_task(struct rs_walk *walk, uint32_t track, int64_t idle_ns)
+{
+    enum {
+        TASKS_MAX = 4 /* of each thread */
+    };
+    struct rs_threads *threads = &walk->threads;
+    int64_t best_ns = walk->time_ns - (walk->time_ns - rs_max(idle_ns, walk->first_ns)) / 2;
+    uint32_t best = RS_NO_EVENT;
+
+    for (uint32_t other = 0; other < threads->rank->tracks.count; other++) {
+        struct rs_series *tasks = &threads->by_track[other].tasks;
+        size_t count = other == track ? 0 : rs_series_count(tasks, walk->time_ns - 1);
+
+        for (size_t i = count > TASKS_MAX ? count - TASKS_MAX : 0; i < count; i++) {
+            struct rs_key task = tasks->keys.items[i];
+
+            if (task.minor >= best_ns && may_be_awaited(walk, task, idle_ns)) {
+                best_ns = task.minor;
+                best = task.item;
+            }
+        }
+    }
+    return best;
 }
 
 static void go_back_on_thread(struct rs_walk *walk, uint32_t track, int64_t since_ns)
@@ -221,6 +239,10 @@ static struct position step_between_tasks(struct rs_walk *walk, uint32_t track)
 
     if (task != RS_NO_EVENT) {
         go_back_on_thread(walk, track, rs_events_end_ns(events, task));
+        /* A later task may hide this one, and the way must not lead straight back. */
+        if (rs_threads_task_at(threads, events->track[task], walk->time_ns - 1).event ==
+            RS_NO_EVENT)
+            go_back(walk, events->start_ns[task], bound_on_host(walk, task), task);
         return on_thread(events->track[task]);
     }
     /* A helper that has been idle since before the step was woken by the main thread. */

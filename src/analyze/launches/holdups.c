@@ -29,7 +29,7 @@ const struct rs_schema rs_launches_gaps = {
         {"cause", RS_TEXT, "cause"},
         {"op", RS_TEXT, "operator or call"},
         {"annotation", RS_TEXT, "annotation"},
-        {"next_op", RS_TEXT, "ended by"},
+        {"ended_by", RS_SYMBOL, "ended by"},
         {"next", RS_SYMBOL},
         {0},
     },
@@ -117,7 +117,8 @@ static bool add_gap(struct rs_launching *launching, const struct rs_gap *gap)
                         rs_int(gap->end_ns - gap->start_ns), rs_text(causes[gap->cause]),
                         rs_text(rs_rank_text(rank, loss.op)),
                         rs_text(rs_rank_text(rank, loss.annotation)),
-                        rs_text(rs_rank_text(rank, rs_name_of(rank, next_op))),
+                        rs_text(rs_rank_text(
+                            rank, rs_name_of(rank, next_op == RS_NO_EVENT ? gap->after : next_op))),
                         rs_text(rs_rank_text(rank, rank->events.name[gap->after]))));
 
     bool succeeded = !rs_table_failed(places);

@@ -19,7 +19,6 @@
     {"queue_mean", RS_REAL, "queue"}, \
     {"queue_max", RS_COUNTED, "max"}
 
-/* For the findings only. */
 #define LOSS_COLUMNS(loss) \
     {loss "_ns", RS_DURATION}, {loss "_largest_ns", RS_DURATION}, {loss "_place", RS_TEXT}
 /* clang-format on */
@@ -33,6 +32,8 @@ static const struct rs_schema devices = {
         {"delay_p50_ns", RS_DURATION, "delay p50"},
         {"delay_p99_ns", RS_DURATION, "p99"},
         {"host", RS_TEXT},
+        /* The rest is for notes and findings, and is then removed. */
+        {"shows_copies", RS_BOOL},
         LOSS_COLUMNS("late"),
         LOSS_COLUMNS("sync"),
         LOSS_COLUMNS("pageable"),
@@ -99,6 +100,15 @@ static void append_loss(struct row *row, const struct rs_rank *rank, struct rs_l
     append(row, RS_ROW(rs_int(loss.total_ns), rs_int(loss.largest_ns), rs_text(place)));
 }
 
+/* Where the input would not show some kind of work, a gap need not be idle time. */
+static bool shows(const struct rs_rank *rank, enum rs_kind kind)
+{
+    for (size_t i = 0; i < rank->blind_spots.count; i++)
+        if (rank->blind_spots.items[i].kind == kind)
+            return memchr(rank->events.kind, kind, rank->events.count) != NULL;
+    return true;
+}
+
 static bool map_device(struct rs_launching *launching, int64_t short_gap_ns)
 {
     const struct rs_rank *rank = launching->rank;
@@ -114,6 +124,7 @@ static bool map_device(struct rs_launching *launching, int64_t short_gap_ns)
     append_queue(&row, &found->queue);
     append(&row, RS_ROW(rs_int(found->delay_p50_ns), rs_int(found->delay_p99_ns),
                         rs_text(rs_rank_text(rank, rank->host))));
+    append(&row, RS_ROW(rs_int(shows(rank, RS_KIND_COPY))));
     for (size_t i = 0; i < RS_COUNT(losses); i++)
         append_loss(&row, rank, losses[i], &arena);
     rs_table_add(launching->mapping->partials[RS_LAUNCHES_DEVICES],
@@ -152,15 +163,6 @@ static enum rs_status launches_prepare(const struct rs_settings *settings, struc
     return RS_OK;
 }
 
-/* Where the input would not show some kind of work, a gap need not be idle time. */
-static bool shows_kernels(const struct rs_rank *rank)
-{
-    for (size_t i = 0; i < rank->blind_spots.count; i++)
-        if (rank->blind_spots.items[i].kind == RS_KIND_KERNEL)
-            return memchr(rank->events.kind, RS_KIND_KERNEL, rank->events.count) != NULL;
-    return true;
-}
-
 static enum rs_status launches_map(const struct rs_rank *rank, struct rs_mapping *mapping,
                                    struct rs_error *error)
 {
@@ -169,7 +171,7 @@ static enum rs_status launches_map(const struct rs_rank *rank, struct rs_mapping
     struct rs_launching launching = {rank, mapping, rs_id(per_rank ? rank->number : RS_NONE)};
     rs_keys work = {0};
 
-    if (!rs_rank_has_device_work(rank) || !shows_kernels(rank))
+    if (!rs_rank_has_device_work(rank) || !shows(rank, RS_KIND_KERNEL))
         return RS_OK;
     for (uint32_t i = 0; i < events->count; i++)
         if (rs_kind_is_device_work(events->kind[i]))
@@ -201,9 +203,10 @@ static void add_notes(struct rs_finishing *finishing, const struct rs_table *tab
         {"No launch calls on", "the causes are unknown. Record the runtime's calls as well."},
         {"Some device events have no launch call on",
          "the gaps before them count as unknown. Mostly they were launched before the capture."},
+        {"No record of copies on", "idle includes the time in which only copies run."},
     };
     struct rs_table *ranks[] = {rs_table_create(&listed), rs_table_create(&listed),
-                                rs_table_create(&listed)};
+                                rs_table_create(&listed), rs_table_create(&listed)};
     size_t row = 0;
 
     for (size_t entry = 0; entry < finishing->ranks->row_count; entry++) {
@@ -213,6 +216,8 @@ static void add_notes(struct rs_finishing *finishing, const struct rs_table *tab
         for (; row < table->row_count && rs_table_row(table, row)->number == rank.number; row++) {
             events += rs_table_get(table, row, "events").number;
             launches += rs_table_get(table, row, "launches").number;
+            if (!rs_table_get(table, row, "shows_copies").number)
+                rs_table_add(ranks[3], RS_ROW(rank));
         }
         if (events == 0 || launches < events)
             rs_table_add(ranks[(events > 0) + (launches > 0)], RS_ROW(rank));
@@ -258,10 +263,10 @@ static enum rs_status launches_finish(struct rs_finishing *finishing, struct rs_
     /* With one stream a device, it would only repeat the first table. */
     by_stream->only_on_request = by_stream->row_count == table->row_count;
     rs_launches_find(finishing, table);
-    while (strcmp(table->columns[table->column_count - 1].name, "host") != 0)
-        rs_table_remove_column(table, table->columns[table->column_count - 1].name);
     if (!finishing->is_used)
         add_notes(finishing, table);
+    while (strcmp(table->columns[table->column_count - 1].name, "host") != 0)
+        rs_table_remove_column(table, table->columns[table->column_count - 1].name);
     return RS_OK;
 }
 
