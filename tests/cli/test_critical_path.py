@@ -140,3 +140,17 @@ def test_the_timeline_marks_the_path(tmp_path):
     assert [s for s in slices if s[0] not in kinds] == expected
     assert sum(dur for name, dur in slices if name in kinds) == 1000
     assert "--schedule" in harness.run(*command, "--schedule", status=2).stderr
+
+
+def test_a_receive_may_be_stamped_after_the_pass_that_it_feeds(tmp_path):
+    path = tmp_path / "log.csv"
+    path.write_text(
+        "rank,stage,step,op,microbatch,start_ns,duration_ns\n"
+        "0,0,1,F,0,0,1000000\n0,0,1,recv_B,0,1000000,5040000\n0,0,1,B,0,6000000,2000000\n"
+    )
+    found = harness.rows("critical-path", path)
+    assert us(found, "kind", "name", "total_ns") == [
+        ("comm", "recv_B", 5000),
+        ("host", "B", 2000),
+        ("host", "F", 1000),
+    ]

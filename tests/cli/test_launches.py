@@ -178,3 +178,15 @@ def test_idle_time_is_the_breakdowns(tmp_path, seed):
         assert harness.pick(found["launches"], *columns) == harness.pick(expected, *columns)
         late = sum(row["host_late_ns"] + row["slow_call_ns"] for row in found["launches"])
         assert sum(harness.pick(found["holdups"], "idle_ns")) == late
+
+
+def test_nvprof_names_pageable_memory_in_columns(tmp_path):
+    path = tmp_path / "trace.csv"
+    path.write_text(
+        '"Start","Duration","Grid X","Size","SrcMemType","DstMemType","Device","Stream","Name"\n'
+        "us,us,,B,,,,,\n"
+        '10,5,,64,"Pageable","Device","V100 (0)","7","[CUDA memcpy HtoD]"\n'
+        '20,5,,32,"Device","Pinned","V100 (0)","7","[CUDA memcpy DtoH]"\n'
+    )
+    found = harness.tables("launches", path)["pageable"]
+    assert us(found, "direction", "bytes", "total_ns") == [("to device", 64, 5)]

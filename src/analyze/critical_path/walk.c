@@ -182,10 +182,13 @@ static bool may_be_awaited(const struct rs_walk *walk, struct rs_key task, int64
     uint32_t track = threads->rank->events.track[task.item];
     int64_t reach_ns = rs_min(task.minor, walk->time_ns);
 
-    if (task.minor == task.major || (task.minor > walk->time_ns && track != threads->main))
+    if (task.minor == task.major)
         return false;
+    /* Its end may be stamped a little after the waiting thread has gone on. */
     if (bound_on_host(walk, task.item) == RS_BOUND_COMM)
-        return true;
+        return task.minor - reach_ns <= (reach_ns - rs_max(task.major, idle_ns)) / 16;
+    if (task.minor > reach_ns && track != threads->main)
+        return false;
     /* A watchdog's calls are nothing to wait for. */
     return (track == threads->main || threads->by_track[track].launches ||
             threads->rank->events.kind[task.item] == RS_KIND_OP) &&
