@@ -6,15 +6,16 @@ struct marking {
     int64_t first_ns; /* a timeline begins with the first event, and a step may begin earlier */
 };
 
-static void add_slice(const struct marking *marking, int64_t start_ns, int64_t end_ns, uint32_t name)
+static void add_slice(const struct marking *marking, int64_t start_ns, int64_t end_ns,
+                      uint32_t name)
 {
     struct rs_rank *marked = marking->marked;
 
     start_ns = rs_max(start_ns, marking->first_ns);
     if (end_ns > start_ns)
-    rs_events_add(&marked->events,
-                  (struct rs_event){start_ns, end_ns - start_ns, name,
-                                    (uint32_t)marked->tracks.count - 1, RS_KIND_ANNOTATION});
+        rs_events_add(&marked->events,
+                      (struct rs_event){start_ns, end_ns - start_ns, name,
+                                        (uint32_t)marked->tracks.count - 1, RS_KIND_ANNOTATION});
 }
 
 /* A slice for each run of one kind, and under it one for each event. */
