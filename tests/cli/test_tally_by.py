@@ -5,6 +5,7 @@ import random
 import harness
 import pytest
 import traces
+from ascend_files import Capture
 from launch_traces import call, launched, tangle, us
 from traces import annotation, kernel, op, step
 
@@ -155,3 +156,10 @@ def test_what_is_missing_is_named(tmp_path):
     notes = str(harness.result("tally", path, "--by", "shape", "--memory")["notes"])
     assert "record_shapes=True" in notes and "profile_memory=True" in notes
     assert "annotation" in harness.run("tally", path, "--by", "kernel", status=2).stderr
+
+
+@pytest.mark.parametrize("view", ["trace_view.json", "export.db"])
+def test_an_ascend_task_belongs_to_the_operator_on_another_thread(tmp_path, view):
+    Capture().write(tmp_path, view)
+    found = harness.rows("tally", tmp_path, "--by", "op")
+    assert harness.pick(found, "name", "calls", "total_ns") == [("aten::op", 4, 57_003)]
