@@ -15,7 +15,7 @@ setup:
 	@scripts/setup build
 
 install: all
-	@cmake --install $(BUILD) --prefix "$(PREFIX)"
+	@cmake --install $(BUILD) --prefix "$(patsubst ~/%,$(HOME)/%,$(PREFIX))"
 
 deb:
 	@scripts/setup build demo package

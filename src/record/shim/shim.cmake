@@ -64,7 +64,9 @@ endfunction()
 function(rankscope_add_shim name status_type include)
     set(list ${CMAKE_CURRENT_SOURCE_DIR}/functions.txt)
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${list})
-    execute_process(COMMAND ${CMAKE_C_COMPILER} -E -P -I${include} -x c ${list}
+    # The machine's C library must not hide that of a compiler with a sysroot.
+    string(REGEX REPLACE "^-I(/usr/include)$" "-idirafter\\1" search -I${include})
+    execute_process(COMMAND ${CMAKE_C_COMPILER} -E -P ${search} -x c ${list}
         OUTPUT_VARIABLE text RESULT_VARIABLE failed)
     if(failed)
         message(WARNING "The headers in ${include} cannot be read: no back end ${name}")
