@@ -265,13 +265,17 @@ enum rs_status rs_job_visit(struct rs_job *job, const struct rs_visit *visit,
     struct rs_pass survey = {0}, pass = {visit->needs, true, show_rank, &context};
     struct rs_pass_outcome outcome = {0};
     enum rs_status status = RS_OK;
+    bool may_guess = visit->forget && !job->team;
 
-    /* A visitor cannot take back what it saw, so the plan must be right beforehand. */
+    /* For a visitor that cannot take back what it saw, the plan must be right beforehand. */
     if (!job->is_surveyed)
-        status = rs_pass_run(job, &survey, error, &outcome);
-    rs_pass_outcome_free(&outcome);
-    if (status == RS_OK)
+        status = rs_pass_run(job, may_guess ? &pass : &survey, error, &outcome);
+    if (status == RS_OK && !(may_guess && outcome.holds)) {
+        if (may_guess)
+            visit->forget(visit->context);
+        rs_pass_outcome_free(&outcome);
         status = rs_pass_run(job, &pass, error, &outcome);
+    }
     if (status == RS_OK && !outcome.holds)
         status = rs_fail(error, RS_BAD_INPUT, "the inputs changed while they were read");
     rs_messages_append(warnings, &outcome.warnings);

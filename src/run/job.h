@@ -50,6 +50,8 @@ struct rs_visit {
      * that ranks which share a source come together. */
     enum rs_status (*visit)(void *context, const struct rs_rank *rank, struct rs_error *error);
     void *context;
+    /* Optional. Drops all that `visit` was shown. It spares the first read described below. */
+    void (*forget)(void *context);
 };
 
 /* Reads the sources again and shows each whole rank to the visitor. Unless the job has been

@@ -65,6 +65,16 @@ static enum rs_status take_rank(void *context, const struct rs_rank *rank, struc
     return RS_OK;
 }
 
+static void start_over(void *context)
+{
+    struct rs_event_store *store = context;
+    unsigned needs = store->wanted_needs;
+
+    rs_event_store_free(store);
+    *store = (struct rs_event_store){
+        .events.needs = needs, .is_loaded = true, .is_wanted = true, .wanted_needs = needs};
+}
+
 enum rs_status rs_event_store_load(struct rs_event_store *store, struct rs_job *job,
                                    bool with_python, struct rs_error *error,
                                    struct rs_messages *warnings)
@@ -74,12 +84,9 @@ enum rs_status rs_event_store_load(struct rs_event_store *store, struct rs_job *
 
     if (!store->is_wanted || (store->is_loaded && store->events.needs == needs))
         return RS_OK;
-    rs_event_store_free(store);
-    *store = (struct rs_event_store){
-        .events.needs = needs, .is_loaded = true, .is_wanted = true, .wanted_needs = needs};
-    return rs_job_visit(job,
-                        &(struct rs_visit){.needs = needs, .visit = take_rank, .context = store},
-                        error, warnings);
+    store->wanted_needs = needs;
+    start_over(store);
+    return rs_job_visit(job, &(struct rs_visit){.needs = needs, .visit = take_rank, .context = store, .forget = start_over}, error, warnings);
 }
 
 void rs_event_store_free(struct rs_event_store *store)

@@ -194,3 +194,12 @@ def test_a_pipe_can_be_read_for_events_and_tables(job):
     assert rows("sql", "-", "-e", query, stdin=(job / "rank0.json").read_bytes()) == [
         {"count(*)": 7}
     ]
+
+
+def test_ranks_that_are_known_only_after_a_read_come_once(tmp_path):
+    for name, rank, start in (("a", 5, 0), ("b", 2, 0), ("c", 5, 1000)):
+        padding = [op("x" * 70_000, start, 1)]
+        late = {"distributedInfo": {"rank": rank}}
+        traces.write(tmp_path / f"{name}.json", [*padding, kernel("k", start, 5)], late=late)
+    query = "SELECT rank, count(*) FROM events WHERE name = 'k' GROUP BY rank"
+    assert ask(tmp_path, query) == [(2, 1), (5, 2)]
