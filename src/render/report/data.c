@@ -30,6 +30,7 @@ static const struct {
     {"launches", "launches", 700},
     {"critical-path", "paths", 600},
     {"hang", "hang", 500},
+    {"collectives", "operations", 400},
     {"counters", "counters", 400},
     {"tally", "tally", 300},
     {"info", "ranks", 450},

@@ -23,6 +23,7 @@ const isKnown = (value) => value !== null && value !== undefined;
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 const sum = (values) => values.reduce((total, value) => total + (value ?? 0), 0);
 const largest = (values) => values.reduce((most, value) => Math.max(most, value ?? 0), 0);
+const least = (values) => values.reduce((low, value) => Math.min(low, value), Infinity);
 const distinct = (values) => [...new Set(values)];
 const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
@@ -52,6 +53,7 @@ const formats = {
     bool: (value) => (value ? "yes" : "no"),
     real,
     ratio: (value) => `${(100 * value).toFixed(1)}%`,
+    factor: (value) => `${value.toFixed(2)}×`,
     rate: (gbps) => `${real(gbps)} GB/s`,
     text: String,
     name: (value) => (Array.isArray(value) ? value[0] : value),

@@ -86,8 +86,10 @@ class Section {
         );
     }
 
-    /** Brings the section into view, with a rank's part of it marked. */
-    reveal(rank) {
+    /** Brings the section into view, with a table unfolded and a rank's part marked. */
+    reveal(rank, table) {
+        const folded = this.views.find((view) => view.table.name === table)?.element.closest("details");
+        if (folded) folded.open = true;
         this.element.scrollIntoView();
         this.element.focus({ preventScroll: true });
         if (!isKnown(rank)) return;
@@ -164,7 +166,7 @@ function makeFinding(finding, sections) {
     const [, first, rest] = finding.message.match(/^(.*?(?:[.:](?=\s|$)|(?=\n)|$))\s*([^]*)$/);
     const follow = (event) => {
         event.preventDefault();
-        section.reveal(finding.rank);
+        section.reveal(finding.rank, finding.next?.match(/--table (\S+)/)?.[1]);
     };
     return html(
         "li",

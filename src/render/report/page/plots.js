@@ -1,4 +1,4 @@
-// The kinds of plot: lanes, columns and heat maps. chart.js says what a plot is.
+// The kinds of plot: lanes, columns and grids. chart.js says what a plot is.
 
 const SHADES = 9;
 
@@ -207,18 +207,30 @@ function stackPlot({
     return draw({ label, items, series, type, noun, mark });
 }
 
-/**
- * A grid of shades. `cellAt(column, row)` gives {value, tip, rank, flagged}, or null for an empty
- * place; a value of null is unknown. The scale runs from `low` to `high`.
- */
-function heatPlot({ label, across, down, axes, cellAt, low, high, type, isLog, isSquare, ramp }) {
+/** Colours for values from `low` to `high`, in the shades of a ramp. Null is unknown. */
+function shading({ low, high, type, isLog, ramp }) {
     const stretch = isLog ? Math.log : (value) => value;
     const range = stretch(high) - stretch(low);
-    const kindOf = (value) =>
-        isKnown(value)
-            ? `${ramp}${range > 0 ? clamp(Math.floor(((stretch(value) - stretch(low)) / range) * SHADES), 0, SHADES - 1) : SHADES - 1}`
-            : "unknown";
+    const shadeOf = (value) =>
+        range > 0 ? Math.floor(((stretch(value) - stretch(low)) / range) * SHADES) : SHADES - 1;
     const shades = Array.from({ length: SHADES }, (_, i) => html("i", { class: `${ramp}${i}` }));
+    return {
+        legend: html(
+            "span",
+            { class: "legend ramp" },
+            range > 0 && show(low, type),
+            html("span", {}, range > 0 ? shades : shades.at(-1)),
+            show(high, type) + (isLog ? " (log scale)" : ""),
+        ),
+        lookOf: (value) =>
+            isKnown(value)
+                ? { kind: ramp + clamp(shadeOf(value), 0, SHADES - 1), text: show(value, type) }
+                : { kind: "unknown", text: "?" },
+    };
+}
+
+/** `cellAt(column, row)` gives {kind, text, tip, rank, flagged}, or null for an empty place. */
+function gridPlot({ label, legend, across, down, axes, cellAt, isSquare }) {
     const place = (column, row) => ({ x: [column, column + 1], y: [row, row + 1] });
     const paintCell = (frame, column, row) => {
         const cell = cellAt(column, row);
@@ -227,18 +239,12 @@ function heatPlot({ label, across, down, axes, cellAt, low, high, type, isLog, i
         if (!cell || !box) return;
         if (box.width > 8 && box.height > 8)
             Object.assign(box, { width: box.width - 1, height: box.height - 1 });
-        frame.paint(kindOf(cell.value), box, isKnown(cell.value) ? show(cell.value, type) : "?");
+        frame.paint(cell.kind, box, cell.text);
         if (cell.flagged) frame.over.push(svg("rect", { class: "flag", ...box }));
     };
     return {
         label,
-        legend: html(
-            "span",
-            { class: "legend ramp" },
-            range > 0 && show(low, type),
-            html("span", {}, range > 0 ? shades : shades.at(-1)),
-            show(high, type) + (isLog ? " (log scale)" : ""),
-        ),
+        legend,
         extent: { x: [0, across.length], y: [0, down.length] },
         least: { x: 2, y: isSquare ? 2 : 16 },
         rows: down.length,
@@ -246,7 +252,7 @@ function heatPlot({ label, across, down, axes, cellAt, low, high, type, isLog, i
         size(room) {
             const left = labelRoom(down, room);
             const width = Math.min(room - left, across.length * 110, isSquare ? 620 : Infinity);
-            const height = Math.min(down.length * (down.length > 8 ? 24 : 36), 520);
+            const height = Math.min(down.length * (down.length > 8 ? 20 : 40), 520);
             return {
                 left,
                 width,
@@ -275,14 +281,14 @@ function heatPlot({ label, across, down, axes, cellAt, low, high, type, isLog, i
                     column++
                 )
                     paintCell(frame, column, row);
-            frame.caption(axes);
+            if (axes) frame.caption(axes);
         },
         at: (x, y) => ({ column: Math.floor(x), row: Math.floor(y) }),
         cell: (column, row) => ({
             ...place(column, row),
             ...(cellAt(column, row)?.tip() ?? {
-                title: `${down[row]}, ${across[column]}`,
-                lines: [["none", ""]],
+                title: "Nothing",
+                lines: [],
             }),
         }),
         find(rank) {
@@ -292,4 +298,17 @@ function heatPlot({ label, across, down, axes, cellAt, low, high, type, isLog, i
             return null;
         },
     };
+}
+
+/** A grid of rows that are ranks, read like a text. Its lines are a power of two long. */
+function rankGrid({ rows, cellOf, ...plot }) {
+    const width = Math.min(rows.length, Math.max(8, 2 ** Math.floor(Math.log2(rows.length) / 2 + 1)));
+    const lines = Array.from({ length: Math.ceil(rows.length / width) }, (_, i) => i * width);
+    const isOneLine = lines.length === 1;
+    return gridPlot({
+        ...plot,
+        across: rows.slice(0, width).map((row, i) => (isOneLine ? `rank ${row.rank}` : "")),
+        down: lines.map((first) => (isOneLine ? "" : `from rank ${rows[first].rank}`)),
+        cellAt: (column, line) => rows[line * width + column] && cellOf(rows[line * width + column]),
+    });
 }
