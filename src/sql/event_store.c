@@ -86,7 +86,11 @@ enum rs_status rs_event_store_load(struct rs_event_store *store, struct rs_job *
         return RS_OK;
     store->wanted_needs = needs;
     start_over(store);
-    return rs_job_visit(job, &(struct rs_visit){.needs = needs, .visit = take_rank, .context = store, .forget = start_over}, error, warnings);
+    return rs_job_visit(
+        job,
+        &(struct rs_visit){
+            .needs = needs, .visit = take_rank, .context = store, .forget = start_over},
+        error, warnings);
 }
 
 void rs_event_store_free(struct rs_event_store *store)

@@ -35,6 +35,12 @@ rs_analysis_set rs_sql_owner(struct rs_bytes table);
 /* Creates the tables of those analyses that have not run yet, in one read. */
 enum rs_status rs_sql_compute(struct rs_sql *sql, rs_analysis_set wanted, struct rs_error *error);
 
+/* words.c */
+
+/* SQLite names one missing table at a time, which would cost a read for each. This guess gets the
+ * usual ones into the first read. */
+rs_analysis_set rs_sql_analyses_named(const char *text);
+
 /* answer.c */
 
 /* Steps through a statement, and adds its rows to the result as a table. */

@@ -2,7 +2,6 @@
 #include "base/database.h"
 #include "sql/internal.h"
 
-#include <ctype.h>
 #include <stdarg.h>
 
 enum rs_status rs_sql_fail(const struct rs_sql *sql, enum rs_status status, struct rs_error *error)
@@ -57,43 +56,6 @@ void rs_sql_close(struct rs_sql *sql)
 
 /* ---- Finding the tables ---- */
 
-static bool is_word_letter(char c)
-{
-    return isalnum((unsigned char)c) || c == '_';
-}
-
-/* The next word outside strings and comments; empty at the end. */
-static struct rs_bytes take_word(const char **text)
-{
-    const char *p = *text;
-
-    while (*p && !is_word_letter(*p)) {
-        const char *closing = *p == '\''                 ? "'"
-                              : strncmp(p, "--", 2) == 0 ? "\n"
-                              : strncmp(p, "/*", 2) == 0 ? "*/"
-                                                         : "";
-        const char *end = strstr(p + 1, closing);
-
-        p = end ? end + strlen(closing) : p + strlen(p);
-    }
-    for (*text = p; is_word_letter(**text);)
-        ++*text;
-    return rs_bytes_between(p, *text);
-}
-
-/* SQLite names one missing table at a time, which would cost a read for each. This guess gets the
- * usual ones into the first read. */
-static rs_analysis_set analyses_named(const char *text)
-{
-    rs_analysis_set named = 0;
-
-    for (struct rs_bytes before = take_word(&text), word; (word = take_word(&text)).size;
-         before = word)
-        if (rs_bytes_is_nocase(before, "from") || rs_bytes_is_nocase(before, "join"))
-            named |= rs_sql_owner(word);
-    return named;
-}
-
 static enum rs_status refuse_table(const char *name, const char *suggestion, struct rs_error *error)
 {
     if (suggestion)
@@ -141,7 +103,7 @@ static enum rs_status provide(struct rs_sql *sql, const char *name, const char *
     struct rs_suggestion suggestion = {name};
 
     if (owner & ~sql->computed)
-        return rs_sql_compute(sql, owner | analyses_named(text), error);
+        return rs_sql_compute(sql, owner | rs_sql_analyses_named(text), error);
     rs_suggestion_offer(&suggestion, "events");
     for (size_t i = 0; rs_analyses()[i]; i++)
         rs_suggestion_offer(&suggestion, rs_analyses()[i]->name);

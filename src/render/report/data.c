@@ -7,6 +7,7 @@
 enum {
     KB = 1000,
     USUAL_KB = 60,
+    ALL_TABLES_KB = 8500, /* beyond this, each keeps one row */
     MESSAGES_MAX = 100,
     TEXT_WIDTH_MAX = 1000,
     SHORT_NAME_WIDTH = 90,
@@ -14,7 +15,7 @@ enum {
 };
 
 /* How much of a table is kept; for one with sections, of each. Any other gets USUAL_KB, unless it
- * is shown only on request. These and 30 others stay under 10 MB together. */
+ * is shown only on request. */
 static const struct {
     const char *part, *table;
     int64_t kb;
@@ -119,7 +120,7 @@ static void put_rows(struct rs_output *out, const struct rs_table *table, int64_
         if (row > 0 && table->section_columns > 0 &&
             rs_table_row(table, row)->number != rs_table_row(table, row - 1)->number)
             limit = rs_min(rs_output_size(out) + budget, start + SECTIONS_MAX * budget);
-        if (rs_output_size(out) >= limit)
+        if (row > 0 && rs_output_size(out) >= rs_min(limit, (int64_t)ALL_TABLES_KB * KB))
             continue;
         rs_put(out, row ? ",\n" : "\n");
         put_row(out, table, row, arena);

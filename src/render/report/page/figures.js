@@ -27,7 +27,9 @@ const seriesOf = (...entries) =>
 
 /** A tooltip's lines, from [label, value, type]. */
 const knownLines = (...lines) =>
-    lines.filter(([, value]) => isKnown(value)).map(([label, value, type]) => [label, show(value, type)]);
+    lines
+        .filter(([, value]) => isKnown(value))
+        .map(([label, value, type]) => [label, show(value, type)]);
 
 /** Describes rows that are ranks, or devices where a rank has several. */
 function byRank(rows) {
@@ -138,7 +140,12 @@ function hangPlots({ hang }) {
             label: "Each rank when the input ended",
             legend: legendOf(distinct(hang.rows.map(lookOf))),
             rows: hang.rows,
-            cellOf: (row) => ({ kind: lookOf(row).kind, text: String(row.rank), rank: row.rank, tip: () => tipOf(row) }),
+            cellOf: (row) => ({
+                kind: lookOf(row).kind,
+                text: String(row.rank),
+                rank: row.rank,
+                tip: () => tipOf(row),
+            }),
         }),
     ];
 }
@@ -211,8 +218,15 @@ function waitingPlot(operations) {
         label: "Time in each operation, summed over ranks",
         rows: longestOf([...sums.values()].filter((row) => row.total_ns > 0)),
         series: [
-            ...seriesOf(["transfer_ns", "overlap", "transfer"], ["wait_ns", "comm", "waiting for the last rank"]),
-            { kind: "unknown", label: "not matched", of: (row) => Math.max(row.total_ns - sum([row.transfer_ns, row.wait_ns]), 0) },
+            ...seriesOf(
+                ["transfer_ns", "overlap", "transfer"],
+                ["wait_ns", "comm", "waiting for the last rank"],
+            ),
+            {
+                kind: "unknown",
+                label: "not matched",
+                of: (row) => Math.max(row.total_ns - sum([row.transfer_ns, row.wait_ns]), 0),
+            },
         ],
         describe: (row) => ({
             label: operationOf(row),
@@ -224,18 +238,27 @@ function waitingPlot(operations) {
 function bandwidthPlot(sizes) {
     const timed = sizes.rows.filter((row) => row.busbw_gbps > 0 || row.least_busbw_gbps > 0);
     const chosen = longestOf(timed);
-    const sizeOf = (row) => distinct([row.min_bytes, row.max_bytes].map((bytes) => show(bytes, "size"))).join(" to ");
+    const sizeOf = (row) =>
+        distinct([row.min_bytes, row.max_bytes].map((bytes) => show(bytes, "size"))).join(" to ");
     return stackPlot({
         label: `Bus bandwidth by size${chosen.length < timed.length ? ", where most time goes" : ""}`,
         rows: timed.filter((row) => chosen.includes(row)),
         type: "rate",
         series: [
             { kind: "overlap", label: "while transferring", of: (row) => row.busbw_gbps },
-            { kind: "idle", label: "at least (waiting included)", of: (row) => (isKnown(row.busbw_gbps) ? null : row.least_busbw_gbps) },
+            {
+                kind: "idle",
+                label: "at least (waiting included)",
+                of: (row) => (isKnown(row.busbw_gbps) ? null : row.least_busbw_gbps),
+            },
         ],
         describe: (row) => ({
             label: `${operationOf(row)}, ${sizeOf(row)}`,
-            more: knownLines(["algorithm bandwidth", row.algbw_gbps, "rate"], ["calls", row.calls, "count"], ["total", row.total_ns, "time"]),
+            more: knownLines(
+                ["algorithm bandwidth", row.algbw_gbps, "rate"],
+                ["calls", row.calls, "count"],
+                ["total", row.total_ns, "time"],
+            ),
         }),
     });
 }

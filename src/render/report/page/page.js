@@ -88,7 +88,9 @@ class Section {
 
     /** Brings the section into view, with a table unfolded and a rank's part marked. */
     reveal(rank, table) {
-        const folded = this.views.find((view) => view.table.name === table)?.element.closest("details");
+        const folded = this.views
+            .find((view) => view.table.name === table)
+            ?.element.closest("details");
         if (folded) folded.open = true;
         this.element.scrollIntoView();
         this.element.focus({ preventScroll: true });

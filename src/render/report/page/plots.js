@@ -302,13 +302,17 @@ function gridPlot({ label, legend, across, down, axes, cellAt, isSquare }) {
 
 /** A grid of rows that are ranks, read like a text. Its lines are a power of two long. */
 function rankGrid({ rows, cellOf, ...plot }) {
-    const width = Math.min(rows.length, Math.max(8, 2 ** Math.floor(Math.log2(rows.length) / 2 + 1)));
+    const width = Math.min(
+        rows.length,
+        Math.max(8, 2 ** Math.floor(Math.log2(rows.length) / 2 + 1)),
+    );
     const lines = Array.from({ length: Math.ceil(rows.length / width) }, (_, i) => i * width);
     const isOneLine = lines.length === 1;
     return gridPlot({
         ...plot,
         across: rows.slice(0, width).map((row, i) => (isOneLine ? `rank ${row.rank}` : "")),
         down: lines.map((first) => (isOneLine ? "" : `from rank ${rows[first].rank}`)),
-        cellAt: (column, line) => rows[line * width + column] && cellOf(rows[line * width + column]),
+        cellAt: (column, line) =>
+            rows[line * width + column] && cellOf(rows[line * width + column]),
     });
 }

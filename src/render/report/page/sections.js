@@ -17,7 +17,8 @@ const SECTIONS = {
     hang: {
         title: "Who is stuck where",
         menu: "Hang",
-        when: ({ hang }) => hang?.rows.some((row) => row.state === "in-call" || row.state === "outside"),
+        when: ({ hang }) =>
+            hang?.rows.some((row) => row.state === "in-call" || row.state === "outside"),
         plots: (tables) => ofTable(tables.hang, hangPlots(tables)),
         open: "places",
         tables: { places: { flag: (row) => row.culprit }, hang: { flag: (row) => row.culprit } },
@@ -39,7 +40,9 @@ const SECTIONS = {
     stragglers: {
         title: "Who holds the job back",
         menu: "Stragglers",
-        when: ({ stragglers }) => stragglers?.rows.length > 1 && stragglers.rows.some((row) => isKnown(row.work_ns) || isKnown(row.slowdown)),
+        when: ({ stragglers }) =>
+            stragglers?.rows.length > 1 &&
+            stragglers.rows.some((row) => isKnown(row.work_ns) || isKnown(row.slowdown)),
         plots: (tables) => ofTable(tables.stragglers, workPlots(tables)),
         open: "stragglers",
         tables: { stragglers: { bar: "caused_wait_ns", flag: (row) => row.straggler } },
@@ -62,7 +65,10 @@ const SECTIONS = {
     collectives: {
         title: "Collectives",
         when: ({ operations }) => operations,
-        plots: ({ operations, sizes }) => [...ofTable(operations, [waitingPlot(operations)]), sizes && bandwidthPlot(sizes)],
+        plots: ({ operations, sizes }) => [
+            ...ofTable(operations, [waitingPlot(operations)]),
+            sizes && bandwidthPlot(sizes),
+        ],
         tables: { operations: { bar: "total_ns" } },
     },
     launches: {
@@ -78,7 +84,7 @@ const SECTIONS = {
     },
     "critical-path": {
         title: "Critical path",
-        when: ({ paths }) => paths,
+        when: ({ paths }) => paths?.rows.some((row) => row.host_ns > 0 || row.launch_ns > 0),
         plots: (tables) => ofTable(tables.paths, pathPlots(tables)),
         tables: { "critical-path": { bar: "total_ns" } },
     },

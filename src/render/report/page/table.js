@@ -132,6 +132,7 @@ class TableView {
     cell(row, column, most) {
         const value = row[column.name];
         const cell = html("td", { class: column.type }, show(value, column.type));
+        if (column.type === "text" && value?.length > 40) cell.classList.add("long");
         if (isWords(column)) cell.title = wholeText(value);
         else if (isKnown(value) && (column.type === "time" || column.type === "size"))
             cell.title = `${show(value, "count")} ${column.type === "time" ? "ns" : "bytes"}`;
