@@ -1,4 +1,5 @@
-/* tests/fuzz/fuzz_sql.c: the scan of a query for the tables that it names. SQLite parses the rest. */
+/* tests/fuzz/fuzz_sql.c: the scan of a query for the tables that it names. SQLite parses the rest.
+ */
 #include "memory_file.h"
 #include "sql/internal.h"
 
