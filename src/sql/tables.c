@@ -10,7 +10,7 @@
 /* In SQL a dash would need quotes. */
 static char sql_letter(char c)
 {
-    return c == '-' ? '_' : (char)tolower((unsigned char)c);
+    return (char)(c == '-' ? '_' : tolower((unsigned char)c));
 }
 
 rs_analysis_set rs_sql_owner(struct rs_bytes table)
