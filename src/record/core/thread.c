@@ -3,6 +3,7 @@
 
 #include <pthread.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 /* Beyond this many, a new thread takes over the rows of one that has ended. */
@@ -95,7 +96,7 @@ static struct rs_core_thread *attach_thread(void)
     }
     if (!thread)
         return NULL;
-    thread->shared.record->tid = gettid();
+    thread->shared.record->tid = (int32_t)syscall(SYS_gettid); /* glibc 2.28 has no gettid() */
     thread->shared.record->ended = 0;
     if (has_end_key)
         pthread_setspecific(end_key, thread);
