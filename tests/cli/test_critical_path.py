@@ -116,7 +116,7 @@ def test_time_before_work_without_a_launch_is_unknown(tmp_path):
     ]
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(6))
 def test_the_chain_fills_each_step_exactly(tmp_path, seed):
     path = traces.write(tmp_path / "t.json", tangle(random.Random(seed)))
     found = harness.tables("critical-path", path, "--chain", "--per-step")

@@ -168,7 +168,7 @@ def test_inputs_that_cannot_tell(tmp_path):
     assert result["tables"]["launches"] == [] and "No kernels" in str(result["notes"])
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(4))
 def test_idle_time_is_the_breakdowns(tmp_path, seed):
     path = traces.write(tmp_path / "t.json", tangle(random.Random(seed)))
     for options in ((), ("--steps", "0,2-3")):

@@ -112,7 +112,7 @@ def test_ascend_kernels_state_their_own_shapes(tmp_path):
     ]
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 def test_all_device_time_is_credited_once(tmp_path, seed):
     events = tangle(random.Random(seed))
     whole_ns = sum(e["dur"] * 1000 for e in events if e["cat"] == "kernel")

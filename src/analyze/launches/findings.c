@@ -37,6 +37,7 @@ struct verdict {
     size_t ranks, notable_ranks;
     size_t worst; /* a row */
     int64_t worst_ns;
+    bool is_without_syncs;
 };
 
 static int64_t busy_ns(const struct rs_table *devices, size_t row)
@@ -47,7 +48,7 @@ static int64_t busy_ns(const struct rs_table *devices, size_t row)
 /* What synchronisations cost is part of the host's lateness; it is told only once. */
 static struct verdict judge(const struct rs_table *devices, enum loss loss, bool without_syncs)
 {
-    struct verdict verdict = {0};
+    struct verdict verdict = {.is_without_syncs = without_syncs};
 
     for (size_t row = 0; row < devices->row_count;) {
         size_t busiest = row;
@@ -118,7 +119,9 @@ static void add_finding(struct rs_finishing *finishing, const struct rs_table *d
 
     const char *message = rs_arena_printf(
         arena, "%s for %s of the span: %s%s.%s%s", losses[loss].what, rs_human_percent(share).text,
-        rs_human_time(cost_ns).text, whose, losses[loss].advice,
+        rs_human_time(cost_ns).text, whose,
+        verdict.is_without_syncs ? " That is besides what synchronisations cost."
+                                 : losses[loss].advice,
         describe_place(devices, verdict.worst, loss, is_the_jobs && verdict.ranks > 1, arena));
     const char *next = rs_arena_printf(arena, "rankscope launches %s --table %s --top 20", inputs,
                                        losses[loss].table);
