@@ -261,3 +261,19 @@ bool rs_threads_communicates(const struct rs_threads *threads, uint32_t event)
     return kind == RS_KIND_COMM_ANNOTATION ||
            (kind == RS_KIND_COMM_API && !(threads->roles[event] & RS_ROLE_LAUNCHES));
 }
+
+uint32_t rs_threads_operator_of(const struct rs_threads *threads, uint32_t work)
+{
+    const uint8_t *kinds = threads->rank->events.kind;
+    uint32_t event = threads->parent[work], owner = work;
+
+    for (int level = 0; event != RS_NO_EVENT && level < RS_NESTING_MAX;
+         level++, event = threads->parent[event]) {
+        if (kinds[event] == RS_KIND_OP)
+            return kinds[owner] == RS_KIND_COMM_OP ? owner : event;
+        if (kinds[event] == RS_KIND_COMM_OP || kinds[event] <= RS_KIND_COMM_API)
+            owner =
+                kinds[owner] == RS_KIND_COMM_OP && kinds[event] != RS_KIND_COMM_OP ? owner : event;
+    }
+    return owner;
+}

@@ -78,6 +78,10 @@ uint32_t rs_threads_task_of(const struct rs_threads *threads, uint32_t event);
  * in a backward pass, is inside the main thread's annotations too. */
 uint32_t rs_threads_annotation_of(struct rs_threads *threads, uint32_t event);
 
+/* What asked for device work: the innermost operator, but of a collective's several the one that
+ * the program called. Else the launch call, as for a graph; else the work itself. */
+uint32_t rs_threads_operator_of(const struct rs_threads *threads, uint32_t work);
+
 /* The string id of an event's name; 0 for RS_NO_EVENT. */
 static inline uint32_t rs_name_of(const struct rs_rank *rank, uint32_t event)
 {

@@ -120,6 +120,17 @@ def test_an_operation_log_against_a_trace(tmp_path):
     assert "Only B has device events" in " ".join(found["notes"])
 
 
+def test_by_operator_compares_kernels_of_different_names(tmp_path):
+    a = write_run(tmp_path / "a", {"ampere_sgemm": [100, 100], "splitK": [10, 10]})
+    b = write_run(tmp_path / "b", {"Cijk_Ailk": [80, 80, 80]}, ranks=2)
+    assert "--by op" in " ".join(result("diff", a, b)["notes"])
+    for options, change_ns in (([], -30_000), (["--whole"], 20_000)):
+        names = tables("diff", a, b, "--by", "op", *options)["names"]
+        assert pick(names, "name", "change_ns") == [("aten::mm", change_ns)]
+    example = ROOT / "examples/ddp/traces"
+    assert "needs device events" in run("diff", a, example, "--by", "op", status=1).stderr
+
+
 def test_runs_without_steps_are_compared_whole(tmp_path):
     a = write_run(tmp_path / "a", {"k": [10, 10]})
     b = write_run(tmp_path / "b", {"k": [20, 20]}, marks=False)

@@ -54,7 +54,7 @@ struct side {
 /* One side's measure or name. */
 struct quantity {
     double mean_ns, calls;
-    struct rs_series series; /* empty if the steps cannot be told apart */
+    struct rs_step_series series; /* empty if the steps cannot be told apart */
 };
 
 struct change {
@@ -94,11 +94,11 @@ static struct change change_of(const struct quantity sides[SIDES], const char *m
 
 static struct quantity measure_of(const struct side *side, const char *column)
 {
-    struct rs_series series = {0};
+    struct rs_step_series series = {0};
 
     for (size_t row = 0; row < side->steps->row_count; row++)
         if (number(side->steps, row, column) != RS_UNKNOWN)
-            rs_series_add(&series, (double)number(side->steps, row, column));
+            rs_step_series_add(&series, (double)number(side->steps, row, column));
     return (struct quantity){series.count > 0 ? series.sum / series.count : NAN, 0, series};
 }
 
@@ -180,7 +180,7 @@ static struct quantity take_name(struct side *side, const union rs_cell *name)
         is_split &= step != RS_UNKNOWN;
         quantity.mean_ns += real_of(row[RS_PROFILE_TOTAL]) / parts;
         quantity.calls += real_of(row[RS_PROFILE_CALLS]) / parts;
-        rs_series_add(&quantity.series, real_of(row[RS_PROFILE_TOTAL]) / parts * steps);
+        rs_step_series_add(&quantity.series, real_of(row[RS_PROFILE_TOTAL]) / parts * steps);
     }
     /* In the other steps it took no time. */
     quantity.series.count = is_split ? steps : 0;
@@ -348,7 +348,7 @@ enum rs_status rs_diff_compare(const struct rs_diff_side given[2], struct rs_err
     if (add_names(sides, names))
         rs_messages_add(&result->notes, NULL,
                         "No kernel has the same name in both runs, as is usual across vendors; "
-                        "compute, comm and the operators still compare.");
+                        "--by op compares their time by operator.");
     if (names->row_count == 0 && !rs_table_get(measures, 0, "verdict").text)
         return rs_fail(error, RS_BAD_INPUT,
                        "cannot compare: %.400s and %.400s have no kind of time in common",

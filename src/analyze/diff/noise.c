@@ -23,17 +23,17 @@ static double t_quantile(double freedom)
     return z + 2.37227 / freedom + 2.8225 / pow(freedom, 2) + 2.5558 / pow(freedom, 3);
 }
 
-static double variance_of(struct rs_series series)
+static double variance_of(struct rs_step_series series)
 {
     return fmax(series.squares - series.sum * series.sum / series.count, 0) / (series.count - 1);
 }
 
-double rs_noise_between(struct rs_series a, struct rs_series b)
+double rs_noise_between(struct rs_step_series a, struct rs_step_series b)
 {
     if (a.count < 1 || b.count < 1 || a.count + b.count < 3)
         return NAN;
     if (a.count < 2 || b.count < 2) {
-        struct rs_series many = a.count < 2 ? b : a;
+        struct rs_step_series many = a.count < 2 ? b : a;
 
         return t_quantile(many.count - 1) * sqrt(variance_of(many) * (1 + 1 / many.count));
     }

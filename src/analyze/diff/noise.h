@@ -3,11 +3,11 @@
 #define RS_ANALYZE_DIFF_NOISE_H
 
 /* A quantity over some steps. */
-struct rs_series {
+struct rs_step_series {
     double count, sum, squares;
 };
 
-static inline void rs_series_add(struct rs_series *series, double value)
+static inline void rs_step_series_add(struct rs_step_series *series, double value)
 {
     series->count++;
     series->sum += value;
@@ -16,6 +16,6 @@ static inline void rs_series_add(struct rs_series *series, double value)
 
 /* Half the 95% confidence interval of the difference of the means, by Welch's test. A side of one
  * step is taken to vary like the other. NaN if neither has two. */
-double rs_noise_between(struct rs_series a, struct rs_series b);
+double rs_noise_between(struct rs_step_series a, struct rs_step_series b);
 
 #endif

@@ -2,7 +2,7 @@
 #include "analyze/diff/diff.h"
 #include "analyze/domains.h"
 #include "analyze/step_times.h"
-#include "base/sort.h"
+#include "analyze/threads.h"
 
 /* One partial holds the ranks that have steps, and one those that have none. */
 enum {
@@ -74,6 +74,18 @@ static bool find_step_marks(const struct summing *summing)
     return is_whole;
 }
 
+static void add_event(const struct summing *summing, uint32_t name, enum rs_domain domain,
+                      int32_t step, int64_t dur_ns)
+{
+    struct run *run = &summing->runs[name][domain];
+
+    if (run->step != step)
+        flush(summing, name, domain);
+    run->step = step;
+    run->total_ns = rs_add(run->total_ns, dur_ns);
+    run->calls++;
+}
+
 static void sum_events(const struct summing *summing)
 {
     const struct rs_events *events = &summing->rank->events;
@@ -83,17 +95,24 @@ static void sum_events(const struct summing *summing)
 
         if (domain == RS_DOMAIN_NONE)
             continue;
-
-        struct run *run = &summing->runs[events->name[i]][domain];
-        run->has_events = true;
-        if (events->step[i] == RS_NO_STEP)
-            continue;
-        if (run->step != events->step[i])
-            flush(summing, events->name[i], domain);
-        run->step = events->step[i];
-        run->total_ns = rs_add(run->total_ns, events->dur_ns[i]);
-        run->calls++;
+        summing->runs[events->name[i]][domain].has_events = true;
+        if (events->step[i] != RS_NO_STEP)
+            add_event(summing, events->name[i], domain, events->step[i], events->dur_ns[i]);
     }
+}
+
+static bool sum_work_by_operator(const struct summing *summing, bool per_step)
+{
+    const struct rs_events *events = &summing->rank->events;
+    struct rs_threads threads;
+    bool is_whole = rs_threads_make(summing->rank, &threads);
+
+    for (uint32_t i = 0; i < events->count && is_whole; i++)
+        if (rs_kind_is_device_work(events->kind[i]) && (!per_step || events->step[i] != RS_NO_STEP))
+            add_event(summing, events->name[rs_threads_operator_of(&threads, i)], RS_DOMAIN_OP,
+                      per_step ? events->step[i] : RS_NO_STEP, events->dur_ns[i]);
+    rs_threads_free(&threads);
+    return is_whole;
 }
 
 static void sum_totals(const struct summing *summing)
@@ -126,9 +145,13 @@ static enum rs_status profile_map(const struct rs_rank *rank, struct rs_mapping 
         free(summing.runs);
         return rs_fail_memory(error);
     }
-    if (per_step)
-        sum_events(&summing);
-    sum_totals(&summing);
+    if (rs_settings_has(mapping->settings, "by")) {
+        status = sum_work_by_operator(&summing, per_step) ? status : rs_fail_memory(error);
+    } else {
+        if (per_step)
+            sum_events(&summing);
+        sum_totals(&summing);
+    }
     for (uint32_t name = 0; name < limit; name++)
         for (enum rs_domain domain = 0; domain < RS_DOMAIN_NONE; domain++)
             flush(&summing, name, domain);
@@ -141,7 +164,15 @@ static enum rs_status profile_prepare(const struct rs_settings *settings, struct
 {
     unsigned domains = 0;
     enum rs_status status = rs_domains_parse(settings, error, &domains);
+    const char *by = rs_settings_text(settings, "by");
+    size_t choice;
 
+    if (status == RS_OK && by && rs_settings_has(settings, "domain"))
+        return rs_fail(error, RS_BAD_USAGE, "give --by or --domain, not both");
+    if (status == RS_OK && by)
+        status = rs_settings_choose("by", rs_bytes_of(by), (const char *const[]){"op", NULL}, error,
+                                    &choice);
+    *needs |= by ? RS_NEED_CAUSES : 0;
     *needs |= domains & 1u << RS_DOMAIN_PYTHON ? RS_NEED_PYTHON : 0;
     return status;
 }
@@ -158,6 +189,9 @@ static enum rs_status profile_finish(struct rs_finishing *finishing, struct rs_e
     rs_table_sort(rs_result_adopt(result, &finishing->partials[has_steps ? STEPPED : WHOLE]),
                   "domain,name,step");
     rs_result_copy(result, finishing->ranks);
+    if (rs_settings_has(finishing->settings, "by") && !rs_result_failed(result) &&
+        rs_result_find(result, "names")->row_count == 0)
+        return rs_fail(error, RS_BAD_INPUT, "--by op needs device events, and there are none");
     return RS_OK;
 }
 

@@ -134,24 +134,6 @@ struct crediting {
     int64_t *ns_by_shapes;
 };
 
-/* The innermost operator, but of a collective's several the one that the program called. Else the
- * launch call, as for a graph; else the work itself. */
-static uint32_t operator_of(const struct rs_threads *threads, uint32_t work)
-{
-    const uint8_t *kinds = threads->rank->events.kind;
-    uint32_t event = threads->parent[work], owner = work;
-
-    for (int level = 0; event != RS_NO_EVENT && level < RS_NESTING_MAX;
-         level++, event = threads->parent[event]) {
-        if (kinds[event] == RS_KIND_OP)
-            return kinds[owner] == RS_KIND_COMM_OP ? owner : event;
-        if (kinds[event] == RS_KIND_COMM_OP || kinds[event] <= RS_KIND_COMM_API)
-            owner =
-                kinds[owner] == RS_KIND_COMM_OP && kinds[event] != RS_KIND_COMM_OP ? owner : event;
-    }
-    return owner;
-}
-
 /* Of nested annotations with one name, the outermost has the time. */
 static void credit_annotations(struct crediting *crediting, uint32_t work)
 {
@@ -304,7 +286,8 @@ static void credit(struct crediting *crediting, unsigned domains)
         else if (crediting->by == BY_SHAPE && events->shapes[i])
             RS_PUSH(credits, (struct rs_key){i, true, i});
         else
-            RS_PUSH(credits, (struct rs_key){operator_of(&crediting->threads, i), true, i});
+            RS_PUSH(credits,
+                    (struct rs_key){rs_threads_operator_of(&crediting->threads, i), true, i});
     }
     rs_keys_sort(credits);
     for (size_t first = 0, end = 0; first < credits->count; first = end) {

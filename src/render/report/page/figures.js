@@ -77,7 +77,13 @@ function stepPlots({ steps }) {
     ];
 }
 
-const hasSizes = (map) => map.values.some((value) => value > 0);
+/** Whether a map has bytes between two known ends. */
+function hasSizes({ labels, values }) {
+    const isEnd = (line) => labels[line] !== "unknown";
+    return values.some(
+        (value, i) => value > 0 && isEnd(Math.floor(i / labels.length)) && isEnd(i % labels.length),
+    );
+}
 
 function matrixPlots(tables, part) {
     return part.maps.filter(hasSizes).map((map) => {
