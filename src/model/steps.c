@@ -55,11 +55,12 @@ static bool is_chosen(const rs_ranges *chosen, int32_t step)
 static void note_backlog(struct rs_rank *rank, size_t event)
 {
     struct rs_backlog backlog = {rank->events.step[event], rs_events_end_ns(&rank->events, event)};
-    struct rs_backlog *last =
-        rank->backlogs.count ? &rank->backlogs.items[rank->backlogs.count - 1] : NULL;
+    size_t count = rank->backlogs.count;
 
-    if (last && last->step == backlog.step && backlog.step != RS_NO_STEP)
-        last->end_ns = rs_max(last->end_ns, backlog.end_ns);
+    if (count > 0 && rank->backlogs.items[count - 1].step == backlog.step &&
+        backlog.step != RS_NO_STEP)
+        rank->backlogs.items[count - 1].end_ns =
+            rs_max(rank->backlogs.items[count - 1].end_ns, backlog.end_ns);
     else
         RS_PUSH(&rank->backlogs, backlog);
 }

@@ -64,13 +64,13 @@ void rs_walk_free(struct rs_walk *walk)
 static void go_back(struct rs_walk *walk, int64_t since_ns, enum rs_bound bound, uint32_t event)
 {
     struct rs_segment segment = {rs_max(since_ns, walk->first_ns), walk->time_ns, event, bound};
-    struct rs_segment *later =
-        walk->segments.count ? &walk->segments.items[walk->segments.count - 1] : NULL;
+    size_t count = walk->segments.count;
 
     if (segment.start_ns >= segment.end_ns)
         return;
-    if (later && later->event == event && later->bound == bound)
-        later->start_ns = segment.start_ns;
+    if (count > 0 && walk->segments.items[count - 1].event == event &&
+        walk->segments.items[count - 1].bound == bound)
+        walk->segments.items[count - 1].start_ns = segment.start_ns;
     else
         RS_PUSH(&walk->segments, segment);
     walk->time_ns = segment.start_ns;
