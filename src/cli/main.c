@@ -5,11 +5,24 @@
 #include <unistd.h>
 
 /* The commands with code of their own. Every other analysis is a command as it stands. */
-#define COMMANDS(X)                                                                            \
-    X(matrix)                                                                                  \
-    X(report)                                                                                  \
-    X(diff) X(sql) X(pipeline) X(hang) X(counters) X(timeline) X(record) X(comscribe) X(iprof) \
-        X(msprof) X(pipeviz)
+/* clang-format off */
+#define COMMANDS(X) \
+    X(summary) \
+    X(matrix) \
+    X(stragglers) \
+    X(report) \
+    X(diff) \
+    X(sql) \
+    X(pipeline) \
+    X(hang) \
+    X(counters) \
+    X(timeline) \
+    X(record) \
+    X(comscribe) \
+    X(iprof) \
+    X(msprof) \
+    X(pipeviz)
+/* clang-format on */
 
 #define DECLARE(name) extern const struct rs_command rs_command_##name;
 COMMANDS(DECLARE)

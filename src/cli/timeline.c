@@ -1,9 +1,10 @@
 /* cli/timeline.c: all ranks as one timeline: a first read plans it, a second writes it. */
 #include "render/timeline/timeline.h"
 #include "analyze/domains.h"
+#include "analyze/skeleton/skeleton.h"
 #include "analyze/timeline/view.h"
 #include "base/units.h"
-#include "cli/cli.h"
+#include "cli/finding.h"
 #include "render/terminal.h"
 
 #include <inttypes.h>
@@ -137,7 +138,7 @@ static enum rs_status write_timeline(struct rs_job *job, struct writing *writing
                                      struct rs_timeline_counts *counts)
 {
     int64_t origin_ns = rs_table_get(writing->plan->tables.items[0], 0, "origin_ns").number;
-    struct rs_visit visit = {needs_of(writing->settings), NULL, write_rank, writing};
+    struct rs_visit visit = {needs_of(writing->settings), rs_result_find(writing->plan, "clocks"), write_rank, writing};
     enum rs_status status = rs_view_window(writing->settings, origin_ns, error, &writing->window);
 
     if (status == RS_OK)
@@ -149,6 +150,16 @@ static enum rs_status write_timeline(struct rs_job *job, struct writing *writing
     if (status == RS_OK && counts->slices == 0)
         status = refuse_emptiness(writing, path, error);
     return rs_timeline_close(writing->timeline, status, error);
+}
+
+static void report_clocks(const struct rs_table *clocks)
+{
+    int64_t farthest_ns = 0;
+
+    for (size_t row = 0; clocks && row < clocks->row_count; row++)
+        farthest_ns = rs_max(farthest_ns, llabs(rs_add(rs_table_get(clocks, row, "offset_ns").number, 0)));
+    if (farthest_ns > 0)
+        printf("Clocks are moved by up to %s to align them; --no-align leaves them.\n", rs_human_time(farthest_ns).text);
 }
 
 static void report(const char *path, struct rs_timeline_counts counts, const struct rs_result *plan)
@@ -165,6 +176,7 @@ static void report(const char *path, struct rs_timeline_counts counts, const str
         printf("%s of the sends and receives have no flow: their partner is absent or in doubt, or "
                "the receive ends before the send begins.\n",
                rs_human_count(unmatched).text);
+    report_clocks(rs_result_find(plan, "clocks"));
     rs_arena_free(&arena);
 }
 
@@ -177,8 +189,11 @@ static int run_timeline(struct rs_invocation *invocation)
     struct rs_messages warnings = {0};
     struct rs_reading reading = {0};
     struct rs_timeline_counts counts = {0};
+    struct rs_analysis planning = rs_analysis_timeline;
     struct rs_error error;
 
+    if (rs_settings_has(settings, "no-align"))
+        planning.uses[1] = NULL;
     if (!path)
         return rs_cli_fail(
             invocation->command,
@@ -188,10 +203,12 @@ static int run_timeline(struct rs_invocation *invocation)
     enum rs_status status = rs_timeline_check(path, &error);
     if (status == RS_OK)
         status = rs_settings_int(settings, "viewer-limit", 0, &error, &limit_mb);
+    if (status == RS_OK && rs_settings_has(settings, "finding"))
+        status = rs_cli_narrow_to_finding(invocation, &error);
     if (status == RS_OK)
         status = rs_cli_open(invocation, &error, &reading);
     if (status == RS_OK)
-        status = rs_job_analyze(reading.job, &rs_analysis_timeline, settings, &error, &plan);
+        status = rs_job_analyze(reading.job, &planning, settings, &error, &plan);
     if (status == RS_OK)
         status = write_timeline(reading.job, &(struct writing){settings, &plan}, path, &warnings,
                                 &error, &counts);
@@ -221,7 +238,7 @@ const struct rs_command rs_command_timeline = {
         "Writes Perfetto's protobuf if FILE ends in .pftrace, and Chrome's JSON if it ends in "
         ".json;\n"
         "add .gz or .zst to compress it. Arrows lead from launches to kernels and from sends to\n"
-        "receives. Times count from the job's first event.\n"
+        "receives. Clocks are aligned, and times count from the job's first event.\n"
         "\n"
         "Examples:\n"
         "  rankscope timeline traces/ --ranks 0-7 --steps 5 -o step5.pftrace\n"
@@ -231,7 +248,10 @@ const struct rs_command rs_command_timeline = {
              {"output", "FILE", "the file to write", 'o'},
              {"schedule", NULL, "one row a rank, with a pipeline's passes, sends and receives"},
              {"critical-path", NULL, "add a row to each rank that shows its critical path"},
-             {"from", "TIME", "only events that last until then or later, as in 1.5s or 20ms"},
+             {"finding", "N", "only the summary's finding N: its rank, one peer and the worst step"},
+ {"no-align", NULL, "take each rank's clock as it is"},
+ RS_LAYOUT_OPTION,
+ {"from", "TIME", "only events that last until then or later, as in 1.5s or 20ms"},
              {"to", "TIME", "only events that have begun by then"},
              RS_DOMAIN_OPTION,
              RS_NAME_OPTION,

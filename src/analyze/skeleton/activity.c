@@ -130,13 +130,45 @@ static struct rs_interval blocked_by(const struct rs_activity *activity, uint32_
     return call;
 }
 
+/* A worker thread may close its range long after it woke the thread that waited. So on the host a
+ * collective was waited for in a pause that is longer than all of the call after it. */
+static struct rs_interval blocked_on_host(const struct rs_activity *activity, uint32_t event)
+{
+    enum {
+        PAUSES_TRIED = 512
+    };
+    const rs_intervals *computing = &activity->computing.set;
+    int64_t start_ns = activity->rank->events.start_ns[event];
+    int64_t end_ns = rs_events_end_ns(&activity->rank->events, event);
+    struct rs_interval longest = blocked_by(activity, event);
+    size_t after = count_before(computing, end_ns);
+
+    for (size_t tried = 0;
+         tried < PAUSES_TRIED && after-- > 0 && computing->items[after].start_ns > start_ns;
+         tried++) {
+        struct rs_interval pause = {after > 0 ? rs_max(start_ns, computing->items[after - 1].end_ns)
+                                              : start_ns,
+                                    computing->items[after].start_ns};
+
+        if (pause.end_ns - pause.start_ns > end_ns - pause.end_ns &&
+            (longest.end_ns == RS_UNKNOWN ||
+             pause.end_ns - pause.start_ns > longest.end_ns - longest.start_ns))
+            longest = pause;
+    }
+    return longest;
+}
+
 static void find_exclusions(struct rs_activity *activity, rs_calls *calls)
 {
     const struct rs_stint *stints = activity->stints.items;
     rs_keys order = {0};
 
     for (size_t i = 0; i < calls->count; i++) {
-        struct rs_interval blocked = blocked_by(activity, calls->items[i].event);
+        struct rs_call call = calls->items[i];
+        bool is_on_worker = !(activity->flags & (RS_MEMBER_ON_DEVICE | RS_MEMBER_IS_LOG)) &&
+                            call.comm && call.comm->op != RS_OP_SEND && call.comm->op != RS_OP_RECV;
+        struct rs_interval blocked =
+            (is_on_worker ? blocked_on_host : blocked_by)(activity, call.event);
 
         calls->items[i].blocks_until_ns = blocked.end_ns;
         if (blocked.end_ns > blocked.start_ns)

@@ -106,7 +106,8 @@ static void find_pattern(struct rs_excess *subject, const struct cell *cells, si
         above += cells[i].usual_ns > 0 && cells[i].excess_ns > bar_ns;
     if ((double)above >= most_rounds * (double)subject->rounds) {
         subject->pattern = RS_PATTERN_CONSTANT;
-        subject->slow_rounds = (int64_t)above;
+        for (size_t i = 0; i < rounds; i++)
+ subject->slow_rounds += cells[i].excess_ns > bar_ns / 4;
         return;
     }
     for (size_t i = 0; i < rounds; i++) {

@@ -124,6 +124,12 @@ static void leave_out_unlike(struct cutter *cutter, size_t first_lap,
             laps->list.items[i].key = RS_NONE;
 }
 
+/* A vendor's sums count time in their own way, so they are compared only with each other. */
+static uint64_t peers_key(const struct rs_member *member, uint32_t turn)
+{
+    return rs_hash_int(rs_hash_int(1 + (member->flags & RS_MEMBER_ONLY_SUMS), (int64_t)turn << 8), member->stage);
+}
+
 static void number_turns(struct rs_laps *laps, struct rs_arena *arena)
 {
     struct rs_numbering keys = {0}, peers = {0};
@@ -148,9 +154,7 @@ static void number_turns(struct rs_laps *laps, struct rs_arena *arena)
         if (lap->turn == RS_NO_BUCKET)
             continue;
         lap->turn = (uint32_t)rs_keys_count_up_to(&order, lap->key, 0) - 1;
-        peers_of[i] =
-            rs_numbering_take(&peers, (uint64_t)lap->turn << 32 |
-                                          (uint32_t)laps->skeleton->members[lap->member].stage);
+        peers_of[i] = rs_numbering_take(&peers, peers_key(&laps->skeleton->members[lap->member], lap->turn));
     }
     if (!arena->failed)
         laps->by_peers = rs_buckets_make(peers_of, laps->list.count, peers.keys.count, arena);

@@ -275,9 +275,7 @@ static void add_notes(const struct rs_study *study, struct rs_messages *notes)
     if (study->program.unmatched_ns > notable * study->program.real_ns && study->ideal_ns > 0)
         rs_messages_add(
             notes, NULL,
-            "Calls that are not matched take %s of the time and are replayed as "
-            "recorded, so true slowdowns and gains may be larger.",
-            rs_human_percent(study->program.unmatched_ns / study->program.real_ns).text);
+            "Calls that are not matched take %s a rank and are replayed as recorded, so true slowdowns and gains may be larger.", rs_human_time(time_cell(study->program.unmatched_ns).number).text);
 }
 
 static void investigate(struct rs_study *study)

@@ -14,6 +14,7 @@ static struct rs_human time_text(double time_ns)
 const char *rs_members_describe(const struct rs_study *study, const uint32_t *members, size_t count)
 {
     enum {
+        LISTED = 6,
         RANGES_SHOWN = 6
     };
     rs_ranges ranks = {0};
@@ -23,7 +24,7 @@ const char *rs_members_describe(const struct rs_study *study, const uint32_t *me
         int32_t rank = study->skeleton->members[members[i]].rank;
 
         rs_ranges_append(&ranks, rank);
-        if (count <= 4)
+        if (count <= LISTED)
             text = rs_arena_printf(study->arena, "%s%s%d", text,
                                    i == 0           ? ""
                                    : i + 1 == count ? " and "
@@ -32,7 +33,7 @@ const char *rs_members_describe(const struct rs_study *study, const uint32_t *me
     }
     text =
         rs_arena_printf(study->arena, "rank%s %s", rs_plural(count),
-                        count <= 4 ? text : rs_ranges_describe(&ranks, RANGES_SHOWN, study->arena));
+                        count <= LISTED ? text : rs_ranges_describe(&ranks, RANGES_SHOWN, study->arena));
     study->arena->failed |= ranks.failed;
     RS_VEC_FREE(&ranks);
     return text;

@@ -3,6 +3,7 @@
  * Messages of one channel arrive in order, so the n-th send meets the n-th receive. Where the two
  * counts differ, the captures began or ended apart, and none of the channel is paired. */
 #include "analyze/pipeline/schedule.h"
+#include "analyze/skeleton/skeleton.h"
 #include "analyze/timeline/view.h"
 #include "model/phases.h"
 
@@ -156,6 +157,17 @@ static int64_t pair_ends(struct rs_table *table, struct rs_interval window, stru
     return unmatched;
 }
 
+static void align_ends(struct rs_table *table, const struct rs_table *clocks)
+{
+    for (size_t row = 0; clocks && row < table->row_count; row++) {
+        union rs_cell *end = rs_table_row(table, row);
+        struct rs_clock clock = rs_clock_find(clocks, end[RANK].number);
+
+        end[START].number = rs_clock_to_job(clock, end[START].number);
+        end[END].number = rs_clock_to_job(clock, end[END].number);
+    }
+}
+
 static enum rs_status plan_finish(struct rs_finishing *finishing, struct rs_error *error)
 {
     struct rs_table *table = rs_result_add(finishing->result, &overview);
@@ -163,14 +175,16 @@ static enum rs_status plan_finish(struct rs_finishing *finishing, struct rs_erro
     struct rs_table *placed = rs_result_add(finishing->result, &stages);
     int64_t origin_ns = RS_UNKNOWN;
     struct rs_interval window;
+    const struct rs_table *clocks = finishing->used[1] ? rs_result_copy(finishing->result, rs_result_find(finishing->used[1], "clocks")) : NULL;
 
     if (!table || !paired || !placed)
         return rs_fail_memory(error);
     for (size_t row = 0; row < finishing->ranks->row_count; row++)
-        origin_ns = rs_min(origin_ns, rs_table_get(finishing->ranks, row, "start_ns").number);
+        origin_ns = rs_min(origin_ns, rs_clock_to_job(rs_clock_find(clocks, rs_table_get(finishing->ranks, row, "rank").number), rs_table_get(finishing->ranks, row, "start_ns").number));
     origin_ns = origin_ns == RS_UNKNOWN ? 0 : origin_ns;
 
     enum rs_status status = rs_view_window(finishing->settings, origin_ns, error, &window);
+    align_ends(finishing->partials[0], clocks);
     list_stages(rs_result_find(finishing->used[0], "pipeline"), placed);
     complete_channels(finishing->partials[0], placed,
                       rs_schedule_ring(rs_result_find(finishing->used[0], "schedule")));
@@ -181,7 +195,7 @@ static enum rs_status plan_finish(struct rs_finishing *finishing, struct rs_erro
 
 const struct rs_analysis rs_analysis_timeline = {
     .name = "timeline",
-    .uses = {&rs_analysis_pipeline},
+    .uses = {&rs_analysis_pipeline, &rs_analysis_skeleton},
     .partials = {&ends},
     .needs = RS_FACET_COMMS | RS_FACET_GROUPS | RS_FACET_PHASES | RS_NEED_STEPS | RS_NEED_INSTANTS,
     .prepare = plan_prepare,

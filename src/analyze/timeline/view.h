@@ -44,7 +44,8 @@ static inline bool rs_window_shows(struct rs_interval window, int64_t start_ns, 
 /* Learns what a timeline must know before it writes its first rank. Its tables:
  *   timeline  one row: origin_ns, and unmatched (messages without a partner)
  *   flows     rank, message (a position in its view's messages) and id, by rank
- *   stages    rank, stage and replica, by rank; empty without a pipeline */
+ *   stages    rank, stage and replica, by rank; empty without a pipeline
+ *   clocks    the skeleton's, unless that is taken out of its `uses` */
 extern const struct rs_analysis rs_analysis_timeline;
 
 #endif
