@@ -6,8 +6,9 @@
 
 #define READERS(X) \
     X(chrome)      \
-    X(oplog)       \
-    X(recording) X(flight) X(thapi) RS_NVIDIA_READERS(X) RS_ASCEND_READERS(X) RS_ROCM_READERS(X)
+                   \
+    X(recording)   \
+    X(flight) X(thapi) X(oplog) RS_NVIDIA_READERS(X) RS_ASCEND_READERS(X) RS_ROCM_READERS(X)
 
 #define DECLARE(name) extern const struct rs_reader rs_reader_##name;
 READERS(DECLARE)

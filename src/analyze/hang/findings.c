@@ -92,8 +92,9 @@ static void report_absent(struct rs_hang_verdicts *verdicts, uint32_t witness,
         message = rs_arena_printf(scene->arena, "%s never arrived at %s, where %s. %s.", who, call,
                                   waiters, place);
     else
-        message = rs_arena_printf(scene->arena, "%s never answered: %s, the first in %s. %s.", who,
-                                  waiters, call, place);
+        message = rs_arena_printf(scene->arena, "%s never answered: %s in %s. %s.", who,
+                                  name_waiters(verdicts, witness, "waits", "wait, the first"), call,
+                                  place);
     rs_hang_add_finding(verdicts, "hang-absent", first, node->call, message);
     if (first->is_frozen || first->state == RS_HANG_FINISHED || first->state == RS_HANG_MISSING)
         return;
@@ -225,10 +226,8 @@ static void report_stalled_transfers(struct rs_hang_verdicts *verdicts, uint32_t
     else
         rs_hang_add_finding(
             verdicts, verdicts->is_settled ? "hang-stalled" : "hang-unclear", NULL, call,
-            rs_arena_printf(scene->arena,
-                            "%s for messages whose two sides have both begun, the first in "
-                            "%s. %s",
-                            name_waiters(verdicts, index, "waits", "wait"),
+            rs_arena_printf(scene->arena, "Sends and receives are matched, yet %s in %s. %s",
+                            name_waiters(verdicts, index, "waits", "wait, the first"),
                             rs_hang_name_call(scene, call),
                             verdicts->is_settled ? "Suspect the network or a device."
                                                  : "They may only have been under way."));

@@ -141,6 +141,16 @@ static void load_statuses(struct rs_flight_dump *dump, struct rs_datum statuses)
 
 /* ---- Entries ---- */
 
+/* Entries mostly repeat one type, and looking one up is slow. */
+static int64_t element_bytes(struct rs_flight_dump *dump, struct rs_bytes dtype)
+{
+    if (!dump->last_dtype.data || !rs_bytes_equal(dtype, dump->last_dtype)) {
+        dump->last_dtype = dtype;
+        dump->last_dtype_bytes = rs_dtype_bytes(dtype);
+    }
+    return dump->last_dtype_bytes;
+}
+
 static void measure_tensors(struct rs_flight_dump *dump, struct rs_datum shapes,
                             struct rs_datum dtypes, int64_t *elements, int64_t *bytes)
 {
@@ -154,7 +164,7 @@ static void measure_tensors(struct rs_flight_dump *dump, struct rs_datum shapes,
         for (size_t j = 0; count >= 0 && j < rs_datum_count(shape); j++)
             count = rs_multiply(count, rs_datum_int(rs_datum_item(shape, j)));
 
-        int64_t size = rs_multiply(count, rs_dtype_bytes(name_in(rs_datum_item(dtypes, i))));
+        int64_t size = rs_multiply(count, element_bytes(dump, name_in(rs_datum_item(dtypes, i))));
         has_sizes = count >= 0;
         has_types = has_types && size >= 0;
         *elements = rs_add(*elements, count);

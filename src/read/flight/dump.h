@@ -36,6 +36,8 @@ struct rs_flight_dump {
     int64_t damaged;
     struct rs_index group_index;
     int64_t work_left;
+    struct rs_bytes last_dtype;
+    int64_t last_dtype_bytes;
 };
 
 /* Fills a dump whose `part` and `work_left` are set. Free it whatever the status. */

@@ -222,17 +222,20 @@ static void add_total(struct rs_rank *part, const union rs_cell *cells)
                             cells[MAX].number,
                             cells[ERRORS].number,
                             RS_UNKNOWN};
-    struct rs_total *last = part->totals.count ? &part->totals.items[part->totals.count - 1] : NULL;
+    size_t count = part->totals.count;
 
     if (cells[METADATA].number)
         RS_PUSH(&part->details,
                 (struct rs_detail){more.kind, more.name, (uint32_t)cells[METADATA].number,
                                    more.calls, more.total_ns, more.min_ns, more.max_ns, more.errors,
                                    RS_UNKNOWN});
-    if (!last || last->name != more.name || last->kind != more.kind) {
+    if (count == 0 || part->totals.items[count - 1].name != more.name ||
+        part->totals.items[count - 1].kind != more.kind) {
         RS_PUSH(&part->totals, more);
         return;
     }
+
+    struct rs_total *last = &part->totals.items[count - 1];
     last->calls = rs_add(last->calls, more.calls);
     last->total_ns = rs_add(last->total_ns, more.total_ns);
     last->min_ns = rs_min(last->min_ns, more.min_ns);
