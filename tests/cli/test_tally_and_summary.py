@@ -75,7 +75,7 @@ def test_the_slow_rank_is_the_one_that_waits_least(tmp_path):
     findings = rows("summary", folder)
     assert pick(findings, "kind", "rank", "cost_ns") == [("slow-rank", 2, 60000)]
     program, *arguments = shlex.split(findings[0]["next"])
-    assert program == "rankscope" and "rank 2" in run(*arguments).stdout
+    assert program == "rankscope" and "rank 2 beside" in run(*arguments, cwd=tmp_path).stdout
 
 
 def test_a_capture_that_began_late_is_not_blamed(tmp_path):
@@ -115,7 +115,7 @@ def test_a_barely_used_second_device_hides_nothing(tmp_path):
 def test_the_next_command_keeps_the_options_that_shaped_the_job(tmp_path):
     findings = rows("summary", slow_rank_job(tmp_path), "--comm-kernel", "hal?", "--ranks", "0-1")
     assert pick(findings, "next") == [
-        f"rankscope tally {tmp_path} --comm-kernel 'hal?' --ranks 0-1 --per-rank"
+        f"rankscope collectives {tmp_path} --comm-kernel 'hal?' --ranks 0-1"
     ]
 
 
@@ -136,4 +136,4 @@ def test_a_rank_whose_file_is_cut_is_not_blamed(tmp_path, keeps):
 
 def test_a_rank_within_the_spread_of_the_others_is_not_blamed(tmp_path):
     findings = rows("summary", data_parallel(tmp_path, [80, 100, 120, 140]))
-    assert pick(findings, "kind") == ["exposed-comm"]
+    assert findings == []
