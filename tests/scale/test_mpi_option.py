@@ -145,12 +145,23 @@ def test_files_on_each_nodes_disk(mixed, tmp_path, abi):
     assert_as_alone(abi, [*nodes, nodes[1]], mixed, "summary", "in")
 
 
-def test_a_timeline_of_files_on_other_nodes(whole, tmp_path):
+@pytest.mark.parametrize(
+    ("abi", "command", "suffix"),
+    [
+        ("openmpi", ["timeline"], ".pftrace"),
+        ("mpich", ["report"], ".html"),
+        ("mpich", ["diff", "in", "--ranks-a", "0", "--ranks-b", "2"], ".json"),
+        ("mpich", ["sql", "-e", "select rank, count(*) from events group by 1"], ".csv"),
+    ],
+    ids=["timeline", "report", "diff", "sql"],
+)
+def test_commands_that_read_twice_write_the_same_file(whole, abi, command, suffix):
     shutil.copytree(DDP, whole / "in", dirs_exist_ok=True)
-    run("timeline", "in", "-o", tmp_path / "alone.pftrace", cwd=whole, program=PROGRAM.resolve())
-    args = ["timeline", "in", "-o", tmp_path / "team.pftrace"]
-    assert launch("openmpi", *((node, args) for node in scatter(whole, 3))).returncode == 0
-    assert (tmp_path / "team.pftrace").read_bytes() == (tmp_path / "alone.pftrace").read_bytes()
+    nodes, name = scatter(whole, 3), f"out{suffix}"
+    run(*command, "in", "-o", name, cwd=whole, program=PROGRAM.resolve())
+    assert launch(abi, *((node, [*command, "in", "-o", name]) for node in nodes)).returncode == 0
+    assert (nodes[0] / name).read_bytes() == (whole / name).read_bytes()
+    assert not (nodes[1] / name).exists()
 
 
 def test_one_name_on_two_nodes_is_two_files_unless_they_are_copies(tmp_path):
