@@ -94,7 +94,7 @@ enum rs_status rs_window_open(struct rs_window *window, const struct rs_file *fi
 {
     *window = (struct rs_window){.buffer = malloc(size + RS_WINDOW_PADDING),
                                  .capacity = size,
-                                 .block_size = size,
+                                 .block_size = size < RS_WINDOW_SIZE ? size : RS_WINDOW_SIZE,
                                  .spare_threads = file->spare_threads};
     if (!window->buffer)
         return rs_fail_memory(error);

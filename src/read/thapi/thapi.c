@@ -158,6 +158,11 @@ static enum rs_status thapi_read(const struct rs_source *source, struct rs_sink 
     enum rs_status status = RS_OK;
     struct rs_error cause;
 
+    for (size_t i = 0; i < source->count; i++)
+        if (source->inputs[i]->file.open)
+            return rs_fail(error, RS_BAD_INPUT,
+                           "babeltrace cannot read another node's disk; copy THAPI's traces to a "
+                           "shared folder");
     for (size_t i = 0; i < source->count && !reading.failed; i++) {
         const struct rs_file *file = &source->inputs[i]->file;
         int64_t before = reading.rows;
