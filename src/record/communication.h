@@ -22,6 +22,15 @@ RS_EXPORT struct rs_rec_group *rs_group_open(const struct rs_backend *backend, u
 RS_EXPORT void rs_group_set_name(struct rs_rec_group *group, const char *name);
 RS_EXPORT void rs_group_close(struct rs_rec_group *group);
 
+/* A group that is known by this process's place in it; see rs_rec_seat, whose `head`, `group` and
+ * `backend` are filled in. NULL if there is no room. */
+RS_EXPORT struct rs_rec_group *rs_seat_open(const struct rs_backend *backend,
+                                            struct rs_rec_seat seat);
+
+/* A row for the back end to add to. NULL if there is no room. */
+RS_EXPORT struct rs_rec_operations *rs_operations_create(uint32_t group, enum rs_rec_op op,
+                                                         int32_t peer, uint32_t name);
+
 /* Notes the start of a collective and returns its number, from 1. One thread at a time. */
 RS_INLINE uint64_t rs_group_enter(struct rs_rec_group *group, const struct rs_call *call,
                                   enum rs_rec_op op, int32_t root)

@@ -43,6 +43,7 @@ enum rs_rec_flag {
     RS_REC_FLAG_RUNTIME_RANK = 1 << 6, /* the rank comes from that library, not from a launcher */
     RS_REC_FLAG_SPAWNED = 1 << 7,      /* its ranks count within a world that the job spawned */
     RS_REC_FLAG_SOME_RANKS = 1 << 8,   /* the user chose to record only some ranks */
+    RS_REC_FLAG_JOINT = 1 << 9, /* its seats and UUIDs are to be compared with the other files' */
 };
 
 enum rs_rec_loss {
@@ -53,6 +54,7 @@ enum rs_rec_loss {
     RS_REC_LOSS_REQUESTS, /* pending requests that are not listed */
     RS_REC_LOSS_GROUPS,   /* communicators that are not described */
     RS_REC_LOSS_DETAILS,  /* calls, commands or transfers missing from the -k rows */
+    RS_REC_LOSS_DROPPED,  /* records that the vendor's profiling library dropped */
     RS_REC_LOSS_SLOTS = 16,
 };
 
@@ -99,6 +101,8 @@ enum rs_rec_type {
     RS_REC_LINK = 9,
     RS_REC_COLLECTIVE = 10,
     RS_REC_REQUEST = 11,
+    RS_REC_SEAT = 12,
+    RS_REC_OPERATIONS = 13,
 };
 
 struct rs_rec_head {
@@ -137,6 +141,7 @@ enum rs_rec_measure {
     RS_REC_FILL_NS = 4,
     RS_REC_OTHER_DEVICE_NS = 5, /* markers, barriers, maps */
     RS_REC_TRAFFIC_BYTES = 6,
+    RS_REC_RANGE_NS = 7, /* a range that the program named; no device, and `queue` is its thread */
 };
 
 enum rs_rec_direction {
@@ -149,6 +154,9 @@ enum rs_rec_direction {
     RS_REC_MIGRATED = 7, /* the same, for unified memory */
     RS_REC_MAPPED = 8,   /* the same, for memory made visible in place */
     RS_REC_FILLED = 9,   /* set on `to_device` */
+    /* Estimates of the loads and stores of `device` in the memory of other devices. */
+    RS_REC_PEER_READ = 10,
+    RS_REC_PEER_WRITTEN = 11,
 };
 
 /* The detail of the row that takes whatever the capped -k table has no room for. */
@@ -292,6 +300,42 @@ struct rs_rec_request {
     uint64_t waited_ticks; /* the start of the latest call that blocked on it, or 0 */
 };
 
+/* A place in a group whose library knows no world ranks, such as NCCL. The members are the seats
+ * with this id in all files. Peers and roots within that group are its own ranks, in any record. */
+struct rs_rec_seat {
+    struct rs_rec_head head;
+    uint64_t id;
+    uint32_t group; /* rs_rec_group.number */
+    int32_t rank;   /* within the group */
+    int32_t size;   /* or RS_REC_NONE */
+    int32_t device; /* or RS_REC_NONE */
+    uint32_t backend;
+};
+
+/* Whether the input of an operation holds a piece for each member. */
+static inline bool rs_rec_has_pieces(uint32_t op)
+{
+    return op == RS_REC_OP_REDUCE_SCATTER || op == RS_REC_OP_ALL_TO_ALL || op == RS_REC_OP_SCATTER;
+}
+
+/* A seat's operations of one kind and peer, which run on its device after their calls return. */
+struct rs_rec_operations {
+    struct rs_rec_head head;
+    uint32_t group;
+    uint32_t op;
+    int32_t peer; /* or the root */
+    uint32_t name;
+    uint64_t count;
+    uint64_t bytes; /* of one piece, if the op has pieces */
+    /* Those whose time the library gave. */
+    uint64_t timed_count;
+    uint64_t total_ns;
+    uint64_t min_ns;
+    uint64_t max_ns;
+    int64_t first_ns;
+    int64_t last_ns;
+};
+
 /* ---- The trace ---- */
 
 /* A stretch of one thread's items. It only grows; its sequence counter goes from 0 to 2 when it
@@ -311,6 +355,9 @@ enum rs_rec_item_type {
     RS_REC_ITEM_SHORT_CALL = 5,
     RS_REC_ITEM_REPEAT = 6,
     RS_REC_ITEM_REPEAT_PAIR = 7,
+    RS_REC_ITEM_OPERATION = 8,
+    RS_REC_ITEM_LAUNCH = 9,
+    RS_REC_ITEM_OPERATION_TIME = 10,
 };
 
 /* Every item starts with its type and its length in 8-byte words. Fields cut off are zero. */
@@ -388,6 +435,41 @@ struct rs_rec_command_item {
     uint32_t failed;
 };
 
+/* One of the operations in an rs_rec_operations. */
+struct rs_rec_operation_item {
+    uint8_t type;
+    uint8_t words;
+    uint16_t op;
+    uint32_t group;
+    int32_t peer;
+    uint32_t serial; /* counts all operations of the seat */
+    uint32_t number; /* of a collective in its group, as in rs_rec_message_item */
+    uint32_t datatype;
+    uint64_t bytes;
+    uint64_t called_ticks;
+};
+
+/* The thread's operations since its last such item run in kernels whose `launch_ticks` are within
+ * these bounds. Zeros if that is not known. */
+struct rs_rec_launch_item {
+    uint8_t type;
+    uint8_t words;
+    uint64_t first_ticks;
+    uint64_t last_ticks;
+};
+
+/* When an operation ran. Any thread may hold it. */
+struct rs_rec_operation_time_item {
+    uint8_t type;
+    uint8_t words;
+    uint32_t group;
+    uint32_t serial;
+    uint32_t name;
+    int64_t start_ns;
+    int64_t duration_ns;
+};
+
+_Static_assert(sizeof(struct rs_rec_operation_item) == 40, "the layout is fixed");
 _Static_assert(sizeof(struct rs_rec_header) == 1304, "the layout is fixed");
 _Static_assert(sizeof(struct rs_rec_thread) == 64, "the layout is fixed");
 _Static_assert(sizeof(struct rs_rec_total) == 128, "the layout is fixed");

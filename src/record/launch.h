@@ -19,6 +19,7 @@
 #define RS_ENV_STAGE "RANKSCOPE_STAGE"               /* 1 or 0: always or never map elsewhere */
 #define RS_ENV_STAGE_FOLDER "RANKSCOPE_STAGE_FOLDER" /* node-local storage */
 #define RS_ENV_STAGE_MS "RANKSCOPE_STAGE_MS"         /* the time between copies */
+#define RS_ENV_CUPTI "RANKSCOPE_CUPTI"               /* the CUPTI library to use */
 
 /* Staged files are FOLDER/rankscope-HASH-NAME, with this hash of the output folder's path. */
 #define RS_STAGE_PREFIX "rankscope-%016llx-"

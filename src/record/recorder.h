@@ -50,6 +50,10 @@ RS_EXPORT void rs_recorder_lose(enum rs_rec_loss what, uint64_t count);
  * Once the table of names is full, new texts share the id of "[other names]". */
 RS_EXPORT uint32_t rs_recorder_name(const char *text);
 
+/* A symbol in a library that was loaded privately, as Python loads its modules, where RTLD_NEXT
+ * does not look. `own` is any address in the caller's library, which is passed over. */
+RS_EXPORT void *rs_recorder_find_private(const char *symbol, const void *own);
+
 /* ---- Clocks ---- */
 
 /* The clock to which device times must be aligned. */
@@ -140,6 +144,7 @@ struct rs_thread {
     uint32_t trace_room_words;
     uint32_t trace_repeat_end; /* where the latest lone repeat in `trace` ends, or 0 */
     uint64_t trace_end_ticks;  /* of the latest call in `trace`, or 0 */
+    uint64_t launch_ticks;     /* the start of its latest kernel launch, if a back end says */
     /* Direct-mapped caches. An entry is only a guess, to be checked. */
     uint32_t recent_messages[RS_CACHE_SLOTS]; /* one more than an offset in `trace` */
     struct rs_rec_link *recent_links[RS_CACHE_SLOTS];
@@ -163,6 +168,9 @@ struct rs_call {
     uint64_t start_ticks;
     uint64_t ticks; /* its duration, once it has stopped */
 };
+
+/* The calling thread, for what is recorded outside a call. NULL if it has no place in a file. */
+RS_EXPORT struct rs_thread *rs_thread_attach(void);
 
 /* The slow halves of the inline functions below. */
 RS_EXPORT struct rs_thread *rs_thread_prepare(struct rs_function *function);

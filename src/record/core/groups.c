@@ -7,6 +7,8 @@ enum {
     KEPT_GROUPS = 4096,
     MAX_GROUPS = 1 << 16,
     MAX_REQUESTS = 1 << 16,
+    MAX_SEATS = 1 << 16,
+    MAX_OPERATION_ROWS = 1 << 18,
 };
 
 static struct groups {
@@ -15,6 +17,8 @@ static struct groups {
     uint32_t numbers;
     uint32_t records;
     uint32_t requests;
+    uint32_t seats;
+    uint32_t operation_rows;
     uint64_t freed_first, freed_end; /* a queue within `freed` */
 } groups;
 
@@ -78,10 +82,10 @@ static struct rs_rec_group *find_group_record(void)
     return group;
 }
 
-struct rs_rec_group *rs_group_open(const struct rs_backend *backend, uint64_t id, uint32_t members,
-                                   uint32_t remote_members)
+/* With the lock. */
+static struct rs_rec_group *open_group(const struct rs_backend *backend, uint64_t id,
+                                       uint32_t members, uint32_t remote_members)
 {
-    rs_core_lock();
     struct rs_rec_group *group = rs_core_header() ? find_group_record() : NULL;
     if (group) {
         uint32_t change = rs_rec_change_begin(&group->head);
@@ -95,10 +99,58 @@ struct rs_rec_group *rs_group_open(const struct rs_backend *backend, uint64_t id
         rs_rec_change_end(&group->head, change);
         rs_store_publish(&group->head, RS_REC_GROUP, 0);
     }
+    return group;
+}
+
+struct rs_rec_group *rs_group_open(const struct rs_backend *backend, uint64_t id, uint32_t members,
+                                   uint32_t remote_members)
+{
+    rs_core_lock();
+    struct rs_rec_group *group = open_group(backend, id, members, remote_members);
     rs_core_unlock();
     if (!group || !members)
         rs_recorder_lose(RS_REC_LOSS_GROUPS, 1);
     return group;
+}
+
+struct rs_rec_group *rs_seat_open(const struct rs_backend *backend, struct rs_rec_seat seat)
+{
+    struct rs_rec_seat *record = NULL;
+
+    rs_recorder_set_flag(RS_REC_FLAG_JOINT);
+    rs_core_lock();
+    if (rs_core_header() && groups.seats < MAX_SEATS)
+        record = rs_store_reserve(sizeof *record);
+    struct rs_rec_group *group = record ? open_group(backend, seat.id, 0, 0) : NULL;
+    if (group) {
+        groups.seats++;
+        seat.head = record->head;
+        seat.group = group->number;
+        seat.backend = backend->name_id;
+        *record = seat;
+        rs_store_publish(&record->head, RS_REC_SEAT, 0);
+    }
+    rs_core_unlock();
+    if (!group)
+        rs_recorder_lose(RS_REC_LOSS_GROUPS, 1);
+    return group;
+}
+
+struct rs_rec_operations *rs_operations_create(uint32_t group, enum rs_rec_op op, int32_t peer,
+                                               uint32_t name)
+{
+    struct rs_rec_operations *row = NULL;
+
+    rs_core_lock();
+    if (rs_core_header() && groups.operation_rows < MAX_OPERATION_ROWS)
+        row = rs_store_reserve(sizeof *row);
+    if (row) {
+        groups.operation_rows++;
+        *row = (struct rs_rec_operations){row->head, group, op, peer, name, .min_ns = UINT64_MAX};
+        rs_store_publish(&row->head, RS_REC_OPERATIONS, 0);
+    }
+    rs_core_unlock();
+    return row;
 }
 
 void rs_group_set_name(struct rs_rec_group *group, const char *name)

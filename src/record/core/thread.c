@@ -115,6 +115,13 @@ struct rs_core_thread *rs_core_thread(void)
     return thread;
 }
 
+struct rs_thread *rs_thread_attach(void)
+{
+    struct rs_core_thread *thread = rs_core_thread();
+
+    return thread ? &thread->shared : NULL;
+}
+
 static bool add_call_row(struct rs_core_thread *thread, struct rs_function *function)
 {
     if (!function->index) {

@@ -24,49 +24,13 @@ static const char *own_path(void)
     return dladdr(&backend, &own) ? own.dli_fname : "";
 }
 
-struct object_search {
-    size_t skip;
-    char path[PATH_MAX];
-};
-
-static int take_object(struct dl_phdr_info *object, size_t size, void *context)
-{
-    struct object_search *search = context;
-
-    (void)size;
-    if (search->skip-- > 0)
-        return 0;
-    snprintf(search->path, sizeof search->path, "%s", object->dlpi_name);
-    return 1;
-}
-
-/* Python loads its modules, and so their MPI, where no global search sees them. */
-static void *find_in_private_objects(const char *symbol)
-{
-    void *found = NULL;
-
-    for (size_t index = 1; !found; index++) {
-        struct object_search search = {index};
-
-        if (!dl_iterate_phdr(take_object, &search))
-            break;
-        void *object = dlopen(search.path, RTLD_LAZY | RTLD_NOLOAD);
-        if (object && *search.path && strcmp(search.path, own_path()) != 0)
-            found = dlsym(object, symbol);
-        /* The object that we will call into must stay loaded. */
-        if (object && !found)
-            dlclose(object);
-    }
-    return found;
-}
-
 static void *find(const char *symbol)
 {
     void *found = dlsym(RTLD_NEXT, symbol);
 
     if (!found && library)
         found = dlsym(library, symbol);
-    return found ? found : find_in_private_objects(symbol);
+    return found ? found : rs_recorder_find_private(symbol, &backend);
 }
 
 /* NULL for an ABI that we do not know. */

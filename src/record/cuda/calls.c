@@ -1,0 +1,120 @@
+/* record/cuda/calls.c: times the calls of the runtime and the driver, from CUPTI's callbacks. */
+#include "record/cuda/backend.h"
+
+#include <stdlib.h>
+
+enum {
+    IDS = 2048,             /* for each of the two APIs; CUDA 13 uses about 800 */
+    LAUNCH_SLOTS = 1 << 20, /* how many calls may pass before a launch's record arrives */
+    NOT_READY = 600         /* the answer of a query, in both APIs, and no failure */
+};
+
+struct function {
+    struct rs_function base;
+    bool starts_work, starts_kernel, can_fail, allocates_managed;
+    char name[];
+};
+
+static struct function *_Atomic functions[2][IDS];
+
+/* The calls that started work, by correlation id. Only a trace touches these pages. */
+static struct launch {
+    _Atomic uint32_t correlation;
+    _Atomic uint64_t ticks;
+} launches[LAUNCH_SLOTS];
+
+/* The thread's outermost call. */
+static _Thread_local struct open_call {
+    const struct function *function;
+    struct rs_call call;
+} open_call;
+
+static bool returns_status(const char *name)
+{
+    static const char *const others[] = {"cudaGetErrorName", "cudaGetErrorString",
+                                         "cudaCreateChannelDesc", "cudaGetLastError",
+                                         "cudaPeekAtLastError"};
+
+    for (size_t i = 0; i < sizeof others / sizeof *others; i++)
+        if (strncmp(name, others[i], strlen(others[i])) == 0)
+            return false;
+    return name[0] != '_';
+}
+
+static __attribute__((noinline)) struct function *describe(struct function *_Atomic *slot,
+                                                           const char *name)
+{
+    struct function *function = name ? calloc(1, sizeof *function + strlen(name) + 1) : NULL;
+    struct function *known = NULL;
+
+    if (!function)
+        return NULL;
+    memcpy(function->name, name, strlen(name));
+    function->base = (struct rs_function){function->name, &rs_cuda_backend};
+    function->starts_kernel = strstr(name, "Launch") && !strstr(name, "HostFunc");
+    function->starts_work =
+        function->starts_kernel || strstr(name, "Memcpy") || strstr(name, "Memset");
+    function->can_fail = returns_status(name);
+    function->allocates_managed = strstr(name, "llocManaged");
+    if (atomic_compare_exchange_strong(slot, &known, function))
+        return function;
+    free(function);
+    return known;
+}
+
+static void note_launch(const struct rs_call *call, const struct function *function,
+                        uint32_t correlation)
+{
+    struct launch *launch = &launches[correlation % LAUNCH_SLOTS];
+
+    atomic_store_explicit(&launch->ticks, call->start_ticks, memory_order_relaxed);
+    atomic_store_explicit(&launch->correlation, correlation, memory_order_release);
+    if (function->starts_kernel)
+        call->thread->launch_ticks = call->start_ticks;
+}
+
+uint64_t rs_cuda_launch_ticks(uint32_t correlation)
+{
+    struct launch *launch = &launches[correlation % LAUNCH_SLOTS];
+
+    return rs_recorder_settings.trace && launch->correlation == correlation ? launch->ticks : 0;
+}
+
+/* The driver's calls within one of the runtime's are not counted, but may give the work its id. */
+RS_INLINE void enter(struct open_call *open, struct function *function, uint32_t correlation)
+{
+    if (!open->function) {
+        if (!rs_call_begin(&open->call, &function->base))
+            return;
+        open->function = function;
+    }
+    if (open->call.thread->tracing && function->starts_work)
+        note_launch(&open->call, function, correlation);
+}
+
+RS_INLINE void leave(struct open_call *open, const struct function *function, const int *status)
+{
+    bool failed = function->can_fail && status && *status != 0 && *status != NOT_READY;
+
+    rs_call_end(&open->call, failed);
+    open->function = NULL;
+    if (RS_UNLIKELY(function->allocates_managed) && !failed)
+        rs_cuda_migrations_expect();
+}
+
+void rs_cuda_call_event(CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                        const CUpti_CallbackData *data)
+{
+    struct function *_Atomic *slot = &functions[domain == CUPTI_CB_DOMAIN_DRIVER_API][id % IDS];
+    struct function *function = atomic_load_explicit(slot, memory_order_acquire);
+    struct open_call *open = &open_call;
+
+    if (RS_UNLIKELY(!function))
+        function = describe(slot, data->functionName);
+    if (RS_UNLIKELY(!function || id >= IDS))
+        rs_recorder_lose(RS_REC_LOSS_CALLS, data->callbackSite == CUPTI_API_ENTER);
+    else if (data->callbackSite == CUPTI_API_ENTER)
+        enter(open, function, data->correlationId);
+    else if (open->function == function) /* the call that loaded us has an exit but no entry */
+        leave(open, function, data->functionReturnValue);
+}

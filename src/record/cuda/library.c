@@ -1,0 +1,103 @@
+/* record/cuda/library.c: finds a CUPTI that suits the driver, and its functions. */
+#include "record/cuda/backend.h"
+#include "record/launch.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <stdio.h>
+
+/* The fields that activities.c reads have kept their places over these versions. */
+enum {
+    OLDEST_VERSION = 17,   /* CUDA 11.6 */
+    NEWEST_VERSION = 139999 /* CUDA 13 */
+};
+
+struct rs_cupti rs_cupti;
+
+static const struct {
+    const char *name;
+    int major;
+} releases[] = {{"libcupti.so.13", 13},
+                {"libcupti.so.12", 12},
+                {"libcupti.so.11.8", 11},
+                {"libcupti.so.11.7", 11},
+                {"libcupti.so.11.6", 11}};
+
+static const size_t release_count = sizeof releases / sizeof *releases;
+
+static int driver_major(void)
+{
+    void *driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+    CUresult (*get_version)(int *) =
+        driver ? (CUresult(*)(int *))dlsym(driver, "cuDriverGetVersion") : NULL;
+    int version;
+
+    return get_version && get_version(&version) == CUDA_SUCCESS ? version / 1000 : INT_MAX;
+}
+
+static void *open_installed(const char *name)
+{
+    const char *toolkits[] = {getenv("CUDA_HOME"), getenv("CUDA_PATH"), RS_BUILD_TOOLKIT,
+                              "/usr/local/cuda"};
+    static const char *const folders[] = {"lib64", "lib", "extras/CUPTI/lib64"};
+    void *library = dlopen(name, RTLD_LAZY);
+    char path[PATH_MAX];
+
+    for (size_t i = 0; i < sizeof toolkits / sizeof *toolkits; i++)
+        for (size_t j = 0; !library && toolkits[i] && j < sizeof folders / sizeof *folders; j++)
+            if (snprintf(path, sizeof path, "%s/%s/%s", toolkits[i], folders[j], name) < PATH_MAX)
+                library = dlopen(path, RTLD_LAZY);
+    return library;
+}
+
+/* A process must not hold two, so the program's own comes first. */
+static void *open_library(void)
+{
+    void *library = NULL;
+    int newest = driver_major();
+
+    for (size_t i = 0; !library && i < release_count; i++)
+        library = dlopen(releases[i].name, RTLD_LAZY | RTLD_NOLOAD);
+    for (size_t i = 0; !library && i < release_count; i++)
+        if (releases[i].major <= newest)
+            library = open_installed(releases[i].name);
+    return library;
+}
+
+const char *rs_cupti_load(void)
+{
+    static char reason[512];
+    const char *chosen = getenv(RS_ENV_CUPTI), *missing = NULL;
+    bool is_chosen = chosen && *chosen;
+    void *library = is_chosen ? dlopen(chosen, RTLD_LAZY) : open_library();
+    uint32_t version = 0;
+
+    if (!library && !is_chosen)
+        return "there is no libcupti.so for this driver on the loader's path or in "
+               "CUDA_HOME; " RS_ENV_CUPTI " can name one";
+    if (!library) {
+        snprintf(reason, sizeof reason, RS_ENV_CUPTI ": %s", dlerror());
+        return reason;
+    }
+#define FIND(name)                                             \
+    rs_cupti.name = (__typeof__(name) *)dlsym(library, #name); \
+    missing = rs_cupti.name ? missing : #name;
+    RS_CUPTI_FUNCTIONS(FIND)
+    if (missing)
+        snprintf(reason, sizeof reason, "this CUPTI has no %s; it takes CUDA 11.6 to 13", missing);
+    else if (rs_cupti.cuptiGetVersion(&version) != CUPTI_SUCCESS || version < OLDEST_VERSION ||
+             version > NEWEST_VERSION)
+        snprintf(reason, sizeof reason,
+                 "CUPTI has the unknown version %u; it takes CUDA 11.6 to 13", version);
+    else
+        return NULL;
+    return reason;
+}
+
+const char *rs_cupti_error(CUptiResult result)
+{
+    const char *text = NULL;
+
+    return rs_cupti.cuptiGetResultString(result, &text) == CUPTI_SUCCESS && text ? text
+                                                                                 : "an unknown error";
+}

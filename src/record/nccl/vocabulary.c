@@ -1,0 +1,145 @@
+/* record/nccl/vocabulary.c: NCCL's operations and datatypes, and the GPU that a thread is on. */
+#include "record/cuda/uuid.h"
+#include "record/nccl/backend.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+
+
+struct rs_backend rs_nccl_backend = {"nccl"};
+
+struct rs_nccl_kind rs_nccl_kinds[RS_NCCL_KINDS] = {
+    [RS_NCCL_BROADCAST] = {RS_REC_OP_BROADCAST, {"ncclBroadcast"}},
+    [RS_NCCL_REDUCE] = {RS_REC_OP_REDUCE, {"ncclReduce"}},
+    [RS_NCCL_ALL_GATHER] = {RS_REC_OP_ALL_GATHER, {"ncclAllGather"}},
+    [RS_NCCL_REDUCE_SCATTER] = {RS_REC_OP_REDUCE_SCATTER, {"ncclReduceScatter"}},
+    [RS_NCCL_ALL_REDUCE] = {RS_REC_OP_ALL_REDUCE, {"ncclAllReduce"}},
+    [RS_NCCL_OTHER] = {RS_REC_OP_NEIGHBOR, {"nccl[other]"}},
+    [RS_NCCL_SEND] = {RS_REC_OP_SEND, {"ncclSend"}},
+    [RS_NCCL_RECV] = {RS_REC_OP_RECV, {"ncclRecv"}},
+    [RS_NCCL_ALL_TO_ALL] = {RS_REC_OP_ALL_TO_ALL, {"ncclAlltoAll"}},
+    [RS_NCCL_SCATTER] = {RS_REC_OP_SCATTER, {"ncclScatter"}},
+    [RS_NCCL_GATHER] = {RS_REC_OP_GATHER, {"ncclGather"}},
+};
+
+enum {
+    UINT8 = 1,
+    DATATYPES = 12
+};
+
+/* In the order of ncclDataType_t, and then one for all others. */
+static struct rs_nccl_datatype datatypes[DATATYPES + 1] = {
+    {"ncclInt8", 1},    {"ncclUint8", 1},    {"ncclInt32", 4},      {"ncclUint32", 4},
+    {"ncclInt64", 8},   {"ncclUint64", 8},   {"ncclFloat16", 2},    {"ncclFloat32", 4},
+    {"ncclFloat64", 8}, {"ncclBfloat16", 2}, {"ncclFloat8e4m3", 1}, {"ncclFloat8e5m2", 1},
+    {"unknown", 0},
+};
+
+static bool is_recorded;
+
+static void start(void)
+{
+    is_recorded = rs_backend_start(&rs_nccl_backend);
+    for (size_t i = 0; is_recorded && i < RS_NCCL_KINDS; i++)
+        rs_nccl_kinds[i].function.name_id = rs_recorder_name(rs_nccl_kinds[i].function.name);
+    for (size_t i = 0; is_recorded && i < DATATYPES; i++)
+        datatypes[i].name_id = rs_recorder_name(datatypes[i].name);
+}
+
+bool rs_nccl_start(void)
+{
+    static pthread_once_t started = PTHREAD_ONCE_INIT;
+
+    pthread_once(&started, start);
+    return is_recorded;
+}
+
+/* A program mostly repeats itself, so the search starts at the last answer. */
+struct rs_nccl_kind *rs_nccl_kind_named(const char *name)
+{
+    static _Atomic size_t last;
+    size_t at = atomic_load_explicit(&last, memory_order_relaxed);
+
+    for (size_t tries = 0; name && tries < RS_NCCL_KINDS; tries++, at = (at + 1) % RS_NCCL_KINDS) {
+        if (strcmp(name, rs_nccl_kinds[at].function.name + strlen("nccl")) != 0)
+            continue;
+        if (tries > 0)
+            atomic_store_explicit(&last, at, memory_order_relaxed);
+        return &rs_nccl_kinds[at];
+    }
+    return &rs_nccl_kinds[RS_NCCL_OTHER];
+}
+
+const struct rs_nccl_datatype *rs_nccl_datatype(int number)
+{
+    return &datatypes[number >= 0 && number < DATATYPES ? number : DATATYPES];
+}
+
+const struct rs_nccl_datatype *rs_nccl_datatype_named(const char *name)
+{
+    static _Atomic size_t last;
+    size_t at = atomic_load_explicit(&last, memory_order_relaxed);
+
+    for (size_t tries = 0; name && tries < DATATYPES; tries++, at = (at + 1) % DATATYPES) {
+        if (strcmp(name, datatypes[at].name) != 0)
+            continue;
+        if (tries > 0)
+            atomic_store_explicit(&last, at, memory_order_relaxed);
+        return &datatypes[at];
+    }
+    /* It is the one type for which NCCL has no name. */
+    return &datatypes[name && strcmp(name, "Unknown") == 0 ? UINT8 : DATATYPES];
+}
+
+/* ---- Devices ---- */
+
+static void *driver_function(const char *name)
+{
+    void *driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+
+    return driver ? dlsym(driver, name) : NULL;
+}
+
+/* Our own calls to the driver and to HIP are not the program's. */
+static uint32_t hide_calls(struct rs_thread *thread, uint32_t inside)
+{
+    uint32_t before = thread ? thread->inside : 0;
+
+    if (thread)
+        thread->inside = inside;
+    return before;
+}
+
+int32_t rs_nccl_current_device(void)
+{
+    void *get_device = driver_function("cuCtxGetDevice");
+    struct rs_thread *thread = rs_thread_attach();
+    int device;
+
+    if (!get_device)
+        get_device = rs_recorder_find_private("hipGetDevice", &rs_nccl_backend);
+    uint32_t inside = hide_calls(thread, UINT32_MAX);
+    bool is_known = get_device && ((int (*)(int *))get_device)(&device) == 0;
+    hide_calls(thread, inside);
+    return is_known ? device : RS_REC_NONE;
+}
+
+void rs_nccl_describe_device(int32_t device)
+{
+    static atomic_bool is_described[256];
+
+    if (device < 0 || device >= 256 || atomic_exchange(&is_described[device], true))
+        return;
+    int (*get_name)(char *, int, int) = (int (*)(char *, int, int))driver_function("cuDeviceGetName");
+    int (*get_uuid)(void *, int) = (int (*)(void *, int))driver_function("cuDeviceGetUuid_v2");
+    struct rs_thread *thread = rs_thread_attach();
+    unsigned char uuid[16];
+    char name[256] = "", text[RS_UUID_TEXT_BYTES];
+
+    uint32_t inside = hide_calls(thread, UINT32_MAX);
+    bool is_known = get_name && get_uuid && get_name(name, sizeof name - 1, device) == 0 &&
+                    get_uuid(uuid, device) == 0;
+    hide_calls(thread, inside);
+    if (is_known)
+        rs_device_describe(&rs_nccl_backend, device, RS_REC_NONE, name, rs_gpu_uuid(uuid, text));
+}
