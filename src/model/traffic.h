@@ -110,6 +110,7 @@ struct rs_remote_access {
     enum rs_remote_memory memory;
     bool is_write;
     int64_t bytes, count;
+    bool estimated;
 };
 
 #define RS_TRAFFIC_FACETS(X)                                                                 \

@@ -163,3 +163,22 @@ void rs_copy_ends(struct rs_bytes name, int32_t device, struct rs_copy *copy)
     copy->source = end_of(rest.data[0], device);
     copy->target = end_of(target.data[0], device);
 }
+
+enum rs_paging rs_copy_paging(struct rs_bytes name)
+{
+    if (rs_bytes_contains(name, "Pageable"))
+        return RS_PAGING_PAGEABLE;
+    return rs_bytes_contains(name, "Pinned") ? RS_PAGING_NONE : RS_PAGING_UNKNOWN;
+}
+
+int64_t rs_range_step(struct rs_bytes name)
+{
+    if (rs_bytes_starts(name, "ProfilerStep#"))
+        return rs_parse_int(rs_bytes_after(name, "#"));
+    if (!rs_bytes_starts(name, "iteration"))
+        return RS_UNKNOWN;
+    name = rs_bytes_after(name, "iteration");
+    if (name.size > 0 && (name.data[0] == ' ' || name.data[0] == '_'))
+        name = (struct rs_bytes){name.data + 1, name.size - 1};
+    return rs_parse_int(name);
+}

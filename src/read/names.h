@@ -17,4 +17,10 @@ int64_t rs_dtype_bytes(struct rs_bytes name);
  * `device`. An end that the name does not give is unknown. */
 void rs_copy_ends(struct rs_bytes name, int32_t device, struct rs_copy *copy);
 
+/* From a name like `Memcpy HtoD (Pageable -> Device)`. ROCm says only `Host`. */
+enum rs_paging rs_copy_paging(struct rs_bytes name);
+
+/* The step that a range such as `ProfilerStep#3` or `iteration 3` marks; else unknown. */
+int64_t rs_range_step(struct rs_bytes name);
+
 #endif

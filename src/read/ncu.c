@@ -8,6 +8,7 @@
 
 enum {
     WARP_SIZE = 32,
+    SECTOR_BYTES = 32,
     NAME_SIZE = 512
 };
 
@@ -40,6 +41,10 @@ struct page {
     struct rs_counter_feed feed;
     int position[COLUMNS];
     struct launch launch;
+    struct {
+        bool is_stated;
+        int64_t sectors;
+    } system[2]; /* what the open launch read from and wrote to the host's memory */
     bool is_open;
     int64_t skipped, first_skipped;
 };
@@ -106,6 +111,38 @@ static bool is_summed_label(struct rs_bytes label)
            rs_bytes_starts(label, "Total ") || rs_bytes_ends(label, "Instructions");
 }
 
+static void note_system_memory(struct page *page, struct rs_bytes name, int64_t sectors)
+{
+    static const char *const names[] = {"lts__t_sectors_aperture_sysmem_op_read.sum",
+                                        "lts__t_sectors_aperture_sysmem_op_write.sum"};
+
+    for (size_t i = 0; i < RS_COUNT(names); i++) {
+        if (rs_bytes_is(name, names[i]) && sectors >= 0) {
+            page->system[i].is_stated = true;
+            page->system[i].sectors = sectors;
+        }
+    }
+}
+
+static void add_system_memory(struct page *page)
+{
+    struct rs_rank *part = page->feed.part;
+    int32_t device = page->launch.dispatch.device;
+
+    for (size_t i = 0; i < RS_COUNT(page->system); i++) {
+        int64_t sectors = page->system[i].sectors;
+
+        if (page->system[i].is_stated && device != RS_NONE) {
+            part->facets |= RS_FACET_LINKS;
+            if (rs_rank_needs(part, RS_FACET_LINKS))
+                RS_PUSH(&part->remote_accesses,
+                        (struct rs_remote_access){device, RS_MEMORY_SYSTEM, i == 1,
+                                                  rs_multiply(sectors, SECTOR_BYTES), sectors > 0});
+        }
+        page->system[i].is_stated = false;
+    }
+}
+
 static void take_metric(struct page *page, struct rs_bytes section, struct rs_bytes name,
                         struct rs_bytes unit, struct rs_bytes text)
 {
@@ -126,6 +163,7 @@ static void take_metric(struct page *page, struct rs_bytes section, struct rs_by
         value.exact = RS_UNKNOWN;
     if (rs_bytes_is(name, "gpu__time_duration.sum") || rs_bytes_is(name, "Duration"))
         page->launch.dispatch.dur_ns = value.exact;
+    note_system_memory(page, name, value.exact);
 
     bool is_level = is_label ? !is_summed_label(name) || rs_bytes_starts(name, "Avg.")
                              : !rs_bytes_ends(name, ".sum");
@@ -169,6 +207,7 @@ static void close_launch(struct page *page)
         threads[axis] = rs_multiply(launch->grid[axis], launch->block[axis]);
     rs_dispatch_set_geometry(&launch->dispatch, threads, launch->block, WARP_SIZE);
     rs_feed_dispatch(&page->feed, &launch->dispatch);
+    add_system_memory(page);
     page->feed.part->richness++;
     page->is_open = false;
 }

@@ -42,6 +42,9 @@ struct rs_input {
     const char *role; /* optional, set by `group`: what the file is used for, as `info` shows it */
     /* Set by `group`. Files with equal keys form one source; with NULL a file stands alone. */
     const char *source_key;
+    /* Optional, set by `group` for `read`: what it learnt from those other files that it could
+     * open. Nothing but `read` may depend on it. */
+    const void *shared;
     const char *passed_over; /* why it is not read, or NULL */
 };
 

@@ -21,6 +21,12 @@
 #define RS_ENV_STAGE_MS "RANKSCOPE_STAGE_MS"         /* the time between copies */
 #define RS_ENV_CUPTI "RANKSCOPE_CUPTI"               /* the CUPTI library to use */
 
+/* Where CUPTI is sought: on the loader's path, then in these folders of these toolkits. */
+#define RS_CUPTI_NAMES \
+    "libcupti.so.13", "libcupti.so.12", "libcupti.so.11.8", "libcupti.so.11.7", "libcupti.so.11.6"
+#define RS_CUPTI_FOLDERS "lib64", "lib", "extras/CUPTI/lib64"
+#define RS_CUDA_TOOLKITS getenv("CUDA_HOME"), getenv("CUDA_PATH"), "/usr/local/cuda"
+
 /* Staged files are FOLDER/rankscope-HASH-NAME, with this hash of the output folder's path. */
 #define RS_STAGE_PREFIX "rankscope-%016llx-"
 #define RS_STAGE_DEFAULT_FOLDER "/dev/shm"

@@ -27,6 +27,7 @@ static const struct rs_schema accesses_schema = {
         {"peer_writes", RS_COUNTED, "peer writes"},
         {"system_reads", RS_COUNTED, "system reads"},
         {"system_writes", RS_COUNTED, "system writes"},
+        {"estimated", RS_BOOL},
         {0},
     },
     "Zero-copy accesses to other GPUs' memory and to the host's",
@@ -87,7 +88,8 @@ bool rs_links_add_accesses(struct rs_links *links, const struct rs_table *access
     enum {
         FIRST_BYTES = 2,
         FIRST_COUNT = FIRST_BYTES + RS_ACCESS_WAYS,
-        COLUMNS = FIRST_COUNT + RS_ACCESS_WAYS
+        ESTIMATED = FIRST_COUNT + RS_ACCESS_WAYS,
+        COLUMNS
     };
     struct rs_table *table = rs_result_add(result, &accesses_schema);
     struct rs_human buffer;
@@ -107,7 +109,7 @@ bool rs_links_add_accesses(struct rs_links *links, const struct rs_table *access
         union rs_cell cells[COLUMNS] = {rs_text(rs_end_name(&links->ends, end, &buffer)),
                                         rs_text(rs_end_host(&links->ends, end))};
 
-        for (size_t column = FIRST_BYTES; column < COLUMNS; column++)
+        for (size_t column = FIRST_BYTES; column < ESTIMATED; column++)
             cells[column] = rs_int(RS_UNKNOWN);
         for (; i < order.count && order.items[i].major == end; i++) {
             const union rs_cell *row = rs_table_row(accesses, order.items[i].item);
@@ -115,7 +117,13 @@ bool rs_links_add_accesses(struct rs_links *links, const struct rs_table *access
 
             way[FIRST_BYTES].number = rs_add(way[FIRST_BYTES].number, row[RS_ACCESS_BYTES].number);
             way[FIRST_COUNT].number = rs_add(way[FIRST_COUNT].number, row[RS_ACCESS_COUNT].number);
+            cells[ESTIMATED].number |= row[RS_ACCESS_ESTIMATED].number;
         }
+        if (cells[ESTIMATED].number)
+            rs_messages_add(&result->notes, NULL,
+                            "Peer reads and writes are estimates: what each GPU's NVLinks received "
+                            "and sent, less its process's copies. They include NCCL's traffic, and "
+                            "that of other processes.");
         rs_table_add(table, (struct rs_row){cells, COLUMNS});
     }
     for (size_t way = 0; way < RS_ACCESS_WAYS; way++)

@@ -260,7 +260,7 @@ static void add_notes(const struct rs_links *links, const struct rs_matrix_choic
                     choice->kinds != ~0u
                         ? "The input has no traffic of the chosen kind."
                         : "The input states no traffic between ranks or devices. `rankscope "
-                          "record` captures it for MPI and OpenCL programs, and "
+                          "record` captures it for MPI and GPU programs, and "
                           "NCCL_DEBUG=INFO NCCL_DEBUG_SUBSYS=INIT,GRAPH,COLL,TUNING for NCCL.");
 }
 

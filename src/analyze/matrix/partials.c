@@ -43,6 +43,7 @@ const struct rs_schema rs_matrix_accesses = {
         {"way", RS_INT, .fold = RS_KEY},
         {"bytes", RS_SIZE, .fold = RS_SUM},
         {"count", RS_COUNTED, .fold = RS_SUM},
+        {"estimated", RS_BOOL},
         {0},
     },
 };
@@ -219,7 +220,8 @@ static void add_accesses(const struct mapper *mapper)
                      RS_ROW(rs_text(rs_rank_text(rank, rank->host)), rs_int(rank->number),
                             rs_int(rs_endpoint_pack(device)),
                             rs_int(2 * (int64_t)access->memory + access->is_write),
-                            rs_int(access->bytes), rs_int(access->count)));
+                            rs_int(access->bytes), rs_int(access->count),
+                            rs_int(access->estimated)));
         if (access->memory == RS_MEMORY_SYSTEM && access->bytes != 0)
             add_cell(mapper,
                      (struct rs_link){RS_TRAFFIC_ZERO_COPY, access->is_write ? device : host,

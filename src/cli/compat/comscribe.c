@@ -1,6 +1,9 @@
 /* cli/compat/comscribe.c: ComScribe's command line, answered by the matrix analysis. */
 #include "cli/compat/comscribe.h"
 
+#include "cli/record/list.h"
+#include "cli/record/ncu.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <fnmatch.h>
@@ -19,7 +22,7 @@ static const enum rs_op collective_ops[] = {RS_OP_BROADCAST, RS_OP_REDUCE, RS_OP
 struct comscribe {
     const char *command, *folder;
     int64_t gpus;
-    bool shows_nccl;
+    bool shows_nccl, uses_ncu, uses_nvprof;
     const char *collective, *op; /* NULL for all */
     enum rs_scaling scaling;
 
@@ -44,6 +47,8 @@ static enum rs_status take_options(const struct rs_invocation *invocation, struc
     tool->command = rs_settings_text(settings, "ifile");
     tool->folder = rs_settings_text(settings, "from");
     tool->shows_nccl = rs_settings_has(settings, "nccl");
+    tool->uses_ncu = rs_settings_has(settings, "ncu");
+    tool->uses_nvprof = rs_settings_has(settings, "nvprof");
     if (invocation->operand_count > 0)
         return rs_fail(error, RS_BAD_USAGE,
                        "unexpected '%s'; quote the whole command, as in -i './app 100'",
@@ -169,7 +174,7 @@ static enum rs_status take_result(struct comscribe *tool, const struct rs_result
         status = take_link(tool, matrix, row, error);
     for (size_t row = 0; row < accesses->row_count && status == RS_OK; row++)
         status = take_accesses(tool, accesses, row, error);
-    if (matrix->row_count > 0)
+    if (matrix->row_count > 0 || accesses->row_count > 0)
         rs_messages_append(&tool->notes, &result->notes);
     return status;
 }
@@ -179,10 +184,18 @@ static enum rs_status take_result(struct comscribe *tool, const struct rs_result
 static enum rs_status find_files(struct comscribe *tool, const char *pattern, paths *found,
                                  struct rs_error *error)
 {
-    const char *folder = tool->folder ? tool->folder : ".";
+    const char *folder = tool->folder ? tool->folder : ".", *slash = strchr(pattern, '/');
+
+    if (slash) {
+        folder = rs_arena_printf(&tool->arena, "%s/%.*s", folder, (int)(slash - pattern), pattern);
+        pattern = slash + 1;
+    }
+
     struct dirent **entries;
     int count = scandir(folder, &entries, NULL, versionsort);
 
+    if (count < 0 && slash && errno == ENOENT)
+        return RS_OK;
     if (count < 0)
         return rs_fail(error, RS_IO_ERROR, "%s: %s", folder, strerror(errno));
     for (int i = 0; i < count; i++) {
@@ -195,16 +208,18 @@ static enum rs_status find_files(struct comscribe *tool, const char *pattern, pa
 }
 
 /* The files of one pattern are a job of their own, since each comes from a run of its own. */
-static enum rs_status read_files(struct comscribe *tool, const char *pattern, const char *option,
-                                 const char *value, struct rs_error *error)
+static enum rs_status read_files(struct comscribe *tool, const char *pattern, const char *kinds,
+                                 const char *op, struct rs_error *error)
 {
     struct rs_invocation reading = {&(struct rs_command){.analysis = &rs_analysis_matrix}};
     struct rs_result result = {0};
     paths found = {0};
     enum rs_status status = find_files(tool, pattern, &found, error);
 
-    if (status == RS_OK && value)
-        status = rs_settings_add(&reading.settings, option, value, error);
+    if (status == RS_OK && kinds)
+        status = rs_settings_add(&reading.settings, "kind", kinds, error);
+    if (status == RS_OK && op)
+        status = rs_settings_add(&reading.settings, "op", op, error);
     if (status == RS_OK && found.count > 0) {
         reading.operands = found.items;
         reading.operand_count = found.count;
@@ -220,9 +235,14 @@ static enum rs_status read_files(struct comscribe *tool, const char *pattern, co
     return status;
 }
 
-static enum rs_status read_nccl(struct comscribe *tool, struct rs_error *error)
+static enum rs_status read_nccl(struct comscribe *tool, bool has_recording, struct rs_error *error)
 {
-    enum rs_status status = read_files(tool, RS_COMSCRIBE_NCCL_LOGS, "op", tool->op, error);
+    enum rs_status status = read_files(tool, RS_COMSCRIBE_NCCL_LOGS, NULL, tool->op, error);
+
+    /* The logs come first, since only they state the rings and trees. */
+    if (status == RS_OK && tool->files_read == 0 && has_recording)
+        status =
+            read_files(tool, RS_COMSCRIBE_RECORDING "/*.rsrec", "p2p,collective", tool->op, error);
 
     /* ComScribe's own files say less than the logs, and after a run they are an earlier one's. */
     if (status == RS_OK && tool->files_read == 0 && tool->folder)
@@ -245,25 +265,40 @@ static enum rs_status read_nccl(struct comscribe *tool, struct rs_error *error)
 static enum rs_status read_traces(struct comscribe *tool, struct rs_error *error)
 {
     enum rs_status status =
-        read_files(tool, RS_COMSCRIBE_GPU_TRACE, "kind", "explicit,unified", error);
+        read_files(tool, RS_COMSCRIBE_GPU_TRACE, "explicit,unified", NULL, error);
 
     if (status != RS_OK)
         return status;
     /* Metrics need NVLink and permissions that copies do not, so the rest stands without them. */
-    status = read_files(tool, RS_COMSCRIBE_METRIC_TRACE, "kind", "zero-copy", error);
+    status = read_files(tool, RS_COMSCRIBE_METRIC_TRACE, "zero-copy", NULL, error);
     if (status != RS_BAD_INPUT || tool->files_read == 1)
         return status;
     rs_messages_add(&tool->warnings, NULL, "zero-copy accesses are missing: %s", error->message);
     return RS_OK;
 }
 
-static enum rs_status report(struct comscribe *tool, bool has_traces, struct rs_error *error)
+static enum rs_status read_recording(struct comscribe *tool, bool *is_there, struct rs_error *error)
+{
+    size_t before = tool->files_read;
+    enum rs_status status = read_files(tool, RS_COMSCRIBE_RECORDING "/*.rsrec",
+                                       "explicit,unified,zero-copy", NULL, error);
+
+    *is_there = tool->files_read > before;
+    if (status == RS_OK && *is_there)
+        status = read_files(tool, RS_COMSCRIBE_RECORDING "/" RS_NCU_FILE, "zero-copy", NULL, error);
+    return status;
+}
+
+static enum rs_status report(struct comscribe *tool, struct rs_comscribe_runs runs,
+                             struct rs_error *error)
 {
     enum rs_status status = make_grids(tool) ? RS_OK : rs_fail_memory(error);
 
     if (status == RS_OK && tool->shows_nccl)
-        status = read_nccl(tool, error);
-    if (status == RS_OK && has_traces)
+        status = read_nccl(tool, runs.has_recording, error);
+    if (status == RS_OK && runs.has_recording)
+        status = read_recording(tool, &runs.has_recording, error);
+    if (status == RS_OK && runs.has_traces && !runs.has_recording)
         status = read_traces(tool, error);
     if (status == RS_OK && tool->files_read == 0)
         status = rs_fail(error, RS_BAD_INPUT,
@@ -285,14 +320,17 @@ static enum rs_status report(struct comscribe *tool, bool has_traces, struct rs_
 static int run(struct rs_invocation *invocation)
 {
     struct comscribe tool = {0};
-    struct rs_comscribe_runs runs = {.has_traces = true};
+    struct rs_comscribe_runs runs = {.has_traces = true, .has_recording = true};
     struct rs_error error;
     enum rs_status status = take_options(invocation, &tool, &error);
 
-    if (status == RS_OK && !tool.folder)
+    if (status == RS_OK && !tool.folder && !tool.uses_nvprof && rs_backend_is_on("cuda"))
+        status = rs_comscribe_record(tool.command, tool.shows_nccl, tool.uses_ncu, &tool.warnings,
+                                     &error, &runs);
+    else if (status == RS_OK && !tool.folder)
         status = rs_comscribe_run(tool.command, tool.shows_nccl, &tool.warnings, &error, &runs);
     if (status == RS_OK && !runs.ending.signal)
-        status = report(&tool, runs.has_traces, &error);
+        status = report(&tool, runs, &error);
     rs_cli_tell("note", &tool.notes);
     rs_cli_tell("warning", &tool.warnings);
     rs_messages_free(&tool.notes);
@@ -307,7 +345,7 @@ const struct rs_command rs_command_comscribe = {
     .name = "compat comscribe",
     .summary = "ComScribe's matrices and plots of traffic between GPUs",
     .operands = "",
-    .help = "Runs COMMAND twice under nvprof, and with -n once more for NCCL's logs. It prints\n"
+    .help = "Records one run of COMMAND; where CUDA cannot be recorded, it uses nvprof. It prints\n"
             "each matrix as [destination][source], and draws it into a PDF in the current folder.\n"
             "\n"
             "Examples:\n"
@@ -319,6 +357,8 @@ const struct rs_command rs_command_comscribe = {
         {"scale", "SCALE", "linear (the default) or log colours", 's'},
         {"nccl", NULL, "NCCL's traffic too", 'n'},
         {"coll-type", "OP", "only broadcast, reduce, allgather, allreduce or reducescatter", 'c'},
+        {"ncu", NULL, "one more run, under Nsight Compute, for accesses to system memory"},
+        {"nvprof", NULL, "use nvprof, as ComScribe does, in place of the recorder"},
         {"from", "DIR", "run nothing; read the files that are in DIR"},
         {0},
     }},

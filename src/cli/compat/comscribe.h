@@ -9,13 +9,21 @@
 #define RS_COMSCRIBE_GPU_TRACE "gpu_trace.csv"
 #define RS_COMSCRIBE_METRIC_TRACE "metric_trace.csv"
 #define RS_COMSCRIBE_NCCL_LOGS "comscribe_nccl.*.log"
+#define RS_COMSCRIBE_RECORDING "comscribe_recording"
 
 /* comscribe_run.c */
 
 struct rs_comscribe_runs {
     bool has_traces; /* nvprof has written them just now */
+    bool has_recording;
     struct rs_ending ending;
 };
+
+/* Records the command with the CUDA and NCCL back ends. NCCL's logs, if asked for, come from the
+ * same run. */
+enum rs_status rs_comscribe_record(const char *command, bool logs_nccl, bool uses_ncu,
+                                   struct rs_messages *warnings, struct rs_error *error,
+                                   struct rs_comscribe_runs *runs);
 
 /* Runs the command once for NCCL's logs, if asked to, and twice under nvprof. A run that a signal
  * ends is the last. */

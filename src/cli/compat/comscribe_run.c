@@ -1,10 +1,17 @@
 /* cli/compat/comscribe_run.c: runs the user's command for each of ComScribe's files. */
 #include "cli/compat/comscribe.h"
+#include "cli/record/environment.h"
+#include "cli/record/ncu.h"
 
 #include <errno.h>
+#include <ftw.h>
 #include <glob.h>
 #include <stdio.h>
 #include <unistd.h>
+
+#define LOG_NCCL                                                       \
+    "export NCCL_DEBUG=INFO NCCL_DEBUG_SUBSYS=INIT,GRAPH,COLL,TUNING " \
+    "NCCL_DEBUG_FILE=\"$PWD/comscribe_nccl.%h.%p.log\"; "
 
 struct runner {
     const char *command;
@@ -93,18 +100,16 @@ static const char *run_nvprof(struct runner *runner, struct rs_error *error, enu
 enum rs_status rs_comscribe_run(const char *command, bool logs_nccl, struct rs_messages *warnings,
                                 struct rs_error *error, struct rs_comscribe_runs *runs)
 {
-    static const char instead[] = "profile with Nsight Systems instead, and give the result of "
-                                  "`nsys export --type sqlite` to `rankscope matrix`";
+    static const char instead[] =
+        "`rankscope record --list` says what our own CUDA recorder lacks, or give the result of "
+        "`nsys export --type sqlite` to `rankscope matrix`";
     struct runner runner = {command, warnings, runs};
     enum rs_status status = logs_nccl ? remove_earlier(RS_COMSCRIBE_NCCL_LOGS, error) : RS_OK;
     const char *obstacle = NULL;
 
     *runs = (struct rs_comscribe_runs){0};
     if (status == RS_OK && logs_nccl)
-        run(&runner,
-            "export NCCL_DEBUG=INFO NCCL_DEBUG_SUBSYS=INIT,GRAPH,COLL,TUNING "
-            "NCCL_DEBUG_FILE=\"$PWD/comscribe_nccl.%h.%p.log\"; ",
-            "for NCCL's logs");
+        run(&runner, LOG_NCCL, "for NCCL's logs");
     if (status == RS_OK && !runs->ending.signal)
         obstacle = run_nvprof(&runner, error, &status);
     if (obstacle && logs_nccl)
@@ -116,4 +121,57 @@ enum rs_status rs_comscribe_run(const char *command, bool logs_nccl, struct rs_m
         status = rs_fail_memory(error);
     rs_arena_free(&runner.arena);
     return status;
+}
+
+/* ---- With our own recorder ---- */
+
+static int remove_mark(const char *path, const struct stat *status, int type, struct FTW *walk)
+{
+    (void)status, (void)type, (void)walk;
+    return remove(path);
+}
+
+static void note_recording(const char *folder, const rs_paths *files, void *runs)
+{
+    (void)folder;
+    ((struct rs_comscribe_runs *)runs)->has_recording = files->count > 0;
+}
+
+enum rs_status rs_comscribe_record(const char *command, bool logs_nccl, bool uses_ncu,
+                                   struct rs_messages *warnings, struct rs_error *error,
+                                   struct rs_comscribe_runs *runs)
+{
+    static const char *const earlier[] = {RS_COMSCRIBE_RECORDING "/*.rsrec",
+                                          RS_COMSCRIBE_RECORDING "/" RS_NCU_FILE};
+    struct rs_backends built = {0};
+    enum rs_status status = rs_backends_find(&built, NULL, error);
+    char shell[] = "/bin/sh", flag[] = "-c", *script = NULL;
+
+    *runs = (struct rs_comscribe_runs){0};
+    for (size_t i = 0; i < RS_COUNT(earlier) && status == RS_OK; i++)
+        status = remove_earlier(earlier[i], error);
+    nftw(RS_COMSCRIBE_RECORDING "/.rankscope", remove_mark, 8, FTW_DEPTH | FTW_PHYS);
+    if (status == RS_OK && logs_nccl)
+        status = remove_earlier(RS_COMSCRIBE_NCCL_LOGS, error);
+    /* Only the recorded run has the output variable, and only that one is to log. */
+    if (status == RS_OK &&
+        asprintf(&script, "%s%s", logs_nccl ? "[ -z \"$" RS_ENV_OUTPUT "\" ] || " LOG_NCCL : "",
+                 command) < 0)
+        status = rs_fail_memory(error);
+    if (status == RS_OK) {
+        runs->ending = rs_record_run(&(struct rs_record_options){
+            (char *[]){shell, flag, script, NULL}, RS_COMSCRIBE_RECORDING,
+            rs_backends_have(&built, "nccl") ? "cuda,nccl" : "cuda", .ncu = uses_ncu, .quiet = true,
+            .report = note_recording, .context = runs});
+        free(script);
+    }
+    rs_backends_free(&built);
+    if (status != RS_OK || runs->ending.signal)
+        return status;
+    if (runs->ending.status != 0)
+        rs_messages_add(warnings, NULL,
+                        "the run ended with status %d, so its figures may be incomplete",
+                        runs->ending.status);
+    return runs->has_recording ? RS_OK
+                               : rs_fail(error, RS_BAD_INPUT, "the command made no call to CUDA");
 }

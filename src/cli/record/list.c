@@ -18,9 +18,13 @@ struct backend {
     const char *(*obstacle)(struct rs_arena *arena);
 };
 
+static const char *lacks_cupti(struct rs_arena *arena);
+
 static const struct backend known[] = {
     {"mpi", "mpicc", "libmpi.so.40 libmpi.so.12 libmpich.so.12 libmpi_cray.so.12"},
     {"opencl", "CL/cl_layer.h", "libOpenCL.so.1"},
+    {"cuda", "cupti.h", "libcuda.so.1", lacks_cupti},
+    {"nccl", "nccl.h or rccl.h", "libnccl.so.2 librccl.so.1"},
 };
 
 static const struct rs_column columns[] = {
@@ -75,6 +79,26 @@ static const char *locate_any(const char *libraries, struct rs_arena *arena)
     return path;
 }
 
+/* The back end looks in the same places, and in the toolkit that it was built with. */
+static const char *lacks_cupti(struct rs_arena *arena)
+{
+    static const char *const folders[] = {RS_CUPTI_FOLDERS}, *const names[] = {RS_CUPTI_NAMES};
+    const char *toolkits[] = {RS_CUDA_TOOLKITS}, *chosen = getenv(RS_ENV_CUPTI);
+
+    if (chosen && *chosen)
+        return locate(chosen, arena) ? NULL : RS_ENV_CUPTI " names no library that loads";
+    for (size_t name = 0; name < RS_COUNT(names); name++) {
+        if (locate(names[name], arena))
+            return NULL;
+        for (size_t i = 0; i < RS_COUNT(toolkits); i++)
+            for (size_t j = 0; toolkits[i] && j < RS_COUNT(folders); j++)
+                if (access(rs_arena_printf(arena, "%s/%s/%s", toolkits[i], folders[j], names[name]),
+                           R_OK) == 0)
+                    return NULL;
+    }
+    return "no libcupti.so here; " RS_ENV_CUPTI " can name one";
+}
+
 static const char *why_off(const struct backend *backend, struct rs_backends *built,
                            const char *runtime)
 {
@@ -92,6 +116,19 @@ static const char *why_off(const struct backend *backend, struct rs_backends *bu
         return rs_arena_printf(arena, "no %.*s here", (int)strcspn(backend->runtimes, " "),
                                backend->runtimes);
     return backend->obstacle ? backend->obstacle(arena) : NULL;
+}
+
+bool rs_backend_is_on(const char *name)
+{
+    struct rs_backends built = {0};
+    bool is_on = false;
+
+    rs_backends_find(&built, NULL, &(struct rs_error){0});
+    for (size_t i = 0; i < RS_COUNT(known); i++)
+        if (strcmp(known[i].name, name) == 0)
+            is_on = !why_off(&known[i], &built, locate_any(known[i].runtimes, &built.arena));
+    rs_backends_free(&built);
+    return is_on;
 }
 
 enum rs_status rs_backends_list(struct rs_error *error, struct rs_result *result)

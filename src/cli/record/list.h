@@ -7,4 +7,6 @@
 /* The table `backends`: which are built, which runtimes are found here, and why one is off. */
 enum rs_status rs_backends_list(struct rs_error *error, struct rs_result *result);
 
+bool rs_backend_is_on(const char *name);
+
 #endif

@@ -17,10 +17,11 @@ static const struct rs_option record_options[] = {
     {"trace-limit", "SIZE", "the trace's cap for each process, such as 50MB (default: 256MiB)"},
     {"details", NULL, "split totals by datatype and count, or by kernel geometry", 'k'},
     {"detail-rows", "N", "the cap on such rows for each process (default: 4096)"},
-    {"backends", "LIST", "only these back ends, such as mpi or opencl (default: all)", 'b'},
+    {"backends", "LIST", "only these back ends, such as mpi or cuda,nccl (default: all)", 'b'},
     {"list", NULL, "show which back ends are built, which runtimes are here, and why one is off"},
     {"traced-ranks", "LIST", "record only these ranks, such as 0,8-15,0-511:64"},
     {"no-device-time", NULL, "do not time kernels and copies on the device"},
+    {"ncu", NULL, "first run it under Nsight Compute, for its kernels' accesses to host memory"},
     {"no-tally", NULL, "print no tally at the end"},
     {"format", "FORMAT", "of the tally: text, json or csv"},
     {"top", "N", "rows of the tally to show in text, 0 for all"},
@@ -66,9 +67,14 @@ static enum rs_status read_options(const struct rs_invocation *invocation, struc
         .trace = limit || rs_settings_has(settings, "trace"),
         .details = rs_settings_has(settings, "details") || rs_settings_has(settings, "detail-rows"),
         .no_device_time = rs_settings_has(settings, "no-device-time"),
+        .ncu = rs_settings_has(settings, "ncu"),
     };
     if (invocation->operand_count == 0)
         return rs_fail(error, RS_BAD_USAGE, "name a program to record: rankscope record -- ./app");
+    if (options->ncu && rs_launch_find().size > 1)
+        return rs_fail(
+            error, RS_BAD_USAGE,
+            "--ncu runs the program twice, so put `rankscope record` outside the launcher");
     if (options->folder && !*options->folder)
         return rs_fail(error, RS_BAD_USAGE, "--output: the folder's name is empty");
 

@@ -14,6 +14,7 @@ struct rs_record_options {
     const char *ranks;    /* 0,8-15,0-511:64 */
     bool trace, details, no_device_time;
     int64_t trace_bytes, detail_rows;
+    bool ncu;   /* first run it under Nsight Compute, for its accesses to the host's memory */
     bool quiet; /* do not say where the recording goes */
 
     /* Called after the program has ended, on one rank of the job, if anything was recorded. */
@@ -24,5 +25,8 @@ struct rs_record_options {
 /* Runs the program and returns its exit status, or dies of its signal. If it cannot begin, it
  * prints why and returns 1 or 2. */
 int rs_record(const struct rs_record_options *options);
+
+/* The same, but it always returns. */
+struct rs_ending rs_record_run(const struct rs_record_options *options);
 
 #endif

@@ -1,6 +1,7 @@
 /* cli/record/run.c: one rank's part in recording a job, from the folder to the report. */
 #include "base/ranges.h"
 #include "cli/record/environment.h"
+#include "cli/record/ncu.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -100,6 +101,16 @@ static struct rs_ending run(const struct rs_record_options *options, struct rs_b
     enum rs_status status =
         rs_folder_join(&folder, find_launch(options->command[0]), options->folder, &error);
 
+    if (status == RS_OK && options->ncu) {
+        struct rs_ending first = rs_ncu_run(options->command, &folder);
+
+        if (first.signal) {
+            if (rs_folder_leave(&folder))
+                rs_folder_discard(&folder);
+            rs_folder_free(&folder);
+            return first;
+        }
+    }
     if (status == RS_OK) {
         rs_environment_prepare(options, backends, &folder);
         if (!options->quiet && folder.launch.rank <= 0)
@@ -122,7 +133,7 @@ static struct rs_ending run(const struct rs_record_options *options, struct rs_b
     return ending;
 }
 
-int rs_record(const struct rs_record_options *given)
+struct rs_ending rs_record_run(const struct rs_record_options *given)
 {
     struct rs_record_options options = *given;
     struct rs_backends backends = {0};
@@ -137,5 +148,10 @@ int rs_record(const struct rs_record_options *given)
     else
         fprintf(stderr, "rankscope: %s\n", error.message);
     rs_backends_free(&backends);
-    return rs_process_end_alike(ending);
+    return ending;
+}
+
+int rs_record(const struct rs_record_options *options)
+{
+    return rs_process_end_alike(rs_record_run(options));
 }

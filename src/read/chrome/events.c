@@ -198,14 +198,6 @@ static void take_peer(const struct rs_json_record *record, enum rs_chrome_slot s
         *end = (struct rs_endpoint){RS_PLACE_DEVICE, device};
 }
 
-/* As in `Memcpy HtoD (Pageable -> Device)`. ROCm says only `Host`. */
-static enum rs_paging paging_of(struct rs_bytes name)
-{
-    if (rs_bytes_contains(name, "Pageable"))
-        return RS_PAGING_PAGEABLE;
-    return rs_bytes_contains(name, "Pinned") ? RS_PAGING_NONE : RS_PAGING_UNKNOWN;
-}
-
 static uint32_t take_copy(struct rs_chrome_part *part, const struct slice *slice, enum rs_kind kind)
 {
     const struct rs_json_record *record = slice->record;
@@ -221,7 +213,7 @@ static uint32_t take_copy(struct rs_chrome_part *part, const struct slice *slice
 
         rs_copy_ends(has_direction ? rs_chrome_bytes(record, RS_CHROME_DIRECTION) : slice->name,
                      device_of(record), &copy);
-        copy.paging = paging_of(slice->name);
+        copy.paging = rs_copy_paging(slice->name);
         take_peer(record, RS_CHROME_FROM_DEVICE, &copy.source);
         take_peer(record, RS_CHROME_TO_DEVICE, &copy.target);
         RS_PUSH(&part->rank->copies, copy);

@@ -164,23 +164,11 @@ static struct rs_bytes without_serial_numbers(struct rs_bytes text)
     return text;
 }
 
-static int64_t step_number(struct rs_bytes name)
-{
-    if (rs_bytes_starts(name, "ProfilerStep#"))
-        return rs_parse_int(rs_bytes_after(name, "#"));
-    if (!rs_bytes_starts(name, "iteration"))
-        return RS_UNKNOWN;
-    name = rs_bytes_after(name, "iteration");
-    if (name.size > 0 && (name.data[0] == ' ' || name.data[0] == '_'))
-        name = (struct rs_bytes){name.data + 1, name.size - 1};
-    return rs_parse_int(name);
-}
-
 void rs_cuda_add_range(struct rs_cuda *cuda, struct rs_cuda_process *process, struct rs_bytes text,
                        int64_t start_ns, int64_t dur_ns, int64_t thread)
 {
     struct rs_bytes name = without_serial_numbers(text);
-    int64_t step = step_number(name);
+    int64_t step = rs_range_step(name);
     /* Nsight Systems once wrote the MPI calls that it traced as ranges. */
     enum rs_kind kind = rs_bytes_starts(name, "MPI_") ? RS_KIND_COMM_API : RS_KIND_ANNOTATION;
 

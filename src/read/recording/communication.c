@@ -166,6 +166,32 @@ static void add_device_link(struct rs_rank *part, const struct rs_rec_total *row
         row->direction <= RS_REC_MAPPED)
         add_link(part, kinds[row->direction - RS_REC_COPIED], rs_stored_device(row->device),
                  rs_stored_device(row->to_device), row->total, row->count);
+    if (row->measure == RS_REC_TRAFFIC_BYTES && rs_stored_number(row->device) != RS_NONE &&
+        (row->direction == RS_REC_PEER_READ || row->direction == RS_REC_PEER_WRITTEN))
+        RS_PUSH(&part->remote_accesses,
+                (struct rs_remote_access){row->device, RS_MEMORY_PEER,
+                                          row->direction == RS_REC_PEER_WRITTEN,
+                                          rs_stored_amount(row->total), RS_UNKNOWN, true});
+}
+
+/* A rank that talks only through NCCL, from one GPU, may go by that GPU's name. */
+static void add_seat(struct rs_conversion *conversion)
+{
+    const struct rs_view *view = &conversion->view;
+    struct rs_rank *part = conversion->part;
+    int32_t device = RS_NONE;
+
+    for (size_t i = 0; i < view->seat_count; i++) {
+        int32_t own = rs_stored_number(rs_view_device(view, view->seats[i].stored->device));
+
+        if (!view->seats[i].group)
+            continue;
+        if (device != RS_NONE && own != device)
+            return;
+        device = own;
+    }
+    if (device != RS_NONE && !part->backend)
+        RS_PUSH(&part->seats, (struct rs_seat){part->number, device, part->host});
 }
 
 void rs_convert_links(struct rs_conversion *conversion)
@@ -173,6 +199,7 @@ void rs_convert_links(struct rs_conversion *conversion)
     const struct rs_recording *recording = conversion->recording;
     struct rs_rank *part = conversion->part;
 
+    add_seat(conversion);
     for (size_t i = 0; i < recording->links.count; i++)
         add_rank_link(part, recording->links.items[i]);
     for (size_t i = 0; i < recording->totals.count; i++)
@@ -184,7 +211,9 @@ void rs_convert_links(struct rs_conversion *conversion)
                 (struct rs_collective_total){
                     rs_stored_op(sum->op), intern_members(conversion, sum->members, 0),
                     rs_stored_number(sum->root), rs_stored_amount(sum->count),
-                    rs_stored_amount(sum->bytes), rs_recording_duration_ns(recording, sum->ticks),
+                    rs_stored_amount(sum->bytes),
+                    sum->ticks == RS_UNTIMED ? RS_UNKNOWN
+                                             : rs_recording_duration_ns(recording, sum->ticks),
                     sum->linked != 0});
     }
 }

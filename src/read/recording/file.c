@@ -261,6 +261,12 @@ static bool take_record(struct rs_recording *recording, uint32_t type, struct re
     case RS_REC_COLLECTIVE:
         KEEP(recording, collectives, record);
         break;
+    case RS_REC_SEAT:
+        KEEP(recording, seats, record);
+        break;
+    case RS_REC_OPERATIONS:
+        KEEP(recording, operations, record);
+        break;
     case RS_REC_REQUEST:
         if (((const struct rs_rec_request *)record.head)->op)
             KEEP(recording, requests, record);
@@ -309,6 +315,8 @@ static void walk_records(struct rs_recording *recording)
 #define EACH_LIST(X) \
     X(threads)       \
     X(totals)        \
+    X(seats)         \
+    X(operations)    \
     X(devices) X(notes) X(members) X(groups) X(links) X(collectives) X(requests) X(traces) X(names)
 
 enum rs_status rs_recording_read(const struct rs_file *file, struct rs_error *error,

@@ -8,6 +8,9 @@
 #include "base/vec.h"
 #include "record/format.h"
 
+/* In place of the ticks of a collective that was made from operations without a time. */
+#define RS_UNTIMED UINT64_MAX
+
 /* The lists hold steady copies, with zeros for any fields that an older writer did not have. Ids
  * and amounts in them are as the file has them, and so not to be trusted. */
 struct rs_recording {
@@ -21,6 +24,8 @@ struct rs_recording {
     RS_VEC(const struct rs_rec_link *) links;
     RS_VEC(const struct rs_rec_collective *) collectives;
     RS_VEC(const struct rs_rec_request *) requests; /* only pending ones */
+    RS_VEC(const struct rs_rec_seat *) seats;
+    RS_VEC(const struct rs_rec_operations *) operations;
     RS_VEC(struct rs_recording_trace {
         uint32_t thread;
         int32_t tid;

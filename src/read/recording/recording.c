@@ -1,6 +1,8 @@
 /* read/recording/recording.c: the reader for the files that `rankscope record` writes. */
 #include "read/recording/recording.h"
 
+#include "read/names.h"
+
 #include <inttypes.h>
 
 uint32_t rs_conversion_name(struct rs_conversion *conversion, uint32_t id)
@@ -23,16 +25,33 @@ enum rs_kind rs_conversion_kind(const struct rs_conversion *conversion, uint32_t
     case RS_REC_CALL_TICKS:
         return name && strcmp(name, "mpi") == 0 ? RS_KIND_COMM_API : RS_KIND_API;
     case RS_REC_KERNEL_NS:
-        return RS_KIND_KERNEL;
+        return name && strcmp(name, "nccl") == 0 ? RS_KIND_COMM_KERNEL : RS_KIND_KERNEL;
     case RS_REC_COPY_NS:
         return RS_KIND_COPY;
     case RS_REC_FILL_NS:
         return RS_KIND_MEMSET;
     case RS_REC_OTHER_DEVICE_NS:
         return RS_KIND_DEVICE_MARK;
+    case RS_REC_RANGE_NS:
+        return RS_KIND_ANNOTATION;
     default:
         return RS_KIND_DROPPED;
     }
+}
+
+enum rs_kind rs_conversion_named_kind(const struct rs_conversion *conversion, uint32_t measure,
+                                      uint32_t backend, uint32_t name)
+{
+    enum rs_kind kind = rs_conversion_kind(conversion, measure, backend);
+    const char *text = rs_recording_name(conversion->recording, name);
+    enum rs_op op;
+
+    if (kind != RS_KIND_KERNEL || !text)
+        return kind;
+    if (!conversion->kernel_kinds[name])
+        conversion->kernel_kinds[name] =
+            1 + (rs_kernel_is_comm(text, conversion->options, &op) ? RS_KIND_COMM_KERNEL : kind);
+    return (enum rs_kind)(conversion->kernel_kinds[name] - 1);
 }
 
 struct rs_endpoint rs_stored_device(int32_t device)
@@ -73,8 +92,12 @@ static struct rs_probe_result recording_probe(const struct rs_head *head)
     if (head->bytes.size < sizeof header)
         return (struct rs_probe_result){RS_MATCH_CERTAIN};
     memcpy(&header, head->bytes.data, sizeof header);
-    return (struct rs_probe_result){RS_MATCH_CERTAIN, .states_rank = true,
-                                    .rank = rank_of(&header)};
+
+    /* NCCL may give a rank to a process that no launcher numbered. */
+    bool is_joint = header.flags & RS_REC_FLAG_JOINT;
+    return (struct rs_probe_result){RS_MATCH_CERTAIN, .states_rank = !is_joint || header.rank >= 0,
+                                    .rank = rank_of(&header),
+                                    .variant = is_joint ? RS_RECORDING_JOINT : 0};
 }
 
 /* From the start of the first call to the end of the last, or its start if it is open. */
@@ -186,14 +209,24 @@ static void convert(struct rs_conversion *conversion, const char *path, struct r
     if (conversion->damaged_items > 0)
         rs_messages_add(sink->warnings, path, "left out %" PRId64 " damaged item%s of the trace",
                         conversion->damaged_items, rs_plural(conversion->damaged_items));
+    if (conversion->untimed_operations > 0)
+        rs_messages_add(sink->warnings, path,
+                        "left out %" PRId64 " of NCCL's operations, which had not ended or have no "
+                        "time on the device; the tally and the matrix have them",
+                        conversion->untimed_operations);
+    if (conversion->view.has_only_operations && sink->needs & RS_FACET_STEP_TOTALS)
+        rs_messages_add(sink->warnings, path,
+                        "only NCCL's operations were timed on the device, so the time of other "
+                        "kernels counts as idle");
     RS_PUSH(&part->captures, including_events(extent, &part->events));
 }
 
-static enum rs_status read_part(const struct rs_recording *recording, const char *path,
-                                struct rs_sink *sink, struct rs_error *error)
+static enum rs_status read_part(const struct rs_recording *recording, struct rs_view view,
+                                const char *path, struct rs_sink *sink, struct rs_error *error)
 {
-    struct rs_conversion conversion = {recording, rs_sink_open(sink)};
+    struct rs_conversion conversion = {recording, rs_sink_open(sink), sink->options, view};
 
+    conversion.kernel_kinds = RS_NEW(&conversion.arena, uint8_t, recording->names.count + 1);
     conversion.strings = RS_NEW(&conversion.arena, uint32_t, recording->names.count + 1);
     conversion.member_lists = RS_NEW(&conversion.arena, uint32_t, recording->members.count + 1);
     conversion.groups =
@@ -213,13 +246,26 @@ static enum rs_status read_part(const struct rs_recording *recording, const char
 static enum rs_status recording_read(const struct rs_source *source, struct rs_sink *sink,
                                      struct rs_error *error)
 {
-    const struct rs_file *file = &source->inputs[0]->file;
-    struct rs_recording recording;
-    enum rs_status status = rs_recording_read(file, error, &recording);
+    const struct rs_joint_file *joint = source->inputs[0]->shared;
+    struct rs_file file = source->inputs[0]->file;
+    enum rs_status status = RS_OK;
 
-    if (status == RS_OK)
-        status = read_part(&recording, file->path, sink, error);
-    rs_recording_free(&recording);
+    for (size_t unit = 0; status == RS_OK && unit < (joint ? joint->unit_count : 1); unit++) {
+        struct rs_view view = {joint, unit};
+        struct rs_recording recording;
+
+        status = rs_recording_read(&file, error, &recording);
+        if (status == RS_OK && joint && !rs_view_apply(&view, &recording))
+            status = rs_fail_memory(error);
+        if (status == RS_OK && unit > 0 && source->inputs[0]->probe.states_rank)
+            rs_messages_add(sink->warnings, file.path,
+                            "rank %d drives several GPUs; one of them counts as rank %d",
+                            joint->units[0].rank, joint->units[unit].rank);
+        if (status == RS_OK)
+            status = read_part(&recording, view, file.path, sink, error);
+        rs_recording_free(&recording);
+        file.progress_bytes = NULL;
+    }
     return status;
 }
 
@@ -227,5 +273,6 @@ const struct rs_reader rs_reader_recording = {
     .name = "recording",
     .summary = "the files of `rankscope record`",
     .probe = recording_probe,
+    .group = rs_joint_survey,
     .read = recording_read,
 };

@@ -2,14 +2,16 @@
 #ifndef RS_READ_RECORDING_RECORDING_H
 #define RS_READ_RECORDING_RECORDING_H
 
-#include "read/reader.h"
-#include "read/recording/file.h"
+#include "read/recording/joint.h"
 
 /* One recording on its way into one part. The part's times count from header.clock[0]. */
 struct rs_conversion {
     const struct rs_recording *recording;
     struct rs_rank *part;
+    const struct rs_read_options *options;
+    struct rs_view view;
     struct rs_arena arena;
+    uint8_t *kernel_kinds;  /* for each name, one more than its kind as a kernel's, once known */
     uint32_t *strings;      /* the part's string id for each of the recording's names, once used */
     uint32_t *member_lists; /* likewise for each list of members */
     int64_t expanded_ranks;
@@ -19,7 +21,7 @@ struct rs_conversion {
         uint32_t name;
         int32_t size;
     } * groups;
-    int64_t damaged_items;
+    int64_t damaged_items, untimed_operations;
 };
 
 /* recording.c */
@@ -29,6 +31,10 @@ uint32_t rs_conversion_name(struct rs_conversion *conversion, uint32_t id);
 
 enum rs_kind rs_conversion_kind(const struct rs_conversion *conversion, uint32_t measure,
                                 uint32_t backend);
+
+/* The same, but it tells the kernels that communicate by their name. */
+enum rs_kind rs_conversion_named_kind(const struct rs_conversion *conversion, uint32_t measure,
+                                      uint32_t backend, uint32_t name);
 
 /* A count or a size from the file, which may be damaged. */
 static inline int64_t rs_stored_amount(uint64_t amount)

@@ -46,6 +46,9 @@ static bool add_device_shares(struct rs_conversion *conversion, const struct rs_
         const struct rs_rec_total *row = conversion->recording->totals.items[keys[i].item];
         int64_t *share = row->measure == RS_REC_KERNEL_NS ? &shares.compute_ns : &shares.memory_ns;
 
+        if (rs_conversion_named_kind(conversion, row->measure, row->backend, row->name) ==
+            RS_KIND_COMM_KERNEL)
+            share = &shares.comm_ns;
         *share = rs_add(*share, rs_stored_amount(row->total));
         if (row->last_ns) {
             first_ns = rs_min(first_ns, rs_conversion_host_time(conversion, row->first_ns));
@@ -61,8 +64,14 @@ static bool add_device_shares(struct rs_conversion *conversion, const struct rs_
         shares.idle_ns = shares.span_ns - busy_ns;
     else
         shares.compute_ns = shares.memory_ns = shares.idle_ns = RS_UNKNOWN;
+    /* Communication is meant to run beside the rest, so its sum says nothing of what is left. */
+    if (shares.comm_ns > 0)
+        shares.overlap_ns = shares.exposed_comm_ns = shares.memory_ns = shares.idle_ns =
+            shares.stage_ns = RS_UNKNOWN;
+    if (shares.comm_ns > shares.span_ns)
+        shares.comm_ns = RS_UNKNOWN;
     RS_PUSH(&conversion->part->step_totals, shares);
-    return fits;
+    return fits && shares.comm_ns == 0;
 }
 
 /* Of several threads in MPI, the busiest stands for the rank. */

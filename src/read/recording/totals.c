@@ -6,7 +6,7 @@
 /* ---- Totals ---- */
 
 /* For each of the recording's names and each domain, its row in the part's totals, plus one. */
-typedef uint32_t rows_by_domain[RS_DOMAIN_API + 1];
+typedef uint32_t rows_by_domain[RS_DOMAIN_ANNOTATION + 1];
 
 static int64_t to_ns(const struct rs_conversion *conversion, const struct rs_rec_total *row,
                      uint64_t amount)
@@ -85,6 +85,10 @@ static const char *direction_name(const struct rs_rec_total *row, struct rs_aren
 
     if (row->direction == RS_REC_FILLED)
         return rs_arena_printf(arena, "filled on %s", place_name(row->to_device, arena));
+    if (row->direction == RS_REC_PEER_READ || row->direction == RS_REC_PEER_WRITTEN)
+        return rs_arena_printf(arena, "estimated peer %s of %s",
+                               row->direction == RS_REC_PEER_READ ? "reads" : "writes",
+                               place_name(row->device, arena));
     if (row->direction == 0 || row->direction >= RS_COUNT(names))
         return "other";
     if (row->direction < RS_REC_COPIED)
@@ -99,6 +103,13 @@ static void add_volume(struct rs_conversion *conversion, const struct rs_rec_tot
     uint32_t name = rs_conversion_name(conversion, row->name);
     uint32_t direction = rs_rank_intern(part, rs_bytes_of(direction_name(row, &conversion->arena)));
 
+    /* An estimate is a sum, of transfers that nothing counted. */
+    if (row->direction == RS_REC_PEER_READ || row->direction == RS_REC_PEER_WRITTEN) {
+        RS_PUSH(&part->volumes,
+                (struct rs_volume){name, direction, RS_UNKNOWN, rs_stored_amount(row->total),
+                                   RS_UNKNOWN, RS_UNKNOWN});
+        return;
+    }
     RS_PUSH(&part->volumes,
             (struct rs_volume){name, direction, rs_stored_amount(row->count),
                                rs_stored_amount(row->total),
@@ -144,13 +155,14 @@ void rs_convert_totals(struct rs_conversion *conversion)
         for (size_t i = 0; i < recording->totals.count; i++) {
             const struct rs_rec_total *row = recording->totals.items[i];
             uint32_t *of_name = rows[rs_recording_name(recording, row->name) ? row->name : 0];
-            enum rs_kind kind = rs_conversion_kind(conversion, row->measure, row->backend);
+            enum rs_kind kind =
+                rs_conversion_named_kind(conversion, row->measure, row->backend, row->name);
 
             if (!row->count || !row->name)
                 continue;
             if (traffic && row->measure == RS_REC_TRAFFIC_BYTES)
                 add_traffic(conversion, row, of_name);
-            if (traffic || kind == RS_KIND_DROPPED || rs_kind_domain(kind) > RS_DOMAIN_API)
+            if (traffic || kind == RS_KIND_DROPPED || rs_kind_domain(kind) > RS_DOMAIN_ANNOTATION)
                 continue;
             if (row->detail)
                 add_detail(conversion, row->detail, timed_total(conversion, row, kind));

@@ -1,6 +1,6 @@
 /* read/recording/trace.c: turns the items of a trace into events, sends, receives and copies. */
-#include "model/launches.h"
-#include "read/recording/recording.h"
+#include "read/names.h"
+#include "read/recording/operations.h"
 
 #include <inttypes.h>
 
@@ -31,6 +31,7 @@ struct decoder {
      * the two are paired at the end. */
     rs_keys postings;
     RS_VEC(struct completion) completions;
+    struct rs_operations operations;
 
     /* Within the current record. */
     uint32_t track, call;
@@ -86,6 +87,8 @@ static void add_call(struct decoder *decoder, uint64_t index, uint64_t start_tic
     if (!function.name)
         function = (struct function){rs_conversion_name(decoder->conversion, 0), RS_KIND_API};
     decoder->end_ticks = start_ticks + ticks;
+    if (decoder->conversion->view.unit > 0)
+        return;
 
     /* Converting the end, not the duration, keeps rounding from making neighbours overlap. */
     int64_t start_ns = rs_recording_time_ns(recording, start_ticks);
@@ -133,7 +136,7 @@ static bool add_message(struct decoder *decoder, const struct rs_rec_message_ite
     uint32_t row = RS_NO_EVENT;
 
     if (decoder->call == RS_NO_EVENT)
-        return false;
+        return decoder->conversion->view.unit > 0;
     if (!rs_rank_needs(decoder->part, RS_FACET_COMMS))
         return true;
     if (message->op == RS_REC_OP_RECV ? !posts : !completes)
@@ -169,19 +172,60 @@ static void pair_requests(struct decoder *decoder)
     }
 }
 
+static bool add_range(struct decoder *decoder, const struct rs_rec_command_item *range,
+                      int64_t start_ns)
+{
+    struct rs_rank *part = decoder->part;
+    uint32_t track = track_of(decoder, RS_NONE, range->queue);
+    uint32_t name = rs_conversion_name(decoder->conversion, range->name);
+
+    if (!rs_time_is_possible(start_ns, range->duration_ns))
+        return false;
+    if (track == RS_NO_EVENT || !name)
+        return true;
+    rs_events_add(&part->events,
+                  (struct rs_event){start_ns, range->duration_ns, name, track, RS_KIND_ANNOTATION});
+
+    int64_t step = rs_range_step(rs_strings_get(&part->strings, name));
+    if (step >= 0 && step <= RS_RANK_MAX)
+        RS_PUSH(&part->steps,
+                (struct rs_step){(int32_t)step, start_ns, start_ns + range->duration_ns});
+    return true;
+}
+
+static void add_copy(struct decoder *decoder, const struct rs_rec_command_item *command,
+                     uint32_t event)
+{
+    const struct rs_view *view = &decoder->conversion->view;
+    struct rs_rank *part = decoder->part;
+
+    RS_PUSH(&part->copies,
+            (struct rs_copy){
+                event, rs_stored_device(rs_view_device(view, command->from_device)),
+                rs_stored_device(rs_view_device(view, command->to_device)),
+                command->direction == RS_REC_MIGRATED ? RS_TRAFFIC_UNIFIED : RS_TRAFFIC_EXPLICIT,
+                rs_copy_paging(rs_strings_get(&part->strings, part->events.name[event]))});
+}
+
 static bool add_command(struct decoder *decoder, const struct rs_rec_command_item *command)
 {
     struct rs_rank *part = decoder->part;
-    enum rs_kind kind = rs_conversion_kind(decoder->conversion, command->measure, command->backend);
+    enum rs_kind kind = rs_conversion_named_kind(decoder->conversion, command->measure,
+                                                 command->backend, command->name);
+    const struct rs_view *view = &decoder->conversion->view;
     int64_t start_ns = rs_conversion_host_time(decoder->conversion, command->start_ns);
 
+    if (!rs_view_has_device(view, command->device))
+        return true;
+    if (kind == RS_KIND_ANNOTATION)
+        return add_range(decoder, command, start_ns);
     if (kind > RS_KIND_DEVICE_MARK || command->failed)
         return true;
     if (!rs_time_is_possible(start_ns, command->duration_ns) ||
         rs_stored_number(command->device) == RS_NONE)
         return false;
 
-    uint32_t track = track_of(decoder, command->device, command->queue);
+    uint32_t track = track_of(decoder, rs_view_device(view, command->device), command->queue);
     uint32_t name = rs_conversion_name(decoder->conversion, command->name);
     uint32_t event =
         track == RS_NO_EVENT
@@ -196,8 +240,10 @@ static bool add_command(struct decoder *decoder, const struct rs_rec_command_ite
     if (part->events.bytes && command->direction)
         part->events.bytes[event] = rs_stored_amount(command->bytes);
     if (kind == RS_KIND_COPY && rs_rank_needs(part, RS_FACET_COPIES))
-        RS_PUSH(&part->copies, (struct rs_copy){event, rs_stored_device(command->from_device),
-                                                rs_stored_device(command->to_device)});
+        add_copy(decoder, command, event);
+    if (kind == RS_KIND_COMM_KERNEL)
+        RS_PUSH(&decoder->operations.kernels,
+                (struct rs_key){(int64_t)command->launch_ticks, 0, event});
     return true;
 }
 
@@ -207,6 +253,9 @@ union item {
     struct rs_rec_repeat_item repeat;
     struct rs_rec_repeat_pair_item pair;
     struct rs_rec_command_item command;
+    struct rs_rec_operation_item operation;
+    struct rs_rec_launch_item launch;
+    struct rs_rec_operation_time_item operation_time;
     uint64_t word;
 };
 
@@ -272,6 +321,18 @@ static bool add_item(struct decoder *decoder, const uint64_t *words, size_t at)
     case RS_REC_ITEM_COMMAND:
         item = load(&words[at], words_of(word));
         return add_command(decoder, &item.command);
+    case RS_REC_ITEM_OPERATION:
+        item = load(&words[at], words_of(word));
+        RS_PUSH(&decoder->operations.posted, (struct rs_posted_operation){item.operation});
+        return true;
+    case RS_REC_ITEM_LAUNCH:
+        item = load(&words[at], words_of(word));
+        rs_operations_launch(&decoder->operations, &item.launch);
+        return true;
+    case RS_REC_ITEM_OPERATION_TIME:
+        item = load(&words[at], words_of(word));
+        RS_PUSH(&decoder->operations.times, item.operation_time);
+        return true;
     default:
         return true;
     }
@@ -303,11 +364,14 @@ void rs_convert_trace(struct rs_conversion *conversion)
         RS_PUSH(&order, (struct rs_key){recording->traces.items[i].thread, 0, i});
     rs_keys_sort(&order);
     for (size_t i = 0; i < order.count; i++) {
-        if (i == 0 || order.items[i].major != order.items[i - 1].major)
+        if (i == 0 || order.items[i].major != order.items[i - 1].major) {
             decoder.call = RS_NO_EVENT;
+            decoder.operations.launched = decoder.operations.posted.count;
+        }
         decode_record(&decoder, &recording->traces.items[order.items[i].item]);
     }
     pair_requests(&decoder);
+    rs_operations_finish(&decoder.operations, conversion, &decoder.launches);
     if (decoder.part->events.launch)
         rs_correlations_link(&decoder.launches, decoder.part);
     decoder.part->failed |= order.failed || decoder.functions.failed || decoder.postings.failed ||

@@ -28,6 +28,7 @@ static void warn_of_losses(const struct rs_recording *recording, const char *pat
         [RS_REC_LOSS_REQUESTS] = "requests could not be listed while they were pending",
         [RS_REC_LOSS_GROUPS] = "communicators are not described",
         [RS_REC_LOSS_DETAILS] = "calls or transfers are missing from the details",
+        [RS_REC_LOSS_DROPPED] = "records of kernels and copies were dropped by the GPU's profiler",
     };
     const struct rs_rec_header *header = &recording->header;
     char cause[128];

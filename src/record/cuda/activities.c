@@ -56,9 +56,9 @@ static uint32_t copy_name(unsigned kind, unsigned source, unsigned target)
 {
     static const char *const ways[COPY_KINDS] = {"Unknown", "HtoD", "DtoH", "HtoA", "AtoH", "AtoA",
                                                  "AtoD",    "DtoA", "DtoD", "HtoH", "PtoP"};
-    static const char *const memories[MEMORY_KINDS] = {
-        "Unknown", "Pageable", "Pinned",        "Device",
-        "Array",   "Managed",  "Device Static", "Managed Static"};
+    static const char *const memories[MEMORY_KINDS] = {"Unknown",       "Pageable",      "Pinned",
+                                                       "Device",        "Array",         "Managed",
+                                                       "Device Static", "Managed Static"};
     static uint32_t ids[COPY_KINDS][MEMORY_KINDS][MEMORY_KINDS];
     char text[64];
 
@@ -129,23 +129,25 @@ static void take_copy(const CUpti_ActivityMemcpy *copy)
 {
     int32_t device = device_number(copy->deviceId);
 
-    add_command(&(struct rs_device_command){
-                    RS_REC_COPY_NS, copy_name(copy->copyKind, copy->srcKind, copy->dstKind),
-                    .device = device, .queue = copy->streamId,
-                    .launch_ticks = rs_cuda_launch_ticks(copy->correlationId),
-                    .transfer = copy_transfer(copy->copyKind, device, copy->bytes)},
-                copy->start, copy->end);
+    add_command(
+        &(struct rs_device_command){RS_REC_COPY_NS,
+                                    copy_name(copy->copyKind, copy->srcKind, copy->dstKind),
+                                    .device = device, .queue = copy->streamId,
+                                    .launch_ticks = rs_cuda_launch_ticks(copy->correlationId),
+                                    .transfer = copy_transfer(copy->copyKind, device, copy->bytes)},
+        copy->start, copy->end);
 }
 
 static void take_peer_copy(const CUpti_ActivityMemcpyPtoP *copy)
 {
-    add_command(&(struct rs_device_command){
-                    RS_REC_COPY_NS, copy_name(copy->copyKind, copy->srcKind, copy->dstKind),
-                    .device = device_number(copy->deviceId), .queue = copy->streamId,
-                    .launch_ticks = rs_cuda_launch_ticks(copy->correlationId),
-                    .transfer = {RS_REC_COPIED, device_number(copy->srcDeviceId),
-                                 device_number(copy->dstDeviceId), copy->bytes}},
-                copy->start, copy->end);
+    add_command(
+        &(struct rs_device_command){
+            RS_REC_COPY_NS, copy_name(copy->copyKind, copy->srcKind, copy->dstKind),
+            .device = device_number(copy->deviceId), .queue = copy->streamId,
+            .launch_ticks = rs_cuda_launch_ticks(copy->correlationId),
+            .transfer = {RS_REC_COPIED, device_number(copy->srcDeviceId),
+                         device_number(copy->dstDeviceId), copy->bytes}},
+        copy->start, copy->end);
 }
 
 static void take_fill(const CUpti_ActivityMemset *fill)
@@ -153,21 +155,21 @@ static void take_fill(const CUpti_ActivityMemset *fill)
     static uint32_t name;
     int32_t device = device_number(fill->deviceId);
 
-    add_command(&(struct rs_device_command){
-                    RS_REC_FILL_NS, fixed_name(&name, "Memset"), .device = device,
-                    .queue = fill->streamId,
-                    .launch_ticks = rs_cuda_launch_ticks(fill->correlationId),
-                    .transfer = {RS_REC_FILLED, RS_REC_NONE, device, fill->bytes}},
-                fill->start, fill->end);
+    add_command(
+        &(struct rs_device_command){RS_REC_FILL_NS, fixed_name(&name, "Memset"), .device = device,
+                                    .queue = fill->streamId,
+                                    .launch_ticks = rs_cuda_launch_ticks(fill->correlationId),
+                                    .transfer = {RS_REC_FILLED, RS_REC_NONE, device, fill->bytes}},
+        fill->start, fill->end);
 }
 
 static void take_migration(const CUpti_ActivityUnifiedMemoryCounter2 *counter)
 {
     static uint32_t names[3];
-    struct rs_device_command command = {
-        RS_REC_COPY_NS, .queue = counter->streamId,
-        .transfer = {RS_REC_MIGRATED, device_number(counter->srcId), device_number(counter->dstId),
-                     counter->value}};
+    struct rs_device_command command = {RS_REC_COPY_NS, .queue = counter->streamId,
+                                        .transfer = {RS_REC_MIGRATED, device_number(counter->srcId),
+                                                     device_number(counter->dstId),
+                                                     counter->value}};
 
     command.device = command.transfer.to_device;
     switch (counter->counterKind) {
@@ -182,6 +184,7 @@ static void take_migration(const CUpti_ActivityUnifiedMemoryCounter2 *counter)
         break;
     case CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_DTOD:
         command.name = fixed_name(&names[2], "Unified Memory Memcpy DtoD");
+        command.device = command.transfer.from_device;
         break;
     default:
         return;
@@ -300,9 +303,10 @@ void rs_cuda_migrations_start(void)
         return;
     CUptiResult result = rs_cupti.cuptiActivityConfigureUnifiedMemoryCounter(
         counters, sizeof counters / sizeof *counters);
-    migrations_result = result == CUPTI_SUCCESS
-                            ? rs_cupti.cuptiActivityEnable(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER)
-                            : result;
+    migrations_result =
+        result == CUPTI_SUCCESS
+            ? rs_cupti.cuptiActivityEnable(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER)
+            : result;
 }
 
 void rs_cuda_migrations_expect(void)

@@ -16,20 +16,20 @@ extern struct rs_backend rs_cuda_backend;
 
 /* ---- library.c ---- */
 
-#define RS_CUPTI_FUNCTIONS(X)                  \
-    X(cuptiGetVersion)                         \
-    X(cuptiGetResultString)                    \
-    X(cuptiSubscribe)                          \
-    X(cuptiUnsubscribe)                        \
-    X(cuptiEnableDomain)                       \
-    X(cuptiEnableCallback)                     \
-    X(cuptiActivityRegisterCallbacks)          \
-    X(cuptiActivityRegisterTimestampCallback)  \
+#define RS_CUPTI_FUNCTIONS(X)                     \
+    X(cuptiGetVersion)                            \
+    X(cuptiGetResultString)                       \
+    X(cuptiSubscribe)                             \
+    X(cuptiUnsubscribe)                           \
+    X(cuptiEnableDomain)                          \
+    X(cuptiEnableCallback)                        \
+    X(cuptiActivityRegisterCallbacks)             \
+    X(cuptiActivityRegisterTimestampCallback)     \
     X(cuptiActivityConfigureUnifiedMemoryCounter) \
-    X(cuptiActivityEnable)                     \
-    X(cuptiActivityDisable)                    \
-    X(cuptiActivityGetNextRecord)              \
-    X(cuptiActivityGetNumDroppedRecords)       \
+    X(cuptiActivityEnable)                        \
+    X(cuptiActivityDisable)                       \
+    X(cuptiActivityGetNextRecord)                 \
+    X(cuptiActivityGetNumDroppedRecords)          \
     X(cuptiActivityFlushAll)
 
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): a declaration */

@@ -1,4 +1,5 @@
-/* record/cuda/injection.c: the back end's start, which the driver calls, its flushes and its end. */
+/* record/cuda/injection.c: the back end's start, which the driver calls, its flushes and its end.
+ */
 #include "record/cuda/backend.h"
 
 #include <errno.h>

@@ -8,21 +8,13 @@
 
 /* The fields that activities.c reads have kept their places over these versions. */
 enum {
-    OLDEST_VERSION = 17,   /* CUDA 11.6 */
+    OLDEST_VERSION = 17,    /* CUDA 11.6 */
     NEWEST_VERSION = 139999 /* CUDA 13 */
 };
 
 struct rs_cupti rs_cupti;
 
-static const struct {
-    const char *name;
-    int major;
-} releases[] = {{"libcupti.so.13", 13},
-                {"libcupti.so.12", 12},
-                {"libcupti.so.11.8", 11},
-                {"libcupti.so.11.7", 11},
-                {"libcupti.so.11.6", 11}};
-
+static const char *const releases[] = {RS_CUPTI_NAMES};
 static const size_t release_count = sizeof releases / sizeof *releases;
 
 static int driver_major(void)
@@ -37,9 +29,8 @@ static int driver_major(void)
 
 static void *open_installed(const char *name)
 {
-    const char *toolkits[] = {getenv("CUDA_HOME"), getenv("CUDA_PATH"), RS_BUILD_TOOLKIT,
-                              "/usr/local/cuda"};
-    static const char *const folders[] = {"lib64", "lib", "extras/CUPTI/lib64"};
+    const char *toolkits[] = {RS_CUDA_TOOLKITS, RS_BUILD_TOOLKIT};
+    static const char *const folders[] = {RS_CUPTI_FOLDERS};
     void *library = dlopen(name, RTLD_LAZY);
     char path[PATH_MAX];
 
@@ -57,10 +48,10 @@ static void *open_library(void)
     int newest = driver_major();
 
     for (size_t i = 0; !library && i < release_count; i++)
-        library = dlopen(releases[i].name, RTLD_LAZY | RTLD_NOLOAD);
+        library = dlopen(releases[i], RTLD_LAZY | RTLD_NOLOAD);
     for (size_t i = 0; !library && i < release_count; i++)
-        if (releases[i].major <= newest)
-            library = open_installed(releases[i].name);
+        if (strtol(releases[i] + strlen("libcupti.so."), NULL, 10) <= newest)
+            library = open_installed(releases[i]);
     return library;
 }
 
@@ -98,6 +89,7 @@ const char *rs_cupti_error(CUptiResult result)
 {
     const char *text = NULL;
 
-    return rs_cupti.cuptiGetResultString(result, &text) == CUPTI_SUCCESS && text ? text
-                                                                                 : "an unknown error";
+    return rs_cupti.cuptiGetResultString(result, &text) == CUPTI_SUCCESS && text
+               ? text
+               : "an unknown error";
 }

@@ -1,6 +1,5 @@
 /* record/cuda/nvtx.c: NVTX's ranges. NVTX calls us itself, so they need neither CUPTI nor a GPU. */
 #include "record/cuda/backend.h"
-#include "record/launch.h"
 
 #define NVTX_NO_IMPL
 #include <nvtx3/nvToolsExt.h>
@@ -62,12 +61,13 @@ static struct known_name *name_slot(uint64_t hash)
     return &names[at];
 }
 
-static uint32_t add_name(uint64_t hash, const struct text *domain, const char *chars)
+static uint32_t add_name(uint64_t hash, const struct text *domain, const char *chars, int length)
 {
     static uint32_t count;
     char text[2 * TEXT_BYTES];
 
-    snprintf(text, sizeof text, "%s%s%s", domain ? domain->chars : "", domain ? ":" : "", chars);
+    snprintf(text, sizeof text, "%s%s%.*s", domain ? domain->chars : "", domain ? ":" : "", length,
+             chars);
     pthread_mutex_lock(&lock);
     struct known_name *slot = name_slot(hash);
     if (!slot->hash && count < MAX_NAMES) {
@@ -80,13 +80,25 @@ static uint32_t add_name(uint64_t hash, const struct text *domain, const char *c
     return id;
 }
 
+/* PyTorch's emit_nvtx numbers every range, which would leave no two with the same name. */
+static bool starts_serial_number(const char *chars)
+{
+    return *chars == ',' &&
+           (strncmp(chars, ", seq = ", 8) == 0 || strncmp(chars, ", op_id = ", 10) == 0);
+}
+
 static uint32_t name_of(const struct text *domain, const char *chars)
 {
-    chars = chars && *chars ? chars : "(unnamed)";
+    uint64_t hash = 0xcbf29ce484222325 + (uintptr_t)domain;
+    int length = 0;
 
-    uint64_t hash = (rs_launch_hash(chars) + (uintptr_t)domain * 0x9e3779b97f4a7c15) | 1;
+    chars = chars && *chars ? chars : "(unnamed)";
+    for (; chars[length] && length < TEXT_BYTES && !starts_serial_number(chars + length); length++)
+        hash = (hash ^ (unsigned char)chars[length]) * 0x100000001b3;
+    hash |= UINT64_C(1) << 63;
+
     const struct known_name *slot = name_slot(hash);
-    return slot->hash == hash ? slot->id : add_name(hash, domain, chars);
+    return slot->hash == hash ? slot->id : add_name(hash, domain, chars, length);
 }
 
 /* As UTF-8, whatever the program's locale. */
@@ -287,8 +299,10 @@ static void stop_in(const struct text *domain, nvtxRangeId_t id)
     stop(id);
 }
 
-#define HOOK(module, call, function) \
-    {NVTX_CB_MODULE_##module, NVTX_CBID_##module##_##call, (NvtxFunctionPointer)(function)}
+#define HOOK(module, call, function)                                                          \
+    {                                                                                         \
+        NVTX_CB_MODULE_##module, NVTX_CBID_##module##_##call, (NvtxFunctionPointer)(function) \
+    }
 
 static const struct {
     NvtxCallbackModule module;

@@ -62,7 +62,7 @@ void rs_nccl_describe_device(int32_t device);
 struct rs_nccl_comm {
     struct rs_rec_group *group; /* NULL until it is seated, or if there was no room */
     uint32_t serial;
-    int32_t size, rank, device; /* each may be RS_REC_NONE */
+    int32_t size, rank, device;      /* each may be RS_REC_NONE */
     struct rs_rec_operations **rows; /* in open addressing */
     uint32_t row_capacity, row_count;
 

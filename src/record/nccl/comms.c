@@ -45,10 +45,9 @@ void rs_nccl_comm_seat(struct rs_nccl_comm *comm, uint64_t id)
     comm->id = id;
     comm->is_seated = true;
     comm->group =
-        rs_seat_open(&rs_nccl_backend, (struct rs_rec_seat){.id = id,
-                                                            .rank = comm->rank,
-                                                            .size = comm->size,
-                                                            .device = comm->device});
+        rs_seat_open(&rs_nccl_backend,
+                     (struct rs_rec_seat){
+                         .id = id, .rank = comm->rank, .size = comm->size, .device = comm->device});
 }
 
 void rs_nccl_comm_release(struct rs_nccl_comm *comm)

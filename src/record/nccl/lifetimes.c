@@ -99,7 +99,8 @@ static uint64_t take_child(void)
 static struct rs_nccl_comm *adopt(void *handle, uint64_t id, struct place place)
 {
     struct rs_nccl_comm *comm =
-        rs_nccl_has_plugin ? rs_nccl_comm_claim(handle, place.size, place.rank, place.device) : NULL;
+        rs_nccl_has_plugin ? rs_nccl_comm_claim(handle, place.size, place.rank, place.device)
+                           : NULL;
 
     if (comm)
         return comm;

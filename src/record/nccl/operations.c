@@ -65,11 +65,10 @@ void rs_nccl_enter(struct rs_nccl_comm *comm, struct rs_nccl_operation *operatio
     if (op != RS_REC_OP_BROADCAST && op != RS_REC_OP_REDUCE && op != RS_REC_OP_GATHER &&
         op != RS_REC_OP_SCATTER)
         operation->peer = RS_REC_NONE;
-    operation->number =
-        rs_group_enter(comm ? comm->group : NULL,
-                       &(struct rs_call){.function = &operation->kind->function,
-                                         .start_ticks = operation->called_ticks},
-                       op, operation->peer);
+    operation->number = rs_group_enter(comm ? comm->group : NULL,
+                                       &(struct rs_call){.function = &operation->kind->function,
+                                                         .start_ticks = operation->called_ticks},
+                                       op, operation->peer);
 }
 
 static __attribute__((noinline)) void add_with_detail(const struct rs_nccl_operation *operation,

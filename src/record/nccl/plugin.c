@@ -167,8 +167,8 @@ static struct rs_nccl_kind *kind_numbered(uint8_t function)
 
 static int start_v1(void *context, void **handle, const void *described)
 {
-    static const char *const algorithms[] = {"TREE", "RING",      "COLLNET_DIRECT", "COLLNET_CHAIN",
-                                             "NVLS", "NVLS_TREE", "PAT"};
+    static const char *const algorithms[] = {
+        "TREE", "RING", "COLLNET_DIRECT", "COLLNET_CHAIN", "NVLS", "NVLS_TREE", "PAT"};
     static const char *const protocols[] = {"LL", "LL128", "SIMPLE"};
     const struct rs_nccl_event_v1 *event = described;
 
@@ -177,14 +177,14 @@ static int start_v1(void *context, void **handle, const void *described)
         uint8_t algorithm = event->collective.algorithm, protocol = event->collective.protocol;
 
         seat_late(context, event->collective.comm_id, event->rank);
-        start_operation(
-            context,
-            &(struct rs_nccl_operation){
-                kind_numbered(event->collective.function),
-                rs_nccl_datatype(event->collective.datatype), event->collective.count,
-                event->collective.root, algorithm < COUNT(algorithms) ? algorithms[algorithm] : NULL,
-                protocol < COUNT(protocols) ? protocols[protocol] : NULL},
-            0);
+        start_operation(context,
+                        &(struct rs_nccl_operation){
+                            kind_numbered(event->collective.function),
+                            rs_nccl_datatype(event->collective.datatype), event->collective.count,
+                            event->collective.root,
+                            algorithm < COUNT(algorithms) ? algorithms[algorithm] : NULL,
+                            protocol < COUNT(protocols) ? protocols[protocol] : NULL},
+                        0);
     } else if (context && event->type == RS_NCCL_P2P) {
         seat_late(context, event->p2p.comm_id, event->rank);
         start_operation(context,
@@ -285,7 +285,7 @@ static int record_state(void *handle, int state, const uint64_t *arguments)
     return RS_NCCL_SUCCESS;
 }
 
-#define PLUGIN(version, init, start, stop)                           \
+#define PLUGIN(version, init, start, stop)                      \
     RS_EXPORT struct rs_nccl_plugin ncclProfiler_v##version = { \
         "rankscope", (void (*)(void))(init), start, stop, record_state, finalize}
 

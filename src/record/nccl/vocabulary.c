@@ -5,7 +5,6 @@
 #include <dlfcn.h>
 #include <pthread.h>
 
-
 struct rs_backend rs_nccl_backend = {"nccl"};
 
 struct rs_nccl_kind rs_nccl_kinds[RS_NCCL_KINDS] = {
@@ -130,7 +129,8 @@ void rs_nccl_describe_device(int32_t device)
 
     if (device < 0 || device >= 256 || atomic_exchange(&is_described[device], true))
         return;
-    int (*get_name)(char *, int, int) = (int (*)(char *, int, int))driver_function("cuDeviceGetName");
+    int (*get_name)(char *, int, int) =
+        (int (*)(char *, int, int))driver_function("cuDeviceGetName");
     int (*get_uuid)(void *, int) = (int (*)(void *, int))driver_function("cuDeviceGetUuid_v2");
     struct rs_thread *thread = rs_thread_attach();
     unsigned char uuid[16];

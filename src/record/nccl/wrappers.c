@@ -41,23 +41,23 @@ RS_INLINE int answer(struct rs_call *call, const struct request *request, int re
 }
 
 /* The body of a wrapper whose arguments include `count`, `datatype` and `comm`. */
-#define OPERATION(name, kind, peer, ...)                                 \
-    RS_NCCL_WRAP(name, __VA_ARGS__);                                     \
+#define OPERATION(name, kind, peer, ...)                                    \
+    RS_NCCL_WRAP(name, __VA_ARGS__);                                        \
     struct request request = ask(&call, kind, comm, count, datatype, peer); \
     return answer(&call, &request, real(__VA_ARGS__))
 
-#define REDUCING(name, kind)                                                                   \
-    RS_NCCL_EXPORT(name, const void *input, void *output, size_t count, int datatype, int op,  \
-                   void *comm, void *stream)                                                   \
-    {                                                                                          \
-        OPERATION(name, kind, RS_REC_NONE, input, output, count, datatype, op, comm, stream);  \
+#define REDUCING(name, kind)                                                                  \
+    RS_NCCL_EXPORT(name, const void *input, void *output, size_t count, int datatype, int op, \
+                   void *comm, void *stream)                                                  \
+    {                                                                                         \
+        OPERATION(name, kind, RS_REC_NONE, input, output, count, datatype, op, comm, stream); \
     }
 
-#define EXCHANGING(name, kind)                                                                  \
+#define EXCHANGING(name, kind)                                                                    \
     RS_NCCL_EXPORT(name, const void *input, void *output, size_t count, int datatype, void *comm, \
-                   void *stream)                                                                \
-    {                                                                                           \
-        OPERATION(name, kind, RS_REC_NONE, input, output, count, datatype, comm, stream);       \
+                   void *stream)                                                                  \
+    {                                                                                             \
+        OPERATION(name, kind, RS_REC_NONE, input, output, count, datatype, comm, stream);         \
     }
 
 #define ROOTED(name, kind)                                                                      \
@@ -67,11 +67,11 @@ RS_INLINE int answer(struct rs_call *call, const struct request *request, int re
         OPERATION(name, kind, root, input, output, count, datatype, root, comm, stream);        \
     }
 
-#define ONE_BUFFER(name, kind)                                                                  \
-    RS_NCCL_EXPORT(name, void *buffer, size_t count, int datatype, int peer, void *comm,        \
-                   void *stream)                                                                \
-    {                                                                                           \
-        OPERATION(name, kind, peer, buffer, count, datatype, peer, comm, stream);               \
+#define ONE_BUFFER(name, kind)                                                           \
+    RS_NCCL_EXPORT(name, void *buffer, size_t count, int datatype, int peer, void *comm, \
+                   void *stream)                                                         \
+    {                                                                                    \
+        OPERATION(name, kind, peer, buffer, count, datatype, peer, comm, stream);        \
     }
 
 REDUCING(ncclAllReduce, RS_NCCL_ALL_REDUCE)
@@ -101,8 +101,8 @@ RS_NCCL_EXPORT(ncclAllToAllv, const void *input, const size_t *sent, const size_
     RS_NCCL_WRAP(ncclAllToAllv, input, sent, sent_offsets, output, received, received_offsets,
                  datatype, comm, stream);
     struct request request = ask(&call, RS_NCCL_SEND, comm, 0, datatype, RS_REC_NONE);
-    int result = real(input, sent, sent_offsets, output, received, received_offsets, datatype, comm,
-                      stream);
+    int result =
+        real(input, sent, sent_offsets, output, received, received_offsets, datatype, comm, stream);
 
     rs_call_stop(&call, rs_nccl_failed(result));
     bool counts = request.comm && !call.failed && !rs_nccl_has_plugin;

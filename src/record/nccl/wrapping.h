@@ -22,11 +22,11 @@ RS_INLINE void *rs_nccl_real(struct rs_nccl_function *function)
 
 /* Starts the exported function `name`, which returns an ncclResult_t. A call that is not to be
  * recorded goes straight on; otherwise `call` is open, and `real` is NCCL's function. */
-#define RS_NCCL_WRAP(name, ...)                                           \
+#define RS_NCCL_WRAP(name, ...)                                            \
     static struct rs_nccl_function function = {{#name, &rs_nccl_backend}}; \
-    __typeof__(name) *real = (__typeof__(name) *)rs_nccl_real(&function); \
-    struct rs_call call;                                                  \
-    if (!function.is_recorded || !rs_call_begin(&call, &function.base))   \
+    __typeof__(name) *real = (__typeof__(name) *)rs_nccl_real(&function);  \
+    struct rs_call call;                                                   \
+    if (!function.is_recorded || !rs_call_begin(&call, &function.base))    \
     return real(__VA_ARGS__)
 
 #define RS_NCCL_EXPORT(name, ...)    \
