@@ -148,7 +148,8 @@ def machine(tmp_path, earlier):
     }
     for name, script in scripts.items():
         saved(folder / name, f"#!/bin/sh\n{script}\n").chmod(0o755)
-    return {"PATH": str(folder), "EARLIER": str(earlier), "NCCL_DEBUG": ""}
+    # Without CUPTI, nvprof is used even on a machine with a GPU.
+    return {"PATH": str(folder), "EARLIER": str(earlier), "NCCL_DEBUG": "", "RANKSCOPE_CUPTI": "/"}
 
 
 def test_comscribe_runs_the_command_for_each_file(tmp_path, machine):

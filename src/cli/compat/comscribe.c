@@ -199,7 +199,7 @@ static enum rs_status find_files(struct comscribe *tool, const char *pattern, pa
     if (count < 0)
         return rs_fail(error, RS_IO_ERROR, "%s: %s", folder, strerror(errno));
     for (int i = 0; i < count; i++) {
-        if (fnmatch(pattern, entries[i]->d_name, 0) == 0)
+        if (fnmatch(pattern, entries[i]->d_name, FNM_EXTMATCH) == 0)
             RS_PUSH(found, rs_arena_printf(&tool->arena, "%s/%s", folder, entries[i]->d_name));
         free(entries[i]);
     }
@@ -280,12 +280,10 @@ static enum rs_status read_traces(struct comscribe *tool, struct rs_error *error
 static enum rs_status read_recording(struct comscribe *tool, bool *is_there, struct rs_error *error)
 {
     size_t before = tool->files_read;
-    enum rs_status status = read_files(tool, RS_COMSCRIBE_RECORDING "/*.rsrec",
+    enum rs_status status = read_files(tool, RS_COMSCRIBE_RECORDING "/@(*.rsrec|" RS_NCU_FILE ")",
                                        "explicit,unified,zero-copy", NULL, error);
 
     *is_there = tool->files_read > before;
-    if (status == RS_OK && *is_there)
-        status = read_files(tool, RS_COMSCRIBE_RECORDING "/" RS_NCU_FILE, "zero-copy", NULL, error);
     return status;
 }
 

@@ -17,7 +17,7 @@ struct matcher {
     struct rs_correlations *launches;
     rs_keys times;    /* (group, serial, index) */
     rs_keys by_start; /* (start, 0, event) */
-    uint32_t *tracks; /* for each seat, one more than the track of its own events */
+    uint32_t *latest; /* for each seat, one more than the latest event that was made for it */
 };
 
 static bool is_on(const struct matcher *matcher, uint32_t event, int32_t device)
@@ -81,25 +81,41 @@ static uint32_t kernel_by_time(const struct matcher *matcher, int64_t start_ns, 
     return found;
 }
 
+/* Operations that mostly overlap ran in one kernel, and so share an event. */
+static bool extend(struct rs_events *events, uint32_t earlier, struct rs_event event)
+{
+    int64_t start_ns = events->start_ns[earlier], end_ns = rs_events_end_ns(events, earlier);
+    int64_t shared_ns = rs_min(end_ns, event.start_ns + event.dur_ns) - rs_max(start_ns, event.start_ns);
+
+    if (shared_ns <= rs_min(end_ns - start_ns, event.dur_ns) / 2)
+        return false;
+    events->start_ns[earlier] = rs_min(start_ns, event.start_ns);
+    events->dur_ns[earlier] = rs_max(end_ns, event.start_ns + event.dur_ns) - events->start_ns[earlier];
+    return true;
+}
+
 static uint32_t own_event(struct matcher *matcher, const struct rs_view_seat *seat, int32_t device,
                           struct rs_event event)
 {
     struct rs_rank *part = matcher->part;
-    uint32_t *track = &matcher->tracks[seat - matcher->conversion->view.seats];
+    uint32_t *latest = &matcher->latest[seat - matcher->conversion->view.seats];
 
-    if (!*track) {
+    if (*latest && extend(&part->events, *latest - 1, event))
+        return *latest - 1;
+    event.track = *latest ? part->events.track[*latest - 1] : (uint32_t)part->tracks.count;
+    if (!*latest) {
         const char *name = rs_arena_printf(&matcher->conversion->arena, "communicator %016" PRIx64,
                                            seat->stored->id);
 
         /* Its id is beyond those of streams. */
-        if (!RS_PUSH(&part->tracks, (struct rs_track){rs_rank_intern(part, rs_bytes_of(name)),
-                                                      device < 0 ? 0 : device,
-                                                      (int64_t)UINT32_MAX + seat->stored->group}))
+        if (!RS_PUSH(&part->tracks,
+                     (struct rs_track){rs_rank_intern(part, rs_bytes_of(name)),
+                                       device < 0 ? 0 : device,
+                                       (int64_t)UINT32_MAX + seat->stored->group}))
             return RS_NO_EVENT;
-        *track = (uint32_t)part->tracks.count;
     }
-    event.track = *track - 1;
-    return rs_events_add(&part->events, event);
+    *latest = rs_events_add(&part->events, event) + 1;
+    return *latest - 1;
 }
 
 static uint32_t event_of(struct matcher *matcher, const struct rs_posted_operation *posted,
@@ -203,7 +219,7 @@ void rs_operations_finish(struct rs_operations *operations, struct rs_conversion
     struct rs_rank *part = conversion->part;
     struct matcher matcher = {operations, conversion, part, launches};
 
-    matcher.tracks = RS_NEW(&conversion->arena, uint32_t, conversion->view.seat_count + 1);
+    matcher.latest = RS_NEW(&conversion->arena, uint32_t, conversion->view.seat_count + 1);
     for (uint32_t i = 0; i < operations->times.count; i++)
         RS_PUSH(&matcher.times, (struct rs_key){operations->times.items[i].group,
                                                 operations->times.items[i].serial, i});
@@ -215,7 +231,7 @@ void rs_operations_finish(struct rs_operations *operations, struct rs_conversion
     rs_keys_sort(&matcher.times);
     rs_keys_sort(&matcher.by_start);
     rs_keys_sort(&operations->kernels);
-    for (size_t i = 0; matcher.tracks && i < operations->posted.count; i++)
+    for (size_t i = 0; matcher.latest && i < operations->posted.count; i++)
         add_operation(&matcher, &operations->posted.items[i]);
     if (operations->posted.count == 0)
         add_bare_kernels(&matcher);

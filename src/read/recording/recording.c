@@ -50,7 +50,7 @@ enum rs_kind rs_conversion_named_kind(const struct rs_conversion *conversion, ui
         return kind;
     if (!conversion->kernel_kinds[name])
         conversion->kernel_kinds[name] =
-            1 + (rs_kernel_is_comm(text, conversion->options, &op) ? RS_KIND_COMM_KERNEL : kind);
+            rs_kernel_is_comm(text, conversion->options, &op) ? 1 + RS_KIND_COMM_KERNEL : 1 + RS_KIND_KERNEL;
     return (enum rs_kind)(conversion->kernel_kinds[name] - 1);
 }
 

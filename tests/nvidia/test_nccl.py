@@ -1,0 +1,172 @@
+"""The NCCL back end, under a test double of NCCL. Plugin version 0 is NCCL before 2.23, or RCCL."""
+
+import sys
+import time
+from pathlib import Path
+
+import pytest
+import rsrec
+from doubles import DOUBLES, NCCL_PROGRAM, PROGRAMS, job, model, needs_doubles, record_nccl
+from recording import RANKSCOPE, analyze, calls, cells, column, started, traffic
+
+pytestmark = needs_doubles
+
+STEPS = 5
+# What a rank sends to the next in one step's all-reduce, all-gather and reduce-scatter.
+RING_BYTES = 2 * 4000 * 3 // 4 + 400 * 3 + 100 * 3
+
+
+def assert_mixed_matrix(gpu=lambda rank: rank):
+    def between(ranks, size, count):
+        return {(f"gpu{gpu(a)}", f"gpu{gpu(b)}"): (size * STEPS, count * STEPS) for a, b in ranks}
+
+    ring, halves = [(r, (r + 1) % 4) for r in range(4)], [(2, 0), (3, 1)]
+    assert cells("p2p") == between(ring, 256, 1) | between(halves, 7, 1)
+    assert cells("collective") == between(ring, RING_BYTES, 3) | between(halves, 64, 1)
+
+
+def operations(rank):
+    """Each comm of the model, with its event and its group's members."""
+    found = model(rank)
+    members = {group["name"]: group["members"] for group in found["groups"]}
+    return [
+        {**comm, "members": members[comm["group"]], "event": found["events"][comm["event"]]}
+        for comm in found["comms"]
+    ]
+
+
+@pytest.mark.parametrize("plugin", range(7))
+def test_each_version_gives_the_same_matrix_and_operations(plugin):
+    record_nccl(job("mixed"), plugin, "--trace", "-k")
+    assert_mixed_matrix()
+    found = analyze("tally")
+    assert found["warnings"] == []
+    assert column(found["tally"], "errors", "name")["ncclSend"] == 4
+    assert calls()["ncclBcast"] == 20 and "ncclBroadcast" not in calls()
+    assert "cuCtxGetDevice" not in calls()
+    assert traffic("name")["ncclReduceScatter"] == 4 * STEPS * 400
+    detail = "ncclFloat32, 1000" + (", RING, LL" if plugin else "")
+    assert (detail, 4 * STEPS * 4000) in [(row["detail"], row["bytes"]) for row in found["details"]]
+
+    comms = operations(3)
+    assert len(comms) == 7 * STEPS
+    assert [
+        (c["op"], c["members"], c["sequence"], c["peer"], c["in_bytes"], c["event"]["name"][14:22])
+        for c in comms[7:14]
+    ] == [
+        ("all_reduce", "0-3", 4, None, 4000, "AllReduc"),
+        ("all_gather", "0-3", 5, None, 400, "AllGathe"),
+        ("reduce_scatter", "0-3", 6, None, 400, "ReduceSc"),
+        ("broadcast", "3,1", 2, 3, 64, "Broadcas"),
+        ("send", "0-3", None, 0, 256, "SendRecv"),
+        ("recv", "0-3", None, 2, 256, "SendRecv"),
+        ("send", "3,1", None, 1, 7, "SendRecv"),
+    ]
+    assert {(c["event"]["device"], c["event"]["dur_ns"]) for c in comms} == {(3, 5000)}
+    assert len({c["event"]["index"] for c in comms}) == 6 * STEPS
+    assert {c["group"] for c in comms} == {c["group"] for c in operations(1)}
+
+
+@pytest.mark.parametrize("plugin", [0, 2, 5])
+def test_one_process_with_a_thread_for_each_gpu_is_four_ranks(plugin):
+    record_nccl([NCCL_PROGRAM, "mixed", -1], plugin, "--trace")
+    assert_mixed_matrix(lambda rank: 3 - rank)
+    found = analyze("breakdown")
+    assert column(found["breakdown"], "device", "rank") == {0: 3, 1: 2, 2: 1, 3: 0}
+    assert calls()["ncclAllReduce"] == calls()["ncclDevKernel_AllReduce_Sum_f32_RING_LL"] == 20
+    assert [row["rank"] for row in analyze("breakdown", "--ranks", 2)["breakdown"]] == [2]
+
+
+@pytest.mark.parametrize("plugin", [0, 5])
+def test_one_group_over_all_gpus_finds_each_kernel(plugin):
+    record_nccl([NCCL_PROGRAM, "grouped", -1], plugin, "--trace")
+    assert [[c["event"]["device"] for c in operations(r)] for r in range(4)] == [[3], [2], [1], [0]]
+
+
+def test_processes_without_a_launcher_take_their_ranks_from_nccl():
+    hidden = "DOUBLE_VISIBLE_GPUS=1 DOUBLE_FIRST_GPU=$r"
+    record_nccl(job("mixed", launcher=False, prefix=hidden), 4)
+    assert_mixed_matrix()
+    assert analyze("tally")["warnings"] == []
+    sent = traffic("rank", "name", "direction")
+    assert [sent[r, "ncclSend", "sent"] // STEPS for r in range(4)] == [256, 256, 263, 263]
+
+
+def test_a_rank_without_a_file_is_known_only_in_the_world():
+    record_nccl(job("mixed", ranks="1 2 3"), 5)
+    assert cells("p2p")["rank3", "rank0"] == (256 * STEPS, STEPS)
+    assert cells("p2p")["rank2", None] == (7 * STEPS, STEPS)
+
+
+def test_the_plugin_alone_sees_a_static_nccl_and_times_it():
+    record_nccl(job("mixed", prefix="LD_PRELOAD="), 6, "--trace", "-b", "nccl")
+    assert_mixed_matrix()
+    times = column(analyze("tally")["tally"], "total_ns", "domain", "name")
+    assert times["kernel", "ncclAllReduce"] == 4 * STEPS * 5000
+    assert "api" not in {domain for domain, _ in times}
+    first = operations(0)[0]
+    assert (first["event"]["name"], first["event"]["dur_ns"]) == ("ncclAllReduce", 5000)
+    assert abs(first["event"]["start_ns"] - first["called_ns"]) < 10**9
+    assert "only NCCL's operations were timed" in "".join(analyze("breakdown")["warnings"])
+
+
+def test_wrappers_alone_claim_no_device_time():
+    record_nccl(job("mixed"), 0, "--trace", "-b", "nccl")
+    assert_mixed_matrix()
+    assert operations(0) == []
+    assert "left out 35 of NCCL's operations" in "".join(analyze("breakdown")["warnings"])
+
+
+def test_graphs_copy_engines_and_operations_without_channel_events():
+    record_nccl(job("oddities", ranks="0"), 6, "--trace")
+    silent, replayed = operations(0)
+    assert (silent["in_bytes"], silent["event"]["dur_ns"]) == (4, 5000)
+    assert (replayed["in_bytes"], replayed["event"]["dur_ns"]) == (8, 4 * 10**9)
+    assert replayed["event"]["name"].startswith("ncclDevKernel")
+    assert traffic("name")["ncclAllGather"] == 100
+    (path,) = Path("out").glob("*.rsrec")
+    assert not [request for request in rsrec.read(path).requests if request.op]
+
+
+def test_rccls_uneven_all_to_all():
+    record_nccl(job("uneven"), 0)
+    assert cells("p2p") == {
+        (f"gpu{a}", f"gpu{b}"): (40 * b, 1) for a in range(4) for b in (1, 2, 3)
+    }
+    assert "ncclSend" not in calls()
+
+
+def test_nccl_that_python_loads_privately():
+    script = (
+        "import ctypes, sys;"
+        "words = (ctypes.c_char_p * 3)(b'', b'grouped', b'-1');"
+        "ctypes.CDLL(sys.argv[1]).main(3, words)"
+    )
+    record_nccl([sys.executable, "-c", script, PROGRAMS / "libnccl_module.so"], 0)
+    assert calls()["ncclAllReduce"] == 4
+
+
+def test_sums_do_not_guess_how_communication_overlapped():
+    record_nccl(job("steps", time.clock_gettime_ns(time.CLOCK_MONOTONIC_RAW)), 5)
+    row = analyze("breakdown")["breakdown"][0]
+    assert (row["compute_ns"], row["comm_ns"]) == (20 * 2 * 10**6, 20 * 7 * 10**6)
+    assert row["overlap_ns"] is row["idle_ns"] is None
+
+
+@pytest.mark.parametrize("plugin", [0, 5])
+def test_collectives_and_stragglers_find_the_slow_rank(plugin):
+    record_nccl(job("steps", time.clock_gettime_ns(time.CLOCK_MONOTONIC_RAW)), plugin, "--trace")
+    waits = column(analyze("collectives")["collectives"], "wait_ns", "rank")
+    assert waits == pytest.approx({0: 120e6, 1: 120e6, 2: 0, 3: 120e6}, abs=1e5)
+    assert [row["rank"] for row in analyze("stragglers")["stragglers"] if row["straggler"]] == [2]
+
+
+@pytest.mark.parametrize("plugin", [0, 3, 5])
+@pytest.mark.parametrize("one_process", [False, True])
+def test_hang_names_the_rank_that_never_entered(plugin, one_process):
+    command = [NCCL_PROGRAM, "hang", -1] if one_process else job("hang")
+    env = {**DOUBLES, "DOUBLE_NCCL_PLUGIN": str(plugin)}
+    with started(RANKSCOPE, "record", "-o", "out", "--", *command, env=env) as process:
+        assert [process.stdout.readline() for _ in range(4)] == ["stuck\n"] * 4
+        rows = analyze("hang")["hang"]
+    assert [row["rank"] for row in rows if row["culprit"]] == [2]
