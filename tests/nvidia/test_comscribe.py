@@ -41,8 +41,9 @@ def test_one_run_gives_copies_migrations_and_zero_copy():
     comscribe("-g", 2, "-i", f"{CUDA_PROGRAM} threads")
     done = comscribe("-g", 2, "-i", f"{CUDA_PROGRAM} round_trip transfers nvlink")
     assert done.stdout.count("done\n") == 1
-    assert "Explicit Transfers Bytes: \n [[0, 512, 0], [1024, 256, 0], [0, 8192, 0]]" in done.stdout
-    assert "Unified Memory Bytes: \n [[0, 1024, 0], [0, 0, 2048], [4096, 0, 0]]" in done.stdout
+    lists = done.stdout.replace(".0", "")
+    assert "Explicit Transfers Bytes: \n [[0, 512, 0], [1024, 256, 0], [0, 8192, 0]]" in lists
+    assert "Unified Memory Bytes: \n [[0, 1024, 0], [0, 0, 2048], [4096, 0, 0]]" in lists
     assert "[100352, 299008, None, None]" in done.stdout and "are estimates" in done.stderr
     assert comscribe("-g", 2, "--from", ".").stdout == done.stdout.replace("done\n", "")
 

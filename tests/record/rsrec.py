@@ -28,6 +28,12 @@ RECORDS = {
     9: ("links", "2Q2Ii", "count bytes backend op peer"),
     10: ("collectives", "3Q3IiI", "count bytes ticks backend op members root linked"),
     11: ("requests", "3Iiq3Q", "op name group peer tag bytes start_ticks waited_ticks"),
+    12: ("seats", "QI3iI", "id group rank size device backend"),
+    13: (
+        "operations",
+        "2IiI6Q2q",
+        "group op peer name count bytes timed_count total_ns min_ns max_ns first_ns last_ns",
+    ),
 }
 
 
