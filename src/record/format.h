@@ -141,7 +141,7 @@ enum rs_rec_measure {
     RS_REC_FILL_NS = 4,
     RS_REC_OTHER_DEVICE_NS = 5, /* markers, barriers, maps */
     RS_REC_TRAFFIC_BYTES = 6,
-    RS_REC_RANGE_NS = 7, /* a range that the program named; no device, and `queue` is its thread */
+    RS_REC_RANGE_TICKS = 7, /* a range that the program named */
 };
 
 enum rs_rec_direction {
@@ -358,6 +358,7 @@ enum rs_rec_item_type {
     RS_REC_ITEM_OPERATION = 8,
     RS_REC_ITEM_LAUNCH = 9,
     RS_REC_ITEM_OPERATION_TIME = 10,
+    RS_REC_ITEM_RANGE = 11,
 };
 
 /* Every item starts with its type and its length in 8-byte words. Fields cut off are zero. */
@@ -433,6 +434,15 @@ struct rs_rec_command_item {
     int32_t from_device;
     int32_t to_device;
     uint32_t failed;
+};
+
+struct rs_rec_range_item {
+    uint8_t type;
+    uint8_t words;
+    uint32_t name;
+    uint64_t start_ticks;
+    uint64_t ticks;
+    int32_t tid; /* of the thread that began it */
 };
 
 /* One of the operations in an rs_rec_operations. */

@@ -117,6 +117,10 @@ struct rs_device_command {
 RS_EXPORT void rs_device_add(const struct rs_backend *backend,
                              const struct rs_device_command *command);
 
+/* Ends a range that the program named, and that thread `tid` began. */
+RS_EXPORT void rs_range_add(const struct rs_backend *backend, uint32_t name, int32_t tid,
+                            uint64_t start_ticks);
+
 /* ---- Calls ---- */
 
 /* One static object for each wrapped function. Set the first two fields. */

@@ -85,12 +85,14 @@ static uint32_t kernel_by_time(const struct matcher *matcher, int64_t start_ns, 
 static bool extend(struct rs_events *events, uint32_t earlier, struct rs_event event)
 {
     int64_t start_ns = events->start_ns[earlier], end_ns = rs_events_end_ns(events, earlier);
-    int64_t shared_ns = rs_min(end_ns, event.start_ns + event.dur_ns) - rs_max(start_ns, event.start_ns);
+    int64_t shared_ns =
+        rs_min(end_ns, event.start_ns + event.dur_ns) - rs_max(start_ns, event.start_ns);
 
     if (shared_ns <= rs_min(end_ns - start_ns, event.dur_ns) / 2)
         return false;
     events->start_ns[earlier] = rs_min(start_ns, event.start_ns);
-    events->dur_ns[earlier] = rs_max(end_ns, event.start_ns + event.dur_ns) - events->start_ns[earlier];
+    events->dur_ns[earlier] =
+        rs_max(end_ns, event.start_ns + event.dur_ns) - events->start_ns[earlier];
     return true;
 }
 
@@ -108,10 +110,9 @@ static uint32_t own_event(struct matcher *matcher, const struct rs_view_seat *se
                                            seat->stored->id);
 
         /* Its id is beyond those of streams. */
-        if (!RS_PUSH(&part->tracks,
-                     (struct rs_track){rs_rank_intern(part, rs_bytes_of(name)),
-                                       device < 0 ? 0 : device,
-                                       (int64_t)UINT32_MAX + seat->stored->group}))
+        if (!RS_PUSH(&part->tracks, (struct rs_track){rs_rank_intern(part, rs_bytes_of(name)),
+                                                      device < 0 ? 0 : device,
+                                                      (int64_t)UINT32_MAX + seat->stored->group}))
             return RS_NO_EVENT;
     }
     *latest = rs_events_add(&part->events, event) + 1;

@@ -32,7 +32,7 @@ enum rs_kind rs_conversion_kind(const struct rs_conversion *conversion, uint32_t
         return RS_KIND_MEMSET;
     case RS_REC_OTHER_DEVICE_NS:
         return RS_KIND_DEVICE_MARK;
-    case RS_REC_RANGE_NS:
+    case RS_REC_RANGE_TICKS:
         return RS_KIND_ANNOTATION;
     default:
         return RS_KIND_DROPPED;
@@ -49,8 +49,9 @@ enum rs_kind rs_conversion_named_kind(const struct rs_conversion *conversion, ui
     if (kind != RS_KIND_KERNEL || !text)
         return kind;
     if (!conversion->kernel_kinds[name])
-        conversion->kernel_kinds[name] =
-            rs_kernel_is_comm(text, conversion->options, &op) ? 1 + RS_KIND_COMM_KERNEL : 1 + RS_KIND_KERNEL;
+        conversion->kernel_kinds[name] = rs_kernel_is_comm(text, conversion->options, &op)
+                                             ? 1 + RS_KIND_COMM_KERNEL
+                                             : 1 + RS_KIND_KERNEL;
     return (enum rs_kind)(conversion->kernel_kinds[name] - 1);
 }
 

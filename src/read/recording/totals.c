@@ -11,7 +11,7 @@ typedef uint32_t rows_by_domain[RS_DOMAIN_ANNOTATION + 1];
 static int64_t to_ns(const struct rs_conversion *conversion, const struct rs_rec_total *row,
                      uint64_t amount)
 {
-    return row->measure == RS_REC_CALL_TICKS
+    return row->measure == RS_REC_CALL_TICKS || row->measure == RS_REC_RANGE_TICKS
                ? rs_recording_duration_ns(conversion->recording, amount)
                : rs_stored_amount(amount);
 }

@@ -172,25 +172,24 @@ static void pair_requests(struct decoder *decoder)
     }
 }
 
-static bool add_range(struct decoder *decoder, const struct rs_rec_command_item *range,
-                      int64_t start_ns)
+static void add_range(struct decoder *decoder, const struct rs_rec_range_item *range)
 {
+    const struct rs_recording *recording = decoder->conversion->recording;
     struct rs_rank *part = decoder->part;
-    uint32_t track = track_of(decoder, RS_NONE, range->queue);
+    int64_t start_ns = rs_recording_time_ns(recording, range->start_ticks);
+    int64_t end_ns =
+        rs_max(rs_recording_time_ns(recording, range->start_ticks + range->ticks), start_ns);
+    uint32_t track = track_of(decoder, RS_NONE, range->tid);
     uint32_t name = rs_conversion_name(decoder->conversion, range->name);
 
-    if (!rs_time_is_possible(start_ns, range->duration_ns))
-        return false;
     if (track == RS_NO_EVENT || !name)
-        return true;
+        return;
     rs_events_add(&part->events,
-                  (struct rs_event){start_ns, range->duration_ns, name, track, RS_KIND_ANNOTATION});
+                  (struct rs_event){start_ns, end_ns - start_ns, name, track, RS_KIND_ANNOTATION});
 
     int64_t step = rs_range_step(rs_strings_get(&part->strings, name));
     if (step >= 0 && step <= RS_RANK_MAX)
-        RS_PUSH(&part->steps,
-                (struct rs_step){(int32_t)step, start_ns, start_ns + range->duration_ns});
-    return true;
+        RS_PUSH(&part->steps, (struct rs_step){(int32_t)step, start_ns, end_ns});
 }
 
 static void add_copy(struct decoder *decoder, const struct rs_rec_command_item *command,
@@ -217,8 +216,6 @@ static bool add_command(struct decoder *decoder, const struct rs_rec_command_ite
 
     if (!rs_view_has_device(view, command->device))
         return true;
-    if (kind == RS_KIND_ANNOTATION)
-        return add_range(decoder, command, start_ns);
     if (kind > RS_KIND_DEVICE_MARK || command->failed)
         return true;
     if (!rs_time_is_possible(start_ns, command->duration_ns) ||
@@ -256,6 +253,7 @@ union item {
     struct rs_rec_operation_item operation;
     struct rs_rec_launch_item launch;
     struct rs_rec_operation_time_item operation_time;
+    struct rs_rec_range_item range;
     uint64_t word;
 };
 
@@ -321,6 +319,11 @@ static bool add_item(struct decoder *decoder, const uint64_t *words, size_t at)
     case RS_REC_ITEM_COMMAND:
         item = load(&words[at], words_of(word));
         return add_command(decoder, &item.command);
+    case RS_REC_ITEM_RANGE:
+        item = load(&words[at], words_of(word));
+        if (decoder->conversion->view.unit == 0)
+            add_range(decoder, &item.range);
+        return true;
     case RS_REC_ITEM_OPERATION:
         item = load(&words[at], words_of(word));
         RS_PUSH(&decoder->operations.posted, (struct rs_posted_operation){item.operation});

@@ -96,13 +96,26 @@ static struct rs_rec_total total_model(const struct rs_backend *backend, uint32_
     };
 }
 
+RS_INLINE struct rs_row_key key_of(uint32_t backend, uint32_t name, uint32_t measure,
+                                   uint32_t direction, int32_t device, int32_t to_device,
+                                   uint64_t detail_hash)
+{
+    uint32_t kind = RS_REC_TOTAL | measure << 8 | direction << 16;
+    uint32_t devices = (uint32_t)device << 16 | (uint16_t)to_device;
+
+    return (struct rs_row_key){{pair(backend, kind), pair(name, devices), detail_hash}};
+}
+
 static struct rs_row_key total_key(const struct rs_rec_total *model, uint64_t detail_hash)
 {
-    uint32_t kind = RS_REC_TOTAL | (uint32_t)model->measure << 8 | (uint32_t)model->direction << 16;
-    uint32_t devices = (uint32_t)model->device << 16 | (uint16_t)model->to_device;
+    return key_of(model->backend, model->name, model->measure, model->direction, model->device,
+                  model->to_device, detail_hash);
+}
 
-    return (struct rs_row_key){
-        {pair(model->backend, kind), pair(model->name, devices), detail_hash}};
+/* The calling thread's row, if it has one yet. It spares the usual call the making of a model. */
+RS_INLINE struct rs_rec_total *known_row(struct rs_row_key key)
+{
+    return rs_this_thread ? find(&rs_core_thread_of(rs_this_thread)->map, key) : NULL;
 }
 
 static struct rs_rec_total *total_row(struct rs_core_thread *thread,
@@ -188,12 +201,21 @@ void rs_traffic_add_detail(const struct rs_function *function, enum rs_rec_direc
 void rs_traffic_add(const struct rs_backend *backend, uint32_t name, const char *detail,
                     const struct rs_transfer *transfer)
 {
+    struct rs_rec_total *row =
+        known_row(key_of(backend->name_id, name, RS_REC_TRAFFIC_BYTES, transfer->direction,
+                         transfer->from_device, transfer->to_device, 0));
+
+    if (RS_LIKELY(row && !detail)) {
+        rs_traffic_row_add(row, transfer->bytes);
+        return;
+    }
+
     struct rs_core_thread *thread = rs_core_thread();
     struct rs_rec_total model = traffic_model(backend, name, transfer->direction);
 
     model.device = transfer->from_device;
     model.to_device = transfer->to_device;
-    struct rs_rec_total *row = histogram_row(thread, model);
+    row = histogram_row(thread, model);
     if (!row)
         return;
     rs_traffic_row_add(row, transfer->bytes);
@@ -232,14 +254,36 @@ static void trace_command(struct rs_thread *thread, const struct rs_backend *bac
     rs_trace_commit(thread, WORDS);
 }
 
+static struct rs_rec_total timed_model(const struct rs_backend *backend, uint32_t name,
+                                       enum rs_rec_measure measure, int32_t device)
+{
+    struct rs_rec_total model = total_model(backend, name, measure);
+
+    model.device = device;
+    return model;
+}
+
+RS_INLINE struct rs_rec_total *timed_row(const struct rs_backend *backend, uint32_t name,
+                                         enum rs_rec_measure measure, int32_t device)
+{
+    struct rs_rec_total *row =
+        known_row(key_of(backend->name_id, name, measure, 0, device, RS_REC_NONE, 0));
+
+    if (RS_LIKELY(row))
+        return row;
+
+    struct rs_core_thread *thread = rs_core_thread();
+    struct rs_rec_total model = timed_model(backend, name, measure, device);
+    return thread ? total_row(thread, &model) : NULL;
+}
+
 void rs_device_add(const struct rs_backend *backend, const struct rs_device_command *command)
 {
-    struct rs_core_thread *thread = rs_core_thread();
-    struct rs_rec_total model = total_model(backend, command->name, command->measure);
-
-    model.device = command->device;
     struct rs_rec_total *row =
-        thread && command->duration_ns >= 0 ? total_row(thread, &model) : NULL;
+        command->duration_ns >= 0
+            ? timed_row(backend, command->name, command->measure, command->device)
+            : NULL;
+
     if (!row) {
         rs_recorder_lose(RS_REC_LOSS_DEVICE, 1);
         return;
@@ -252,9 +296,39 @@ void rs_device_add(const struct rs_backend *backend, const struct rs_device_comm
         row->last_ns = row->last_ns > end_ns ? row->last_ns : end_ns;
     }
     rs_total_add(row, (uint64_t)command->duration_ns, command->failed);
-    add_detail(thread, model, command->detail, (uint64_t)command->duration_ns, command->failed);
-    if (thread->shared.tracing)
-        trace_command(&thread->shared, backend, command);
+    if (command->detail)
+        add_detail(rs_core_thread(),
+                   timed_model(backend, command->name, command->measure, command->device),
+                   command->detail, (uint64_t)command->duration_ns, command->failed);
+    if (rs_this_thread->tracing)
+        trace_command(rs_this_thread, backend, command);
+}
+
+void rs_range_add(const struct rs_backend *backend, uint32_t name, int32_t tid,
+                  uint64_t start_ticks)
+{
+    enum {
+        WORDS = sizeof(struct rs_rec_range_item) / sizeof(uint64_t)
+    };
+    struct rs_thread *thread = rs_this_thread ? rs_this_thread : rs_thread_attach();
+    uint64_t now = thread ? rs_clock_ticks(thread->cycle_clock) : 0;
+    uint64_t ticks = now > start_ticks ? now - start_ticks : 0;
+    struct rs_rec_total *row =
+        thread ? timed_row(backend, name, RS_REC_RANGE_TICKS, RS_REC_NONE) : NULL;
+
+    if (!row) {
+        rs_recorder_lose(RS_REC_LOSS_CALLS, 1);
+        return;
+    }
+    rs_total_add(row, ticks, false);
+    if (RS_UNLIKELY(now >= thread->calibrate_ticks))
+        rs_thread_calibrate(thread);
+
+    struct rs_rec_range_item *item = thread->tracing ? rs_trace_reserve(thread, WORDS) : NULL;
+    if (!item)
+        return;
+    *item = (struct rs_rec_range_item){RS_REC_ITEM_RANGE, WORDS, name, start_ticks, ticks, tid};
+    rs_trace_commit(thread, WORDS);
 }
 
 /* ---- Links and collectives ---- */

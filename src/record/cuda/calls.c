@@ -27,7 +27,7 @@ static struct launch {
 static _Thread_local struct open_call {
     const struct function *function;
     struct rs_call call;
-} open_call;
+} open_call __attribute__((tls_model("initial-exec")));
 
 static bool returns_status(const char *name)
 {

@@ -26,17 +26,21 @@ struct text {
 struct range {
     const struct text *domain;
     uint32_t name;
-    uint32_t thread;
-    int64_t start_ns;
+    int32_t tid;
+    uint64_t start_ticks;
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct text *domains;
 
-static _Thread_local struct stack {
+struct stack {
     uint32_t depth; /* it counts on beyond DEPTH */
     struct range ranges[DEPTH];
-} stack;
+};
+
+/* A pointer, since the fast kind of thread-local storage is scarce in a library loaded late. */
+static _Thread_local struct stack *stack __attribute__((tls_model("initial-exec")));
+static pthread_key_t stack_key;
 
 /* The ranges that any thread may end, by their ids. */
 static struct started {
@@ -173,39 +177,44 @@ static struct text *create_wide_domain(const wchar_t *wide)
 
 /* ---- Ranges ---- */
 
-static struct range begin(const struct text *domain, uint32_t name)
+RS_INLINE void begin(struct range *range, const struct text *domain, uint32_t name)
 {
     const struct rs_thread *thread = rs_this_thread ? rs_this_thread : rs_thread_attach();
 
-    return (struct range){domain, name, thread ? (uint32_t)thread->record->tid : 0,
-                          rs_clock_host_ns()};
+    range->domain = domain;
+    range->name = name;
+    range->tid = thread ? thread->record->tid : 0;
+    range->start_ticks = thread ? rs_clock_ticks(thread->cycle_clock) : 0;
 }
 
-static void end(struct range range)
+static void end(const struct range *range)
 {
-    rs_device_add(&rs_cuda_backend,
-                  &(struct rs_device_command){RS_REC_RANGE_NS, range.name, NULL, RS_REC_NONE,
-                                              range.thread, range.start_ns,
-                                              rs_clock_host_ns() - range.start_ns});
+    if (range->start_ticks)
+        rs_range_add(&rs_cuda_backend, range->name, range->tid, range->start_ticks);
+}
+
+static void free_stack(void *own)
+{
+    free(own);
+    stack = NULL;
 }
 
 static int push(const struct text *domain, uint32_t name)
 {
-    struct stack *own = &stack;
-
-    if (own->depth < DEPTH)
-        own->ranges[own->depth] = begin(domain, name);
-    own->depth++;
+    if (RS_UNLIKELY(!stack) && (stack = calloc(1, sizeof *stack)))
+        pthread_setspecific(stack_key, stack);
+    if (stack && stack->depth++ < DEPTH)
+        begin(&stack->ranges[stack->depth - 1], domain, name);
     return NVTX_NO_PUSH_POP_TRACKING;
 }
 
 /* Each domain has a stack of its own, so the range may not be the topmost. */
 static int pop_in(const struct text *domain)
 {
-    struct stack *own = &stack;
-    uint32_t above = own->depth;
+    struct stack *own = stack;
+    uint32_t above = own ? own->depth : 0;
 
-    if (own->depth > DEPTH) {
+    if (above > DEPTH) {
         own->depth--;
         rs_recorder_lose(RS_REC_LOSS_CALLS, 1);
         return NVTX_NO_PUSH_POP_TRACKING;
@@ -213,7 +222,7 @@ static int pop_in(const struct text *domain)
     while (above > 0 && own->ranges[above - 1].domain != domain)
         above--;
     if (above > 0) {
-        end(own->ranges[above - 1]);
+        end(&own->ranges[above - 1]);
         for (own->depth--; above <= own->depth; above++)
             own->ranges[above - 1] = own->ranges[above];
     }
@@ -222,9 +231,10 @@ static int pop_in(const struct text *domain)
 
 static nvtxRangeId_t start(uint32_t name)
 {
-    struct range range = begin(NULL, name);
+    struct range range;
     nvtxRangeId_t id = 0;
 
+    begin(&range, NULL, name);
     pthread_mutex_lock(&lock);
     for (int tries = 0; !id && tries < STARTED_SLOTS; tries++)
         if (!started[++last_id % STARTED_SLOTS].id)
@@ -243,7 +253,7 @@ static void stop(nvtxRangeId_t id)
         started[id % STARTED_SLOTS].id = 0;
     pthread_mutex_unlock(&lock);
     if (id && found.id == id)
-        end(found.range);
+        end(&found.range);
 }
 
 /* ---- NVTX's forms of those ---- */
@@ -333,18 +343,27 @@ static void free_lock(void)
     pthread_mutex_init(&lock, NULL);
 }
 
+static bool is_ready;
+
+static void prepare(void)
+{
+    is_ready = pthread_key_create(&stack_key, free_stack) == 0 &&
+               pthread_atfork(NULL, NULL, free_lock) == 0;
+}
+
 RS_EXPORT int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get_table);
 
 /* Each library that uses NVTX has a copy of it, and calls this once. */
 int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get_table)
 {
-    static atomic_flag was_called = ATOMIC_FLAG_INIT;
+    static pthread_once_t prepared = PTHREAD_ONCE_INIT;
     const NvtxExportTableCallbacks *callbacks = get_table(NVTX_ETID_CALLBACKS);
 
     if (!callbacks || !rs_backend_start(&rs_cuda_backend))
         return 0;
-    if (!atomic_flag_test_and_set(&was_called))
-        pthread_atfork(NULL, NULL, free_lock);
+    pthread_once(&prepared, prepare);
+    if (!is_ready)
+        return 0;
     for (size_t i = 0; i < sizeof hooks / sizeof *hooks; i++) {
         NvtxFunctionTable table;
         unsigned size;

@@ -46,8 +46,19 @@ struct rs_nccl_datatype {
     uint32_t name_id;
 };
 
+enum {
+    RS_NCCL_DATATYPES = 12
+};
+
+/* In the order of ncclDataType_t, and then one for all others. */
+extern struct rs_nccl_datatype rs_nccl_datatypes[RS_NCCL_DATATYPES + 1];
+
+static inline const struct rs_nccl_datatype *rs_nccl_datatype(int number)
+{
+    return &rs_nccl_datatypes[(unsigned)number < RS_NCCL_DATATYPES ? number : RS_NCCL_DATATYPES];
+}
+
 struct rs_nccl_kind *rs_nccl_kind_named(const char *name);
-const struct rs_nccl_datatype *rs_nccl_datatype(int number);
 const struct rs_nccl_datatype *rs_nccl_datatype_named(const char *name);
 
 /* The calling thread's GPU, or RS_REC_NONE. */
@@ -88,14 +99,25 @@ void rs_nccl_comm_release(struct rs_nccl_comm *comm);
 void rs_nccl_comm_bind(struct rs_nccl_comm *comm, const void *handle);
 struct rs_nccl_comm *rs_nccl_comm_of(const void *handle);
 
+/* Guesses for that, which may be NULL or wrong, and are read without a lock. */
+extern struct rs_nccl_comm *_Atomic rs_nccl_recent_comms[256];
+
+static inline struct rs_nccl_comm *_Atomic *rs_nccl_comm_guess(const void *handle)
+{
+    return &rs_nccl_recent_comms[(uintptr_t)handle * 0x9e3779b97f4a7c15 >> 56];
+}
+
+static inline bool rs_nccl_comm_has(const struct rs_nccl_comm *comm, const void *handle)
+{
+    return __atomic_load_n(&comm->handle, __ATOMIC_ACQUIRE) == handle;
+}
+
 /* The plugin's communicator that has no handle yet and fits, if there is exactly one. */
 struct rs_nccl_comm *rs_nccl_comm_claim(const void *handle, int32_t size, int32_t rank,
                                         int32_t device);
 
 /* Whether NCCL has loaded the plugin. */
 extern atomic_bool rs_nccl_has_plugin;
-
-/* ---- operations.c ---- */
 
 struct rs_nccl_operation {
     struct rs_nccl_kind *kind;
@@ -106,18 +128,6 @@ struct rs_nccl_operation {
     uint64_t called_ticks;
     uint64_t number; /* set by rs_nccl_enter */
 };
-
-/* Gives a collective its place in the communicator, before anything can block. */
-void rs_nccl_enter(struct rs_nccl_comm *comm, struct rs_nccl_operation *operation);
-
-/* Counts an operation that NCCL has accepted, under the name `traffic_name`. Returns its row, or
- * NULL. `comm` may be NULL. */
-struct rs_rec_operations *rs_nccl_add(struct rs_thread *thread, struct rs_nccl_comm *comm,
-                                      const struct rs_nccl_operation *operation,
-                                      uint32_t traffic_name);
-
-/* Says which launches carry the operations that this thread has added since it last said so. */
-void rs_nccl_trace_launch(struct rs_thread *thread, uint64_t first_ticks, uint64_t last_ticks);
 
 /* ---- flights.c ---- */
 

@@ -4,17 +4,12 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-enum {
-    RECENT_SLOTS = 256
-};
-
 atomic_bool rs_nccl_has_plugin;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct rs_nccl_comm *comms;
 
-/* Guesses, read without the lock. */
-static struct rs_nccl_comm *_Atomic recent[RECENT_SLOTS];
+struct rs_nccl_comm *_Atomic rs_nccl_recent_comms[256];
 
 struct rs_nccl_comm *rs_nccl_comm_create(bool is_plugins, int32_t size, int32_t rank,
                                          int32_t device)
@@ -70,22 +65,17 @@ void rs_nccl_comm_bind(struct rs_nccl_comm *comm, const void *handle)
     __atomic_store_n(&comm->handle, handle, __ATOMIC_RELEASE);
 }
 
-static bool has_handle(const struct rs_nccl_comm *comm, const void *handle)
-{
-    return __atomic_load_n(&comm->handle, __ATOMIC_ACQUIRE) == handle;
-}
-
 struct rs_nccl_comm *rs_nccl_comm_of(const void *handle)
 {
-    struct rs_nccl_comm *_Atomic *guess = &recent[(uintptr_t)handle * 0x9e3779b97f4a7c15 >> 56];
+    struct rs_nccl_comm *_Atomic *guess = rs_nccl_comm_guess(handle);
     struct rs_nccl_comm *comm = *guess;
 
     if (!handle)
         return NULL;
-    if (RS_LIKELY(comm && has_handle(comm, handle)))
+    if (RS_LIKELY(comm && rs_nccl_comm_has(comm, handle)))
         return comm;
     pthread_mutex_lock(&lock);
-    for (comm = comms; comm && !has_handle(comm, handle);)
+    for (comm = comms; comm && !rs_nccl_comm_has(comm, handle);)
         comm = comm->next;
     pthread_mutex_unlock(&lock);
     if (comm)
@@ -106,7 +96,7 @@ struct rs_nccl_comm *rs_nccl_comm_claim(const void *handle, int32_t size, int32_
 
     pthread_mutex_lock(&lock);
     for (struct rs_nccl_comm *comm = comms; comm; comm = comm->next) {
-        if (comm->is_live && comm->is_plugins && has_handle(comm, NULL) &&
+        if (comm->is_live && comm->is_plugins && rs_nccl_comm_has(comm, NULL) &&
             may_equal(comm->size, size) && may_equal(comm->rank, rank) &&
             may_equal(comm->device, device)) {
             found = comm;

@@ -129,22 +129,18 @@ static void remember(void *handle, uint64_t id)
     }
 }
 
-static __attribute__((noinline)) struct rs_nccl_comm *settle(void *handle,
-                                                             struct rs_nccl_comm *remembered)
-{
-    uint64_t id = remembered ? remembered->id : take_child();
-    struct place place;
-
-    if (remembered)
-        rs_nccl_comm_release(remembered);
-    return ask_place(handle, &place) ? adopt(handle, id, place) : NULL;
-}
-
-struct rs_nccl_comm *rs_nccl_comm_in_use(void *handle)
+struct rs_nccl_comm *rs_nccl_comm_settle(void *handle)
 {
     struct rs_nccl_comm *comm = rs_nccl_comm_of(handle);
+    struct place place;
 
-    return RS_LIKELY(comm && comm->size > 0) || !handle ? comm : settle(handle, comm);
+    if (!handle || (comm && comm->size > 0))
+        return comm;
+
+    uint64_t id = comm ? comm->id : take_child();
+    if (comm)
+        rs_nccl_comm_release(comm);
+    return ask_place(handle, &place) ? adopt(handle, id, place) : NULL;
 }
 
 static int made(struct rs_call *call, int result, void *const *handles, int count, uint64_t id)

@@ -1,6 +1,6 @@
 /* record/nccl/plugin.c: NCCL's profiler plugin, in versions 1 (NCCL 2.23) to 6 (2.29).
  * NCCL takes the newest that it knows, and later releases still know these. */
-#include "record/nccl/backend.h"
+#include "record/nccl/operations.h"
 
 #include <errno.h>
 
@@ -122,7 +122,7 @@ static void *start_operation(struct rs_nccl_comm *comm, struct rs_nccl_operation
     rs_nccl_lock(comm);
     rs_nccl_enter(comm, operation);
     struct rs_rec_operations *row =
-        rs_nccl_add(thread, comm, operation, operation->kind->function.name_id);
+        rs_nccl_add(thread, comm, operation, &operation->kind->function);
     if (row && times_channels && channels > 0)
         handle = rs_nccl_flight_begin(comm, row, operation, channels);
     rs_nccl_unlock(comm);

@@ -22,12 +22,10 @@ struct rs_nccl_kind rs_nccl_kinds[RS_NCCL_KINDS] = {
 };
 
 enum {
-    UINT8 = 1,
-    DATATYPES = 12
+    UINT8 = 1
 };
 
-/* In the order of ncclDataType_t, and then one for all others. */
-static struct rs_nccl_datatype datatypes[DATATYPES + 1] = {
+struct rs_nccl_datatype rs_nccl_datatypes[RS_NCCL_DATATYPES + 1] = {
     {"ncclInt8", 1},    {"ncclUint8", 1},    {"ncclInt32", 4},      {"ncclUint32", 4},
     {"ncclInt64", 8},   {"ncclUint64", 8},   {"ncclFloat16", 2},    {"ncclFloat32", 4},
     {"ncclFloat64", 8}, {"ncclBfloat16", 2}, {"ncclFloat8e4m3", 1}, {"ncclFloat8e5m2", 1},
@@ -41,8 +39,8 @@ static void start(void)
     is_recorded = rs_backend_start(&rs_nccl_backend);
     for (size_t i = 0; is_recorded && i < RS_NCCL_KINDS; i++)
         rs_nccl_kinds[i].function.name_id = rs_recorder_name(rs_nccl_kinds[i].function.name);
-    for (size_t i = 0; is_recorded && i < DATATYPES; i++)
-        datatypes[i].name_id = rs_recorder_name(datatypes[i].name);
+    for (size_t i = 0; is_recorded && i < RS_NCCL_DATATYPES; i++)
+        rs_nccl_datatypes[i].name_id = rs_recorder_name(rs_nccl_datatypes[i].name);
 }
 
 bool rs_nccl_start(void)
@@ -69,25 +67,21 @@ struct rs_nccl_kind *rs_nccl_kind_named(const char *name)
     return &rs_nccl_kinds[RS_NCCL_OTHER];
 }
 
-const struct rs_nccl_datatype *rs_nccl_datatype(int number)
-{
-    return &datatypes[number >= 0 && number < DATATYPES ? number : DATATYPES];
-}
-
 const struct rs_nccl_datatype *rs_nccl_datatype_named(const char *name)
 {
     static _Atomic size_t last;
     size_t at = atomic_load_explicit(&last, memory_order_relaxed);
 
-    for (size_t tries = 0; name && tries < DATATYPES; tries++, at = (at + 1) % DATATYPES) {
-        if (strcmp(name, datatypes[at].name) != 0)
+    for (size_t tries = 0; name && tries < RS_NCCL_DATATYPES;
+         tries++, at = (at + 1) % RS_NCCL_DATATYPES) {
+        if (strcmp(name, rs_nccl_datatypes[at].name) != 0)
             continue;
         if (tries > 0)
             atomic_store_explicit(&last, at, memory_order_relaxed);
-        return &datatypes[at];
+        return &rs_nccl_datatypes[at];
     }
     /* It is the one type for which NCCL has no name. */
-    return &datatypes[name && strcmp(name, "Unknown") == 0 ? UINT8 : DATATYPES];
+    return &rs_nccl_datatypes[name && strcmp(name, "Unknown") == 0 ? UINT8 : RS_NCCL_DATATYPES];
 }
 
 /* ---- Devices ---- */

@@ -9,18 +9,17 @@ struct request {
     struct rs_nccl_operation operation;
 };
 
-RS_INLINE struct request ask(const struct rs_call *call, enum rs_nccl_kind_id kind, void *handle,
-                             size_t count, int datatype, int peer)
+RS_INLINE void ask(const struct rs_call *call, struct request *request, enum rs_nccl_kind_id kind,
+                   void *handle, size_t count, int datatype, int peer)
 {
-    struct request request = {rs_nccl_comm_in_use(handle),
-                              {&rs_nccl_kinds[kind], rs_nccl_datatype(datatype), count, peer,
-                               .called_ticks = call->start_ticks}};
-
-    if (request.comm && request.comm->group)
-        rs_call_waits_for(call, request.comm->group->number, peer, RS_REC_NONE);
+    request->comm = rs_nccl_comm_in_use(handle);
+    request->operation =
+        (struct rs_nccl_operation){&rs_nccl_kinds[kind], rs_nccl_datatype(datatype), count, peer,
+                                   .called_ticks = call->start_ticks};
+    if (request->comm && request->comm->group)
+        rs_call_waits_for(call, request->comm->group->number, peer, RS_REC_NONE);
     if (!rs_nccl_has_plugin)
-        rs_nccl_enter(request.comm, &request.operation);
-    return request;
+        rs_nccl_enter(request->comm, &request->operation);
 }
 
 /* Within a group, the kernels are launched by the last ncclGroupEnd. */
@@ -36,14 +35,15 @@ RS_INLINE int answer(struct rs_call *call, const struct request *request, int re
 {
     rs_call_stop(call, rs_nccl_failed(result));
     if (!call->failed && !rs_nccl_has_plugin)
-        rs_nccl_add(call->thread, request->comm, &request->operation, call->function->name_id);
+        rs_nccl_add(call->thread, request->comm, &request->operation, call->function);
     return leave(call, result);
 }
 
 /* The body of a wrapper whose arguments include `count`, `datatype` and `comm`. */
-#define OPERATION(name, kind, peer, ...)                                    \
-    RS_NCCL_WRAP(name, __VA_ARGS__);                                        \
-    struct request request = ask(&call, kind, comm, count, datatype, peer); \
+#define OPERATION(name, kind, peer, ...)                     \
+    RS_NCCL_WRAP(name, __VA_ARGS__);                         \
+    struct request request;                                  \
+    ask(&call, &request, kind, comm, count, datatype, peer); \
     return answer(&call, &request, real(__VA_ARGS__))
 
 #define REDUCING(name, kind)                                                                  \
@@ -100,7 +100,9 @@ RS_NCCL_EXPORT(ncclAllToAllv, const void *input, const size_t *sent, const size_
 {
     RS_NCCL_WRAP(ncclAllToAllv, input, sent, sent_offsets, output, received, received_offsets,
                  datatype, comm, stream);
-    struct request request = ask(&call, RS_NCCL_SEND, comm, 0, datatype, RS_REC_NONE);
+    struct request request;
+
+    ask(&call, &request, RS_NCCL_SEND, comm, 0, datatype, RS_REC_NONE);
     int result =
         real(input, sent, sent_offsets, output, received, received_offsets, datatype, comm, stream);
 
@@ -111,7 +113,7 @@ RS_NCCL_EXPORT(ncclAllToAllv, const void *input, const size_t *sent, const size_
         request.operation.peer = i / 2;
         request.operation.count = (i % 2 ? received : sent)[i / 2];
         if (request.operation.count > 0)
-            rs_nccl_add(call.thread, request.comm, &request.operation, function.base.name_id);
+            rs_nccl_add(call.thread, request.comm, &request.operation, &function.base);
     }
     return leave(&call, result);
 }

@@ -2,7 +2,7 @@
 #ifndef RS_RECORD_NCCL_WRAPPING_H
 #define RS_RECORD_NCCL_WRAPPING_H
 
-#include "record/nccl/backend.h"
+#include "record/nccl/operations.h"
 
 struct rs_nccl_function {
     struct rs_function base;
@@ -42,6 +42,15 @@ static inline bool rs_nccl_failed(int result)
 extern _Thread_local int rs_nccl_group_depth __attribute__((tls_model("initial-exec")));
 
 /* The communicator of a handle that is ready for use. NULL if its making was not seen. */
-struct rs_nccl_comm *rs_nccl_comm_in_use(void *handle);
+struct rs_nccl_comm *rs_nccl_comm_settle(void *handle);
+
+RS_INLINE struct rs_nccl_comm *rs_nccl_comm_in_use(void *handle)
+{
+    struct rs_nccl_comm *comm = *rs_nccl_comm_guess(handle);
+
+    return RS_LIKELY(comm && handle && rs_nccl_comm_has(comm, handle) && comm->size > 0)
+               ? comm
+               : rs_nccl_comm_settle(handle);
+}
 
 #endif

@@ -27,9 +27,15 @@ static void copy(uint8_t kind, uint8_t from, uint8_t to, uint64_t bytes)
 {
     uint32_t correlation = call(RUNTIME(cudaMemcpyAsync, 3020), 0);
     uint64_t now = double_now();
-    CUpti_ActivityMemcpy6 record = {CUPTI_ACTIVITY_KIND_MEMCPY, kind, from, to, .bytes = bytes,
-                                    .start = now, .end = now + 200,
-                                    .deviceId = (uint32_t)double_device, .streamId = 7,
+    CUpti_ActivityMemcpy6 record = {CUPTI_ACTIVITY_KIND_MEMCPY,
+                                    kind,
+                                    from,
+                                    to,
+                                    .bytes = bytes,
+                                    .start = now,
+                                    .end = now + 200,
+                                    .deviceId = (uint32_t)double_device,
+                                    .streamId = 7,
                                     .correlationId = correlation};
 
     double_emit(&record, sizeof record);
@@ -75,9 +81,13 @@ static void migrate(CUpti_ActivityUnifiedMemoryCounterKind kind, uint32_t from, 
                     uint64_t bytes)
 {
     uint64_t now = double_now();
-    CUpti_ActivityUnifiedMemoryCounter3 record = {
-        CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER, kind, bytes, now, now + 300, .srcId = from,
-        .dstId = to};
+    CUpti_ActivityUnifiedMemoryCounter3 record = {CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER,
+                                                  kind,
+                                                  bytes,
+                                                  now,
+                                                  now + 300,
+                                                  .srcId = from,
+                                                  .dstId = to};
 
     double_emit(&record, sizeof record);
 }
@@ -85,9 +95,15 @@ static void migrate(CUpti_ActivityUnifiedMemoryCounterKind kind, uint32_t from, 
 static void transfers(void)
 {
     uint64_t now = double_now();
-    CUpti_ActivityMemcpyPtoP4 peer = {CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_MEMCPY_KIND_PTOP,
-                                      DEVICE, DEVICE, .bytes = 8192, .start = now, .end = now + 400,
-                                      .srcDeviceId = 0, .dstDeviceId = 1};
+    CUpti_ActivityMemcpyPtoP4 peer = {CUPTI_ACTIVITY_KIND_MEMCPY2,
+                                      CUPTI_ACTIVITY_MEMCPY_KIND_PTOP,
+                                      DEVICE,
+                                      DEVICE,
+                                      .bytes = 8192,
+                                      .start = now,
+                                      .end = now + 400,
+                                      .srcDeviceId = 0,
+                                      .dstDeviceId = 1};
     CUpti_ActivityMemset4 fill = {CUPTI_ACTIVITY_KIND_MEMSET, .bytes = 64, .start = now,
                                   .end = now + 100, .deviceId = 1};
 
@@ -182,7 +198,10 @@ static void hang(void)
 
 int main(int argc, char **argv)
 {
-#define SCENARIO(name) {#name, name}
+#define SCENARIO(name) \
+    {                  \
+#name, name    \
+    }
     static const struct {
         const char *name;
         void (*run)(void);

@@ -157,8 +157,9 @@ CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc func
     return outcome(__func__);
 }
 
-CUptiResult cuptiActivityConfigureUnifiedMemoryCounter(
-    CUpti_ActivityUnifiedMemoryCounterConfig *config, uint32_t count)
+CUptiResult
+cuptiActivityConfigureUnifiedMemoryCounter(CUpti_ActivityUnifiedMemoryCounterConfig *config,
+                                           uint32_t count)
 {
     if (!is_ready)
         return CUPTI_ERROR_NOT_INITIALIZED;

@@ -64,14 +64,14 @@ QUESTION(ncclCommCuDevice, device)
 
 static void launch(const struct task *first, int count)
 {
-    static const char *const kernels[] = {
-        [BROADCAST] = "ncclDevKernel_Broadcast_RING_LL",
-        [REDUCE] = "ncclDevKernel_Reduce_Sum_f32_RING_LL",
-        [ALL_GATHER] = "ncclDevKernel_AllGather_RING_LL",
-        [REDUCE_SCATTER] = "ncclDevKernel_ReduceScatter_Sum_f16_RING_LL",
-        [ALL_REDUCE] = "ncclDevKernel_AllReduce_Sum_f32_RING_LL",
-        [SEND] = "ncclDevKernel_SendRecv",
-        [RECV] = "ncclDevKernel_SendRecv"};
+    static const char *const kernels[] = {[BROADCAST] = "ncclDevKernel_Broadcast_RING_LL",
+                                          [REDUCE] = "ncclDevKernel_Reduce_Sum_f32_RING_LL",
+                                          [ALL_GATHER] = "ncclDevKernel_AllGather_RING_LL",
+                                          [REDUCE_SCATTER] =
+                                              "ncclDevKernel_ReduceScatter_Sum_f16_RING_LL",
+                                          [ALL_REDUCE] = "ncclDevKernel_AllReduce_Sum_f32_RING_LL",
+                                          [SEND] = "ncclDevKernel_SendRecv",
+                                          [RECV] = "ncclDevKernel_SendRecv"};
     uint64_t start = double_run.start ? double_run.start : double_now() - double_run.duration;
     int own_device = double_device;
 

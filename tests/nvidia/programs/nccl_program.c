@@ -1,5 +1,6 @@
 /* Plays one rank of a job of four on the test doubles: nccl_program SCENARIO RANK [FIRST_NS].
- * A rank of -1 plays all of them, on a thread each. FIRST_NS is when the kernels of `steps` begin. */
+ * A rank of -1 plays all of them, on a thread each. FIRST_NS is when the kernels of `steps` begin.
+ */
 #include "doubles.h"
 
 #include <nccl.h>
@@ -107,8 +108,8 @@ static void *play(void *world)
         hang(world, rank);
     if (strcmp(scenario, "uneven") == 0)
         ncclAllToAllv(NULL, (size_t[]){0, 10, 20, 30}, NULL, NULL,
-                      (size_t[]){10 * rank, 10 * rank, 10 * rank, 10 * rank}, NULL, ncclInt32, world,
-                      NULL);
+                      (size_t[]){10 * rank, 10 * rank, 10 * rank, 10 * rank}, NULL, ncclInt32,
+                      world, NULL);
     ncclCommDestroy(world);
     return NULL;
 }
