@@ -86,6 +86,7 @@ static void hang(ncclComm_t world, int rank)
         all_reduce(world, 1000);
         double_enter(&call, RUNTIME(cudaStreamSynchronize, 3020));
     }
+    cuptiActivityFlushAll(0); /* or the periodic flush would look like progress */
     puts("stuck");
     fflush(stdout);
     pause();
