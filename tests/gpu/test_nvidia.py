@@ -88,7 +88,9 @@ def test_system_memory_through_ncu(transfers):
 def test_collectives(collectives, env):
     record("-o", "out", "--trace", "--", collectives, env=env)
     assert cells("p2p") == {("gpu0", "gpu1"): (10 * MIB, 10)}
-    assert cells("collective") == dict.fromkeys([("gpu0", "gpu1"), ("gpu1", "gpu0")], (40 * MIB, 10))
+    assert cells("collective") == dict.fromkeys(
+        [("gpu0", "gpu1"), ("gpu1", "gpu0")], (40 * MIB, 10)
+    )
     found = analyze("collectives")
     assert found["warnings"] == []
     assert column(found["collectives"], "calls", "rank", "op") == dict.fromkeys(

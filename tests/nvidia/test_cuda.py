@@ -64,7 +64,12 @@ def test_peer_copies_and_migrations():
 def test_only_real_failures_are_errors():
     record_cuda("statuses")
     errors = {name: count for (_, name), count in rows("errors").items()}
-    assert errors == {"cudaMalloc": 1, "cudaGetLastError": 0, "cudaStreamQuery": 0, "cuMemAlloc_v2": 0}
+    assert errors == {
+        "cudaMalloc": 1,
+        "cudaGetLastError": 0,
+        "cudaStreamQuery": 0,
+        "cuMemAlloc_v2": 0,
+    }
 
 
 def test_device_work_follows_its_call_and_belongs_to_its_step():
