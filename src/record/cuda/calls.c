@@ -49,7 +49,7 @@ static __attribute__((noinline)) struct function *describe(struct function *_Ato
 
     if (!function)
         return NULL;
-    memcpy(function->name, name, strlen(name));
+    memcpy(function->name, name, strlen(name) + 1);
     function->base = (struct rs_function){function->name, &rs_cuda_backend};
     function->starts_kernel = strstr(name, "Launch") && !strstr(name, "HostFunc");
     function->starts_work =

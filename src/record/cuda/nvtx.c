@@ -147,7 +147,7 @@ static struct text *register_text(const struct text *domain, const char *chars)
 
     (void)domain;
     if (text)
-        memcpy(text->chars, chars, strlen(chars));
+        memcpy(text->chars, chars, strlen(chars) + 1);
     return text;
 }
 

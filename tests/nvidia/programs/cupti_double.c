@@ -26,7 +26,9 @@ static void *real_cupti(void)
 {
     static void *_Atomic library;
 
-    return library ? library : (library = dlopen(REAL_CUPTI, RTLD_LAZY | RTLD_DEEPBIND));
+    if (!library)
+        library = dlopen(REAL_CUPTI, RTLD_LAZY | RTLD_DEEPBIND);
+    return library;
 }
 
 static CUptiResult outcome(const char *function)
