@@ -1,9 +1,8 @@
-/* tests/fuzz/fuzz_recording.c: the reader of our own recordings, with NCCL's seats and operations.
- */
+/* tests/fuzz/fuzz_recording.c: our own recordings, and the hang analysis over several ranks. */
 #include "memory_file.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    exercise_file(memory_file(data, size));
+    exercise_files(data, size);
     return 0;
 }
