@@ -17,7 +17,7 @@ const struct rs_command rs_command_stragglers = {
     .help =
         "Compares each rank's own time, which leaves out waiting, with that of its peers in the\n"
         "same stage. Then it replays the job with only that rank as recorded and all else ideal.\n"
-        "A straggler stands out from its peers and slows that replay by 2% or more.\n"
+        "A straggler stands out from its peers and slows that replay.\n"
         "  slowdown        of the job, by this rank alone; 1.0 is none\n"
         "  causes waiting  of all other ranks together, in that replay\n"
         "  came last       calls in which it was the last to come, whatever the reason\n"

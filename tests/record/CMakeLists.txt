@@ -7,7 +7,7 @@ add_library(unknown_mpi_double MODULE programs/unknown_mpi_double.c)
 
 foreach(abi IN LISTS RANKSCOPE_MPI_ABIS)
     rankscope_add_mpi_program(scenarios-${abi} ${abi} programs/scenarios.c programs/transfers.c
-        programs/collectives.c programs/endings.c programs/hangs.c LINK -pthread)
+        programs/collectives.c programs/endings.c programs/hangs.c programs/laggards.c LINK -pthread)
     rankscope_add_mpi_program(other-tool-${abi}.so ${abi} programs/other_tool_double.c LINK -shared)
 
     get_filename_component(folder ${RANKSCOPE_MPICC_${abi}} DIRECTORY)

@@ -5,8 +5,7 @@
 #include "analyze/skeleton/activity.h"
 
 enum {
-    SLACK_NS = 25000,
-    LOG_SLACK_NS = 1000000,
+
     /* Shorter calls that state no operation, such as queries, are the rank's own time. */
     NAMELESS_MIN_NS = 10000
 };
@@ -209,8 +208,8 @@ static int64_t covered_ns(const struct rs_summed_intervals *summed, int64_t time
 void rs_activity_find(const struct rs_rank *rank, struct rs_arena *arena, rs_calls *calls,
                       struct rs_activity *activity)
 {
-    *activity = (struct rs_activity){rank, flags_of(rank), rank->is_log ? LOG_SLACK_NS : SLACK_NS,
-                                     .arena = arena};
+    *activity = (struct rs_activity){
+        rank, flags_of(rank), rs_slack_ns(rank->is_log ? RS_MEMBER_IS_LOG : 0), .arena = arena};
     list_calls(activity, calls);
     list_work(activity, calls);
     rs_stints_find(activity, calls);

@@ -20,9 +20,9 @@ struct rs_stint {
 
 struct rs_activity {
     const struct rs_rank *rank;
-    unsigned flags;   /* enum rs_member_flag */
-    int64_t slack_ns; /* by how much its timers may put two events out of order */
-    rs_keys work;     /* the events that compute, by start, outer ones first */
+    unsigned flags; /* enum rs_member_flag */
+    int64_t slack_ns;
+    rs_keys work; /* the events that compute, by start, outer ones first */
     RS_VEC(struct rs_stint) stints;
     struct rs_summed_intervals computing, excluded; /* excluded: blocked, or not recorded */
     struct rs_arena *arena;

@@ -103,6 +103,12 @@ enum rs_member_flag {
     RS_MEMBER_SEES_WORK = 1 << 5, /* else all time outside communication counts as busy */
 };
 
+/* By how much one rank's timers may put two of its events out of order. */
+static inline int64_t rs_slack_ns(unsigned member_flags)
+{
+    return member_flags & RS_MEMBER_IS_LOG ? 1000000 : 25000;
+}
+
 struct rs_member {
     int32_t rank, stage, replica; /* the last two may be RS_NONE */
     int32_t device;               /* RS_NONE if it has none, or several */

@@ -107,7 +107,7 @@ static void find_pattern(struct rs_excess *subject, const struct cell *cells, si
     if ((double)above >= most_rounds * (double)subject->rounds) {
         subject->pattern = RS_PATTERN_CONSTANT;
         for (size_t i = 0; i < rounds; i++)
- subject->slow_rounds += cells[i].excess_ns > bar_ns / 4;
+            subject->slow_rounds += cells[i].excess_ns > bar_ns / 4;
         return;
     }
     for (size_t i = 0; i < rounds; i++) {
@@ -151,10 +151,12 @@ static void judge(const struct field *field, size_t index)
         if (cells[i].excess_ns - fmax(centre_ns, 0) >
             fmax(SPIKE_DEVIATIONS * noise_ns, 2 * SINGLE_EXCESS * cells[i].usual_ns))
             spikes_ns += cells[i].excess_ns;
+    bool is_long = field->laps->list.items[subject->worst_lap].is_long;
     subject->has_spikes = spikes_ns > 0;
     subject->stands_out =
         fmin(spikes_ns, 2 * subject->excess_ns) >= SPIKES_EXCESS * subject->usual_ns ||
-        (subject->excess_ns >= fmax(STEADY_EXCESS, SINGLE_EXCESS / root) * subject->usual_ns &&
+        (subject->excess_ns >=
+             fmax(STEADY_EXCESS, is_long ? 0 : SINGLE_EXCESS / root) * subject->usual_ns &&
          subject->excess_ns > NOISE_ERRORS * noise_ns * root);
     if (count >= ROUNDS_FOR_NOISE)
         find_pattern(subject, cells, field->rounds, noise_ns);

@@ -4,16 +4,23 @@
  * that block are such places. */
 #include "analyze/stragglers/laps.h"
 
+#include "base/intervals.h"
 #include "base/sort.h"
 
 /* Turns that are no steps come after all that are. */
 static const int64_t AFTER_STEPS = (int64_t)1 << 32, WHOLE_CAPTURES = (int64_t)1 << 33;
 
+/* With so many calls, a lap without step marks is taken to hold many iterations. */
+enum {
+    CALLS_OF_A_LONG_LAP = 32
+};
+
 struct cutter {
     struct rs_laps *laps;
     bool *overlaps;   /* by channel */
     size_t whole_job; /* the members that communicate */
-    bool has_devices;
+    bool has_devices, has_job_wide_calls;
+    struct rs_interval window; /* in which all of those were recorded */
 
     struct rs_lap lap;
     struct rs_own reached;
@@ -46,6 +53,13 @@ static bool is_blocking_collective(const struct cutter *cutter, const struct rs_
            skeleton->channels[node->channel].size != 1;
 }
 
+static bool is_job_wide(const struct cutter *cutter, const struct rs_node *node)
+{
+    return node->instance != RS_NO_BUCKET && is_blocking_collective(cutter, node) &&
+           rs_bucket_size(&cutter->laps->skeleton->by_instance, node->instance) ==
+               cutter->whole_job;
+}
+
 static void end_block(struct cutter *cutter, size_t index, bool is_cut)
 {
     const struct rs_node *node = &cutter->laps->skeleton->nodes[index];
@@ -74,12 +88,48 @@ static void end_lap(struct cutter *cutter, int64_t key, int64_t end_ns)
     RS_PUSH(&cutter->laps->list, cutter->lap);
 }
 
+/* With neither steps nor collectives of the whole job, members are compared over the time in which
+ * all were recorded. False if too little of this member is in it. */
+static bool cut_to_window(struct cutter *cutter, uint32_t index)
+{
+    const struct rs_member *member = &cutter->laps->skeleton->members[index];
+    const struct rs_node *nodes = cutter->laps->skeleton->nodes;
+    size_t first = member->first_node, last = first + member->node_count - 1, from = first,
+           until = last;
+
+    for (size_t i = first + 1; i < last; i++)
+        if (nodes[i].flags & RS_NODE_MARK)
+            return false;
+    while (from < last && nodes[from].posted_ns < cutter->window.start_ns)
+        from++;
+    while (until > from && nodes[until].posted_ns > cutter->window.end_ns)
+        until--;
+    if (until - from < CALLS_OF_A_LONG_LAP)
+        return false;
+
+    const size_t ends[] = {from, until, last};
+    cutter->reached = nodes[first].at_post;
+    for (size_t i = 0, begun = first; i < RS_COUNT(ends); begun = ends[i++]) {
+        if (ends[i] == begun)
+            continue;
+        begin_lap(cutter, index, nodes[begun].posted_ns, true);
+        end_block(cutter, ends[i], false);
+        cutter->lap.is_long = true;
+        end_lap(cutter, i == 1 ? WHOLE_CAPTURES : RS_NONE, nodes[ends[i]].posted_ns);
+    }
+    return true;
+}
+
 static void cut_member(struct cutter *cutter, uint32_t index)
 {
     const struct rs_skeleton *skeleton = cutter->laps->skeleton;
     const struct rs_member *member = &skeleton->members[index];
     bool has_steps = member->flags & RS_MEMBER_HAS_STEPS, is_log = member->flags & RS_MEMBER_IS_LOG;
     int64_t captures = 0;
+
+    if (!has_steps && !cutter->has_job_wide_calls && member->node_count > 0 &&
+        cut_to_window(cutter, index))
+        return;
 
     for (size_t i = member->first_node; i < member->first_node + member->node_count; i++) {
         const struct rs_node *node = &skeleton->nodes[i];
@@ -98,9 +148,7 @@ static void cut_member(struct cutter *cutter, uint32_t index)
         } else if (node->flags & RS_NODE_ENDS_WORK) {
             end_block(cutter, i, false);
         } else if (is_blocking_collective(cutter, node)) {
-            bool ends_lap =
-                !has_steps && node->instance != RS_NO_BUCKET &&
-                rs_bucket_size(&skeleton->by_instance, node->instance) == cutter->whole_job;
+            bool ends_lap = !has_steps && is_job_wide(cutter, node);
 
             if (!is_log || ends_lap)
                 end_block(cutter, i, true);
@@ -127,7 +175,8 @@ static void leave_out_unlike(struct cutter *cutter, size_t first_lap,
 /* A vendor's sums count time in their own way, so they are compared only with each other. */
 static uint64_t peers_key(const struct rs_member *member, uint32_t turn)
 {
-    return rs_hash_int(rs_hash_int(1 + (member->flags & RS_MEMBER_ONLY_SUMS), (int64_t)turn << 8), member->stage);
+    return rs_hash_int(rs_hash_int(1 + (member->flags & RS_MEMBER_ONLY_SUMS), (int64_t)turn << 8),
+                       member->stage);
 }
 
 static void number_turns(struct rs_laps *laps, struct rs_arena *arena)
@@ -154,7 +203,8 @@ static void number_turns(struct rs_laps *laps, struct rs_arena *arena)
         if (lap->turn == RS_NO_BUCKET)
             continue;
         lap->turn = (uint32_t)rs_keys_count_up_to(&order, lap->key, 0) - 1;
-        peers_of[i] = rs_numbering_take(&peers, peers_key(&laps->skeleton->members[lap->member], lap->turn));
+        peers_of[i] =
+            rs_numbering_take(&peers, peers_key(&laps->skeleton->members[lap->member], lap->turn));
     }
     if (!arena->failed)
         laps->by_peers = rs_buckets_make(peers_of, laps->list.count, peers.keys.count, arena);
@@ -165,7 +215,8 @@ static void number_turns(struct rs_laps *laps, struct rs_arena *arena)
 
 void rs_laps_find(const struct rs_skeleton *skeleton, struct rs_arena *arena, struct rs_laps *laps)
 {
-    struct cutter cutter = {laps, find_overlapping(skeleton, arena)};
+    struct cutter cutter = {laps, find_overlapping(skeleton, arena),
+                            .window = {RS_UNKNOWN, INT64_MAX}};
 
     *laps = (struct rs_laps){skeleton};
     for (size_t i = 0; i < skeleton->member_count; i++)
@@ -177,7 +228,17 @@ void rs_laps_find(const struct rs_skeleton *skeleton, struct rs_arena *arena, st
         for (size_t j = 0; j < member->node_count && !matched; j++)
             matched += skeleton->nodes[member->first_node + j].instance != RS_NO_BUCKET;
         cutter.whole_job += matched;
+        if (matched) {
+            cutter.window.start_ns =
+                rs_max(cutter.window.start_ns, skeleton->nodes[member->first_node].start_ns);
+            cutter.window.end_ns =
+                rs_min(cutter.window.end_ns,
+                       skeleton->nodes[member->first_node + member->node_count - 1].end_ns);
+        }
     }
+    for (size_t i = 0; !arena->failed && i < skeleton->node_count && !cutter.has_job_wide_calls;
+         i++)
+        cutter.has_job_wide_calls = is_job_wide(&cutter, &skeleton->nodes[i]);
     for (uint32_t i = 0; !arena->failed && i < skeleton->member_count; i++) {
         size_t first_lap = laps->list.count;
 

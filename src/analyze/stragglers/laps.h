@@ -20,6 +20,7 @@ struct rs_lap {
     int64_t start_ns, end_ns;
     struct rs_own own;
     bool is_lead_in; /* it began wherever the capture did */
+    bool is_long;    /* it holds many iterations, so that chance evens out within it */
 };
 
 struct rs_laps {

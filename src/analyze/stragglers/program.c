@@ -167,6 +167,13 @@ static void complete(struct writer *writer, size_t index, uint32_t meeting)
                                         node->lane});
 }
 
+/* What seems to begin just before a call ends was waiting for it. */
+static int64_t done_at_ns(const struct rs_skeleton *skeleton, const struct rs_node *node)
+{
+    return node->end_ns - rs_min(rs_slack_ns(skeleton->members[node->member].flags),
+                                 (node->end_ns - node->start_ns) / 4);
+}
+
 /* Posting keeps the order of the nodes. A call completes before what is posted at its end or later,
  * and before its step ends unless the next one follows straight on. */
 static void list_points(struct writer *writer, size_t first, size_t end)
@@ -181,10 +188,11 @@ static void list_points(struct writer *writer, size_t first, size_t end)
         posted_ns = rs_max(posted_ns, nodes[i].posted_ns);
         RS_PUSH(&writer->points, (struct rs_key){posted_ns, item, item});
         if (!(nodes[i].flags & RS_NODE_MARK))
-            RS_PUSH(
-                &writer->points,
-                (struct rs_key){rs_max(rs_min(nodes[i].end_ns, nodes[end - 1].end_ns), posted_ns),
-                                item + 1, item + 1});
+            RS_PUSH(&writer->points,
+                    (struct rs_key){rs_max(rs_min(done_at_ns(writer->laps->skeleton, &nodes[i]),
+                                                  nodes[end - 1].end_ns),
+                                           posted_ns),
+                                    item + 1, item + 1});
     }
     rs_keys_sort(&writer->points);
 }

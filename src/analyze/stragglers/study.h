@@ -60,7 +60,9 @@ struct rs_study {
     struct rs_verdict *verdicts; /* by member */
 };
 
-/* A straggler slows the job by at least this factor. */
+/* What a straggler slows the job by at least. A rank that stands out from its peers needs less, as
+ * stages and links differ a little by design. */
+#define RS_RANK_SLOWDOWN_MIN 1.005
 #define RS_SLOWDOWN_MIN 1.02
 
 /* The figures that its verdict rests on. */

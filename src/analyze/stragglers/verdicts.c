@@ -138,15 +138,15 @@ static void judge(struct rs_study *study, size_t member, double of_suspects)
         return;
 
     const struct rs_excess *excess = rs_study_excess(study, member);
-    double slowdown = verdict->slowdown;
+    double slowdown = verdict->slowdown, bar = stands_out ? RS_RANK_SLOWDOWN_MIN : RS_SLOWDOWN_MIN;
 
     if (isnan(slowdown) && replay_can_tell(study, member, excess))
         slowdown = verdict->is_by_stage
                        ? stage_slowdown(study, study->skeleton->members[member].stage)
                        : of_suspects;
-    verdict->is_by_sums = !(slowdown >= RS_SLOWDOWN_MIN) && excess->stands_out &&
+    verdict->is_by_sums = !(slowdown >= bar) && excess->stands_out &&
                           !replay_can_tell(study, member, excess) && shows_in_sums(excess);
-    verdict->is_straggler = slowdown >= RS_SLOWDOWN_MIN || verdict->is_by_sums;
+    verdict->is_straggler = slowdown >= bar || verdict->is_by_sums;
     verdict->pattern = !verdict->is_straggler ? RS_PATTERN_UNKNOWN
                        : excess->stands_out   ? excess->pattern
                                               : RS_PATTERN_CONSTANT;
