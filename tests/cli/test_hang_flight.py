@@ -158,6 +158,9 @@ def test_other_commands_get_groups_calls_and_bytes(tmp_path):
     assert ("p2p", "rank0", "rank1", 4096) in pick(
         rows("matrix", tmp_path), "kind", "src", "dst", "bytes"
     )
+    assert ("all_reduce", "0", 2, 8192, None) in pick(
+        tables("collectives", tmp_path)["operations"], "op", "group", "calls", "bytes", "wait_ns"
+    )
     assert not warnings("tally", tmp_path)
 
     first.entries = [entry | {"duration_ms": 1.5} for entry in first.entries[1:]]

@@ -19,6 +19,10 @@ def output(body=ROW, name="all_reduce", header=HEADER, host="node"):
     return text + "#   out-of-place   in-place\n" + header + body + "# Avg bus bandwidth : 1\n"
 
 
+def approx(printed):
+    return pytest.approx(printed, abs=0.005)
+
+
 def save(tmp_path, text):
     (tmp_path / "test.log").write_bytes(text.encode())
     return tmp_path / "test.log"
@@ -38,6 +42,18 @@ def test_each_rank_gets_each_result(tmp_path):
     assert tally(tmp_path, output()) == EXPECTED
     assert not warnings("tally", tmp_path)
     assert pick(tables("info", tmp_path)["ranks"], "rank", "host", "pid")[3] == (3, "node", 53)
+
+
+def test_bandwidths_come_from_size_and_time(tmp_path):
+    # As before June 2020, this all-gather's algbw has the bus factor in it.
+    row = "  4000000 250000 float none -1  100.0 30.00 30.00 0  80.00 37.50 37.50 0\n"
+    sizes = tables("collectives", save(tmp_path, output(row, "all_gather") + output()))["sizes"]
+    assert pick(sizes, "op", "kind", "min_bytes", "algbw_gbps", "busbw_gbps") == [
+        ("all_gather", "float in-place", 1_000_000, 50, 37.5),
+        ("all_gather", "float out-of-place", 1_000_000, 40, 30),
+        ("all_reduce", "float sum in-place", 8_000_000, approx(99.38), approx(149.07)),
+        ("all_reduce", "float sum out-of-place", 8_000_000, 80, 120),
+    ]
 
 
 @pytest.mark.parametrize("host", ["node", "10gpu"])

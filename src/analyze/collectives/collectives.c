@@ -86,6 +86,18 @@ static const struct rs_schema stated = {
                                {0}},
 };
 
+static const struct rs_schema benchmarks = {
+    "benchmarks",
+    (const struct rs_column[]){{"rank", RS_INT},
+                               {"op", RS_INT},
+                               {"variant", RS_TEXT},
+                               {"group_size", RS_INT},
+                               {"calls", RS_COUNTED},
+                               {"in_bytes", RS_SIZE},
+                               {"time_ns", RS_DURATION},
+                               {0}},
+};
+
 /* A row in the making. Its first four cells say which calls it holds. */
 struct row {
     union rs_cell head[4];
@@ -207,6 +219,36 @@ static void add_stated(struct study *study, struct rs_table *table)
     }
 }
 
+/* A benchmark has no groups, so its variants stand in their place. Each size keeps its own row. */
+static void add_benchmarks(struct study *study, struct rs_table *table)
+{
+    rs_table_sort(table, "rank");
+    for (size_t row = 0; row < table->row_count; row++) {
+        const union rs_cell *cells = rs_table_row(table, row);
+        struct rs_benchmark timed = {(enum rs_op)cells[1].number,
+                                     0,
+                                     (int32_t)cells[3].number,
+                                     cells[4].number,
+                                     cells[5].number,
+                                     cells[6].number};
+        struct subject subject = {rs_skeleton_member(study->skeleton, cells[0].number),
+                                  timed.op,
+                                  cells[2].text,
+                                  NULL,
+                                  hash_text(cells[2].text),
+                                  timed.group_size};
+        uint64_t key = rs_hash_int(rs_hash_int(subject.group_key, timed.op), timed.in_bytes);
+
+        rs_call_sums_add_benchmark(&rank_row(study, subject)->sums, &timed);
+        rs_call_sums_add_benchmark(&group_row(study, subject)->sums, &timed);
+        rs_call_sums_add_benchmark(
+            &row_of(&study->sizes, key,
+                    RS_ROW(rs_text(rs_op_name(timed.op)), cells[2], cells[5], cells[5]))
+                 ->sums,
+            &timed);
+    }
+}
+
 static struct rs_table *add_table(struct rs_finishing *finishing, const struct rs_schema *schema,
                                   struct rows *rows, const char *order)
 {
@@ -289,6 +331,23 @@ static enum rs_status collectives_map(const struct rs_rank *rank, struct rs_mapp
                                       struct rs_error *error)
 {
     (void)error;
+    for (size_t i = 0; i < rank->benchmarks.count; i++) {
+        const struct rs_benchmark *timed = &rank->benchmarks.items[i];
+
+        rs_table_add(mapping->partials[1],
+                     RS_ROW(rs_int(rank->number), rs_int(timed->op),
+                            rs_text(rs_rank_text(rank, timed->variant)), rs_int(timed->group_size),
+                            rs_int(timed->calls), rs_int(timed->in_bytes), rs_int(timed->time_ns)));
+    }
+    /* Calls without times, as in a Flight Recorder dump, can only be counted. */
+    for (size_t i = 0; rank->events.count == 0 && i < rank->comms.count; i++) {
+        const struct rs_comm *comm = &rank->comms.items[i];
+
+        rs_table_add(mapping->partials[0],
+                     RS_ROW(rs_int(rank->number), rs_int(comm->op),
+                            rs_text(rs_rank_text(rank, comm->group)), rs_id(comm->group_size),
+                            rs_int(1), rs_int(comm->in_bytes), rs_int(RS_UNKNOWN)));
+    }
     for (size_t i = 0; rank->comms.count == 0 && i < rank->collective_totals.count; i++) {
         const struct rs_collective_total *total = &rank->collective_totals.items[i];
         rs_ranges members = rs_rank_members(rank, &(struct rs_group){.members = total->members});
@@ -335,6 +394,7 @@ static enum rs_status collectives_finish(struct rs_finishing *finishing, struct 
 
     add_nodes(&study, finishing->scratch);
     add_stated(&study, finishing->partials[0]);
+    add_benchmarks(&study, finishing->partials[1]);
 
     struct rs_table *ranks = add_table(finishing, &by_rank, &study.ranks, "rank,-total_ns");
     struct rs_table *groups = add_table(finishing, &by_group, &study.groups, "-total_ns");
@@ -367,7 +427,7 @@ const struct rs_analysis rs_analysis_collectives = {
             "  rankscope collectives traces/ --table sizes --format csv",
     .options = (const struct rs_option[]){RS_LAYOUT_OPTION, {0}},
     .uses = {&rs_analysis_skeleton},
-    .partials = {&stated},
+    .partials = {&stated, &benchmarks},
     .needs = RS_FACET_LINKS,
     .map = collectives_map,
     .finish = collectives_finish,

@@ -78,6 +78,18 @@ void rs_call_sums_add_total(struct rs_call_sums *sums, enum rs_op op, int64_t gr
         add_throughput(&sums->all, op, group_size, bytes, total_ns);
 }
 
+void rs_call_sums_add_benchmark(struct rs_call_sums *sums, const struct rs_benchmark *timed)
+{
+    int64_t bytes = rs_multiply(timed->calls, timed->in_bytes);
+    int64_t total_ns = rs_multiply(timed->calls, timed->time_ns);
+
+    sums->calls = rs_add(sums->calls, timed->calls);
+    sums->bytes = rs_add(sums->bytes, bytes);
+    sums->total_ns = rs_add(sums->total_ns, total_ns);
+    sums->transfer_ns = rs_add(sums->transfer_ns, total_ns);
+    add_throughput(&sums->moving, timed->op, timed->group_size, bytes, total_ns);
+}
+
 double rs_algorithm_gbps(struct rs_throughput throughput)
 {
     return throughput.time_ns > 0 ? throughput.algorithm_bytes / throughput.time_ns : NAN;

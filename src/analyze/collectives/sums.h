@@ -11,7 +11,7 @@ struct rs_throughput {
 
 struct rs_call_sums {
     int64_t calls, matched, bytes, total_ns, wait_ns, transfer_ns, exposed_ns;
-    int64_t skew_ns, most_skew_ns;   /* summed over the matched calls, and the largest */
+    int64_t skew_ns, most_skew_ns;    /* summed over the matched calls, and the largest */
     struct rs_throughput moving, all; /* over the transfers; over whole calls */
 };
 
@@ -22,6 +22,8 @@ void rs_call_sums_add_node(struct rs_call_sums *sums, const struct rs_skeleton *
 /* For calls of which the input has only a sum. `group_size` and the last two may be unknown. */
 void rs_call_sums_add_total(struct rs_call_sums *sums, enum rs_op op, int64_t group_size,
                             int64_t calls, int64_t bytes, int64_t total_ns);
+
+void rs_call_sums_add_benchmark(struct rs_call_sums *sums, const struct rs_benchmark *timed);
 
 /* In 10^9 bytes a second, or NaN. */
 double rs_algorithm_gbps(struct rs_throughput throughput);
