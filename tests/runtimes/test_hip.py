@@ -85,7 +85,7 @@ def test_starts_are_on_the_hosts_clock():
     record_scenario("back_to_back", "--trace")
     starts, waits = times("name: long"), times("hipStreamSynchronize_exit")
     gaps = [b - a for a, b in pairwise(starts)]
-    assert min(gaps) >= 2 * 10**6 - 10
+    assert min(gaps) >= 2 * 10**6
     assert sorted(gaps)[9] <= 2 * 10**6 + 10
     assert starts[9] + 2 * 10**6 <= waits[0] + 10**5
     assert starts[10] >= waits[0] + 10**7 - 10**5

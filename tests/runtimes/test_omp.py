@@ -35,6 +35,12 @@ def test_serial_code_is_not_a_workers_wait():
     assert tally("max_ns", "api")["omp barrier"] <= region_ns
 
 
+def test_nor_is_it_the_wait_of_a_team():
+    record_scenario("teams")
+    longest = tally("max_ns", "api")
+    assert longest["omp barrier"] <= longest["omp teams"]
+
+
 def test_tasks():
     record_scenario("tasks")
     calls = tally("calls", "api")

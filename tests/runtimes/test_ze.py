@@ -75,10 +75,10 @@ def test_durations_are_exact_across_a_wrap(bits):
 def test_starts_are_on_the_hosts_clock_across_a_wrap():
     record_scenario("wraps", "--trace")
     starts = times("name: long")
-    assert [round(b - a, -1) for a, b in pairwise(starts[1:])] == [2 * 10**6] * 18
+    assert all(0 <= b - a - 2 * 10**6 < 100 for a, b in pairwise(starts))
     assert starts[0] >= times("zeCommandQueueExecuteCommandLists_entry")[0] - 10**5
     (row,) = analyze("breakdown")["breakdown"]
-    assert (row["device"], round(row["compute_ns"], -3)) == (1, 4 * 10**7)
+    assert (row["device"], row["compute_ns"]) == (1, 4 * 10**7)
 
 
 def test_a_regular_list_counts_each_time_it_is_executed():
@@ -112,6 +112,12 @@ def test_times_that_cannot_be_read_are_missing_and_not_wrong():
     said = "\n".join(warnings())
     assert "2 device commands" in said
     assert "shared between processes" in said
+
+
+def test_counter_based_events_of_the_drivers_extension():
+    record_scenario("counter_based_events")
+    assert tally("total_ns", "kernel") == {"kept": 40_000}
+    assert [text[:17] for text in warnings()] == ["1 device commands"]
 
 
 def test_without_device_time_the_driver_sees_no_event_of_ours():

@@ -102,7 +102,7 @@ struct step {
 #define RULE_hipDrvLaunchKernelEx UNTIMED
 
 /* Symbols and arrays are taken to be on the stream's device. */
-#define HERE rs_hip_on_device(step.launch.device)
+#define HERE rs_hip_on_device(rs_hip_stream_device(step.launch.stream))
 #define COPY(stream, from, to, bytes) COMMAND(stream, rs_hip_describe_copy, from, to, bytes)
 #define UNSIZED_COPY(stream) BARE_COMMAND(stream, rs_hip_describe_unsized_copy)
 

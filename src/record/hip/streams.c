@@ -12,6 +12,7 @@ struct stream {
     struct rs_handle_entry entry;
     uint32_t number;
     bool is_capturing;
+    int64_t last_end_ns;
     struct rs_hip_pair *first, *last;
     bool listed;
     struct stream *next_listed;
@@ -61,7 +62,7 @@ static struct stream *stream_of(hipStream_t handle, int32_t device)
 
 /* ---- Collecting, under the lock ---- */
 
-static void count_command(struct rs_hip_pair *pair)
+static void count_command(struct stream *stream, struct rs_hip_pair *pair)
 {
     const uint32_t *grid = pair->grid, *block = pair->block;
     char geometry[80];
@@ -71,6 +72,10 @@ static void count_command(struct rs_hip_pair *pair)
                  block[0], block[1], block[2]);
         pair->command.detail = geometry;
     }
+    /* A correction of the anchor must not make neighbours overlap. */
+    if (pair->command.start_ns < stream->last_end_ns)
+        pair->command.start_ns = stream->last_end_ns;
+    stream->last_end_ns = pair->command.start_ns + pair->command.duration_ns;
     rs_shim_count_command(&pair->command);
 }
 
@@ -91,7 +96,7 @@ static void poll_stream(struct stream *stream)
             return;
         struct rs_hip_pair *pair = take_first(stream);
         if (status == hipSuccess && rs_hip_pair_read(pair))
-            count_command(pair);
+            count_command(stream, pair);
         else
             stop_timing();
         rs_hip_pair_give_back(pair);
@@ -235,8 +240,11 @@ static struct rs_hip_pair *record_start(hipStream_t stream, int32_t device)
 void rs_hip_launch_begin(struct rs_hip_launch *launch, const struct rs_shim_function *function,
                          hipStream_t stream)
 {
+    if (!is_timing() && !__atomic_load_n(&open_captures, __ATOMIC_RELAXED)) {
+        *launch = (struct rs_hip_launch){stream, RS_REC_NONE};
+        return;
+    }
     hipError_t before = rs_hip_hide_errors_begin();
-
     stream = stream_meant(stream, function);
     *launch = (struct rs_hip_launch){stream, rs_hip_stream_device(stream), is_captured(stream)};
     if (is_timing() && !launch->is_captured && launch->device >= 0)

@@ -8,7 +8,7 @@
 /* A call that starts a command, on the wrapper's stack. */
 struct rs_hip_launch {
     hipStream_t stream;
-    int32_t device;
+    int32_t device;   /* if the command is timed */
     bool is_captured; /* it goes into a graph, and does not run now */
     struct rs_hip_pair *pair;
 

@@ -1,8 +1,12 @@
 /* record/omp/host.c: parallel regions, work sharing, tasks and waits. Kinds are numbered as in the
  * standard, since older headers lack the newer names. */
 #include "record/omp/tool.h"
+#include "record/shared/code.h"
 
 #include <stdlib.h>
+#include <unistd.h>
+
+static struct rs_code runtime; /* unless it is linked into the program */
 
 /* NOLINTBEGIN(misc-unused-parameters): the runtime sets the signatures */
 #pragma GCC diagnostic ignored "-Wunused-parameter"
@@ -16,6 +20,7 @@ struct region {
     int references;
     uint64_t end_ticks;
     const void *code;
+    bool is_hidden;
 };
 
 static void release(struct region *region)
@@ -31,18 +36,26 @@ static struct region *enclosing_region(void)
     return task ? task->data : NULL;
 }
 
+/* LLVM's runtime starts a team of its own for asynchronous offloading, which idles in a barrier. */
+static bool is_runtimes_own(const void *code)
+{
+    return (uintptr_t)code - runtime.segment_start < runtime.segment_bytes && !enclosing_region() &&
+           gettid() != getpid();
+}
+
 static void on_parallel_begin(ompt_data_t *task, const ompt_frame_t *frame, ompt_data_t *parallel,
                               unsigned threads, int flags, const void *code)
 {
     static struct rs_function rows[] = {RS_OMP_ROW("parallel"), RS_OMP_ROW("teams")};
     struct region *region = malloc(sizeof *region);
+    bool is_hidden = is_runtimes_own(code);
+    struct rs_function *row = &rows[(flags & ompt_parallel_league) != 0];
 
     if (region)
-        *region = (struct region){1, 0, code};
+        *region = (struct region){1, 0, code, is_hidden};
     parallel->ptr = region;
 
-    struct rs_omp_scope *scope =
-        rs_omp_scope_begin(RS_OMP_PARALLEL, &rows[(flags & ompt_parallel_league) != 0], code);
+    struct rs_omp_scope *scope = rs_omp_scope_begin(RS_OMP_PARALLEL, is_hidden ? NULL : row, code);
     if (scope)
         scope->data = region;
 }
@@ -63,8 +76,6 @@ static void on_parallel_end(ompt_data_t *parallel, ompt_data_t *task, int flags,
 static void on_implicit_task(ompt_scope_endpoint_t endpoint, ompt_data_t *parallel,
                              ompt_data_t *task, unsigned threads, unsigned index, int flags)
 {
-    if (flags & ompt_task_initial)
-        return;
     if (endpoint == ompt_scope_begin) {
         struct rs_omp_scope *scope = rs_omp_scope_begin(RS_OMP_IMPLICIT_TASK, NULL, NULL);
         struct region *region = scope && parallel ? parallel->ptr : NULL;
@@ -125,7 +136,8 @@ static void on_sync_region_wait(ompt_sync_region_t kind, ompt_scope_endpoint_t e
     const struct region *region = enclosing_region();
 
     if (endpoint == ompt_scope_begin)
-        rs_omp_scope_begin(RS_OMP_WAIT, RS_OMP_ROW_OF(rows, kind),
+        rs_omp_scope_begin(RS_OMP_WAIT,
+                           region && region->is_hidden ? NULL : RS_OMP_ROW_OF(rows, kind),
                            code || !region ? code : region->code);
     else
         rs_omp_scope_end(RS_OMP_WAIT,
@@ -184,8 +196,11 @@ static void on_task_schedule(ompt_data_t *prior, ompt_task_status_t status, ompt
 
 bool rs_omp_follow_host(ompt_set_callback_t set)
 {
+    struct rs_code found = rs_code_find((const void *)set);
     bool has_regions = RS_OMP_SET(set, parallel_end) && RS_OMP_SET(set, parallel_begin);
 
+    if (found.file && (strstr(found.file, "libomp") || strstr(found.file, "libiomp")))
+        runtime = found;
     if (has_regions)
         (void)RS_OMP_SET(set, implicit_task);
     if (rs_recorder_settings.details)

@@ -79,15 +79,16 @@ static void *find_in_libraries(const char *start, const char *symbol)
     return found;
 }
 
-static void keep_loaded(const void *code)
+static void *keep_loaded(const void *code)
 {
     Dl_info library;
 
-    if (dladdr(code, &library) && library.dli_fname)
-        dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
+    return dladdr(code, &library) && library.dli_fname
+               ? dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD)
+               : NULL;
 }
 
-void *rs_shim_find(const char *symbol)
+static void *find_real(const char *symbol)
 {
     struct rs_lookup_path path;
     void *found = next_dlsym()(RTLD_NEXT, symbol);
@@ -106,11 +107,32 @@ void *rs_lookup_real(struct rs_shim_function *function)
     void *real = __atomic_load_n(&function->real, __ATOMIC_ACQUIRE);
 
     if (!real) {
-        real = rs_shim_find(function->symbol);
+        real = find_real(function->symbol);
         if (real)
             __atomic_store_n(&function->real, real, __ATOMIC_RELEASE);
     }
     return real;
+}
+
+void rs_lookup_siblings(const void *known)
+{
+    static bool done;
+    struct rs_lookup_path path;
+
+    if (__atomic_load_n(&done, __ATOMIC_ACQUIRE))
+        return;
+    void *library =
+        rs_lookup_library(&path) ? dlopen(path.text, RTLD_LAZY | RTLD_NOLOAD) : keep_loaded(known);
+    for (struct rs_shim_function *const *function = rs_shim.functions; *function; function++) {
+        void *real = next_dlsym()(RTLD_NEXT, (*function)->symbol);
+
+        if (!real && library)
+            real = next_dlsym()(library, (*function)->symbol);
+        __atomic_compare_exchange_n(&(*function)->real, &(void *){NULL}, real, false,
+                                    __ATOMIC_RELEASE, __ATOMIC_RELAXED);
+    }
+    dlerror();
+    __atomic_store_n(&done, true, __ATOMIC_RELEASE);
 }
 
 /* ---- dlsym ---- */

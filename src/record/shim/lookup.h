@@ -16,4 +16,7 @@ bool rs_lookup_library(struct rs_lookup_path *path);
 /* Fills in `real`, and returns it. */
 void *rs_lookup_real(struct rs_shim_function *function);
 
+/* Once: fills in `real` for all the functions of the library that holds `known`. */
+void rs_lookup_siblings(const void *known);
+
 #endif

@@ -75,8 +75,10 @@ void *rs_shim_resolve(struct rs_shim_function *function)
 
     if (real)
         pthread_once(&started, start);
-    if (real && is_on)
+    if (real && is_on) {
+        rs_lookup_siblings(real);
         __atomic_store_n(&function->recorded, real, __ATOMIC_RELEASE);
+    }
     errno = error;
     return real;
 }
@@ -95,8 +97,6 @@ void *rs_shim_real(struct rs_shim_function *function)
 {
     void *real = __atomic_load_n(&function->real, __ATOMIC_ACQUIRE);
 
-    if (!real)
-        real = rs_lookup_real(function);
     return real ? real : (void *)answer_error;
 }
 

@@ -33,13 +33,11 @@ extern _Thread_local bool rs_shim_busy __attribute__((tls_model("initial-exec"))
 /* Finds the real function, and starts the back end. NULL if no loaded library has it. */
 void *rs_shim_resolve(struct rs_shim_function *function);
 
-/* A symbol of the runtime, never a wrapper; or NULL. It is slow, so keep the result. */
-void *rs_shim_find(const char *symbol);
-
 /* Whether the runtime is `library`, not another implementation of its functions. */
 bool rs_shim_is_vendors(void);
 
-/* The runtime's function, for the back end's own calls. If there is none, it is one that fails. */
+/* The runtime's function, for the back end's own calls. If there is none, it is one that fails.
+ * It searches nothing, so it may be used under the lock. */
 void *rs_shim_real(struct rs_shim_function *function);
 #define RS_REAL(symbol) ((__typeof__(symbol) *)rs_shim_real(&rs_shim_##symbol))
 

@@ -6,7 +6,6 @@
 enum {
     MAX_DEVICES = 256,
     PAIR_LIFE_NS = 100000000, /* clocks drift by some microseconds in this time */
-    SLACK_NS = 1000000,       /* how wrong a reading of both clocks may be */
 };
 
 static struct rs_handles devices;
@@ -128,7 +127,7 @@ bool rs_ze_device_times(const struct rs_ze_device *device, struct rs_ze_moment s
                         ze_kernel_timestamp_data_t stamps, struct rs_device_command *command)
 {
     double elapsed_ns = (double)(rs_clock_host_ns() - submitted.host_ns);
-    double longest_ns = elapsed_ns * 1.01 + SLACK_NS;
+    double longest_ns = elapsed_ns * 1.01 + RS_ZE_SLACK_NS;
     double duration_ns =
         (double)((stamps.kernelEnd - stamps.kernelStart) & device->kernel_mask) * device->tick_ns;
     double delay_ns =

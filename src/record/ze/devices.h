@@ -4,6 +4,10 @@
 
 #include "record/ze/runtime.h"
 
+enum {
+    RS_ZE_SLACK_NS = 1000000 /* how wrong a reading of both clocks may be */
+};
+
 struct rs_ze_device {
     struct rs_handle_entry entry;
     bool numbered;

@@ -8,12 +8,18 @@ enum {
     BLOCK_EVENTS = 128,
     MAPPED_TIMESTAMP = 1 << 3, /* from version 1.6; it excludes the plain flag */
     STAMP_FLAGS = ZE_EVENT_POOL_FLAG_KERNEL_TIMESTAMP | MAPPED_TIMESTAMP,
+    COUNTER_BASED_POOL = 0x20014, /* the type of a chained description */
+    COUNTER_HOST_VISIBLE = 1 << 2,
+    COUNTER_IPC = 1 << 3,
+    COUNTER_STAMP = 1 << 4,
+    COUNTER_STAMPS = COUNTER_STAMP | 1 << 5,
 };
 
 struct pool {
     struct rs_handle_entry entry;
     const void *context;
     ze_event_pool_flags_t asked, made;
+    bool is_counter_based;
 };
 
 /* A pool of ours. It is never freed, since a leaked command list may still point into it. */
@@ -64,15 +70,18 @@ const ze_event_pool_desc_t *rs_ze_pool_with_stamps(const ze_event_pool_desc_t *a
 }
 
 void rs_ze_pool_add(ze_event_pool_handle_t handle, ze_context_handle_t context,
-                    ze_event_pool_flags_t asked, ze_event_pool_flags_t made)
+                    const ze_event_pool_desc_t *asked, const ze_event_pool_desc_t *made)
 {
     struct pool *pool = rs_handles_add(&pools, handle, sizeof *pool);
 
-    if (pool) {
-        pool->context = context;
-        pool->asked = asked;
-        pool->made = made;
-    }
+    if (!pool)
+        return;
+    pool->context = context;
+    pool->asked = asked ? asked->flags : 0;
+    pool->made = made ? made->flags : 0;
+    pool->is_counter_based = false;
+    for (const ze_base_desc_t *more = asked ? asked->pNext : NULL; more; more = more->pNext)
+        pool->is_counter_based |= (int)more->stype == COUNTER_BASED_POOL;
 }
 
 void rs_ze_pool_hide_flags(ze_event_pool_handle_t handle, ze_event_pool_flags_t *flags)
@@ -83,19 +92,63 @@ void rs_ze_pool_hide_flags(ze_event_pool_handle_t handle, ze_event_pool_flags_t 
         *flags &= ~(pool->made & ~pool->asked);
 }
 
-void rs_ze_event_add(ze_event_handle_t handle, ze_event_pool_handle_t pool_handle)
+static void add_event(ze_event_handle_t handle, const void *context, const void *pool,
+                      bool has_stamps, bool is_counter_based)
 {
-    const struct pool *pool = rs_handles_find(&pools, pool_handle);
     struct rs_ze_event *event = rs_handles_add(&events, handle, sizeof *event);
 
     if (!event)
         return;
-    event->context = pool ? pool->context : NULL;
-    event->pool = pool_handle;
-    event->has_stamps =
-        pool && pool->made & STAMP_FLAGS && pool->made & ZE_EVENT_POOL_FLAG_HOST_VISIBLE;
+    event->context = context;
+    event->pool = pool;
+    event->has_stamps = has_stamps;
+    event->is_counter_based = is_counter_based;
     event->stale = RS_ZE_NO_STAMPS;
     event->overrun = false;
+}
+
+void rs_ze_event_add(ze_event_handle_t handle, ze_event_pool_handle_t pool_handle)
+{
+    const struct pool *pool = rs_handles_find(&pools, pool_handle);
+
+    add_event(handle, pool ? pool->context : NULL, pool_handle,
+              pool && pool->made & STAMP_FLAGS && pool->made & ZE_EVENT_POOL_FLAG_HOST_VISIBLE,
+              pool && pool->is_counter_based);
+}
+
+/* A chained description gives the event storage of the program's, with no room for timestamps. */
+const void *rs_ze_counter_with_stamps(const void *asked, struct rs_ze_counter_description *changed)
+{
+    if (!asked || !rs_ze_is_timing())
+        return asked;
+    memcpy(changed, asked, sizeof *changed);
+    if (changed->next || changed->flags & COUNTER_IPC)
+        return asked;
+    changed->flags |= COUNTER_HOST_VISIBLE | (changed->flags & COUNTER_STAMPS ? 0 : COUNTER_STAMP);
+    return changed;
+}
+
+void rs_ze_counter_add(ze_event_handle_t handle, ze_context_handle_t context, const void *made)
+{
+    struct rs_ze_counter_description description = {0};
+
+    if (made)
+        memcpy(&description, made, sizeof description);
+    add_event(handle, context, NULL,
+              description.flags & COUNTER_STAMPS && description.flags & COUNTER_HOST_VISIBLE, true);
+}
+
+/* The wrapper leads to one driver only. */
+void rs_ze_wrap_extension(const char *name, void **address)
+{
+    struct rs_shim_function *function = &rs_shim_zexCounterBasedEventCreate2;
+    void *known = NULL;
+
+    if (*address && strcmp(name, function->symbol) == 0 &&
+        (__atomic_compare_exchange_n(&function->real, &known, *address, false, __ATOMIC_RELEASE,
+                                     __ATOMIC_RELAXED) ||
+         known == *address))
+        *address = function->wrapper;
 }
 
 struct rs_ze_event *rs_ze_event_find(ze_event_handle_t handle)

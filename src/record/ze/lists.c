@@ -126,7 +126,7 @@ ze_event_handle_t rs_ze_append_begin(struct rs_ze_append *append, ze_command_lis
         return signal;
     if (measure && signal && !(event && event->has_stamps))
         rs_shim_note("Level Zero commands that signal an event which is shared between processes, "
-                     "or made by a driver's extension, have no device time");
+                     "or made in a way that was not seen, have no device time");
     if (measure && !signal) {
         rs_shim_lock();
         event = append->command.event = rs_ze_event_take(list->context);
@@ -173,7 +173,8 @@ void rs_ze_append_end(struct rs_ze_append *append, const struct rs_call *call)
 
     if (append->was_refused)
         rs_ze_stop_timing("the driver refused a command with an added event");
-    if (!command->measure && !command->event && !command->transfer.direction)
+    if (!command->transfer.direction &&
+        (!rs_recorder_settings.device_time || (!command->measure && !command->event)))
         return;
     if (!list) {
         note_unknown_list();

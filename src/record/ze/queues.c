@@ -85,6 +85,20 @@ static bool read_stamps(const struct rs_ze_event *event, ze_kernel_timestamp_dat
     return status == ZE_RESULT_SUCCESS;
 }
 
+/* The error in a reading of the clocks must not make neighbours overlap. */
+static void keep_order(struct rs_ze_queue *queue, ze_kernel_timestamp_data_t stamps,
+                       bool is_aligned, struct rs_device_command *record)
+{
+    uint64_t mask = queue->device->kernel_mask;
+    bool follows = ((stamps.kernelStart - queue->last_end_ticks) & mask) < mask / 2;
+    int64_t overlap_ns = queue->last_end_ns - record->start_ns;
+
+    if (follows && overlap_ns > 0 && (!is_aligned || overlap_ns < RS_ZE_SLACK_NS))
+        record->start_ns = queue->last_end_ns;
+    queue->last_end_ticks = stamps.kernelEnd;
+    queue->last_end_ns = record->start_ns + record->duration_ns;
+}
+
 /* An event that was not reset is still signalled from last time; only new timestamps tell. */
 static bool count_if_ended(struct rs_ze_flight *flight)
 {
@@ -105,6 +119,7 @@ static bool count_if_ended(struct rs_ze_flight *flight)
         !rs_ze_device_times(queue->device, flight->submitted, stamps, &record))
         return false;
     event->stale = stamps;
+    keep_order(queue, stamps, flight->submitted.has_ticks, &record);
     record.detail = detail_of(command, queue, detail);
     rs_shim_count_command(&record);
     if (event->is_own && command->runs_once)
@@ -160,11 +175,16 @@ void rs_ze_queues_poll(void)
     rs_shim_unlock();
 }
 
+/* The rest stay: the program's destructors may yet wait for them. */
 static void collect_at_exit(void)
 {
     rs_shim_lock();
-    for (struct rs_ze_queue *queue = listed_queues; queue; queue = queue->next_listed)
-        search_queue(queue, INT64_MAX);
+    for (struct rs_ze_queue *queue = listed_queues; queue; queue = queue->next_listed) {
+        for (struct rs_ze_flight *flight = queue->first, *next; flight; flight = next) {
+            next = flight->next;
+            count_if_ended(flight);
+        }
+    }
     rs_shim_unlock();
 }
 
@@ -217,7 +237,7 @@ void rs_ze_event_seen(ze_event_handle_t handle)
     rs_shim_unlock();
 }
 
-static void lose_contents(ze_event_handle_t handle, bool for_good)
+static void lose_contents(ze_event_handle_t handle, bool is_signalled, bool is_destroyed)
 {
     struct rs_ze_event *event = rs_ze_event_find(handle);
 
@@ -226,19 +246,24 @@ static void lose_contents(ze_event_handle_t handle, bool for_good)
     rs_shim_lock();
     rs_ze_event_settle(event);
     event->stale = RS_ZE_NO_STAMPS;
-    event->overrun = false;
-    event->has_stamps &= !for_good;
+    event->overrun = is_signalled;
+    event->has_stamps &= !is_destroyed;
     rs_shim_unlock();
 }
 
 void rs_ze_event_resetting(ze_event_handle_t handle)
 {
-    lose_contents(handle, false);
+    lose_contents(handle, false, false);
+}
+
+void rs_ze_event_signalling(ze_event_handle_t handle)
+{
+    lose_contents(handle, true, false);
 }
 
 void rs_ze_event_destroying(ze_event_handle_t handle)
 {
-    lose_contents(handle, true);
+    lose_contents(handle, false, true);
 }
 
 void rs_ze_owner_destroying(const void *owner)
@@ -278,6 +303,7 @@ void rs_ze_queue_add(const void *handle, ze_device_handle_t device,
         forget(queue->first);
     rs_ze_event_give_back(queue->resting);
     queue->resting = NULL;
+    queue->last_end_ns = 0;
     queue->device = rs_ze_device_get(device);
     queue->number = queue_count++;
     queue->ordinal = description->ordinal;
@@ -297,6 +323,8 @@ void rs_ze_queue_add(const void *handle, ze_device_handle_t device,
 static void follow(struct rs_ze_queue *queue, const struct rs_ze_command *command,
                    struct rs_ze_submission submission)
 {
+    const struct rs_ze_event *event = command->event;
+    bool is_contested = event->overrun && !event->is_own && !event->is_counter_based;
     struct rs_ze_flight *flight = spare_flights;
 
     if (flight)
@@ -311,7 +339,7 @@ static void follow(struct rs_ze_queue *queue, const struct rs_ze_command *comman
                                     *command,
                                     rs_ze_device_moment(queue->device, submission.called_ns),
                                     submission.launch_ticks,
-                                    command->event->overrun && !command->event->is_own};
+                                    is_contested};
     *(queue->last ? &queue->last->next : &queue->first) = flight;
     queue->last = command->event->flight = flight;
     queue->count++;

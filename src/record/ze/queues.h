@@ -32,6 +32,8 @@ struct rs_ze_queue {
     size_t count, poll_at, search_at;
     struct rs_ze_event *resting; /* ours, of the latest command that was seen to end */
     int64_t resting_ns;          /* when that was submitted */
+    uint64_t last_end_ticks;     /* of the latest command that was counted */
+    int64_t last_end_ns;
     bool listed;
     struct rs_ze_queue *next_listed;
 };
@@ -73,6 +75,7 @@ void rs_ze_queue_drained(const void *handle, int64_t since_ns);
 void rs_ze_event_seen(ze_event_handle_t handle);
 
 void rs_ze_event_resetting(ze_event_handle_t handle);
+void rs_ze_event_signalling(ze_event_handle_t handle);
 void rs_ze_event_destroying(ze_event_handle_t handle);
 
 /* For a context or an event pool. */

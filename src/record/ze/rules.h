@@ -15,6 +15,10 @@ struct step {
             const ze_event_pool_desc_t *asked;
             ze_event_pool_desc_t changed;
         } pool;
+        struct {
+            const void *asked;
+            struct rs_ze_counter_description changed;
+        } counter;
     };
 };
 
@@ -84,15 +88,22 @@ struct step {
 #define RULE_zeEventPoolCreate(context, how, count, devices, made) \
     (step.pool.asked = how, how = rs_ze_pool_with_stamps(how, &step.pool.changed), true), \
     (how != step.pool.asked && (how = step.pool.asked, true)), \
-    IF_SUCCESS(rs_ze_pool_add(*made, context, step.pool.asked->flags, how->flags))
+    IF_SUCCESS(rs_ze_pool_add(*made, context, step.pool.asked, how))
 #define RULE_zeEventPoolOpenIpcHandle(context, handle, made) \
-    ON_SUCCESS(rs_ze_pool_add(*made, context, 0, 0))
+    ON_SUCCESS(rs_ze_pool_add(*made, context, NULL, NULL))
 #define RULE_zeEventPoolGetFlags(pool, flags) ON_SUCCESS(rs_ze_pool_hide_flags(pool, flags))
 #define RULE_zeEventPoolDestroy(pool) BEFORE(rs_ze_owner_destroying(pool))
 #define RULE_zeEventCreate(pool, how, made) ON_SUCCESS(rs_ze_event_add(*made, pool))
+#define RULE_zeEventCounterBasedCreate(context, device, how, made) \
+    (step.counter.asked = how, how = rs_ze_counter_with_stamps(how, &step.counter.changed), true), \
+    (how != step.counter.asked && (how = step.counter.asked, true)), \
+    IF_SUCCESS(rs_ze_counter_add(*made, context, how))
+#define RULE_zexCounterBasedEventCreate2 RULE_zeEventCounterBasedCreate
+#define RULE_zeDriverGetExtensionFunctionAddress(driver, name, address) \
+    ON_SUCCESS(rs_ze_wrap_extension(name, address))
 #define RULE_zeEventDestroy(event) BEFORE(rs_ze_event_destroying(event))
 #define RULE_zeEventHostReset(event) BEFORE(rs_ze_event_resetting(event))
-#define RULE_zeEventHostSignal(event) BEFORE(rs_ze_event_resetting(event))
+#define RULE_zeEventHostSignal(event) BEFORE(rs_ze_event_signalling(event))
 
 /* ---- Waiting ---- */
 

@@ -42,6 +42,14 @@ static void imbalance(void)
     pause_us(300000);
 }
 
+static void teams(void)
+{
+#pragma omp teams num_teams(2)
+#pragma omp parallel num_threads(1)
+    __atomic_add_fetch(&total, 1, __ATOMIC_RELAXED);
+    pause_us(200000);
+}
+
 static int fibonacci(int n)
 {
     int first, second;
@@ -106,7 +114,7 @@ int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {
         SCENARIO(constructs), SCENARIO(imbalance), SCENARIO(tasks),
-        SCENARIO(unended),    SCENARIO(nested),    SCENARIO(killed),
+        SCENARIO(unended),    SCENARIO(nested),    SCENARIO(killed), SCENARIO(teams),
     };
 
     (void)argc;

@@ -15,7 +15,7 @@ enum {
 
 struct _ze_event_handle_t {
     ze_event_pool_flags_t flags;
-    bool is_signalled, is_destroyed;
+    bool is_signalled, is_destroyed, is_counter_based;
     int awaited_signals;
     uint64_t start, end;
 };

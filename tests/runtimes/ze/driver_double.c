@@ -194,6 +194,24 @@ static ze_result_t make_event(ze_event_pool_handle_t pool, const ze_event_desc_t
     return ZE_RESULT_SUCCESS;
 }
 
+/* Such an event is made with timestamps by the fifth bit of its flags. */
+static ze_result_t make_counter_based_event(ze_context_handle_t context, ze_device_handle_t device,
+                                            const ze_event_pool_desc_t *how,
+                                            ze_event_handle_t *made)
+{
+    (void)MAKE(made);
+    (*made)->flags = how->flags & 1 << 4 ? ZE_EVENT_POOL_FLAG_KERNEL_TIMESTAMP : 0;
+    (*made)->is_counter_based = true;
+    return ZE_RESULT_SUCCESS;
+}
+
+static ze_result_t get_extension(ze_driver_handle_t driver, const char *name, void **address)
+{
+    *address = (void *)make_counter_based_event;
+    return strcmp(name, "zexCounterBasedEventCreate2") ? ZE_RESULT_ERROR_INVALID_ARGUMENT
+                                                       : ZE_RESULT_SUCCESS;
+}
+
 static ze_result_t set_event(ze_event_handle_t event, bool is_signalled, bool is_destroyed)
 {
     lock_devices();
@@ -227,6 +245,7 @@ static struct _ze_event_handle_t state_of(ze_event_handle_t event)
     struct _ze_event_handle_t state = *event;
     unlock_devices();
     EXPECT(!state.is_destroyed);
+    state.is_signalled &= !state.is_counter_based || state.awaited_signals == 0;
     return state;
 }
 
@@ -394,8 +413,8 @@ static ze_result_t append_reset(ze_command_list_handle_t list, ze_event_handle_t
 #define ANY(function) (void *)(function)
 
 TABLE(Global, global, .pfnInit = ANY(succeed))
-TABLE(Driver, driver, .pfnGet = get_drivers, .pfnGetProperties = ANY(succeed),
-      .pfnGetExtensionProperties = ANY(succeed))
+TABLE(Driver, driver, .pfnGet = get_drivers, .pfnGetExtensionFunctionAddress = get_extension,
+      .pfnGetProperties = ANY(succeed), .pfnGetExtensionProperties = ANY(succeed))
 TABLE(Device, device, .pfnGet = get_devices, .pfnGetSubDevices = get_parts,
       .pfnGetProperties = get_properties, .pfnGetGlobalTimestamps = get_clocks,
       .pfnGetStatus = ANY(succeed))

@@ -253,6 +253,32 @@ static void wiped_events(void)
     OK(zeCommandQueueSynchronize(queue, UINT64_MAX));
 }
 
+static void counter_based_events(void)
+{
+    const struct {
+        ze_structure_type_t type;
+        const void *next;
+        uint32_t flags, signal_scope, wait_scope;
+    } how = {.flags = 1};
+    ze_result_t (*create)(ze_context_handle_t, ze_device_handle_t, const void *,
+                          ze_event_handle_t *);
+    ze_command_list_handle_t list = immediate_list(devices[0], 0);
+    ze_event_handle_t event, gate = make_event(0, NULL);
+
+    OK(zeDriverGetExtensionFunctionAddress(driver, "zexCounterBasedEventCreate2",
+                                           (void **)&create));
+    OK(create(context, devices[0], &how, &event));
+    OK(zeCommandListAppendBarrier(list, NULL, 1, &gate));
+    launch(list, make_kernel("overtaken"), 5, event);
+    launch(list, make_kernel("kept"), 10, event);
+    OK(zeEventHostSignal(gate));
+    for (int i = 0; i < 3; i++) {
+        pause_us(1000);
+        launch(list, make_kernel("kept"), 10, event);
+    }
+    OK(zeEventHostSynchronize(event, UINT64_MAX));
+}
+
 static void tiles(void)
 {
     ze_device_handle_t parts[2];
@@ -294,7 +320,7 @@ int main(int argc, char **argv)
         SCENARIO(wraps),        SCENARIO(repeats),
         SCENARIO(own_events),   SCENARIO(tiles),
         SCENARIO(wiped_events), SCENARIO(exits_without_waiting),
-        SCENARIO(killed),
+        SCENARIO(killed),       SCENARIO(counter_based_events),
     };
 
     (void)argc;
