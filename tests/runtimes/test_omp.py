@@ -39,6 +39,7 @@ def test_nor_is_it_the_wait_of_a_team():
     record_scenario("teams")
     longest = tally("max_ns", "api")
     assert longest["omp barrier"] <= longest["omp teams"]
+    assert tally("calls", "api")["omp parallel"] == 2
 
 
 def test_tasks():

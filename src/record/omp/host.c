@@ -4,6 +4,7 @@
 #include "record/shared/code.h"
 
 #include <stdlib.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 static struct rs_code runtime; /* unless it is linked into the program */
@@ -20,7 +21,7 @@ struct region {
     int references;
     uint64_t end_ticks;
     const void *code;
-    bool is_hidden;
+    bool is_league, is_hidden;
 };
 
 static void release(struct region *region)
@@ -36,11 +37,16 @@ static struct region *enclosing_region(void)
     return task ? task->data : NULL;
 }
 
-/* LLVM's runtime starts a team of its own for asynchronous offloading, which idles in a barrier. */
+/* LLVM's runtime starts a team of its own for asynchronous offloading, which idles in a barrier,
+ * and a region of its own within each team of a league. */
 static bool is_runtimes_own(const void *code)
 {
-    return (uintptr_t)code - runtime.segment_start < runtime.segment_bytes && !enclosing_region() &&
-           gettid() != getpid();
+    const struct region *outer = enclosing_region();
+
+    if (outer)
+        return outer->is_league && runtime.file && !code;
+    return (uintptr_t)code - runtime.segment_start < runtime.segment_bytes &&
+           syscall(SYS_gettid) != getpid();
 }
 
 static void on_parallel_begin(ompt_data_t *task, const ompt_frame_t *frame, ompt_data_t *parallel,
@@ -49,13 +55,14 @@ static void on_parallel_begin(ompt_data_t *task, const ompt_frame_t *frame, ompt
     static struct rs_function rows[] = {RS_OMP_ROW("parallel"), RS_OMP_ROW("teams")};
     struct region *region = malloc(sizeof *region);
     bool is_hidden = is_runtimes_own(code);
-    struct rs_function *row = &rows[(flags & ompt_parallel_league) != 0];
+    bool is_league = flags & ompt_parallel_league;
 
     if (region)
-        *region = (struct region){1, 0, code, is_hidden};
+        *region = (struct region){1, 0, code, is_league, is_hidden};
     parallel->ptr = region;
 
-    struct rs_omp_scope *scope = rs_omp_scope_begin(RS_OMP_PARALLEL, is_hidden ? NULL : row, code);
+    struct rs_omp_scope *scope =
+        rs_omp_scope_begin(RS_OMP_PARALLEL, is_hidden ? NULL : &rows[is_league], code);
     if (scope)
         scope->data = region;
 }

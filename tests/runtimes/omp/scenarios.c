@@ -113,8 +113,8 @@ static void killed(void)
 int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {
-        SCENARIO(constructs), SCENARIO(imbalance), SCENARIO(tasks),
-        SCENARIO(unended),    SCENARIO(nested),    SCENARIO(killed), SCENARIO(teams),
+        SCENARIO(constructs), SCENARIO(imbalance), SCENARIO(tasks), SCENARIO(unended),
+        SCENARIO(nested),     SCENARIO(killed),    SCENARIO(teams),
     };
 
     (void)argc;
