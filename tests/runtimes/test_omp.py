@@ -42,6 +42,14 @@ def test_nor_is_it_the_wait_of_a_team():
     assert tally("calls", "api")["omp parallel"] == 2
 
 
+def test_llvms_runtime_can_be_preloaded_in_place_of_the_compilers():
+    command = [built("omp_scenarios_own_runtime"), "constructs"]
+    record_command(
+        ["sh", "-c", 'LD_PRELOAD=libomp.so.5:$LD_PRELOAD "$@"', "-", *command], **SLEEPING
+    )
+    assert tally("calls", "api")["omp parallel"] == 10
+
+
 def test_tasks():
     record_scenario("tasks")
     calls = tally("calls", "api")

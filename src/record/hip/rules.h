@@ -156,6 +156,16 @@ struct step {
 #define RULE_hipDrvMemcpy2DUnaligned(copy) UNSIZED_COPY(NULL)
 #define RULE_hipDrvMemcpy3D(copy) UNSIZED_COPY(NULL)
 
+#define UNCOUNTED(...) ON_SUCCESS(rs_recorder_lose(RS_REC_LOSS_TRAFFIC, 1))
+#define RULE_hipMemcpyBatchAsync UNCOUNTED
+#define RULE_hipMemcpy3DBatchAsync UNCOUNTED
+#define RULE_hipMemcpy3DPeer UNCOUNTED
+#define RULE_hipMemcpy3DPeerAsync UNCOUNTED
+#define RULE_hipMemcpy2DArrayToArray UNCOUNTED
+#define RULE_hipMemcpyAtoA UNCOUNTED
+#define RULE_hipMemcpyAtoD UNCOUNTED
+#define RULE_hipMemcpyDtoA UNCOUNTED
+
 #define FILL(stream, start, bytes) COMMAND(stream, rs_hip_describe_fill, start, bytes)
 
 #define RULE_hipMemsetAsync(start, value, bytes, stream) FILL(stream, start, bytes)
