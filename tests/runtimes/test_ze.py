@@ -114,6 +114,15 @@ def test_times_that_cannot_be_read_are_missing_and_not_wrong():
     assert "shared between processes" in said
 
 
+def test_functions_that_are_newer_than_the_headers():
+    record_scenario("newer_functions", "-k")
+    assert details("total_ns") == {
+        ("direct", "SIMD32, {2,3,4}, {5,6,7}, {ordinal: 0, index: 3}"): 10_000,
+        ("replayed", "SIMD32, {3,1,1}, {64,1,1}, {ordinal: 0, index: 3}"): 30_000,
+    }
+    assert tally("calls", "api")["zeCommandListHostSynchronize"] == 2
+
+
 def test_counter_based_events_of_the_drivers_extension():
     record_scenario("counter_based_events")
     assert tally("total_ns", "kernel") == {"kept": 40_000}

@@ -1,7 +1,7 @@
 # What the back ends share that stand in front of a runtime's library: see shim.h.
 include_guard()
 
-# Turns C parameters into a list with every name present, and the arguments that pass them on.
+# Gives C parameters names that cannot clash with a wrapper's own, and lists those as arguments.
 function(rankscope_split_parameters text parameters_out arguments_out)
     set(parameters)
     set(arguments)
@@ -11,13 +11,18 @@ function(rankscope_split_parameters text parameters_out arguments_out)
         list(LENGTH arguments position)
         if(item STREQUAL "" OR item STREQUAL void)
             continue()
-        elseif(NOT item MATCHES "^(const |struct |enum )*[A-Za-z0-9_]+[ *].*[]A-Za-z0-9_]$" AND
-               NOT item MATCHES "[ *][A-Za-z0-9_]$")
-            string(APPEND item " unnamed_${position}")
         endif()
-        string(REGEX MATCH "([A-Za-z0-9_]+) ?(\\[.*)?$" ignored "${item}")
-        list(APPEND arguments ${CMAKE_MATCH_1})
-        list(APPEND parameters "${item}")
+        set(bounds "")
+        if(item MATCHES "^([^[]*[^[ ]) ?(\\[.*)")
+            set(item ${CMAKE_MATCH_1})
+            set(bounds "${CMAKE_MATCH_2}")
+        endif()
+        # The last word is a name, unless it is all of the type.
+        if(NOT item MATCHES "^((const|struct|enum) )*([A-Za-z0-9_]+|unsigned int)$")
+            string(REGEX REPLACE "[A-Za-z0-9_]+$" "" item "${item}")
+        endif()
+        list(APPEND arguments argument_${position})
+        list(APPEND parameters "${item} argument_${position}${bounds}")
     endforeach()
     if(NOT parameters)
         set(parameters void)
@@ -79,7 +84,7 @@ function(rankscope_add_shim name status_type include)
     rankscope_add_backend(${name} LD_PRELOAD ${sources})
     target_include_directories(rankscope_record_${name} SYSTEM PRIVATE ${include}
         ${CMAKE_CURRENT_BINARY_DIR})
-    # Its dlsym must end in a jump, whatever the build type.
+    # Whatever the flags, its dlsym must end in a jump, and work before a sanitizer has started.
     set_source_files_properties(${shim}/lookup.c PROPERTIES
-        COMPILE_OPTIONS "-O2;-foptimize-sibling-calls")
+        COMPILE_OPTIONS "-O2;-foptimize-sibling-calls;-fno-sanitize=all")
 endfunction()

@@ -311,8 +311,7 @@ static ze_result_t execute(ze_command_queue_handle_t queue, uint32_t count,
 static ze_result_t make_fence(ze_command_queue_handle_t queue, const ze_fence_desc_t *how,
                               ze_fence_handle_t *made)
 {
-    *made = calloc(1, sizeof(struct _ze_event_handle_t));
-    return ZE_RESULT_SUCCESS;
+    return MAKE((ze_event_handle_t *)made);
 }
 
 static ze_result_t make_list(ze_context_handle_t context, ze_device_handle_t device,

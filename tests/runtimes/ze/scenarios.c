@@ -1,4 +1,5 @@
 /* Level Zero programs, for the real loader with the test double of a driver. */
+#include "newer_double.h"
 #include "scenario.h"
 
 #include <level_zero/ze_api.h>
@@ -279,6 +280,23 @@ static void counter_based_events(void)
     OK(zeEventHostSynchronize(event, UINT64_MAX));
 }
 
+/* It ends without exit handlers, so only its waits can have read the times. */
+static void newer_functions(void)
+{
+    ze_command_list_handle_t list = immediate_list(devices[1], 3), kept = regular_list();
+
+    set_up_newer(make_queue(0, 0), make_event(0, NULL));
+    launch(kept, make_kernel("replayed"), 15, NULL);
+    OK(zeCommandListClose(kept));
+    OK(launch_with_arguments(list, make_kernel("direct"), (ze_group_count_t){2, 3, 4},
+                             (ze_group_count_t){5, 6, 7}, NULL, NULL, NO_EVENTS));
+    for (int i = 0; i < 2; i++) {
+        OK(append_lists(list, 1, &kept, NO_EVENTS));
+        OK(await_list(list, UINT64_MAX));
+    }
+    _exit(0);
+}
+
 static void tiles(void)
 {
     ze_device_handle_t parts[2];
@@ -316,11 +334,17 @@ static void killed(void)
 int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {
-        SCENARIO(copies),       SCENARIO(threads),
-        SCENARIO(wraps),        SCENARIO(repeats),
-        SCENARIO(own_events),   SCENARIO(tiles),
-        SCENARIO(wiped_events), SCENARIO(exits_without_waiting),
-        SCENARIO(killed),       SCENARIO(counter_based_events),
+        SCENARIO(copies),
+        SCENARIO(threads),
+        SCENARIO(wraps),
+        SCENARIO(repeats),
+        SCENARIO(own_events),
+        SCENARIO(tiles),
+        SCENARIO(wiped_events),
+        SCENARIO(exits_without_waiting),
+        SCENARIO(killed),
+        SCENARIO(newer_functions),
+        SCENARIO(counter_based_events),
     };
 
     (void)argc;
