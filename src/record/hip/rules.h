@@ -102,7 +102,7 @@ struct step {
 #define RULE_hipDrvLaunchKernelEx UNTIMED
 
 /* Symbols and arrays are taken to be on the stream's device. */
-#define HERE rs_hip_on_device(step.launch.device)
+#define HERE rs_hip_on_device(rs_hip_stream_device(step.launch.stream))
 #define COPY(stream, from, to, bytes) COMMAND(stream, rs_hip_describe_copy, from, to, bytes)
 #define UNSIZED_COPY(stream) BARE_COMMAND(stream, rs_hip_describe_unsized_copy)
 
@@ -155,6 +155,16 @@ struct step {
 #define RULE_hipMemcpyParam2D(copy) UNSIZED_COPY(NULL)
 #define RULE_hipDrvMemcpy2DUnaligned(copy) UNSIZED_COPY(NULL)
 #define RULE_hipDrvMemcpy3D(copy) UNSIZED_COPY(NULL)
+
+#define UNCOUNTED(...) ON_SUCCESS(rs_recorder_lose(RS_REC_LOSS_TRAFFIC, 1))
+#define RULE_hipMemcpyBatchAsync UNCOUNTED
+#define RULE_hipMemcpy3DBatchAsync UNCOUNTED
+#define RULE_hipMemcpy3DPeer UNCOUNTED
+#define RULE_hipMemcpy3DPeerAsync UNCOUNTED
+#define RULE_hipMemcpy2DArrayToArray UNCOUNTED
+#define RULE_hipMemcpyAtoA UNCOUNTED
+#define RULE_hipMemcpyAtoD UNCOUNTED
+#define RULE_hipMemcpyDtoA UNCOUNTED
 
 #define FILL(stream, start, bytes) COMMAND(stream, rs_hip_describe_fill, start, bytes)
 
