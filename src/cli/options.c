@@ -111,8 +111,12 @@ static int run_in_team(struct rs_invocation *invocation)
     }
 
     enum rs_status status = rs_team_join(invocation->operands, &error, &invocation->team);
-    if (status != RS_OK)
-        return rs_cli_fail(invocation->command, status, &error);
+    if (status != RS_OK) {
+        exit_status = rs_cli_fail(invocation->command, status, &error);
+        if (status != RS_BAD_USAGE)
+            rs_team_give_up();
+        return exit_status;
+    }
     if (rs_team_leads(invocation->team))
         exit_status = invocation->command->run(invocation);
     else

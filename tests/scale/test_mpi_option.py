@@ -36,20 +36,31 @@ ENVIRONMENT = {
 
 
 def launch(abi, *parts, stdin=b""):
-    """Runs a process for each (folder, arguments)."""
+    """Runs a process for each (folder, arguments, environment...)."""
     launcher = shutil.which(f"mpiexec.{abi}")
     if not launcher or not (BUILD / f"lib/rankscope/librankscope-team-{abi}.so").exists():
         pytest.skip(f"built without {abi}")
     words = []
-    for folder, args in parts:
-        words += [":", "-n", 1, "-wdir", folder, PROGRAM.resolve(), *args, "--mpi"]
+    for folder, args, *variables in parts:
+        words += [
+            ":",
+            "-n",
+            1,
+            "-wdir",
+            folder,
+            "env",
+            *variables,
+            PROGRAM.resolve(),
+            *args,
+            "--mpi",
+        ]
     done = subprocess.run(
         [launcher, *map(str, words[1:])],
         input=stdin,
         capture_output=True,
         # Open MPI keeps memory in plug-ins that it unloads, so only MPICH shows our leaks.
         env=ENVIRONMENT | ({"ASAN_OPTIONS": "detect_leaks=0"} if abi == "openmpi" else {}),
-        timeout=120,
+        timeout=60,
     )
     done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
     assert "Sanitizer" not in done.stderr and "runtime error" not in done.stderr, done.stderr
@@ -186,14 +197,16 @@ def test_different_paths_are_refused(whole):
     assert done.returncode == 2 and "were given different paths" in done.stderr
 
 
+@pytest.mark.parametrize("abi", ABIS)
+def test_a_node_without_mpi_leaves_no_process_waiting(whole, abi):
+    args = ["tally", DDP]
+    done = launch(abi, (whole, args), (whole, args, "RANKSCOPE_MPI=/absent/libmpi.so"))
+    assert done.returncode != 0 and "RANKSCOPE_MPI: /absent/libmpi.so" in done.stderr
+
+
 def test_without_a_launcher_it_reads_alone():
     done = run("tally", DDP, "--mpi")
     assert done.stdout == run("tally", DDP).stdout and "reads alone" in done.stderr
-
-
-def test_a_missing_library_is_named():
-    done = run("tally", DDP, "--mpi", env={"RANKSCOPE_MPI": "/absent/libmpi.so"}, status=1)
-    assert "RANKSCOPE_MPI: /absent/libmpi.so" in done.stderr
 
 
 def test_the_program_is_linked_to_no_mpi():

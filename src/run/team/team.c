@@ -2,6 +2,7 @@
 #include "run/team/internal.h"
 
 #include <inttypes.h>
+#include <signal.h>
 #include <unistd.h>
 
 bool rs_team_leads(const struct rs_team *team)
@@ -109,6 +110,12 @@ enum rs_status rs_team_join(const char *const *paths, struct rs_error *error, st
     else
         rs_team_leave(joined);
     return status;
+}
+
+void rs_team_give_up(void)
+{
+    if (rs_launched_processes() > 1)
+        raise(SIGTERM);
 }
 
 /* The link in the list of open jobs that holds this one, or else the list's end. */

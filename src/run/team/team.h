@@ -14,6 +14,11 @@ struct rs_team;
 /* Whether mpirun, srun or the like started this process. */
 bool rs_team_is_launched(void);
 
+/* Call it after reporting that MPI could not start here. Others may be waiting in MPI for this
+ * process, and MPICH's launcher ends them only if it dies of a signal; then this does not return.
+ */
+void rs_team_give_up(void);
+
 /* Loads and starts MPI. `paths` ends in NULL, and must be the same in all processes. */
 enum rs_status rs_team_join(const char *const *paths, struct rs_error *error,
                             struct rs_team **team);
