@@ -67,7 +67,7 @@ class Frame {
             kind,
             `${this.paths.get(kind) ?? ""}M${x} ${y}h${width}v${height}h${-width}z`,
         );
-        if (text && width > text.length * LETTER_WIDTH + 2 && height >= 14)
+        if (text && width > text.length * (LETTER_WIDTH - 0.5) && height >= 14)
             this.over.push(
                 svg(
                     "text",

@@ -276,7 +276,7 @@ function buildPage(data) {
         html(
             "footer",
             {},
-            `Made by rankscope ${data.version}. Hover over a chart for values, drag across it to zoom, and double-click to go back.`,
+            `Made by rankscope ${data.version}. `, html("span", {}, "Hover over a chart for values, drag across it to zoom, and double-click to go back."),
         ),
     );
     document.body.append(
