@@ -1,5 +1,6 @@
 /* cli/html_report.c: the command `report`: every analysis on one read, as one HTML file. */
 #include "analyze/gather.h"
+#include "analyze/skeleton/skeleton.h"
 #include "analyze/step_times.h"
 #include "base/units.h"
 #include "cli/cli.h"
@@ -82,6 +83,7 @@ const struct rs_command rs_command_report = {
             "  rankscope report traces/ -o report.html",
     .options = {(const struct rs_option[]){
                     {"output", "FILE", "the file to write, or - for standard output", 'o'},
+                    RS_LAYOUT_OPTION,
                     {"strict", NULL, "exit with status 1 if there is any warning"},
                     {0}},
                 rs_job_phase_options, rs_job_options},

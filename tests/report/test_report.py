@@ -5,7 +5,7 @@ import base64
 import large_job
 import pytest
 import traces
-from harness import ROOT, pick, rows, run
+from harness import ROOT, pick, rows, run, tables
 from traces import kernel, launch, step
 
 EXAMPLE = ROOT / "examples/ddp/traces"
@@ -65,7 +65,9 @@ def test_findings_come_first_and_only_sections_with_data_follow(view):
     page = view(EXAMPLE)
     found = sections(page)
     assert found[0] == "findings"
-    assert {"breakdown", "steps", "matrix", "tally", "info"} <= set(found)
+    assert {"breakdown", "steps", "stragglers", "matrix", "collectives", "tally", "info"} <= set(
+        found
+    )
     assert not {"pipeline", "counters", "launches", "hang"} & set(found)
     messages = pick(rows("summary", EXAMPLE), "message")
     shown = page.texts("#findings ol p:first-child")
@@ -87,7 +89,7 @@ def test_a_finding_leads_to_its_evidence(view, pipeline):
     page = view(pipeline)
     page.click("#findings ol a")
     section = page.value("document.activeElement.closest('section').id")
-    assert section == page.value("document.querySelector('#findings ol a').hash")[1:]
+    assert section == "stragglers"
     assert 0 <= page.value(f"document.getElementById('{section}').getBoundingClientRect().top") < 99
     assert tip(page, section).startswith("Rank 21")
     assert page.texts(f"#{section} tr.marked td")[0] == "21"
@@ -190,6 +192,39 @@ def test_counters_keep_every_digit(view, tmp_path):
     assert "breakdown" not in sections(page)
 
 
+def test_the_heat_map_has_each_rank_at_its_stage_and_replica(view, pipeline):
+    page = view(pipeline)
+    assert page.value("document.querySelectorAll('#stragglers .flag').length") == 1
+    page.hover(page.place("#stragglers .flag"))
+    assert tip(page, "stragglers").startswith("Rank 21, a straggler")
+    assert "stage2replica5" in tip(page, "stragglers")
+    page.hover(page.place("#stragglers .empty", 0.99, 0.99))
+    assert tip(page, "stragglers").startswith("Rank 31own time")
+
+
+def test_collectives_show_their_bandwidth(view):
+    page = view(EXAMPLE)
+    [operation] = tables("collectives", EXAMPLE)["operations"]
+    assert f"{operation['busbw_gbps'] * 1000:.0f} MB/s" in page.texts("#collectives text.inside")
+
+
+def test_a_hang_leads_to_the_stuck_ranks(view):
+    page = view(ROOT / "tests/record/version-1/hang")
+    assert page.texts("#findings ol b")[0].startswith("Deadlock")
+    page.click("#findings ol a")
+    assert tip(page, "hang").startswith("Rank 0, a culprit") and "MPI_Recv" in tip(page, "hang")
+
+
+def test_a_late_host_leads_to_the_launches(view, tmp_path):
+    events = [step(1, 0, 10_000), traces.op("aten::slow", 100, 4000)]
+    for i in (1, 2):
+        events += [launch(4200 * i - 4190, i), kernel("k", 4200 * i - 4180, 50, correlation=i)]
+    page = view(traces.write(tmp_path / "rank0.json", events))
+    page.click("#findings ol a")
+    assert page.value("document.activeElement.closest('section').id") == "launches"
+    assert "aten::slow" in page.texts("#launches [data-table=holdups] td")
+
+
 def test_a_recording(view):
     page = view(ROOT / "tests/record/version-1/wildcards")
     assert "MPI_Send" in page.texts("#tally td.name")
@@ -200,10 +235,12 @@ def test_4096_ranks_fit_and_the_slow_one_shows(view, tmp_path):
     page = view(large_job.write(tmp_path / "log.csv", 8, 512, 2, 2, slow_rank=2345))
     assert (tmp_path / "report.html").stat().st_size < 10_000_000
     assert page.value("document.querySelectorAll('*').length") < 10_000
-    assert "the first" not in page.texts("#breakdown figcaption b")[0]
+    assert not any("the first" in label for label in page.texts("figcaption b"))
     width = page.value("document.querySelector('#breakdown svg').clientWidth")
     page.hover(page.place("#breakdown svg", (60 + (width - 76) * 2344 / 4096) / width))
     assert tip(page, "breakdown").startswith("Rank 2345")
+    page.click("#findings ol a")
+    assert tip(page, "stragglers").startswith("Rank 2345, a straggler")
 
 
 def test_a_table_that_is_cut_says_so(view, tmp_path):

@@ -157,14 +157,15 @@ function hangPlots({ hang }) {
 }
 
 /** Stages by replicas where the job has both; of several ranks in one place, the busiest. */
-function workPlots({ stragglers }) {
-    const rows = stragglers.rows;
+function workPlots({ stragglers, whatif }) {
+    const rows = [...stragglers.rows].sort((a, b) => a.rank - b.rank);
     const work = rows.map((row) => row.work_ns).filter(isKnown);
     if (work.length < 2) return [];
     // Without a least range, ranks that differ by nothing would span all the shades.
     const high = Math.max(largest(work), 1.25 * least(work));
     const { legend, lookOf } = shading({ low: least(work), high, type: "time", ramp: "warm" });
-    const label = `Work of each rank${rows.some((row) => row.straggler) ? ", stragglers outlined" : ""}`;
+    const span = whatif?.rows[0].steps > 1 ? " a step" : "";
+    const label = `Own time${span}, without waiting${rows.some((row) => row.straggler) ? "; stragglers are outlined" : ""}`;
     const cellOf = (row) => ({
         ...lookOf(row.work_ns),
         rank: row.rank,
@@ -172,9 +173,10 @@ function workPlots({ stragglers }) {
         tip: () => ({
             title: `Rank ${row.rank}${row.straggler ? ", a straggler" : ""}`,
             lines: knownLines(
-                ["work", row.work_ns, "time"],
+                ["own time", row.work_ns, "time"],
                 ["slows the job", row.slowdown, "factor"],
                 ["makes others wait", row.caused_wait_ns, "time"],
+                ["waits for rank", row.waits_for, "id"],
                 ["cause", row.cause, "text"],
                 ["stage", row.stage, "id"],
                 ["replica", row.replica, "id"],

@@ -43,7 +43,7 @@ function scaled(value, units) {
 
 const grouped = (digits) => digits.replace(/\B(?=(\d{3})+$)/g, ",");
 const real = (value) =>
-    value !== 0 && Math.abs(value) < 1 ? String(+value.toPrecision(3)) : value.toFixed(2);
+    value !== 0 && Math.abs(value) < 0.1 ? String(+value.toPrecision(3)) : value.toFixed(2);
 
 const formats = {
     id: String,
@@ -54,7 +54,7 @@ const formats = {
     real,
     ratio: (value) => `${(100 * value).toFixed(1)}%`,
     factor: (value) => `${value.toFixed(2)}×`,
-    rate: (gbps) => `${real(gbps)} GB/s`,
+    rate: (gbps) => scaled(gbps * 1e9, ["B/s", "kB/s", "MB/s", "GB/s", "TB/s"]),
     text: String,
     name: (value) => (Array.isArray(value) ? value[0] : value),
     numeral: (text) => (/^-?\d+$/.test(text) ? grouped(text) : real(Number(text))),

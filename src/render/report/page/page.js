@@ -23,7 +23,8 @@ const listOf = (texts, kind) =>
     );
 
 class Section {
-    constructor(part, look) {
+    /** `told` has the notes of earlier sections, which an analysis that they share may repeat. */
+    constructor(part, look, told) {
         this.name = part.name;
         this.title = look.title ?? sentence(part.name);
         this.menu = look.menu ?? this.title;
@@ -63,8 +64,12 @@ class Section {
                     .filter((table) => table.name !== open)
                     .map((table) => this.addTable(table, look, false)),
             ),
-            listOf(part.notes, "notes"),
+            listOf(
+                part.notes.filter((note) => !told.has(note)),
+                "notes",
+            ),
         );
+        for (const note of part.notes) told.add(note);
     }
 
     addTable(table, look, isOpen) {
@@ -103,13 +108,14 @@ class Section {
 function makeSections(parts) {
     const listed = Object.keys(SECTIONS);
     const others = Object.keys(parts).filter((name) => !(name in SECTIONS) && name !== "summary");
+    const told = new Set();
     const hasRows = (tables) => Object.keys(tables).length > 0;
     return [...listed.slice(0, -2), ...others, ...listed.slice(-2)]
         .filter(
             (name) =>
                 name in parts && (SECTIONS[name]?.when ?? hasRows)(parts[name].tables, parts[name]),
         )
-        .map((name) => new Section(parts[name], SECTIONS[name] ?? {}));
+        .map((name) => new Section(parts[name], SECTIONS[name] ?? {}, told));
 }
 
 /** Shares of the span, over the rows of the breakdown that know them, devices before hosts. */
@@ -135,12 +141,16 @@ function makeTiles(parts) {
             ? steps.rows.map((row) => row.step_ns).filter(isKnown)
             : [];
     const bubble = parts.pipeline.tables.schedule?.rows[0].bubble_ratio;
+    const slowdown = parts.stragglers.tables.whatif?.rows.find(
+        (row) => row.scope === "job",
+    )?.slowdown;
     const tiles = [
         times.length > 0 && [
             show(Math.round(sum(times) / times.length), "time"),
-            isKnown(steps.rows[0].step) ? "mean step" : "longest span",
+            isKnown(steps.rows[0].step) ? "mean step, slowest rank" : "longest span",
         ],
         ...shareTiles(parts.breakdown.tables.breakdown),
+        isKnown(slowdown) && [show(slowdown, "factor"), "slowdown, estimated"],
         isKnown(bubble) && [show(bubble, "ratio"), "pipeline bubble"],
     ];
     return html(
@@ -168,7 +178,10 @@ function makeFinding(finding, sections) {
     const [, first, rest] = finding.message.match(/^(.*?(?:[.:](?=\s|$)|(?=\n)|$))\s*([^]*)$/);
     const follow = (event) => {
         event.preventDefault();
-        section.reveal(finding.rank, finding.next?.match(/--table (\S+)/)?.[1]);
+        section.reveal(
+            finding.rank ?? finding.shown_rank,
+            finding.next?.match(/--table (\S+)/)?.[1],
+        );
     };
     return html(
         "li",
@@ -276,7 +289,12 @@ function buildPage(data) {
         html(
             "footer",
             {},
-            `Made by rankscope ${data.version}. `, html("span", {}, "Hover over a chart for values, drag across it to zoom, and double-click to go back."),
+            `Made by rankscope ${data.version}. `,
+            html(
+                "span",
+                {},
+                "Hover over a chart for values, drag across it to zoom, and double-click to go back.",
+            ),
         ),
     );
     document.body.append(

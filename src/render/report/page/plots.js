@@ -108,7 +108,21 @@ function stackedLanes({ label, items, series, type }) {
         }));
         return { label: item.label, rank: item.rank, bars };
     });
-    return { ...lanePlot({ label, lanes, series, type }), columns: () => 1 };
+    const plot = lanePlot({ label, lanes, series, type });
+    return {
+        ...plot,
+        columns: () => 1,
+        at: (x, y) => ({ row: Math.floor(y), column: 0 }),
+        draw(frame) {
+            plot.draw(frame);
+            // A stack too short to hold its figure has it beside.
+            for (const [row, item] of items.entries()) {
+                const x = frame.x(sum(item.values));
+                if (x >= 0 && x < 56 && item.values.some(isKnown))
+                    frame.over.push(svg("text", { class: "after", x: x + 6, y: frame.y(row + 0.5) }, show(sum(item.values), type)));
+            }
+        },
+    };
 }
 
 /**
@@ -147,7 +161,7 @@ function stackedColumns({ label, items, series, type, noun, mark }) {
         columns: () => items.length,
         size: (room) => ({
             left: 60,
-            width: Math.min(room - 60, Math.max(items.length * 90, 360)),
+            width: Math.min(room - 60, items.length * 200),
             height: 220,
         }),
         draw(frame) {
@@ -251,7 +265,11 @@ function gridPlot({ label, legend, across, down, axes, cellAt, isSquare }) {
         columns: () => across.length,
         size(room) {
             const left = labelRoom(down, room);
-            const width = Math.min(room - left, across.length * 110, isSquare ? 620 : Infinity);
+            const width = Math.min(
+                room - left,
+                across.length * (isSquare ? 110 : 260),
+                isSquare ? 620 : Infinity,
+            );
             const height = Math.min(down.length * (down.length > 8 ? 20 : 40), 520);
             return {
                 left,

@@ -45,7 +45,12 @@ const SECTIONS = {
             stragglers.rows.some((row) => isKnown(row.work_ns) || isKnown(row.slowdown)),
         plots: (tables) => ofTable(tables.stragglers, workPlots(tables)),
         open: "stragglers",
-        tables: { stragglers: { bar: "caused_wait_ns", flag: (row) => row.straggler } },
+        tables: {
+            stragglers: { bar: "caused_wait_ns", flag: (row) => row.straggler },
+            whatif: { title: "Slowdown by stage and replica (estimated)", bar: "slowdown" },
+            groups: { title: "Communication of the average rank" },
+            clocks: { title: "Clock offsets (estimated)" },
+        },
     },
     matrix: {
         title: "Who sent how much to whom",
@@ -69,7 +74,12 @@ const SECTIONS = {
             ...ofTable(operations, [waitingPlot(operations)]),
             sizes && bandwidthPlot(sizes),
         ],
-        tables: { operations: { bar: "total_ns" } },
+        tables: {
+            collectives: { title: "By rank" },
+            operations: { title: "By operation and group", bar: "total_ns" },
+            sizes: { title: "By size" },
+            instances: { title: "Calls with the most waiting" },
+        },
     },
     launches: {
         title: "Why the device idles",
@@ -111,7 +121,10 @@ const SECTIONS = {
 
 /** The section that backs a finding of each kind. Otherwise it is that of its next command. */
 const EVIDENCE = {
-    "slow-rank": "breakdown",
+    "slow-rank": ["stragglers", "breakdown"],
+    "unbalanced-stage": ["stragglers", "pipeline"],
+    "moving-straggler": "stragglers",
+    "slow-link": "collectives",
     "exposed-comm": "breakdown",
     idle: "breakdown",
     memory: "breakdown",
