@@ -119,7 +119,13 @@ function stackedLanes({ label, items, series, type }) {
             for (const [row, item] of items.entries()) {
                 const x = frame.x(sum(item.values));
                 if (x >= 0 && x < 56 && item.values.some(isKnown))
-                    frame.over.push(svg("text", { class: "after", x: x + 6, y: frame.y(row + 0.5) }, show(sum(item.values), type)));
+                    frame.over.push(
+                        svg(
+                            "text",
+                            { class: "after", x: x + 6, y: frame.y(row + 0.5) },
+                            show(sum(item.values), type),
+                        ),
+                    );
             }
         },
     };
