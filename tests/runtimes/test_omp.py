@@ -35,6 +35,21 @@ def test_serial_code_is_not_a_workers_wait():
     assert tally("max_ns", "api")["omp barrier"] <= region_ns
 
 
+def test_nor_is_it_the_wait_of_a_team():
+    record_scenario("teams")
+    longest = tally("max_ns", "api")
+    assert longest["omp barrier"] <= longest["omp teams"]
+    assert tally("calls", "api")["omp parallel"] == 2
+
+
+def test_llvms_runtime_can_be_preloaded_in_place_of_the_compilers():
+    command = [built("omp_scenarios_own_runtime"), "constructs"]
+    record_command(
+        ["sh", "-c", 'LD_PRELOAD=libomp.so.5:$LD_PRELOAD "$@"', "-", *command], **SLEEPING
+    )
+    assert tally("calls", "api")["omp parallel"] == 10
+
+
 def test_tasks():
     record_scenario("tasks")
     calls = tally("calls", "api")
