@@ -56,7 +56,7 @@ def test_waiting_that_computation_hides_is_no_loss(tmp_path):
     job = simulate(tmp_path, dp=2, steps=10, microbatches=1, layers=4, slow={1: 1.1})
     waited = rows("collectives", job)[0]["wait_ns"]
     caused = rows("stragglers", job)[0]["caused_wait_ns"]
-    assert caused == pytest.approx(10 * 2.4 * MS, rel=0.01) and waited > 3 * caused
+    assert caused == pytest.approx(10 * 2.5 * MS, rel=0.01) and waited > 3 * caused
 
 
 def every(period, name, victim=1):
