@@ -153,6 +153,14 @@ def test_sums_do_not_guess_how_communication_overlapped():
     assert row["overlap_ns"] is row["idle_ns"] is None
 
 
+@pytest.mark.parametrize("plugin", [0, 5])
+def test_collectives_and_stragglers_find_the_slow_rank(plugin):
+    record_nccl(job("steps", time.clock_gettime_ns(time.CLOCK_MONOTONIC_RAW)), plugin, "--trace")
+    waits = column(analyze("collectives")["collectives"], "wait_ns", "rank")
+    assert waits == pytest.approx({0: 120e6, 1: 120e6, 2: 0, 3: 120e6}, abs=1e5)
+    assert [row["rank"] for row in analyze("stragglers")["stragglers"] if row["straggler"]] == [2]
+
+
 @pytest.mark.parametrize("plugin", [0, 3, 5])
 @pytest.mark.parametrize("one_process", [False, True])
 def test_hang_names_the_rank_that_never_entered(plugin, one_process):
@@ -160,5 +168,5 @@ def test_hang_names_the_rank_that_never_entered(plugin, one_process):
     env = {**DOUBLES, "DOUBLE_NCCL_PLUGIN": str(plugin)}
     with started(RANKSCOPE, "record", "-o", "out", "--", *command, env=env) as process:
         assert [process.stdout.readline() for _ in range(4)] == ["stuck\n"] * 4
-        rows = analyze("hang")["hang"]
+        rows = analyze("hang", "--wait", "50ms")["hang"]
     assert [row["rank"] for row in rows if row["culprit"]] == [2]

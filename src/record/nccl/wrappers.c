@@ -128,12 +128,21 @@ RS_NCCL_EXPORT(ncclGroupStart, void)
     return result;
 }
 
+static int end_group(struct rs_call *call, int result)
+{
+    rs_nccl_group_depth -= rs_nccl_group_depth > 0;
+    rs_call_stop(call, rs_nccl_failed(result));
+    return leave(call, result);
+}
+
 RS_NCCL_EXPORT(ncclGroupEnd, void)
 {
     RS_NCCL_WRAP(ncclGroupEnd, );
-    int result = real();
+    return end_group(&call, real());
+}
 
-    rs_nccl_group_depth -= rs_nccl_group_depth > 0;
-    rs_call_stop(&call, rs_nccl_failed(result));
-    return leave(&call, result);
+RS_NCCL_EXPORT(ncclGroupSimulateEnd, void *estimate)
+{
+    RS_NCCL_WRAP(ncclGroupSimulateEnd, estimate);
+    return end_group(&call, real(estimate));
 }
