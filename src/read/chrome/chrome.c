@@ -55,6 +55,10 @@ static enum rs_match match_content(const struct rs_head *head, char opening, cha
     struct rs_json_cursor cursor = {head->bytes.data, rs_bytes_end(head->bytes)};
     struct rs_json_value value;
 
+    /* Only PyTorch writes both. Being certain spares every other reader's probe. */
+    if (opening == '{' && rs_bytes_contains(head->bytes, "\"distributedInfo\"") &&
+        rs_bytes_contains(head->bytes, "\"traceEvents\""))
+        return RS_MATCH_CERTAIN;
     if (opening == '{' ? rs_bytes_contains(head->bytes, "\"traceEvents\"") ||
                              rs_bytes_contains(head->bytes, "\"deviceProperties\"")
                        : next == '{' && rs_bytes_contains(head->bytes, "\"ph\""))
