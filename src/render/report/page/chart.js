@@ -15,6 +15,8 @@ const MARGIN = { top: 10, right: 16, bottom: 24, caption: 18 };
 const LETTER_WIDTH = 7;
 const DRAG_MIN = 6;
 
+const holdsText = (width, text) => width > text.length * (LETTER_WIDTH - 0.5);
+
 /** Round values between two bounds, about `count` of them. */
 function roundTicks([low, high], count, leastStep = 0) {
     const rough = Math.max((high - low) / Math.max(count, 1), leastStep);
@@ -67,7 +69,7 @@ class Frame {
             kind,
             `${this.paths.get(kind) ?? ""}M${x} ${y}h${width}v${height}h${-width}z`,
         );
-        if (text && width > text.length * (LETTER_WIDTH - 0.5) && height >= 14)
+        if (text && holdsText(width, text) && height >= 14)
             this.over.push(
                 svg(
                     "text",

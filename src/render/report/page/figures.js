@@ -245,7 +245,12 @@ function waitingPlot(operations) {
 
 function bandwidthPlot(sizes) {
     const timed = sizes.rows.filter((row) => row.busbw_gbps > 0 || row.least_busbw_gbps > 0);
-    const chosen = longestOf(timed);
+    // Each operation gets an equal part of the lanes, for the sizes that take it longest.
+    const operations = distinct(timed.map((row) => row.op));
+    const each = timed.length > LANES_MAX ? Math.ceil(LANES_MAX / operations.length) : LANES_MAX;
+    const chosen = operations.flatMap((op) =>
+        longestOf(timed.filter((row) => row.op === op)).slice(0, each),
+    );
     const sizeOf = (row) =>
         distinct([row.min_bytes, row.max_bytes].map((bytes) => show(bytes, "size"))).join(" to ");
     return stackPlot({

@@ -118,13 +118,10 @@ function stackedLanes({ label, items, series, type }) {
             // A stack too short to hold its figure has it beside.
             for (const [row, item] of items.entries()) {
                 const x = frame.x(sum(item.values));
-                if (x >= 0 && x < 56 && item.values.some(isKnown))
+                const text = show(sum(item.values), type);
+                if (x >= 0 && !holdsText(x - 1, text) && item.values.some(isKnown))
                     frame.over.push(
-                        svg(
-                            "text",
-                            { class: "after", x: x + 6, y: frame.y(row + 0.5) },
-                            show(sum(item.values), type),
-                        ),
+                        svg("text", { class: "after", x: x + 6, y: frame.y(row + 0.5) }, text),
                     );
             }
         },
