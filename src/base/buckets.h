@@ -8,6 +8,15 @@
 
 #define RS_NO_BUCKET UINT32_MAX
 
+/* Adds a value to a key that stands for several. Unlike rs_hash_int, whose users compare the values
+ * too, it keeps apart keys that are made of other keys. */
+static inline uint64_t rs_key_join(uint64_t key, int64_t value)
+{
+    key = (key + 0x9E3779B97F4A7C15u) * 0xBF58476D1CE4E5B9u;
+    key = ((key ^ key >> 31) + (uint64_t)value) * 0x94D049BB133111EBu;
+    return key ^ key >> 29;
+}
+
 /* Numbers keys from 0 in the order in which they first come. A zeroed one is empty. */
 struct rs_numbering {
     RS_VEC(uint64_t) keys;

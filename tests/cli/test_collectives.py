@@ -3,6 +3,7 @@
 import json
 import random
 
+import large_job
 import pytest
 from harness import pick, result, rows, run, tables
 from simulator import Job, Run, simulate
@@ -169,3 +170,24 @@ def test_the_timeline_is_on_one_clock_unless_told_not_to(tmp_path):
     aligned = collective_ends_us(job, tmp_path / "a.json")
     assert len(aligned) == 40 and max(aligned) < 0.1
     assert min(collective_ends_us(job, tmp_path / "b.json", "--no-align")) > 1000
+
+
+def test_every_message_of_a_logged_pipeline_is_matched(tmp_path):
+    found = tables("collectives", large_job.write(tmp_path / "log.csv", 4, 2, 8, 3, 5))
+    assert all(row["matched"] == row["calls"] for row in found["collectives"])
+    # The log's sends are buffered, and 16 MB take 400 us to arrive.
+    assert {row["algbw_gbps"] for row in found["operations"] if row["op"] == "recv"} == {40}
+
+
+def test_unnamed_groups_that_keep_their_own_time_are_told_apart(tmp_path):
+    first, second = irregular(30)
+    others = [[(7 * start // 3, 7 * start // 3 + end - start) for start, end in first[:20]]] * 2
+    job = write_job(tmp_path, [shifted(times, 0) for times in (first, second, *others)])
+    found = tables("collectives", job)
+    assert pick(found["collectives"], "matched", "wait_ns") == [
+        (30, 900_000),
+        (30, 0),
+        (20, 0),
+        (20, 0),
+    ]
+    assert pick(found["operations"], "group_size", "busbw_gbps") == [(None, None)]

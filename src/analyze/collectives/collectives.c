@@ -144,7 +144,7 @@ static struct row *rank_row(struct study *study, struct subject subject)
     const struct rs_member *member = &study->skeleton->members[subject.member];
 
     return row_of(&study->ranks,
-                  rs_hash_int(rs_hash_int(subject.group_key, subject.op), member->rank),
+                  rs_key_join(rs_key_join(subject.group_key, subject.op), member->rank),
                   RS_ROW(rs_int(member->rank), rs_text(rs_op_name(subject.op)),
                          rs_text(subject.group), rs_text(member->host)));
 }
@@ -152,7 +152,7 @@ static struct row *rank_row(struct study *study, struct subject subject)
 static struct row *group_row(struct study *study, struct subject subject)
 {
     return row_of(&study->groups,
-                  rs_hash_int(rs_hash_int(subject.group_key, subject.op), subject.group_size),
+                  rs_key_join(rs_key_join(subject.group_key, subject.op), subject.group_size),
                   RS_ROW(rs_text(rs_op_name(subject.op)), rs_text(subject.group),
                          rs_text(subject.kind), rs_int(subject.group_size)));
 }
@@ -237,7 +237,7 @@ static void add_benchmarks(struct study *study, struct rs_table *table)
                                   NULL,
                                   hash_text(cells[2].text),
                                   timed.group_size};
-        uint64_t key = rs_hash_int(rs_hash_int(subject.group_key, timed.op), timed.in_bytes);
+        uint64_t key = rs_key_join(rs_key_join(subject.group_key, timed.op), timed.in_bytes);
 
         rs_call_sums_add_benchmark(&rank_row(study, subject)->sums, &timed);
         rs_call_sums_add_benchmark(&group_row(study, subject)->sums, &timed);

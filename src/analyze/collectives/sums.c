@@ -35,8 +35,10 @@ static void add_throughput(struct rs_throughput *sum, enum rs_op op, int64_t gro
 /* Not where the data went into a buffer, came out of one, or moved before the timed call. */
 static bool times_the_transfer(const struct rs_skeleton *skeleton, const struct rs_node *node)
 {
-    return !(node->flags & RS_NODE_LEAVES_EARLY) &&
-           rs_node_partner(skeleton, node)->end_ns >= node->start_ns &&
+    int64_t partner_end_ns = rs_node_partner(skeleton, node)->end_ns;
+
+    return !(node->flags & RS_NODE_LEAVES_EARLY) && partner_end_ns >= node->start_ns &&
+           (node->op != RS_OP_SEND || partner_end_ns - node->end_ns <= node->transfer_ns / 4) &&
            (node->wait_ns > 0 || !(node->flags & RS_NODE_WAITS_APART));
 }
 

@@ -51,6 +51,19 @@ static void list_calls(const struct rs_activity *activity, rs_calls *calls)
     RS_VEC_FREE(&order);
 }
 
+/* A recording's first call starts the library up, and the job's time counts from its end. */
+static void drop_start_up(struct rs_activity *activity, rs_calls *calls)
+{
+    const struct rs_rank *rank = activity->rank;
+
+    activity->ready_ns = RS_UNKNOWN;
+    if (!rank->computes_between_calls || calls->count < 2 || calls->items[0].comm)
+        return;
+    activity->ready_ns = rs_min(rs_events_end_ns(&rank->events, calls->items[0].event),
+                                rank->events.start_ns[calls->items[1].event]);
+    memmove(calls->items, calls->items + 1, --calls->count * sizeof *calls->items);
+}
+
 /* On the host, an operator around a whole communication waits in it. Those inside it compute. */
 static void drop_waiting_operators(struct rs_activity *activity, const rs_calls *calls)
 {
@@ -93,17 +106,14 @@ static void list_work(struct rs_activity *activity, const rs_calls *calls)
 /* How many intervals start before that time. */
 static size_t count_before(const rs_intervals *set, int64_t time_ns)
 {
-    size_t low = 0, high = set->count;
+    size_t low = 0;
 
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-
-        if (set->items[middle].start_ns < time_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    if (set->count == 0)
+        return 0;
+    /* Without branches, which would be mispredicted half the time. */
+    for (size_t left = set->count; left > 1; left -= left / 2)
+        low = set->items[low + left / 2].start_ns < time_ns ? low + left / 2 : low;
+    return low + (set->items[low].start_ns < time_ns);
 }
 
 /* The stretch in which the rank waited for a call; its end is unknown if there is none. */
@@ -211,6 +221,7 @@ void rs_activity_find(const struct rs_rank *rank, struct rs_arena *arena, rs_cal
     *activity = (struct rs_activity){
         rank, flags_of(rank), rs_slack_ns(rank->is_log ? RS_MEMBER_IS_LOG : 0), .arena = arena};
     list_calls(activity, calls);
+    drop_start_up(activity, calls);
     list_work(activity, calls);
     rs_stints_find(activity, calls);
     find_exclusions(activity, calls);

@@ -22,7 +22,8 @@ struct rs_activity {
     const struct rs_rank *rank;
     unsigned flags; /* enum rs_member_flag */
     int64_t slack_ns;
-    rs_keys work; /* the events that compute, by start, outer ones first */
+    int64_t ready_ns; /* when a recorded library had started up, or unknown */
+    rs_keys work;     /* the events that compute, by start, outer ones first */
     RS_VEC(struct rs_stint) stints;
     struct rs_summed_intervals computing, excluded; /* excluded: blocked, or not recorded */
     struct rs_arena *arena;

@@ -118,7 +118,7 @@ static uint64_t hash_text(const struct rs_rank *rank, uint64_t hash, uint32_t id
 {
     struct rs_bytes text = rs_strings_get(&rank->strings, id);
 
-    return rs_hash_int(hash, (int64_t)rs_hash_bytes(text.data, text.size));
+    return rs_key_join(hash, (int64_t)rs_hash_bytes(text.data, text.size));
 }
 
 static void add_end(const struct rs_channel_ends *ends, struct end end, uint32_t number,
@@ -143,7 +143,7 @@ static void add_end(const struct rs_channel_ends *ends, struct end end, uint32_t
 static uint32_t count_before(struct rs_channel_ends *ends, uint32_t channel, uint64_t key)
 {
     uint32_t number =
-        rs_numbering_take(&ends->counted, rs_hash_int(rs_hash_int(1, channel), (int64_t)key));
+        rs_numbering_take(&ends->counted, rs_key_join(rs_key_join(1, channel), (int64_t)key));
 
     if (number == RS_NO_BUCKET || (number >= ends->counts.count && !RS_PUSH(&ends->counts, 0)) ||
         number >= ends->counts.count)
@@ -161,7 +161,7 @@ static void number_call(struct rs_channel_ends *ends, const struct rs_comm *comm
     if (end.type == RS_CHANNEL_GROUP && comm->sequence != RS_UNKNOWN) {
         key = (uint64_t)comm->sequence;
     } else if (rank->is_log && rank->events.step[comm->event] != RS_NO_STEP) {
-        key = rs_hash_int(rs_hash_int(1, rank->events.step[comm->event]),
+        key = rs_key_join(rs_key_join(1, rank->events.step[comm->event]),
                           phase ? phase->microbatch : RS_NONE);
     } else if (end.type == RS_CHANNEL_MESSAGES && rank->computes_between_calls &&
                comm->tag != RS_UNKNOWN) {
@@ -177,19 +177,19 @@ static void number_call(struct rs_channel_ends *ends, const struct rs_comm *comm
 
     node->flags |= RS_NODE_NUMBERED | (is_stated ? RS_NODE_STATED : 0);
     node->sequence = is_stated ? comm->sequence
-                               : rs_hash_cell(rs_hash_int(rs_hash_int(1, (int64_t)key), repeat));
+                               : rs_hash_cell(rs_key_join(rs_key_join(1, (int64_t)key), repeat));
 }
 
 void rs_channel_ends_place(struct rs_channel_ends *ends, const struct rs_comm *comm,
                            struct rs_node *node)
 {
     struct end end = end_of(ends, comm);
-    uint64_t shared = rs_hash_int(rs_hash_int(rs_hash_int(1, end.type), end.from), end.to);
+    uint64_t shared = rs_key_join(rs_key_join(rs_key_join(1, end.type), end.from), end.to);
     size_t known = ends->known.keys.count;
 
     node->channel = rs_numbering_take(
         &ends->known,
-        rs_hash_int(rs_hash_int(rs_hash_int(shared, end.action), end.group), end.name));
+        rs_key_join(rs_key_join(rs_key_join(shared, end.action), end.group), end.name));
     if (node->channel == known)
         add_end(ends, end, node->channel, shared);
     number_call(ends, comm, end, node);

@@ -141,7 +141,7 @@ static void add_logged_work(struct extraction *extraction)
                                    rs_activity_own(&extraction->activity, end_ns));
 
         node.sequence =
-            rs_hash_cell(rs_hash_int(rs_hash_bytes(name.data, name.size), actions[event]));
+            rs_hash_cell(rs_key_join(rs_hash_bytes(name.data, name.size), actions[event]));
         RS_PUSH(&extraction->drafts, (struct draft){node});
     }
 }

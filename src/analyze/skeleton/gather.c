@@ -75,8 +75,9 @@ static uint32_t *find_seats(struct rs_skeleton *skeleton, struct rs_arena *scrat
     struct rs_numbering places = {0};
 
     for (size_t i = 0; seats && taken && i < skeleton->member_count; i++) {
-        uint32_t place = rs_numbering_take(
-            &places, rs_hash_int(rs_hash_int(1, skeleton->members[i].stage), skeleton->members[i].replica));
+        uint32_t place =
+            rs_numbering_take(&places, rs_key_join(rs_key_join(1, skeleton->members[i].stage),
+                                                   skeleton->members[i].replica));
 
         seats[i] = place == RS_NO_BUCKET ? 0 : taken[place]++;
     }
@@ -91,8 +92,8 @@ static uint64_t pipeline_key(const struct rs_member *member, uint32_t seat, enum
     bool is_forward = action == RS_ACTION_SEND_FORWARD || action == RS_ACTION_RECV_FORWARD;
     int64_t sender = member->stage + (!rs_action_receives(action) ? 0 : is_forward ? ring - 1 : 1);
 
-    return rs_hash_int(
-        rs_hash_int(rs_hash_int(rs_hash_int(2, member->replica), seat), sender % ring), is_forward);
+    return rs_key_join(
+        rs_key_join(rs_key_join(rs_key_join(2, member->replica), seat), sender % ring), is_forward);
 }
 
 static struct rs_channel channel_of(struct rs_skeleton *skeleton, const union rs_cell *end,

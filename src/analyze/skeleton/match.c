@@ -1,6 +1,11 @@
 /* analyze/skeleton/match.c: finds which nodes are one collective or message. */
 #include "analyze/skeleton/assembly.h"
 
+enum {
+    CALLS_A_PAIR_MAX = 4,
+    LEADERS_MAX = 16
+};
+
 struct matching {
     struct rs_skeleton *skeleton;
     uint32_t instance_count;
@@ -19,11 +24,11 @@ static void match_numbered(struct matching *matching)
             continue;
 
         enum rs_channel_type type = skeleton->channels[node->channel].type;
-        uint64_t kind = rs_hash_int(rs_hash_int(1, node->channel),
+        uint64_t kind = rs_key_join(rs_key_join(1, node->channel),
                                     type == RS_CHANNEL_GROUP ? node->op : RS_OP_UNKNOWN);
 
         if (type != RS_CHANNEL_DOUBTFUL)
-            node->instance = rs_numbering_take(&instances, rs_hash_int(kind, node->sequence));
+            node->instance = rs_numbering_take(&instances, rs_key_join(kind, node->sequence));
     }
     matching->instance_count = (uint32_t)instances.keys.count;
     rs_numbering_free(&instances, &skeleton->arena);
@@ -37,7 +42,8 @@ static struct rs_call_list take_list(struct matching *matching, uint32_t *indice
     struct rs_call_list list = {nodes, indices + *next};
 
     matching->order.count = 0;
-    for (size_t i = *next; i < count && nodes[indices[i]].member == nodes[list.indices[0]].member; i++)
+    for (size_t i = *next; i < count && nodes[indices[i]].member == nodes[list.indices[0]].member;
+         i++)
         if (RS_PUSH(&matching->order, (struct rs_key){nodes[indices[i]].sequence, 0, indices[i]}))
             list.count++;
     rs_keys_sort(&matching->order);
@@ -51,28 +57,62 @@ static const char *host_of(const struct rs_skeleton *skeleton, struct rs_call_li
     return skeleton->members[list.nodes[list.indices[0]].member].host;
 }
 
-/* Every member is lined up with the one that has the most calls. */
-static void match_in_order(struct matching *matching, uint32_t *indices, size_t count)
+typedef RS_VEC(struct rs_call_list) call_lists;
+
+/* A few pairs among many calls are chance, and are taken back. */
+static bool follows(const struct rs_skeleton *skeleton, struct rs_call_list leader,
+                    struct rs_call_list other)
 {
-    const struct rs_skeleton *skeleton = matching->skeleton;
-    RS_VEC(struct rs_call_list) lists = {0};
-    size_t longest = 0;
+    const char *host = host_of(skeleton, leader), *other_host = host_of(skeleton, other);
+    size_t paired = 0;
+
+    rs_calls_line_up(leader, other, host && other_host && strcmp(host, other_host) == 0);
+    for (size_t i = 0; i < other.count; i++)
+        paired += other.nodes[other.indices[i]].instance != RS_NO_BUCKET;
+    if (paired * CALLS_A_PAIR_MAX >= other.count)
+        return true;
+    for (size_t i = 0; i < other.count; i++)
+        other.nodes[other.indices[i]].instance = RS_NO_BUCKET;
+    return false;
+}
+
+/* Lines up all with the one that has the most calls, and keeps those that do not follow it. Returns
+ * whether any did. */
+static bool match_with_longest(struct matching *matching, call_lists *lists)
+{
+    size_t longest = 0, count = lists->count;
+
+    for (size_t i = 1; i < count; i++)
+        longest = lists->items[i].count > lists->items[longest].count ? i : longest;
+
+    struct rs_call_list leader = lists->items[longest];
+    for (size_t i = 0; i < leader.count; i++)
+        leader.nodes[leader.indices[i]].instance = matching->instance_count++;
+    lists->count = 0;
+    for (size_t i = 0; i < count; i++)
+        if (i != longest && !follows(matching->skeleton, leader, lists->items[i]))
+            lists->items[lists->count++] = lists->items[i];
+    return lists->count + 1 < count;
+}
+
+static void match_in_order(struct matching *matching, struct rs_channel *channel, uint32_t *indices,
+                           size_t count)
+{
+    call_lists lists = {0};
+    size_t parties = 0;
 
     for (size_t next = 0; next < count && !matching->order.failed && !lists.failed;) {
         struct rs_call_list list = take_list(matching, indices, count, &next);
 
-        if (list.count > 0 && RS_PUSH(&lists, list) && list.count > lists.items[longest].count)
-            longest = lists.count - 1;
+        if (list.count > 0)
+            RS_PUSH(&lists, list);
     }
-    for (size_t i = 0; lists.count > 0 && i < lists.items[longest].count; i++)
-        skeleton->nodes[lists.items[longest].indices[i]].instance = matching->instance_count++;
-    for (size_t i = 0; i < lists.count; i++) {
-        const char *host = host_of(skeleton, lists.items[i]);
-        const char *other = host_of(skeleton, lists.items[longest]);
-
-        if (i != longest)
-            rs_calls_line_up(lists.items[longest], lists.items[i],
-                             host && other && strcmp(host, other) == 0);
+    for (size_t i = 0; i < LEADERS_MAX && lists.count > 0; i++)
+        parties += match_with_longest(matching, &lists);
+    /* Calls that name no group were taken for the whole job's, but are those of several groups. */
+    if (parties > 1 && !channel->group) {
+        channel->size = RS_UNKNOWN;
+        channel->kind = RS_GROUP_OTHER;
     }
     matching->order.failed |= lists.failed;
     RS_VEC_FREE(&lists);
@@ -81,7 +121,8 @@ static void match_in_order(struct matching *matching, uint32_t *indices, size_t 
 void rs_skeleton_index_instances(struct rs_skeleton *skeleton, size_t count)
 {
     struct rs_arena scratch = {0};
-    uint32_t *sizes = RS_NEW(&scratch, uint32_t, count), *numbers = RS_NEW(&scratch, uint32_t, count);
+    uint32_t *sizes = RS_NEW(&scratch, uint32_t, count),
+             *numbers = RS_NEW(&scratch, uint32_t, count);
     uint32_t *instance_of = RS_NEW(&scratch, uint32_t, skeleton->node_count);
     uint32_t kept = 0;
 
@@ -94,7 +135,8 @@ void rs_skeleton_index_instances(struct rs_skeleton *skeleton, size_t count)
 
         if (instance == RS_NO_BUCKET)
             continue;
-        if (!numbers[instance] && (sizes[instance] > 1 || skeleton->channels[node->channel].size == 1))
+        if (!numbers[instance] &&
+            (sizes[instance] > 1 || skeleton->channels[node->channel].size == 1))
             numbers[instance] = ++kept;
         instance_of[i] = node->instance = numbers[instance] - 1;
     }
@@ -120,7 +162,7 @@ void rs_skeleton_match(struct rs_skeleton *skeleton)
         rs_buckets_make(channel_of, skeleton->node_count, skeleton->channel_count, &scratch);
     for (size_t i = 0; i < unnumbered.count; i++)
         if (skeleton->channels[i].type != RS_CHANNEL_DOUBTFUL)
-            match_in_order(&matching, rs_bucket_items(&unnumbered, i),
+            match_in_order(&matching, &skeleton->channels[i], rs_bucket_items(&unnumbered, i),
                            rs_bucket_size(&unnumbered, i));
     skeleton->arena.failed |= scratch.failed || matching.order.failed;
     RS_VEC_FREE(&matching.order);

@@ -36,8 +36,8 @@ static void take_event(struct cutting *cutting, uint32_t event)
         const struct rs_key *host = rs_keys_last_up_to(&cutting->host_starts, step, start_ns);
         bool continues =
             last && !is_new_capture && last->step != RS_NO_STEP && step - 1 == last->step;
-        int64_t begins_ns =
-            continues ? cutting->reached_ns : rs_max(host ? host->minor : start_ns, cutting->reached_ns);
+        int64_t begins_ns = continues ? cutting->reached_ns
+                                      : rs_max(host ? host->minor : start_ns, cutting->reached_ns);
 
         begins_ns = rs_min(begins_ns, start_ns);
         if (last)
@@ -75,8 +75,9 @@ static void stretch_to_captures(struct cutting *cutting)
         size_t begun = rs_keys_count_up_to(&cutting->captures, stint->start_ns, INT64_MAX);
 
         if (begun > 0 && cutting->captures.items[begun - 1].minor >= stint->start_ns)
-            stint->start_ns = rs_max(cutting->captures.items[begun - 1].major,
-                                     i > 0 ? stint[-1].end_ns : RS_UNKNOWN);
+            stint->start_ns =
+                rs_max(cutting->captures.items[begun - 1].major,
+                       i > 0 ? stint[-1].end_ns : rs_min(activity->ready_ns, stint->start_ns));
     }
 }
 
@@ -96,10 +97,10 @@ void rs_stints_find(struct rs_activity *activity, const rs_calls *calls)
     rs_keys_sort(&cutting.host_starts);
     rs_keys_sort(&cutting.captures);
     for (size_t work = 0, call = 0; work < activity->work.count || call < calls->count;) {
-        bool is_work = call == calls->count ||
-                       (work < activity->work.count &&
-                        activity->work.items[work].major <=
-                            rank->events.start_ns[calls->items[call].event]);
+        bool is_work =
+            call == calls->count ||
+            (work < activity->work.count &&
+             activity->work.items[work].major <= rank->events.start_ns[calls->items[call].event]);
 
         take_event(&cutting,
                    is_work ? activity->work.items[work++].item : calls->items[call++].event);

@@ -10,7 +10,7 @@ enum {
 };
 
 /* Variation with no stalls in it is news only beyond what any large job has. */
-static const double NOISE_SLOWDOWN_MIN = 1.15, STALLS_SLOWDOWN_MIN = 1.03;
+static const double NOISE_SHARE_MIN = 0.15, STALLS_SHARE_MIN = 0.03;
 
 struct gathering {
     const struct rs_study *study;
@@ -24,8 +24,8 @@ static uint64_t case_key(const struct rs_study *study, size_t index)
     const struct rs_verdict *verdict = &study->verdicts[index];
 
     if (verdict->cause == RS_CAUSE_STAGE)
-        return rs_hash_int(1, member->stage);
-    return rs_hash_int(member->host ? rs_hash_bytes(member->host, strlen(member->host)) : index + 2,
+        return rs_key_join(1, member->stage);
+    return rs_key_join(member->host ? rs_hash_bytes(member->host, strlen(member->host)) : index + 2,
                        verdict->cause << 8 | verdict->pattern);
 }
 
@@ -179,10 +179,11 @@ static void pose(const struct rs_study *study, const struct rs_case *found,
 static bool is_news(const struct rs_study *study, const struct rs_case *found)
 {
     const size_t several = 3;
+    double share = (found->alone_ns - study->ideal_ns) / study->recorded_ns;
     size_t with_spikes = 0;
 
     if (found->kind == RS_CASE_LINKS)
-        return found->alone_ns >= RS_SLOWDOWN_MIN * study->ideal_ns;
+        return share >= RS_SLOWDOWN_MIN - 1;
     if (found->kind != RS_CASE_MOVING)
         return true;
     for (size_t i = 0; i < found->count; i++) {
@@ -191,8 +192,7 @@ static bool is_news(const struct rs_study *study, const struct rs_case *found)
         with_spikes += study->excesses.members[found->members[i]].has_spikes;
     }
     return found->count > 1 &&
-           found->alone_ns >= (with_spikes >= several ? STALLS_SLOWDOWN_MIN : NOISE_SLOWDOWN_MIN) *
-                                  study->ideal_ns;
+           share >= (with_spikes >= several ? STALLS_SHARE_MIN : NOISE_SHARE_MIN);
 }
 
 struct rs_case *rs_cases_find(const struct rs_study *study, size_t *count)

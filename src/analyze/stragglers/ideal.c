@@ -188,7 +188,7 @@ static uint32_t *classify(const struct rs_skeleton *skeleton, struct rs_arena *a
     for (size_t i = 0; i < skeleton->channel_count; i++) {
         const struct rs_channel *channel = &skeleton->channels[i];
 
-        keys[i] = rs_hash_int(rs_hash_int(channel->class_key + 1, channel->size),
+        keys[i] = rs_key_join(rs_key_join(channel->class_key + 1, channel->size),
                               2 * (int64_t)channel->kind + spans_hosts(skeleton, channel));
     }
     for (size_t i = 0; i < skeleton->node_count; i++) {
@@ -202,7 +202,7 @@ static uint32_t *classify(const struct rs_skeleton *skeleton, struct rs_arena *a
         class_of[i] =
             has_class
                 ? rs_numbering_take(
-                      &classes, rs_hash_int(rs_hash_int(keys[node->channel], manner), node->bytes))
+                      &classes, rs_key_join(rs_key_join(keys[node->channel], manner), node->bytes))
                 : RS_NO_BUCKET;
     }
     *count = classes.keys.count;

@@ -70,7 +70,7 @@ static void end_block(struct cutter *cutter, size_t index, bool is_cut)
     cutter->reached.idle_ns += own.idle_ns;
     cutter->lap.own.busy_ns += own.busy_ns;
     cutter->lap.own.idle_ns += own.idle_ns;
-    cutter->lap.shape = rs_hash_int(cutter->lap.shape, is_cut ? node->op + 1 : 0);
+    cutter->lap.shape = rs_key_join(cutter->lap.shape, is_cut ? node->op + 1 : 0);
     cutter->lap.block_count++;
     RS_PUSH(&cutter->laps->blocks, (struct rs_block){own, 1, 1, (uint32_t)index});
 }
@@ -175,8 +175,7 @@ static void leave_out_unlike(struct cutter *cutter, size_t first_lap,
 /* A vendor's sums count time in their own way, so they are compared only with each other. */
 static uint64_t peers_key(const struct rs_member *member, uint32_t turn)
 {
-    return rs_hash_int(rs_hash_int(1 + (member->flags & RS_MEMBER_ONLY_SUMS), (int64_t)turn << 8),
-                       member->stage);
+    return rs_key_join(rs_key_join(1 + (member->flags & RS_MEMBER_ONLY_SUMS), turn), member->stage);
 }
 
 static void number_turns(struct rs_laps *laps, struct rs_arena *arena)

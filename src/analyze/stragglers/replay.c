@@ -6,6 +6,7 @@
 
 enum {
     WIDTH_MAX = 64,
+    STRIP = 4, /* vectors come in strips of a fixed length, which compilers turn into SIMD */
     /* A member that never waits would otherwise leave a vector behind at each of its meetings. */
     TURN_LENGTH = 64,
     NOBODY = UINT32_MAX >> 1
@@ -34,7 +35,7 @@ struct gathering {
 struct run {
     const struct rs_program *program;
     struct rs_scenario *scenarios;
-    size_t width;
+    size_t count, width; /* of the scenarios; and that in whole strips */
     struct runner *runners;
     struct gathering *gatherings;
     uint64_t *recorded_channels;
@@ -48,8 +49,9 @@ struct run {
 
 static void raise_to(double *restrict times, const double *restrict others, size_t width)
 {
-    for (size_t i = 0; i < width; i++)
-        times[i] = others[i] > times[i] ? others[i] : times[i];
+    for (size_t i = 0; i < width; i += STRIP)
+        for (size_t j = 0; j < STRIP; j++)
+            times[i + j] = others[i + j] > times[i + j] ? others[i + j] : times[i + j];
 }
 
 static void fill(double *times, double time_ns, size_t width)
@@ -62,8 +64,9 @@ static void fill(double *times, double time_ns, size_t width)
 static void pass(double *times, size_t width, uint64_t recorded, double recorded_ns,
                  double ideal_ns)
 {
-    for (size_t i = 0; i < width; i++)
-        times[i] += ideal_ns;
+    for (size_t i = 0; i < width; i += STRIP)
+        for (size_t j = 0; j < STRIP; j++)
+            times[i + j] += ideal_ns;
     for (; recorded; recorded &= recorded - 1)
         times[__builtin_ctzll(recorded)] += recorded_ns - ideal_ns;
 }
@@ -146,7 +149,7 @@ static void stop(struct run *run, uint32_t member, uint32_t epoch)
     const struct runner *runner = &run->runners[member];
 
     raise_to(run->epoch_ends + epoch * run->width, runner->times, run->width);
-    for (size_t i = 0; i < run->width; i++) {
+    for (size_t i = 0; i < run->count; i++) {
         double end_ns = runner->times[i] - run->program->epochs.items[epoch].start_ns;
 
         run->scenarios[i].others_ns += runner->recorded_work >> i & 1 ? 0 : end_ns;
@@ -235,7 +238,7 @@ static bool prepare(struct run *run, struct rs_arena *scratch)
         run->runners[i] = (struct runner){
             program->first[i],
             RS_NEW(scratch, double, (LANES + program->lane_counts[i]) * run->width)};
-    for (size_t bit = 0; bit < run->width; bit++) {
+    for (size_t bit = 0; bit < run->count; bit++) {
         const struct rs_scenario *scenario = &run->scenarios[bit];
 
         for (size_t i = 0; i < skeleton->member_count; i++) {
@@ -258,10 +261,11 @@ void rs_replay(const struct rs_program *program, struct rs_scenario *scenarios, 
                           count - first < WIDTH_MAX ? count - first : WIDTH_MAX};
         struct rs_arena scratch = {0};
 
+        run.width = (run.count + STRIP - 1) / STRIP * STRIP;
         if (prepare(&run, &scratch)) {
             run_all(&run);
             for (size_t epoch = 0; epoch < program->epochs.count; epoch++)
-                for (size_t i = 0; i < run.width; i++)
+                for (size_t i = 0; i < run.count; i++)
                     run.scenarios[i].time_ns += fmax(run.epoch_ends[epoch * run.width + i] -
                                                          program->epochs.items[epoch].start_ns,
                                                      0);

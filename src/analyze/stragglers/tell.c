@@ -31,9 +31,9 @@ const char *rs_members_describe(const struct rs_study *study, const uint32_t *me
                                                     : ", ",
                                    rank);
     }
-    text =
-        rs_arena_printf(study->arena, "rank%s %s", rs_plural(count),
-                        count <= LISTED ? text : rs_ranges_describe(&ranks, RANGES_SHOWN, study->arena));
+    text = rs_arena_printf(
+        study->arena, "rank%s %s", rs_plural(count),
+        count <= LISTED ? text : rs_ranges_describe(&ranks, RANGES_SHOWN, study->arena));
     study->arena->failed |= ranks.failed;
     RS_VEC_FREE(&ranks);
     return text;
@@ -220,7 +220,7 @@ static const char *gain(const struct rs_study *study, const struct rs_case *foun
     double gain_ns = (1 - found->fixed_ns / study->recorded_ns) * study->program.real_ns;
     if (gain_ns < cost_ns / 3)
         return rs_arena_printf(
-            study->arena, " Fixing it would gain about %s%s once the slower ones are fixed too.",
+            study->arena, " Fixing it would gain about %s%s once the larger losses are fixed too.",
             time_text(cost_ns / steps).text, unit);
     return rs_arena_printf(study->arena, " Fixing it would take %s from %s to about %s.",
                            study->program.steps > 0 ? "a step" : "the run",

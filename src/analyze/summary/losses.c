@@ -120,7 +120,7 @@ static void add_exposed(const struct losses *losses)
 
     const char *what =
         rs_arena_printf(scratch, "%sommunication runs with no computation to hide it",
-                        losses->stragglers_ns > 0 ? "Apart from that, c"
+                        losses->stragglers_ns > 0 ? "Beyond what stragglers explain, c"
                         : has_bubbles             ? "Outside the pipeline, c"
                                                   : "C");
     rs_diagnosis_add(diagnosis, "exposed-comm", (int64_t)share.part_ns,

@@ -61,7 +61,8 @@ static void describe(struct rs_chrome_part *part, struct rs_group *group,
     if (group->members)
         return;
     parse_members(ranks, group->size, &members);
-    group->members = rs_rank_intern_members(part->rank, &members);
+    if (members.count > 0 || members.failed)
+        group->members = rs_rank_intern_members(part->rank, &members);
     if (group->size == RS_NONE && members.count > 0)
         group->size = rs_chrome_small(rs_ranges_length(&members));
     RS_VEC_FREE(&members);
