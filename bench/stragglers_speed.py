@@ -22,7 +22,7 @@ def rankscope(command: str, path: Path, *options: str) -> Command:
 
 
 def events(collectives: int, is_slow: bool, seed: int) -> str:
-    """Work, then an all-reduce of the tensor group or of all ranks in turn. Times are microseconds."""
+    """Work, then an all-reduce of the tensor group or of all ranks, in turn; in microseconds."""
     draw, lines, now = random.Random(seed), [], 1000.0
     a_step = collectives // STEPS
     for i in range(collectives):

@@ -72,7 +72,7 @@ def test_seeded_jobs(tmp_path):
                 abs(found["findings"][0]["cost_ns"] / 1000 - true_cost_us) / (run.end_us - FIRST_US)
             )
     print(
-        f"\nnamed alone: {named} of {JOBS // 2}; healthy jobs with blame: {wrongly} of {JOBS // 2}; "
+        f"\nnamed alone: {named} of {JOBS // 2}; sound jobs blamed: {wrongly} of {JOBS // 2}; "
         f"worst clock error: {max(clock_errors):.1f} us; "
         f"worst error of a cost: {max(gain_errors):.1%} of the run"
     )

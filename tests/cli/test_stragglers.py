@@ -52,7 +52,7 @@ def test_a_straggler_behind_a_slower_one_is_named_too(tmp_path):
 
 
 def test_waiting_that_computation_hides_is_no_loss(tmp_path):
-    """The first bucket waits for the slow rank too, but only the wait for the last delays a step."""
+    """The first bucket waits for the slow rank too, but only the last one delays a step."""
     job = simulate(tmp_path, dp=2, steps=10, microbatches=1, layers=4, slow={1: 1.1})
     waited = rows("collectives", job)[0]["wait_ns"]
     caused = rows("stragglers", job)[0]["caused_wait_ns"]
