@@ -3,14 +3,7 @@
 
 const struct rs_schema rs_findings_schema = {
     "findings",
-    (const struct rs_column[]){
-        {"kind", RS_TEXT},
-        {"rank", RS_INT},
-        {"cost_ns", RS_DURATION},
-        {"message", RS_TEXT},
-        {"next", RS_TEXT},
-        {0},
-    },
+    (const struct rs_column[]){RS_FINDING_COLUMNS, {0}},
 };
 
 const struct rs_analysis *const *rs_analyses(void)

@@ -90,6 +90,17 @@ extern const struct rs_analysis rs_analysis_stream_overlap;
  * the analyses that it uses. */
 extern const struct rs_schema rs_findings_schema;
 
+/* clang-format off */
+#define RS_FINDING_COLUMNS \
+    {"kind", RS_TEXT}, {"rank", RS_INT}, {"cost_ns", RS_DURATION}, {"message", RS_TEXT}, \
+    {"next", RS_TEXT}
+
+/* May follow those: what `timeline --finding` shows. */
+#define RS_SHOWN_COLUMNS \
+    {"shown_rank", RS_INT}, {"shown_peer", RS_INT}, {"shown_step", RS_INT}, \
+    {"shown_from_ns", RS_DURATION}, {"shown_to_ns", RS_DURATION}
+/* clang-format on */
+
 /* Ends in NULL. */
 const struct rs_analysis *const *rs_analyses(void);
 

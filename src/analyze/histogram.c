@@ -47,21 +47,6 @@ void rs_histograms_settle(struct rs_table *histograms)
     rs_table_sort(histograms, "id,bucket");
 }
 
-static size_t rows_below(const struct rs_table *histograms, int64_t id)
-{
-    size_t low = 0, high = histograms->row_count;
-
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-
-        if (rs_table_row(histograms, middle)[ID].number < id)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 struct rs_percentiles rs_histogram_percentiles(const struct rs_table *histograms, uint64_t id,
                                                int64_t count)
 {
@@ -69,7 +54,7 @@ struct rs_percentiles rs_histogram_percentiles(const struct rs_table *histograms
     int64_t values_ns[RS_COUNT(percents)] = {0}, seen = 0;
     size_t found = 0;
 
-    for (size_t row = rows_below(histograms, stored(id));
+    for (size_t row = rs_table_rows_below(histograms, stored(id));
          row < histograms->row_count && rs_table_row(histograms, row)[ID].number == stored(id);
          row++) {
         const union rs_cell *cells = rs_table_row(histograms, row);

@@ -24,30 +24,14 @@ struct writing {
     int64_t events; /* before any choice */
 };
 
-/* The first row of this rank in a table sorted by its first column, the rank. */
-static size_t first_row(const struct rs_table *table, int64_t rank)
-{
-    size_t low = 0, high = table->row_count;
-
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-
-        if (rs_table_row(table, middle)[0].number < rank)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 static const char *title_of(const struct writing *writing, const struct rs_rank *rank,
                             struct rs_arena *arena)
 {
     const struct rs_table *stages = rs_result_find(writing->plan, "stages");
-    size_t row = first_row(stages, rank->number);
+    size_t row = rs_table_rows_below(stages, rank->number);
     const char *title = rs_arena_printf(arena, "rank %d", rank->number);
 
-    if (row < first_row(stages, rank->number + 1))
+    if (row < rs_table_rows_below(stages, rank->number + 1))
         title = rs_arena_printf(arena, "%s, stage %" PRId64, title,
                                 rs_table_get(stages, row, "stage").number);
     return rank->host ? rs_arena_printf(arena, "%s on %s", title, rs_rank_text(rank, rank->host))
@@ -59,8 +43,8 @@ static enum rs_status write_view(const struct writing *writing, struct rs_view *
 {
     const struct rs_events *events = &view->rank->events;
     const struct rs_table *flows = rs_result_find(writing->plan, "flows");
-    size_t first = first_row(flows, view->rank->number),
-           end = first_row(flows, view->rank->number + 1);
+    size_t first = rs_table_rows_below(flows, view->rank->number),
+           end = rs_table_rows_below(flows, view->rank->number + 1);
     bool shows_samples = !rs_settings_has(writing->settings, "domain") &&
                          !rs_settings_has(writing->settings, "name");
     struct rs_arena arena = {0};
@@ -138,7 +122,8 @@ static enum rs_status write_timeline(struct rs_job *job, struct writing *writing
                                      struct rs_timeline_counts *counts)
 {
     int64_t origin_ns = rs_table_get(writing->plan->tables.items[0], 0, "origin_ns").number;
-    struct rs_visit visit = {needs_of(writing->settings), rs_result_find(writing->plan, "clocks"), write_rank, writing};
+    struct rs_visit visit = {needs_of(writing->settings), rs_result_find(writing->plan, "clocks"),
+                             write_rank, writing};
     enum rs_status status = rs_view_window(writing->settings, origin_ns, error, &writing->window);
 
     if (status == RS_OK)
@@ -157,9 +142,11 @@ static void report_clocks(const struct rs_table *clocks)
     int64_t farthest_ns = 0;
 
     for (size_t row = 0; clocks && row < clocks->row_count; row++)
-        farthest_ns = rs_max(farthest_ns, llabs(rs_add(rs_table_get(clocks, row, "offset_ns").number, 0)));
+        farthest_ns =
+            rs_max(farthest_ns, llabs(rs_add(rs_table_get(clocks, row, "offset_ns").number, 0)));
     if (farthest_ns > 0)
-        printf("Clocks are moved by up to %s to align them; --no-align leaves them.\n", rs_human_time(farthest_ns).text);
+        printf("Clocks are moved by up to %s to align them; --no-align leaves them.\n",
+               rs_human_time(farthest_ns).text);
 }
 
 static void report(const char *path, struct rs_timeline_counts counts, const struct rs_result *plan)
@@ -248,10 +235,11 @@ const struct rs_command rs_command_timeline = {
              {"output", "FILE", "the file to write", 'o'},
              {"schedule", NULL, "one row a rank, with a pipeline's passes, sends and receives"},
              {"critical-path", NULL, "add a row to each rank that shows its critical path"},
-             {"finding", "N", "only the summary's finding N: its rank, one peer and the worst step"},
- {"no-align", NULL, "take each rank's clock as it is"},
- RS_LAYOUT_OPTION,
- {"from", "TIME", "only events that last until then or later, as in 1.5s or 20ms"},
+             {"finding", "N",
+              "only the summary's finding N: its rank, one peer and the worst step"},
+             {"no-align", NULL, "take each rank's clock as it is"},
+             RS_LAYOUT_OPTION,
+             {"from", "TIME", "only events that last until then or later, as in 1.5s or 20ms"},
              {"to", "TIME", "only events that have begun by then"},
              RS_DOMAIN_OPTION,
              RS_NAME_OPTION,

@@ -5,22 +5,14 @@
 
 struct rs_clock rs_clock_find(const struct rs_table *clocks, int64_t rank)
 {
-    size_t low = 0, high = clocks ? clocks->row_count : 0, count = high;
+    size_t row = clocks ? rs_table_rows_below(clocks, rank) : 0;
 
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-
-        if (rs_table_row(clocks, middle)[0].number < rank)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    if (low == count || rs_table_row(clocks, low)[0].number != rank ||
-        rs_table_get(clocks, low, "offset_ns").number == RS_UNKNOWN)
+    if (!clocks || row == clocks->row_count || rs_table_row(clocks, row)[0].number != rank ||
+        rs_table_get(clocks, row, "offset_ns").number == RS_UNKNOWN)
         return (struct rs_clock){0};
-    return (struct rs_clock){rs_table_get(clocks, low, "at_ns").number,
-                             rs_table_get(clocks, low, "offset_ns").number,
-                             rs_table_get(clocks, low, "drift_ppm").real / 1e6};
+    return (struct rs_clock){rs_table_get(clocks, row, "at_ns").number,
+                             rs_table_get(clocks, row, "offset_ns").number,
+                             rs_table_get(clocks, row, "drift_ppm").real / 1e6};
 }
 
 static int64_t undrift(void *clock, int64_t time_ns)

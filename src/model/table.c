@@ -152,6 +152,21 @@ union rs_cell rs_table_get(const struct rs_table *table, size_t row, const char 
     return rs_table_row(table, row)[rs_table_column(table, column)];
 }
 
+size_t rs_table_rows_below(const struct rs_table *table, int64_t value)
+{
+    size_t low = 0, high = table->row_count;
+
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+
+        if (rs_table_row(table, middle)[0].number < value)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
 static void end_folding(struct rs_table *table)
 {
     rs_index_free(&table->index);

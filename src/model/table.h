@@ -147,6 +147,10 @@ int rs_table_column(const struct rs_table *table, const char *name);
 /* A cell by its column's name, which must exist. */
 union rs_cell rs_table_get(const struct rs_table *table, size_t row, const char *column);
 
+/* In a table sorted by its first column, of integers: how many rows have less than `value` there.
+ */
+size_t rs_table_rows_below(const struct rs_table *table, int64_t value);
+
 /* A copy with the same columns and rows, or NULL. */
 struct rs_table *rs_table_copy(const struct rs_table *table);
 

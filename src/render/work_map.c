@@ -169,10 +169,10 @@ static void put_cell(struct rs_output *out, const struct rs_work_map *map, struc
     if (shows_values)
         rs_put_format(out, cell.has_straggler ? "[%s]" : " %s ", time.text);
     else
-        rs_put_char(out, cell.work_ns == RS_UNKNOWN ? ' '
-                         : level > 0                ? (char)('0' + level)
-                         : cell.has_straggler       ? '+'
-                                                    : '.');
+        rs_put_char(out, (char)(cell.work_ns == RS_UNKNOWN ? ' '
+                                : level > 0                ? '0' + level
+                                : cell.has_straggler       ? '+'
+                                                           : '.'));
     if (colour && level > 0)
         rs_put(out, RS_PLAIN);
 }

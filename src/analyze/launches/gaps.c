@@ -1,6 +1,8 @@
 /* analyze/launches/gaps.c: sweeps over a device's work, for its gaps, delays and queue. */
 #include "analyze/launches/gaps.h"
 
+#include "base/statistics.h"
+
 /* A device or a stream, while its work comes by in order of start. */
 struct lane {
     struct rs_queue queue;
@@ -18,7 +20,7 @@ struct sweep {
     int32_t backlog_step;
     struct lane device, *by_track;
     rs_keys launches; /* (when it was queued, its call, event) */
-    RS_VEC(int64_t) delays;
+    RS_VEC(double) delays;
 };
 
 /* As in the breakdown, the time between two captures and that of steps not chosen is no gap. */
@@ -101,7 +103,7 @@ static void count_launch(struct sweep *sweep, struct lane *stream, uint32_t even
     struct rs_queue *queues[] = {&sweep->device.queue, &stream->queue};
 
     RS_PUSH(&sweep->launches, (struct rs_key){queued_ns, launch, event});
-    RS_PUSH(&sweep->delays, delay_ns);
+    RS_PUSH(&sweep->delays, (double)delay_ns);
     for (size_t i = 0; i < RS_COUNT(queues); i++) {
         queues[i]->launched++;
         queues[i]->delay_ns = rs_add(queues[i]->delay_ns, delay_ns);
@@ -140,42 +142,11 @@ static void measure_depth(struct sweep *sweep, const struct rs_key *work, size_t
     }
 }
 
-/* The value that would be at `position` if they were sorted. It moves them. */
-static int64_t select_value(int64_t *values, size_t count, size_t position)
-{
-    ptrdiff_t low = 0, high = (ptrdiff_t)count - 1;
-
-    while (low < high) {
-        /* A scattered pivot, since delays rise and fall in ramps. */
-        int64_t pivot =
-            values[low + (ptrdiff_t)(rs_hash_int(1, low + high) % (size_t)(high - low))];
-        ptrdiff_t left = low, right = high;
-
-        while (left <= right) {
-            while (values[left] < pivot)
-                left++;
-            while (values[right] > pivot)
-                right--;
-            if (left <= right) {
-                int64_t value = values[left];
-
-                values[left++] = values[right];
-                values[right--] = value;
-            }
-        }
-        if (right < (ptrdiff_t)position)
-            low = left;
-        if (left > (ptrdiff_t)position)
-            high = right;
-    }
-    return values[position];
-}
-
 static int64_t delay_percentile(struct sweep *sweep, size_t percent)
 {
     size_t count = sweep->delays.count;
 
-    return count ? select_value(sweep->delays.items, count, (count * percent + 99) / 100 - 1)
+    return count ? (int64_t)rs_select(sweep->delays.items, count, (count * percent + 99) / 100 - 1)
                  : RS_UNKNOWN;
 }
 

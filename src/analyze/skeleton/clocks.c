@@ -290,7 +290,7 @@ static void find_centre(struct solving *solving)
 /* Returns whether any clock differs from its root's by more than chance. */
 static bool set_clocks(const struct solving *solving)
 {
-    const double offset_max_ns = (double)(RS_TIME_MAX_NS / 2), drift_max = 1e-3;
+    const double offset_max_ns = (double)RS_TIME_MAX_NS / 2, drift_max = 1e-3;
     double half_ns = (double)(solving->centre_ns - solving->first_ns);
     double error_scale = disagreement(solving);
     bool any_differs = false;

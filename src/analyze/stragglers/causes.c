@@ -18,26 +18,12 @@ struct rows {
     size_t first, end;
 };
 
-static size_t rows_before(const struct rs_table *names, int64_t rank)
-{
-    size_t low = 0, high = names->row_count;
-
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-
-        if (rs_table_row(names, middle)[RS_NAME_RANK].number < rank)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 static struct rows rows_of(const struct rs_study *study, size_t member)
 {
     int64_t rank = study->skeleton->members[member].rank;
 
-    return (struct rows){rows_before(study->names, rank), rows_before(study->names, rank + 1)};
+    return (struct rows){rs_table_rows_below(study->names, rank),
+                         rs_table_rows_below(study->names, rank + 1)};
 }
 
 /* For one lap, on average. */

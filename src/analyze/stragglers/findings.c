@@ -5,19 +5,7 @@
 
 static const struct rs_schema findings = {
     "findings",
-    (const struct rs_column[]){
-        {"kind", RS_TEXT},
-        {"rank", RS_INT},
-        {"cost_ns", RS_DURATION},
-        {"message", RS_TEXT},
-        {"next", RS_TEXT},
-        {"shown_rank", RS_INT},
-        {"shown_peer", RS_INT},
-        {"shown_step", RS_INT},
-        {"shown_from_ns", RS_DURATION},
-        {"shown_to_ns", RS_DURATION},
-        {0},
-    },
+    (const struct rs_column[]){RS_FINDING_COLUMNS, RS_SHOWN_COLUMNS, {0}},
 };
 
 static const char *kind_of(const struct rs_case *found)

@@ -199,7 +199,7 @@ static void run_all(struct run *run)
     for (uint32_t member = 0; member < count; member++)
         make_ready(run, member);
     for (uint32_t unfinished = 0;;) {
-        while (run->ready_count > 0) {
+        while (run->ready_count > 0 && count > 0) {
             uint32_t member = run->ready[run->ready_first];
 
             run->ready_first = (run->ready_first + 1) % count;
