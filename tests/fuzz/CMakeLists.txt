@@ -1,8 +1,11 @@
+add_library(fuzz_harness OBJECT files.c exercise.c)
+target_link_libraries(fuzz_harness PRIVATE rankscope_core)
+
 file(GLOB targets CONFIGURE_DEPENDS fuzz_*.c)
 foreach(source IN LISTS targets)
     get_filename_component(name ${source} NAME_WE)
-    add_executable(${name} ${source} memory_file.c)
-    target_link_libraries(${name} PRIVATE rankscope_core)
+    add_executable(${name} ${source})
+    target_link_libraries(${name} PRIVATE fuzz_harness rankscope_core)
     target_link_options(${name} PRIVATE -fsanitize=fuzzer)
     set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
     if(RANKSCOPE_TESTS)

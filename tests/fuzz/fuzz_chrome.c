@@ -1,7 +1,7 @@
 /* tests/fuzz/fuzz_chrome.c: the two JSON scanners must agree, and the reader must survive. */
 #include "base/index.h"
 #include "base/json/scan.h"
-#include "memory_file.h"
+#include "harness.h"
 #include "read/chrome/schema.h"
 
 #include <stdlib.h>
@@ -51,6 +51,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     if (digest_file(path, true, window_size) != digest_file(path, false, window_size))
         abort();
-    exercise_file(path);
+    exercise_files(data, size);
     return 0;
 }

@@ -1,6 +1,6 @@
 /* tests/fuzz/fuzz_counters.c: the ROCm, PAPI and Nsight Compute readers, and the checks, survive.
  */
-#include "memory_file.h"
+#include "harness.h"
 #include "read/counter_feed.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -11,6 +11,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     /* The two parsers of numbers must agree on whole ones. */
     if (exact != RS_UNKNOWN && exact != rs_parse_decimal(text, 0))
         abort();
-    exercise_file(memory_file(data, size));
+    exercise_file(memory_file(data, size), size);
     return 0;
 }

@@ -1,5 +1,5 @@
 /* tests/fuzz/fuzz_flight.c: Flight Recorder dumps, and the hang analysis over several ranks. */
-#include "memory_file.h"
+#include "harness.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -2,7 +2,7 @@
  * The seeds lead to each of them. */
 #include "base/csv.h"
 #include "base/index.h"
-#include "memory_file.h"
+#include "harness.h"
 
 static bool is_any_row(const struct rs_bytes *fields, size_t count)
 {
@@ -37,6 +37,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         abort();
     /* Such a file would start nsys, where that is installed. */
     if (!memmem(data, size, "NVIDIA Tegra", 12))
-        exercise_file(path);
+        exercise_file(path, size);
     return 0;
 }

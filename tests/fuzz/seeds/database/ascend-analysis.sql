@@ -1,0 +1,11 @@
+CREATE TABLE CommAnalyzerMatrix(hccl_op_name, group_name, src_rank, dst_rank, transport_type, transit_size, transit_time, step);
+INSERT INTO "CommAnalyzerMatrix" VALUES('allreduce-top1','373545006161295238',0,0,'LOCAL',1.5,0.001,'step1');
+INSERT INTO "CommAnalyzerMatrix" VALUES('allreduce-top1','373545006161295238',0,1,'HCCS',8.000001,0.0004,'step1');
+INSERT INTO "CommAnalyzerMatrix" VALUES('allreduce-total','373545006161295238',0,0,'LOCAL',1.5,0.001,'step1');
+INSERT INTO "CommAnalyzerMatrix" VALUES('allreduce-total','373545006161295238',0,1,'HCCS',8.000001,0.0004,'step1');
+INSERT INTO "CommAnalyzerMatrix" VALUES('allreduce-bottom1','373545006161295238',0,0,'LOCAL',1.5,0.001,'step1');
+INSERT INTO "CommAnalyzerMatrix" VALUES('allreduce-bottom1','373545006161295238',0,1,'HCCS',8.000001,0.0004,'step1');
+CREATE TABLE CommAnalyzerTime(hccl_op_name, group_name, start_timestamp, elapse_time, step);
+INSERT INTO "CommAnalyzerTime" VALUES('hcom_allReduce__238_0_1','373545006161295238',1.75000000000003225002e+15,0.025,'step1');
+CREATE TABLE StepTraceTime(deviceId, step TEXT, computing, communication_not_overlapped, overlapped, communication, free, stage, bubble);
+INSERT INTO "StepTraceTime" VALUES(3,'1',30.003,15.0,10.0,25.0,1.999,47.002,0);
