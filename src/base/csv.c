@@ -1,12 +1,14 @@
 /* base/csv.c: splits rows in place, in a window. */
 #include "base/csv.h"
 
+#include <inttypes.h>
 #ifdef __SSE2__
 #include <emmintrin.h>
 #endif
 
 enum {
-    HEADER_FIELDS_MAX = 256
+    HEADER_FIELDS_MAX = 256,
+    FIELDS_MAX = 1 << 20
 };
 
 static bool is_line_end(char c)
@@ -63,8 +65,31 @@ static int64_t count_lines(const char *p, const char *end)
     return lines;
 }
 
-static void set_stops(struct rs_csv *csv)
+/* Whether the point at `point` stands as in 1.234, and not as in 0.123, 1234.567 or 1.23. */
+static bool may_group(struct rs_bytes text, const char *point)
 {
+    const char *first = point, *last = point + 1;
+
+    while (first > text.data && rs_is_digit(first[-1]))
+        first--;
+    while (last < rs_bytes_end(text) && rs_is_digit(*last))
+        last++;
+    return last - point == 4 && first < point && point - first <= 3 &&
+           (*first != '0' || (first > text.data && first[-1] == '.'));
+}
+
+static bool shows_decimal_point(struct rs_bytes text)
+{
+    for (const char *p = text.data + 1; p + 1 < rs_bytes_end(text); p++)
+        if (*p == '.' && rs_is_digit(p[-1]) && rs_is_digit(p[1]) && !may_group(text, p))
+            return true;
+    return false;
+}
+
+static void adopt_separator(struct rs_csv *csv)
+{
+    csv->points_may_group =
+        csv->separator == ';' && !shows_decimal_point(rs_window_bytes(&csv->window));
     csv->stops[(unsigned char)csv->separator] = csv->stops['\n'] = csv->stops['\r'] = true;
     csv->stops['\0'] = true;
 }
@@ -79,7 +104,7 @@ enum rs_status rs_csv_open_lines(struct rs_csv *csv, const struct rs_file *file,
     if (csv->status != RS_OK ||
         !rs_csv_find_header(rs_window_bytes(&csv->window), is_row, &csv->separator, &row))
         csv->separator = ',';
-    set_stops(csv);
+    adopt_separator(csv);
     return csv->status;
 }
 
@@ -94,9 +119,9 @@ enum rs_status rs_csv_open(struct rs_csv *csv, const struct rs_file *file,
         return csv->status;
     if (!rs_csv_find_header(rs_window_bytes(&csv->window), is_header, &csv->separator, &header))
         return csv->status = rs_fail(error, RS_NOT_A_TRACE, "it has no header row");
-    set_stops(csv);
     csv->next_line = 1 + count_lines(csv->window.next, header.data);
     csv->window.next = header.data;
+    adopt_separator(csv);
     rs_csv_next(csv);
     return csv->status;
 }
@@ -137,8 +162,8 @@ static const char *split_row(struct rs_csv *csv, bool *has_quotes)
         const char *stop = p;
         while (stop > start && rs_is_space(stop[-1]))
             stop--;
-        RS_PUSH(&csv->fields, rs_bytes_between(start, stop));
-        if (*p != csv->separator)
+        if (!RS_PUSH(&csv->fields, rs_bytes_between(start, stop)) || *p != csv->separator ||
+            csv->fields.count > FIELDS_MAX)
             return p;
     }
 }
@@ -223,7 +248,8 @@ static const char *split_plain_row(struct rs_csv *csv)
 
     csv->fields.count = 0;
     /* The padding holds a NUL, which ends the loop. */
-    for (const char *block = start; RS_RESERVE(&csv->fields, BLOCK); block += BLOCK) {
+    for (const char *block = start;
+         csv->fields.count <= FIELDS_MAX && RS_RESERVE(&csv->fields, BLOCK); block += BLOCK) {
         struct marks marks = find_marks(block, csv->separator);
         uint64_t last = marks.controls & -marks.controls, in_row = last - 1;
         uint64_t quoted = odd_so_far(marks.quotes) ^ open_quote;
@@ -265,6 +291,12 @@ bool rs_csv_next(struct rs_csv *csv)
 
         csv->is_cut = false;
         end = end ? end : split_row(csv, &has_quotes);
+        if (csv->fields.count > FIELDS_MAX) {
+            csv->status = rs_fail(csv->error, RS_BAD_INPUT,
+                                  "line %" PRId64 " has more than the limit of 1,048,576 fields",
+                                  csv->next_line);
+            break;
+        }
         /* One byte of look-ahead tells CR from CRLF. */
         if (end + 1 >= window->end && !window->at_end) {
             csv->status = rs_window_refill(window, csv->error);
@@ -299,7 +331,9 @@ int64_t rs_csv_decimal(const struct rs_csv *csv, int column, int shift)
     struct rs_bytes text = rs_csv_field(csv, column);
     char copy[64];
 
-    if (text.size == 0)
+    if (text.size == 0 ||
+        (csv->points_may_group && text.size > 4 && text.data[text.size - 4] == '.' &&
+         may_group(text, rs_bytes_end(text) - 4)))
         return RS_UNKNOWN;
 
     int64_t value = shift >= 0 && shift <= RS_PADDED_SHIFT_MAX
@@ -315,6 +349,15 @@ int64_t rs_csv_decimal(const struct rs_csv *csv, int column, int shift)
     memcpy(copy, text.data, text.size);
     copy[before] = '.';
     return rs_parse_decimal((struct rs_bytes){copy, text.size}, shift);
+}
+
+bool rs_csv_is_total(const struct rs_csv *csv)
+{
+    struct rs_bytes label = csv->fields.items[0];
+
+    /* In lower case, it is more likely a kernel's name. */
+    return (rs_bytes_starts(label, "T") && rs_bytes_is_nocase(label, "total")) ||
+           (rs_bytes_starts(label, "G") && rs_bytes_is_nocase(label, "grand total"));
 }
 
 void rs_csv_close(struct rs_csv *csv)

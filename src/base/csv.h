@@ -18,7 +18,8 @@ struct rs_csv {
     struct rs_error *error;
     char separator;
     bool rows_are_lines;
-    bool scalar; /* keeps to the plain splitter, which tests compare with the fast one */
+    bool points_may_group; /* between semicolons, with no sure decimal point in the first rows */
+    bool scalar;           /* keeps to the plain splitter, which tests compare with the fast one */
     bool stops[256];
     int64_t next_line;
 };
@@ -54,8 +55,11 @@ static inline struct rs_bytes rs_csv_field(const struct rs_csv *csv, int column)
 }
 
 /* A field as rs_parse_decimal reads it. It also takes a decimal comma, unless that could be a
- * thousands separator: 1,234 is unknown except between semicolons. */
+ * thousands separator: 1,234 is unknown except between semicolons, where 1.234 may be. */
 int64_t rs_csv_decimal(const struct rs_csv *csv, int column, int shift);
+
+/* Whether the row starts like the sum that people add in a spreadsheet. */
+bool rs_csv_is_total(const struct rs_csv *csv);
 
 void rs_csv_close(struct rs_csv *csv);
 

@@ -47,6 +47,7 @@ struct page {
     } system[2]; /* what the open launch read from and wrote to the host's memory */
     bool is_open;
     int64_t skipped, first_skipped;
+    int64_t ambiguous, first_ambiguous;
 };
 
 static bool is_transposed(const struct rs_bytes *fields, size_t count)
@@ -156,6 +157,8 @@ static void take_metric(struct page *page, struct rs_bytes section, struct rs_by
         rs_amount_from_field(text, page->csv.separator, normalise_unit(unit, base));
     bool is_label = !rs_bytes_contains(name, "__");
 
+    if (rs_field_is_ambiguous(text, page->csv.separator) && page->ambiguous++ == 0)
+        page->first_ambiguous = page->csv.line;
     /* Settings in words, like PolicySpread, are no counters. */
     if (isnan(value.real) && (text.size == 0 || !rs_field_is_blank(text)))
         return;
@@ -416,6 +419,12 @@ static enum rs_status ncu_read(const struct rs_source *source, struct rs_sink *s
     rs_csv_close(&page.csv);
     if (status == RS_OK && part->richness == 0)
         return rs_fail(error, RS_BAD_INPUT, "it has a header but no whole row of a launch");
+    if (page.ambiguous > 0)
+        rs_messages_add(sink->warnings, file->path,
+                        "left out %" PRId64 " value%s like 1.234, from line %" PRId64
+                        ": between semicolons the point may group thousands; save the file without "
+                        "thousands separators",
+                        page.ambiguous, rs_plural((uint64_t)page.ambiguous), page.first_ambiguous);
     if (page.skipped > 0)
         rs_messages_add(sink->warnings, file->path,
                         "skipped %" PRId64 " row%s, cut off or of no launch, from line %" PRId64,

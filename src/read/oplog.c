@@ -170,6 +170,8 @@ static bool parse_whole(struct log *log, enum column column, int64_t *number)
     }
     if (*number >= 0 && (column == BYTES || *number <= RS_RANK_MAX))
         return true;
+    if (*number > RS_RANK_MAX)
+        return refuse(log, column, "is above the limit of 1,073,741,823");
     return refuse(log, column, "is not a whole number from 0 up, without separators");
 }
 
@@ -186,7 +188,9 @@ static bool parse_row(struct log *log, struct row *row)
         row->number[column] =
             rs_csv_decimal(&log->csv, log->layout.position[column], log->layout.shift[column]);
         if (row->number[column] == RS_UNKNOWN)
-            return refuse(log, column, "is not a number like 1234.5, or is too large for its unit");
+            return refuse(log, column,
+                          "is not a number like 1234.5 without thousands separators, or is too "
+                          "large for its unit");
     }
     if (!rs_time_is_possible(row->number[START], row->number[DURATION]))
         return refuse(log, rs_time_is_possible(row->number[START], 0) ? DURATION : START,

@@ -123,8 +123,10 @@ static enum rs_status read_file(void *context, const struct rs_file *file, struc
 
     rs_csv_open_lines(&csv, file, is_row, error);
     while (rs_csv_next(&csv)) {
-        if (!csv.is_cut && !(csv.is_unended && csv.fields.count < width) &&
-            take_row(scribe, &csv)) {
+        if (rs_csv_is_total(&csv)) {
+            rs_faults_add(&faults, csv.line, false, "it is a spreadsheet's total");
+        } else if (!csv.is_cut && !(csv.is_unended && csv.fields.count < width) &&
+                   take_row(scribe, &csv)) {
             rows++;
             width = csv.fields.count;
             if (csv.is_unended && width == BYTES + 1)

@@ -108,6 +108,10 @@ static void take_row(struct table *table)
         start_rows(table);
         return;
     }
+    if (rs_csv_is_total(csv)) {
+        rs_rocm_fault(process, &process->skipped, "it is a spreadsheet's total");
+        return;
+    }
     mend_short_row(table);
     if (csv->is_cut || (csv->is_unended && csv->fields.count < table->columns)) {
         process->part->is_cut = true;
