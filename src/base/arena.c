@@ -1,6 +1,8 @@
 /* base/arena.c: many allocations, freed together. */
 #include "base/arena.h"
 
+#include "base/shortage.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -21,6 +23,7 @@ static void *add_block(struct rs_arena *arena, size_t size)
     struct rs_arena_block *block = calloc(1, sizeof *block + size);
 
     if (!block) {
+        rs_shortage_note();
         arena->failed = true;
         return NULL;
     }

@@ -16,8 +16,9 @@ uint32_t rs_numbering_take(struct rs_numbering *numbering, uint64_t key)
 
     if (number != RS_NO_BUCKET)
         return number;
-    if (RS_PUSH(&numbering->keys, key) &&
-        rs_index_add(&numbering->index, rs_hash_int(1, (int64_t)key), numbering->keys.count - 1))
+    if (RS_RESERVE(&numbering->keys, 1) &&
+        rs_index_add(&numbering->index, rs_hash_int(1, (int64_t)key), numbering->keys.count) &&
+        RS_PUSH(&numbering->keys, key))
         return (uint32_t)numbering->keys.count - 1;
     numbering->keys.failed = true;
     return RS_NO_BUCKET;

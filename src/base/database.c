@@ -1,6 +1,8 @@
 /* base/database.c: opens and queries SQLite files. */
 #include "base/database.h"
 
+#include "base/shortage.h"
+
 #include <stdarg.h>
 #include <sys/stat.h>
 
@@ -127,8 +129,12 @@ enum rs_status rs_database_open(const struct rs_file *file, struct rs_error *err
 
 bool rs_database_has(sqlite3 *database, const char *table, const char *column)
 {
-    return sqlite3_table_column_metadata(database, "main", table, column, NULL, NULL, NULL, NULL,
-                                         NULL) == SQLITE_OK;
+    int code = sqlite3_table_column_metadata(database, "main", table, column, NULL, NULL, NULL,
+                                             NULL, NULL);
+
+    if (code == SQLITE_NOMEM)
+        rs_shortage_note();
+    return code == SQLITE_OK;
 }
 
 struct rs_query rs_query_start(sqlite3 *database, struct rs_error *error, const char *format, ...)

@@ -1,6 +1,8 @@
 /* base/index.c: the hash index. */
 #include "base/index.h"
 
+#include "base/shortage.h"
+
 #include <stdlib.h>
 
 #define XXH_INLINE_ALL
@@ -22,8 +24,10 @@ static bool grow(struct rs_index *index)
     struct rs_index_slot *old = index->slots;
     struct rs_index_slot *slots = size - 1 <= UINT32_MAX ? calloc(size, sizeof *slots) : NULL;
 
-    if (!slots)
+    if (!slots) {
+        rs_shortage_note();
         return false;
+    }
     index->slots = slots;
     index->mask = (uint32_t)(size - 1);
     for (size_t i = 0; i < old_size; i++)

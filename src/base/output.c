@@ -1,6 +1,7 @@
 /* base/output.c: buffered, optionally compressed output. */
 #include "base/output.h"
 
+#include "base/shortage.h"
 #include "base/staged_file.h"
 
 #include <errno.h>
@@ -140,6 +141,8 @@ static void flush(struct writer *writer, bool last)
 {
     size_t size = (size_t)(writer->out.next - writer->buffer);
 
+    if (!writer->failure && rs_shortage_count() > 0)
+        writer->failure = ENOMEM;
     if (!writer->failure)
         writer->drain(writer, size, last);
     writer->flushed_bytes += (int64_t)size;
@@ -160,8 +163,9 @@ enum rs_status rs_output_close(struct rs_output *out, enum rs_status status, str
     if (status == RS_OK) {
         flush(writer, true);
         errno = writer->failure;
-        status = writer->failure ? rs_fail_errno(error, "cannot write")
-                                 : rs_staged_file_publish(&writer->file, error);
+        status = writer->failure == ENOMEM ? rs_fail_memory(error)
+                 : writer->failure         ? rs_fail_errno(error, "cannot write")
+                                           : rs_staged_file_publish(&writer->file, error);
         if (status != RS_OK)
             rs_error_prefix(error, writer->name);
     }

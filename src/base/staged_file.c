@@ -2,6 +2,7 @@
 #include "base/staged_file.h"
 
 #include "base/bytes.h"
+#include "base/leftovers.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -22,8 +23,8 @@ static int open_nameless(const char *path)
     return fd;
 }
 
-enum rs_status rs_staged_file_open(struct rs_staged_file *file, const char *path,
-                                   struct rs_error *error)
+static enum rs_status open_staged(struct rs_staged_file *file, const char *path, bool needs_name,
+                                  struct rs_error *error)
 {
     struct stat old;
     bool exists = stat(path, &old) == 0;
@@ -33,7 +34,7 @@ enum rs_status rs_staged_file_open(struct rs_staged_file *file, const char *path
         file->fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
         return file->fd < 0 ? rs_fail_errno(error, "cannot write") : RS_OK;
     }
-    if (exists && access(path, W_OK) != 0)
+    if (exists ? access(path, W_OK) != 0 : errno == ELOOP)
         return rs_fail_errno(error, "cannot write");
     /* Write through a symbolic link rather than replace it. */
     file->path = exists ? realpath(path, NULL) : strdup(path);
@@ -41,7 +42,8 @@ enum rs_status rs_staged_file_open(struct rs_staged_file *file, const char *path
         file->temporary = NULL;
         return rs_fail_errno(error, "cannot write");
     }
-    file->fd = open_nameless(file->path);
+    file->leftover = rs_leftovers_add(file->temporary);
+    file->fd = needs_name ? -1 : open_nameless(file->path);
     if (file->fd < 0) {
         file->fd = open(file->temporary, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
         file->named = file->fd >= 0;
@@ -49,6 +51,18 @@ enum rs_status rs_staged_file_open(struct rs_staged_file *file, const char *path
     if (file->fd < 0 || (exists && fchmod(file->fd, old.st_mode & 0777) != 0 && errno != EPERM))
         return rs_fail_errno(error, "cannot write");
     return RS_OK;
+}
+
+enum rs_status rs_staged_file_open(struct rs_staged_file *file, const char *path,
+                                   struct rs_error *error)
+{
+    return open_staged(file, path, false, error);
+}
+
+enum rs_status rs_staged_file_open_named(struct rs_staged_file *file, const char *path,
+                                         struct rs_error *error)
+{
+    return open_staged(file, path, true, error);
 }
 
 enum rs_status rs_staged_file_publish(struct rs_staged_file *file, struct rs_error *error)
@@ -78,6 +92,7 @@ void rs_staged_file_discard(struct rs_staged_file *file)
         close(file->fd);
     if (file->named)
         unlink(file->temporary);
+    rs_leftovers_forget(file->leftover);
     free(file->path);
     free(file->temporary);
     *file = (struct rs_staged_file){.fd = -1};

@@ -1,6 +1,8 @@
 /* base/status.c: error messages. */
 #include "base/status.h"
 
+#include "base/shortage.h"
+
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -13,6 +15,8 @@ enum rs_status rs_fail(struct rs_error *error, enum rs_status status, const char
     va_start(arguments, format);
     vsnprintf(error->message, sizeof error->message, format, arguments);
     va_end(arguments);
+    if (status == RS_NO_MEMORY)
+        rs_shortage_note();
     return status;
 }
 
@@ -20,7 +24,8 @@ enum rs_status rs_fail_errno(struct rs_error *error, const char *action)
 {
     char buffer[128];
 
-    return rs_fail(error, RS_IO_ERROR, "%s: %s", action, strerror_r(errno, buffer, sizeof buffer));
+    return rs_fail(error, errno == ENOMEM ? RS_NO_MEMORY : RS_IO_ERROR, "%s: %s", action,
+                   strerror_r(errno, buffer, sizeof buffer));
 }
 
 void rs_error_prefix(struct rs_error *error, const char *context)

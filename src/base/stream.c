@@ -2,6 +2,7 @@
 #include "base/stream.h"
 
 #include "base/decoder.h"
+#include "base/shortage.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -11,13 +12,17 @@
 #include <unistd.h>
 
 enum {
-    INPUT_SIZE = 128 << 10
+    INPUT_SIZE = 128 << 10,
+    /* A smaller file may unpack as far as it likes: a recording is mostly zeros at first. */
+    RATIO_MAX = 1000,
+    RATIO_FREE_BYTES = 256 << 20
 };
 
 struct rs_stream {
     const struct rs_file *file;
     int fd;
-    int64_t offset;
+    int64_t offset, unpacked_bytes;
+    unsigned long shortages; /* when it was opened */
 
     const struct rs_decoder *decoder;
     void *state;
@@ -41,11 +46,27 @@ enum rs_status rs_file_open(const struct rs_file *file, struct rs_error *error, 
     return RS_OK;
 }
 
+/* Every read of a growing file ends at the same byte, so two passes agree and each comes to an end.
+ */
+static size_t bound_by_first_size(struct rs_stream *stream, size_t size)
+{
+    int64_t first_size = stream->file->size_bytes;
+    char next;
+
+    if (first_size <= 0 || (int64_t)size <= first_size - stream->offset)
+        return size;
+    if (!stream->decoder && pread(stream->fd, &next, 1, first_size) == 1)
+        snprintf(stream->damage, sizeof stream->damage,
+                 "the file is still growing; it was read up to byte %" PRId64, first_size);
+    return (size_t)(first_size - stream->offset);
+}
+
 static enum rs_status read_stored(struct rs_stream *stream, char *buffer, size_t size,
                                   struct rs_error *error, size_t *got)
 {
     size_t total = 0;
 
+    size = bound_by_first_size(stream, size);
     while (total < size) {
         ssize_t count = pread(stream->fd, buffer + total, size - total, stream->offset);
 
@@ -91,6 +112,7 @@ enum rs_status rs_stream_open(const struct rs_file *file, struct rs_error *error
         return rs_fail_memory(error);
     opened->file = file;
     opened->fd = -1;
+    opened->shortages = rs_shortage_count();
 
     enum rs_status status = rs_file_open(file, error, &opened->fd);
     if (status == RS_OK)
@@ -136,6 +158,9 @@ enum rs_status rs_stream_read(struct rs_stream *stream, char *buffer, size_t siz
 {
     struct rs_decoding *io = &stream->io;
 
+    /* Readers look at their containers only at the end, which may be far off. */
+    if (rs_shortage_count() != stream->shortages)
+        return rs_fail_memory(error);
     if (!stream->decoder)
         return read_stored(stream, buffer, size, error, got);
     io->out = buffer;
@@ -150,6 +175,13 @@ enum rs_status rs_stream_read(struct rs_stream *stream, char *buffer, size_t siz
         }
         decode_some(stream, io->in_left == 0);
     }
+    stream->unpacked_bytes += (int64_t)(size - io->out_left);
+    if (stream->unpacked_bytes > RATIO_FREE_BYTES &&
+        stream->unpacked_bytes / RATIO_MAX > stream->offset - (int64_t)io->in_left)
+        return rs_fail(error, RS_BAD_INPUT,
+                       "it unpacks to more than the limit of %d times its size; if it is a real "
+                       "trace, decompress it first",
+                       RATIO_MAX);
     *got = size - io->out_left;
     return RS_OK;
 }

@@ -9,9 +9,9 @@
 
 /* Where the bytes are. Every stream keeps its own position, so one file serves several. */
 struct rs_file {
-    const char *path; /* also its name in messages */
-    int64_t size_bytes;
-    bool has_fd; /* a spooled pipe, which has no path to open */
+    const char *path;   /* also its name in messages */
+    int64_t size_bytes; /* when it was found; unless this is 0, streams read no further */
+    bool has_fd;        /* a spooled pipe, which has no path to open */
     int fd;
     atomic_int_fast64_t *progress_bytes; /* counts stored bytes as they are read; may be NULL */
     atomic_int *spare_threads;           /* may be borrowed to read ahead; may be NULL */

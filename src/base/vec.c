@@ -1,6 +1,8 @@
 /* base/vec.c: growable arrays. */
 #include "base/vec.h"
 
+#include "base/shortage.h"
+
 bool rs_vec_grow(struct rs_vec *vec, size_t extra, size_t item_size)
 {
     size_t capacity = vec->capacity ? vec->capacity * 2 : 8;
@@ -8,8 +10,11 @@ bool rs_vec_grow(struct rs_vec *vec, size_t extra, size_t item_size)
     if (capacity < vec->count + extra)
         capacity = vec->count + extra;
 
-    void *items = reallocarray(vec->items, capacity, item_size);
+    /* Each further attempt would cost several system calls. */
+    void *items = vec->failed ? NULL : reallocarray(vec->items, capacity, item_size);
     if (!items) {
+        if (!vec->failed)
+            rs_shortage_note();
         vec->failed = true;
         return false;
     }

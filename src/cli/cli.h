@@ -51,6 +51,9 @@ struct rs_command {
 /* Parses argv[1..] and runs the command, or shows its help. */
 int rs_cli_dispatch(const struct rs_command *command, int argc, char **argv);
 
+/* signals.c */
+void rs_cli_handle_signals(void);
+
 /* help.c */
 int rs_cli_help_command(const struct rs_command *command);
 int rs_cli_help_overview(const struct rs_command *commands, size_t count);

@@ -144,6 +144,7 @@ int main(int argc, char **argv)
 {
     struct catalogue catalogue = {0};
 
+    rs_cli_handle_signals();
     fill(&catalogue);
 
     /* A link named after a replaced tool runs like it. */

@@ -1,6 +1,7 @@
 /* model/events.c: the storage of event columns. */
 #include "model/events.h"
 
+#include "base/shortage.h"
 #include "base/status.h"
 
 #include <stdlib.h>
@@ -50,6 +51,8 @@ bool rs_events_grow(struct rs_events *events, size_t extra)
         char *data = reallocarray(column_data(events, &columns[i]), capacity, columns[i].item_size);
         if (data)
             memcpy((char *)events + columns[i].offset, &data, sizeof data);
+        else
+            rs_shortage_note();
         events->failed = !data;
     }
     if (!events->failed)

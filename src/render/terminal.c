@@ -1,6 +1,8 @@
 /* render/terminal.c: escapes, measures and shortens text. */
 #include "render/terminal.h"
 
+#include "base/controls.h"
+
 #include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -8,27 +10,11 @@
 /* From the C++ runtime; its header is not C. */
 char *__cxa_demangle(const char *name, char *buffer, size_t *size, int *status);
 
-static uint32_t code_point(const char *p, size_t length)
-{
-    uint32_t code = (unsigned char)p[0] & (length == 1 ? 0x7Fu : 0x7Fu >> length);
-
-    for (size_t i = 1; i < length; i++)
-        code = code << 6 | (p[i] & 0x3F);
-    return code;
-}
-
-/* C0 and C1 controls, and the marks that reverse the direction of what follows. */
-static bool is_control(uint32_t code)
-{
-    return code < 0x20 || (code >= 0x7F && code < 0xA0) || (code >= 0x202A && code <= 0x202E) ||
-           (code >= 0x2066 && code <= 0x2069);
-}
-
 static size_t safe_length(struct rs_bytes rest, const char *keep)
 {
     size_t length = rs_utf8_length(rest);
 
-    return length && is_control(code_point(rest.data, length)) && !strchr(keep, *rest.data)
+    return length && rs_is_control(rs_utf8_code(rest.data, length)) && !strchr(keep, *rest.data)
                ? 0
                : length;
 }

@@ -1,5 +1,6 @@
 /* run/analyze.c: runs an analysis and those it uses: map on each thread, merge, finish. */
 #include "analyze/gather.h"
+#include "base/shortage.h"
 #include "run/roster.h"
 #include "run/schedule.h"
 
@@ -72,6 +73,7 @@ enum rs_status rs_job_analyze(struct rs_job *job, const struct rs_analysis *anal
 {
     struct rs_schedule schedule = {.settings = settings, .workers = job->workers};
     struct rs_pass_outcome outcome = {0};
+    unsigned long shortages = rs_shortage_count();
     enum rs_status status = rs_schedule_add(&schedule, analysis, error);
     struct rs_pass pass = rs_schedule_pass(&schedule);
 
@@ -86,6 +88,8 @@ enum rs_status rs_job_analyze(struct rs_job *job, const struct rs_analysis *anal
     }
     if (status == RS_OK)
         status = finish_all(job, &schedule, &outcome, error, result);
+    if (status == RS_OK && rs_shortage_count() != shortages)
+        status = rs_fail_memory(error);
     rs_pass_outcome_free(&outcome);
     rs_schedule_free(&schedule);
     return status;

@@ -1,5 +1,7 @@
 /* run/probe.c: tells each file's format from its first bytes, and gathers files into sources. */
+#include "base/database.h"
 #include "base/parallel.h"
+#include "base/shortage.h"
 #include "base/window.h"
 #include "run/internal.h"
 
@@ -11,7 +13,6 @@ enum {
 struct probing {
     struct rs_job *job;
     struct rs_share share;
-    atomic_bool out_of_memory;
 };
 
 static void choose_reader(const struct rs_job *job, struct rs_job_file *file,
@@ -38,9 +39,20 @@ static bool promises_trace(const struct rs_job *job, struct rs_job_file *file)
     return file->input.probe.looks_damaged;
 }
 
+/* No reader can recognise a database that does not open, and none says why. */
+static bool is_unreadable_database(const struct rs_head *head, struct rs_error *error)
+{
+    sqlite3 *database = NULL;
+    bool fails =
+        rs_is_database(head->bytes) && rs_database_open(head->file, error, &database) != RS_OK;
+
+    sqlite3_close(database);
+    return fails;
+}
+
 /* Why the file cannot be read, or NULL. `expected` says whether it was meant to be a trace. */
 static const char *examine(const struct rs_job *job, struct rs_job_file *file,
-                           const struct rs_window *window, bool *expected)
+                           const struct rs_window *window, struct rs_error *error, bool *expected)
 {
     struct rs_head head = {file->input.file.path, rs_window_bytes(window), window->at_end,
                            &file->input.file};
@@ -59,6 +71,10 @@ static const char *examine(const struct rs_job *job, struct rs_job_file *file,
     *expected = file->input.probe.looks_damaged;
     if (damage)
         return damage;
+    if (!file->input.probe.reason && is_unreadable_database(&head, error)) {
+        *expected = true;
+        return error->message;
+    }
     if (head.bytes.size > TAR_MAGIC_AT + 5 &&
         memcmp(head.bytes.data + TAR_MAGIC_AT, "ustar", 5) == 0)
         return "it is a tar archive; unpack it first";
@@ -81,7 +97,7 @@ static void probe_file(void *context, size_t index, size_t worker)
     bool expected =
         status == RS_IO_ERROR || (status != RS_OK && promises_trace(probing->job, file));
     const char *problem =
-        status == RS_OK ? examine(probing->job, file, &window, &expected) : error.message;
+        status == RS_OK ? examine(probing->job, file, &window, &error, &expected) : error.message;
 
     if (problem) {
         file->problem = strdup(problem);
@@ -90,8 +106,8 @@ static void probe_file(void *context, size_t index, size_t worker)
     } else if (file->input.probe.is_derived && !file->is_named) {
         file->input.passed_over = "it was made from other traces; name it to read it";
     }
-    if (status == RS_NO_MEMORY || (problem && !file->problem))
-        probing->out_of_memory = true;
+    if (problem && !file->problem)
+        rs_shortage_note();
     rs_window_close(&window);
 }
 
@@ -164,9 +180,11 @@ enum rs_status rs_job_probe(struct rs_job *job, struct rs_share share, struct rs
 {
     struct probing probing = {job, share};
     size_t count = (job->files.count + share.step - 1 - share.first) / share.step;
+    /* A probe has no status, and would call the format unknown. */
+    unsigned long shortages = rs_shortage_count();
 
     rs_parallel_run(&(struct rs_parallel){count, job->workers, probe_file, .context = &probing});
-    return probing.out_of_memory ? rs_fail_memory(error) : RS_OK;
+    return rs_shortage_count() != shortages ? rs_fail_memory(error) : RS_OK;
 }
 
 enum rs_status rs_job_group(struct rs_job *job, struct rs_error *error)

@@ -1,10 +1,9 @@
 /* sql/export.c: all tables at once: their schema, or a database file of them. */
 #include "base/database.h"
+#include "base/staged_file.h"
 #include "sql/internal.h"
 
-#include <stdio.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 static const struct rs_schema schema = {
     "schema",
@@ -91,24 +90,21 @@ static enum rs_status copy_tables(struct rs_sql *sql, const names *tables, const
     return status;
 }
 
-/* SQLite needs a file with a name, which rs_staged_file does not always give. */
 static enum rs_status write_file(struct rs_sql *sql, const names *tables, const char *path,
                                  struct rs_arena *arena, struct rs_error *error)
 {
     /* With "./", SQLite takes no name for a URI. */
-    const char *temporary =
-        rs_arena_printf(arena, "%s%s.%ld.part", path[0] == '/' ? "" : "./", path, (long)getpid());
-    FILE *file = arena->failed ? NULL : fopen(temporary, "wx");
+    const char *target = rs_arena_printf(arena, "%s%s", path[0] == '/' ? "" : "./", path);
+    struct rs_staged_file file = {.fd = -1};
+    enum rs_status status =
+        arena->failed ? rs_fail_memory(error) : rs_staged_file_open_named(&file, target, error);
 
-    if (!file)
-        return rs_fail_errno(error, "cannot create it");
-    fclose(file);
-
-    enum rs_status status = copy_tables(sql, tables, temporary, error);
-    if (status == RS_OK && rename(temporary, path) != 0)
-        status = rs_fail_errno(error, "cannot put it in place");
-    if (status != RS_OK)
-        unlink(temporary);
+    if (status == RS_OK)
+        status = file.temporary ? copy_tables(sql, tables, file.temporary, error)
+                                : rs_fail(error, RS_BAD_USAGE, "--export needs a regular file");
+    if (status == RS_OK)
+        status = rs_staged_file_publish(&file, error);
+    rs_staged_file_discard(&file);
     return status;
 }
 

@@ -171,7 +171,7 @@ def test_text_has_units_and_shows_an_empty_answer(job):
         (["-e", "SELECT 1", "--set", "per-stop"], 2, "no analysis has an option 'per-stop'"),
         (["-e", "SELECT 1", "--set", "kind"], 2, "needs a value"),
         (["--export", "."], 2, "regular file"),
-        (["--export", "absent/a.sqlite"], 1, "absent/a.sqlite: cannot create it"),
+        (["--export", "absent/a.sqlite"], 1, "absent/a.sqlite: cannot write"),
         (["--export", "rank0.json"], 2, "one of the inputs"),
     ],
 )

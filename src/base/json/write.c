@@ -1,6 +1,8 @@
 /* base/json/write.c: JSON strings and numbers. */
 #include "base/json/write.h"
 
+#include "base/controls.h"
+
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,10 +15,10 @@ void rs_put_json_string(struct rs_output *out, struct rs_bytes text)
     while (p < end) {
         unsigned char c = (unsigned char)*p;
         size_t length = c < 0x80 ? 1 : rs_utf8_length(rs_bytes_between(p, end));
-        /* C1 controls are valid JSON, but a terminal would obey them. */
-        bool is_c1 = length == 2 && c == 0xC2 && (unsigned char)p[1] < 0xA0;
+        uint32_t code = length == 1 ? c : length == 0 ? 0xFFFD : rs_utf8_code(p, length);
 
-        if (length > 0 && c >= 0x20 && c != '"' && c != '\\' && c != 0x7F && !is_c1) {
+        /* Some controls are valid JSON, but a terminal would obey them. */
+        if (length > 0 && c != '"' && c != '\\' && !rs_is_control(code)) {
             p += length;
             continue;
         }
@@ -24,7 +26,7 @@ void rs_put_json_string(struct rs_output *out, struct rs_bytes text)
         if (c == '"' || c == '\\')
             rs_put_bytes(out, (struct rs_bytes){(char[]){'\\', *p}, 2});
         else
-            rs_put_format(out, "\\u%04x", length == 0 ? 0xFFFD : (unsigned char)p[length - 1]);
+            rs_put_format(out, "\\u%04x", code);
         plain = p += length ? length : 1;
     }
     rs_put_bytes(out, rs_bytes_between(plain, end));

@@ -143,9 +143,12 @@ enum rs_status rs_datum_from_json(struct rs_bytes bytes, struct rs_arena *arena,
         status = rs_fail_memory(error);
     else if (verdict == RS_JSON_INCOMPLETE)
         status = rs_fail(error, RS_BAD_INPUT, "it is cut off after %zu bytes", bytes.size);
+    else if (verdict == RS_JSON_TOO_DEEP)
+        status = rs_fail(error, RS_BAD_INPUT,
+                         "at byte %td: nesting is deeper than the limit of %d levels",
+                         decoder.cursor.p - bytes.data, DEPTH_MAX);
     else if (verdict != RS_JSON_WHOLE)
-        status = rs_fail(error, RS_BAD_INPUT, "the JSON is %s at byte %td",
-                         verdict == RS_JSON_TOO_DEEP ? "nested too deeply" : "broken",
+        status = rs_fail(error, RS_BAD_INPUT, "the JSON is broken at byte %td",
                          decoder.cursor.p - bytes.data);
     else if (rs_json_skip_space(&decoder.cursor))
         status = rs_fail(error, RS_BAD_INPUT, "more follows the dump at byte %td",

@@ -1,6 +1,8 @@
 /* read/nvidia/nsys_report.c: runs `nsys export` into a private folder. */
 #include "read/nvidia/nsys_report.h"
 
+#include "base/leftovers.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
@@ -75,12 +77,15 @@ static enum rs_status export_and_open(const char *report, struct rs_arena *arena
         return rs_fail_errno(error, "cannot make a folder in TMPDIR for the export");
 
     struct rs_file export = {rs_arena_printf(arena, "%s/export.sqlite", folder)};
+    int leftovers[] = {rs_leftovers_add(folder), rs_leftovers_add(export.path)};
     enum rs_status status =
         arena->failed ? rs_fail_memory(error) : run_export(report, export.path, error);
     if (status == RS_OK)
         status = rs_database_open(&export, error, database);
     /* The open database outlives its name. */
     nftw(folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+    rs_leftovers_forget(leftovers[0]);
+    rs_leftovers_forget(leftovers[1]);
     return status;
 }
 

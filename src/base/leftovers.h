@@ -1,0 +1,15 @@
+/* base/leftovers.h: temporary files that a signal must not leave behind. */
+#ifndef RS_BASE_LEFTOVERS_H
+#define RS_BASE_LEFTOVERS_H
+
+/* Notes a file or an empty folder, which need not exist yet. Returns a ticket, or 0 if there are
+ * too many. */
+int rs_leftovers_add(const char *path);
+
+/* Accepts 0. */
+void rs_leftovers_forget(int ticket);
+
+/* Removes them all. Safe in a signal handler; the library itself installs none. */
+void rs_leftovers_remove(void);
+
+#endif
