@@ -1,4 +1,4 @@
-add_library(fuzz_harness OBJECT files.c exercise.c)
+add_library(fuzz_harness OBJECT files.c exercise.c mutate.c)
 target_link_libraries(fuzz_harness PRIVATE rankscope_core)
 
 file(GLOB targets CONFIGURE_DEPENDS fuzz_*.c)
