@@ -2,6 +2,7 @@
 #include "run/pass.h"
 
 #include "base/parallel.h"
+#include "base/shortage.h"
 #include "model/steps.h"
 #include "model/totals.h"
 #include "run/join.h"
@@ -43,6 +44,7 @@ static void stop(struct running *running, enum rs_status status, const struct rs
 static enum rs_status read_parts(struct rs_job_source *source, struct rs_sink *sink,
                                  struct rs_error *error)
 {
+    unsigned long shortages = rs_shortage_count();
     enum rs_status status =
         source->reader ? source->reader->read(&source->source, sink, error)
                        : rs_fail(error, RS_BAD_INPUT, "%s", rs_source_file(source)->problem);
@@ -51,7 +53,8 @@ static enum rs_status read_parts(struct rs_job_source *source, struct rs_sink *s
         if (rs_rank_failed(sink->parts.items[i]) ||
             !RS_PUSH(&source->parts, (struct rs_job_part){sink->parts.items[i]->number, false}))
             status = rs_fail_memory(error);
-    return sink->parts.failed ? rs_fail_memory(error) : status;
+    /* A reader that lost its names would blame the file. */
+    return sink->parts.failed || rs_shortage_count() != shortages ? rs_fail_memory(error) : status;
 }
 
 /* A source that cannot be read costs only itself. */

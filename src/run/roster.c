@@ -290,6 +290,12 @@ static void warn_of_missing_ranks(const struct rs_job *job, const struct rs_tabl
             row++;
         else if (rs_ranges_hold(&job->ranks, rank))
             rs_ranges_append(&missing, rank);
+
+        /* Past the last rank that was read, the rest is one run. */
+        struct rs_range *run = missing.count > 0 ? &missing.items[missing.count - 1] : NULL;
+        if (row == ranks->row_count && job->ranks.count == 0 && run && run->first < rank &&
+            run->last == rank && run->stride == 1)
+            rank = run->last = rs_min(world_size, LISTED_MAX) - 1;
     }
 
     int64_t count = rs_ranges_length(&missing);

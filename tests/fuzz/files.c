@@ -4,21 +4,8 @@
 
 #include <ftw.h>
 #include <stdio.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-const char *memory_file(const uint8_t *data, size_t size)
-{
-    static char path[32];
-    static int fd = -1;
-
-    if (fd < 0)
-        snprintf(path, sizeof path, "/dev/fd/%d", fd = memfd_create("input", 0));
-    if (ftruncate(fd, 0) != 0 || pwrite(fd, data, size, 0) != (ssize_t)size)
-        abort();
-    return path;
-}
 
 static char root[256];
 
@@ -51,6 +38,25 @@ const char *scratch_path(const char *name)
     return path;
 }
 
+static void write_file(const char *path, const void *data, size_t size)
+{
+    unlink(path);
+
+    FILE *file = fopen(path, "wb");
+    if (!file || (size > 0 && fwrite(data, size, 1, file) != 1) || fclose(file) != 0)
+        abort();
+}
+
+/* SQLite cannot open a file that has no name, such as a memfd. */
+const char *scratch_file(const uint8_t *data, size_t size)
+{
+    static char path[512];
+
+    snprintf(path, sizeof path, "%s", scratch_path("alone"));
+    write_file(path, data, size);
+    return path;
+}
+
 const char *scratch_files(const uint8_t *data, size_t size, const char *const *names)
 {
     static const char separator[] = "\n====\n";
@@ -62,11 +68,7 @@ const char *scratch_files(const uint8_t *data, size_t size, const char *const *n
         size_t length = end ? (size_t)(end - rest.data) : rest.size;
 
         snprintf(folder, sizeof folder, "input/%s", *names);
-        unlink(scratch_path(folder));
-
-        FILE *file = fopen(scratch_path(folder), "wb");
-        if (!file || fwrite(rest.data, 1, length, file) != length || fclose(file) != 0)
-            abort();
+        write_file(scratch_path(folder), rest.data, length);
         rest = rs_bytes_after(rest, separator);
     }
     snprintf(folder, sizeof folder, "%s", scratch_path("input"));

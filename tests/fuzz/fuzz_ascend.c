@@ -18,6 +18,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     bool is_folder = memmem(data, size, "\n====\n", 6) != NULL;
 
-    exercise_file(is_folder ? scratch_files(data, size, files) : memory_file(data, size), size);
+    exercise_file(is_folder ? scratch_files(data, size, files) : scratch_file(data, size), size);
     return 0;
 }

@@ -46,7 +46,7 @@ static uint64_t digest_file(const char *path, bool scalar, size_t window_size)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    const char *path = memory_file(data, size);
+    const char *path = scratch_file(data, size);
     size_t window_size = 16 + size % 300;
 
     if (digest_file(path, true, window_size) != digest_file(path, false, window_size))

@@ -11,6 +11,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     /* The two parsers of numbers must agree on whole ones. */
     if (exact != RS_UNKNOWN && exact != rs_parse_decimal(text, 0))
         abort();
-    exercise_file(memory_file(data, size), size);
+    exercise_file(scratch_file(data, size), size);
     return 0;
 }

@@ -30,7 +30,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     unsigned char *image = sqlite3_serialize(database, "main", &image_size, 0);
     if (image)
-        exercise_file(memory_file(image, (size_t)image_size), size);
+        exercise_file(scratch_file(image, (size_t)image_size), size);
     sqlite3_free(image);
     sqlite3_close(database);
     free(text);

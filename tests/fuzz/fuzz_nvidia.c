@@ -31,7 +31,7 @@ static uint64_t digest_rows(const char *path, bool scalar, bool rows_are_lines)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    const char *path = memory_file(data, size);
+    const char *path = scratch_file(data, size);
 
     if (digest_rows(path, true, size % 2) != digest_rows(path, false, size % 2))
         abort();

@@ -4,6 +4,6 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    exercise_file(memory_file(data, size), size);
+    exercise_file(scratch_file(data, size), size);
     return 0;
 }

@@ -22,7 +22,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     }
     rs_settings_add(&settings, "jobs", "1", &error);
     if (rest)
-        exercise_with(memory_file((const uint8_t *)rest, strlen(rest)), &settings);
+        exercise_with(scratch_file((const uint8_t *)rest, strlen(rest)), &settings);
     rs_settings_free(&settings);
     free(text);
     return 0;

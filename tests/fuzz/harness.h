@@ -12,7 +12,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 /* files.c */
 
 /* The path of a file that holds these bytes, until the next call. */
-const char *memory_file(const uint8_t *data, size_t size);
+const char *scratch_file(const uint8_t *data, size_t size);
 
 /* The path of `name` in a folder that is removed at exit, until the next call. */
 const char *scratch_path(const char *name);

@@ -342,6 +342,8 @@ enum rs_status rs_diff_compare(const struct rs_diff_side given[2], struct rs_err
     if (!measures || !names)
         return rs_fail_memory(error);
     add_measures(sides, measures);
+    if (rs_table_failed(measures))
+        return rs_fail_memory(error);
     measures->title = sides[A].has_steps
                           ? "A step, and its breakdown on the average rank"
                           : "The whole run as one step, and its breakdown on the average rank";
