@@ -21,6 +21,7 @@ def time_calls(build: Path, rounds: int) -> dict[str, dict[str, float]]:
         "alone": [],
         "bare wrapper": [f"LD_PRELOAD={build}/bench/record/libruntime_bare.so"],
         "`--no-device-time`": [*record, "--no-device-time", "--"],
+        "bare with events": [f"LD_PRELOAD={build}/bench/record/libruntime_bare_events.so"],
         "rankscope": [*record, "--"],
         "`--trace`": [*record, "--trace", "--"],
     }
@@ -35,6 +36,14 @@ def time_calls(build: Path, rounds: int) -> dict[str, dict[str, float]]:
     return times
 
 
+def cell(added: dict[str, float], name: str, *, has_bare: bool) -> str:
+    """Each factor compares with the bare wrapper that measures the same."""
+    if name.startswith("bare"):
+        return f"+{added[name]:.1f}" if has_bare else "-"
+    bare = added["bare wrapper" if name == "`--no-device-time`" else "bare with events"]
+    return f"+{added[name]:.1f}" + (f" ({added[name] / bare:.1f}x)" if has_bare else "")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default=ROOT / "build")
@@ -43,13 +52,9 @@ def main() -> None:
     times = time_calls(options.build.resolve(), options.rounds)
     start_table("", *next(iter(times.values())))
     for pattern, row in times.items():
-        alone, bare, *others = row.values()
-        has_bare = not pattern.startswith("omp")
-        cells = [
-            f"+{ns - alone:.1f}" + (f" ({(ns - alone) / (bare - alone):.1f}x)" if has_bare else "")
-            for ns in others
-        ]
-        show(f"`{pattern}`", f"{alone:.1f}", f"+{bare - alone:.1f}" if has_bare else "-", *cells)
+        added = {name: ns - row["alone"] for name, ns in row.items() if name != "alone"}
+        cells = [cell(added, name, has_bare=not pattern.startswith("omp")) for name in added]
+        show(f"`{pattern}`", f"{row['alone']:.1f}", *cells)
 
 
 if __name__ == "__main__":

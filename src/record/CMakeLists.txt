@@ -27,16 +27,20 @@ function(rankscope_add_recorder_library name)
     install(TARGETS ${target} LIBRARY DESTINATION lib/rankscope)
 endfunction()
 
-# Adds a back end. `rankscope record` finds it by the file NAME.backend, and switches it on by
-# adding the library's path to the colon-separated list in each of `variables`. One written
-# `VARIABLE=` holds a single library, and is left alone if it names another tool.
-# Give the back end a line in cli/record/list.c too.
-function(rankscope_add_backend name variables)
-    rankscope_add_recorder_library(${name} ${ARGN})
-    list(TRANSFORM variables APPEND " librankscope-${name}.so\n")
+# `rankscope record` finds a back end by the file NAME.backend, and switches it on by adding the
+# library's path to the colon-separated list in each of `variables`. One written `VARIABLE=` holds
+# a single library, and is left alone if it names another tool.
+function(rankscope_add_manifest name variables library)
+    list(TRANSFORM variables APPEND " librankscope-${library}.so\n")
     string(JOIN "" lines ${variables})
     file(GENERATE OUTPUT ${RANKSCOPE_RECORDER_DIR}/${name}.backend CONTENT "${lines}")
     install(FILES ${RANKSCOPE_RECORDER_DIR}/${name}.backend DESTINATION lib/rankscope)
+endfunction()
+
+# Adds a back end. Give it a line in cli/record/list.c too.
+function(rankscope_add_backend name variables)
+    rankscope_add_recorder_library(${name} ${ARGN})
+    rankscope_add_manifest(${name} "${variables}" ${name})
 endfunction()
 
 file(GLOB core_sources CONFIGURE_DEPENDS core/*.c)

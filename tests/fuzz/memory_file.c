@@ -69,43 +69,46 @@ void exercise_file(const char *path)
     rs_job_close(job);
 }
 
-enum {
-    RANKS_MAX = 4
-};
-static char folder[] = "/tmp/fuzz-ranks-XXXXXX";
+static char folder[] = "/tmp/fuzz-files-XXXXXX";
+static const char *const *file_names;
 
-static const char *rank_path(int rank)
+static const char *path_of(const char *name)
 {
     static char path[64];
 
-    snprintf(path, sizeof path, "%s/rank_%d", folder, rank);
+    snprintf(path, sizeof path, "%s/%s", folder, name);
     return path;
 }
 
 static void remove_folder(void)
 {
-    for (int rank = 0; rank < RANKS_MAX; rank++)
-        unlink(rank_path(rank));
+    for (const char *const *name = file_names; *name; name++)
+        unlink(path_of(*name));
     rmdir(folder);
 }
 
-void exercise_files(const uint8_t *data, size_t size)
+void exercise_named_files(const uint8_t *data, size_t size, const char *const *names)
 {
     static const char separator[] = "\n====\n";
-    static bool is_made;
     struct rs_bytes rest = {size ? (const char *)data : "", size};
 
-    if (!is_made && (!mkdtemp(folder) || atexit(remove_folder) != 0))
+    if (!file_names && (!mkdtemp(folder) || atexit(remove_folder) != 0))
         abort();
-    is_made = true;
-    for (int rank = 0; rank < RANKS_MAX; rank++) {
+    for (file_names = names; *names; names++) {
         const char *end = memmem(rest.data, rest.size, separator, strlen(separator));
         size_t length = end ? (size_t)(end - rest.data) : rest.size;
-        FILE *file = fopen(rank_path(rank), "wb");
+        FILE *file = fopen(path_of(*names), "wb");
 
         if (!file || fwrite(rest.data, 1, length, file) != length || fclose(file) != 0)
             abort();
         rest = rs_bytes_after(rest, separator);
     }
     exercise_file(folder);
+}
+
+void exercise_files(const uint8_t *data, size_t size)
+{
+    static const char *const ranks[] = {"rank_0", "rank_1", "rank_2", "rank_3", NULL};
+
+    exercise_named_files(data, size, ranks);
 }

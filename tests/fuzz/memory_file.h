@@ -16,4 +16,7 @@ void exercise_file(const char *path);
 /* The same for a folder of up to four ranks' files, which a line of "====" parts in `data`. */
 void exercise_files(const uint8_t *data, size_t size);
 
+/* The same with these files. `names` ends in NULL, and lives as long as the program. */
+void exercise_named_files(const uint8_t *data, size_t size, const char *const *names);
+
 #endif

@@ -151,8 +151,8 @@ def test_an_unknown_version_runs_unrecorded():
 
 
 def test_another_implementation_has_calls_and_bytes_only():
-    shutil.copy(built(HIP_DOUBLE), "libother.so")
-    record_command(python("CDLL('./libother.so').hipMemcpy(None, None, c_size_t(5), 1)"))
+    shutil.copy(built(HIP_DOUBLE), "libCHIP.so")
+    record_command(python("CDLL('./libCHIP.so').hipMemcpy(None, None, c_size_t(5), 1)"))
     assert tally("calls", "api", "copy") == {"hipMemcpy": 1}
     assert traffic("name") == {"hipMemcpy(M2D)": 5}
     assert warnings() == []
@@ -186,29 +186,6 @@ print(sorted(seen))
     assert [errors[name] for name in ("hipMalloc", "hipMemcpy", "hipDeviceSynchronize")] == [4] * 3
     assert traffic("name") == {}
     assert warnings() == []
-
-
-# ---- dlsym ----
-
-
-def test_a_probe_finds_no_function_that_the_runtime_lacks():
-    script = f"""
-print(hasattr(CDLL(None), "hipMalloc"), hasattr(CDLL(None), "zeInit"))
-CDLL("{built(HIP_DOUBLE)}", RTLD_GLOBAL)
-print(hasattr(CDLL(None), "hipMalloc"), hasattr(CDLL(None), "hipMallocArray"))
-"""
-    assert record_command(python(script)).stdout == "False False\nTrue False\n"
-
-
-def test_other_searches_still_start_from_their_caller():
-    """Only the search of a library that was opened privately sees its own dependencies."""
-    script = """
-dlsym = CDLL(None).dlsym
-dlsym.restype = c_void_p
-print(bool(dlsym(None, b"ffi_call")))
-"""
-    built("hip_scenarios")
-    assert record_command(python(script)).stdout == run(*python(script)).stdout == "True\n"
 
 
 # ---- iprof ----

@@ -36,11 +36,11 @@ void rs_hip_kernel_add(hipFunction_t kernel, const char *name)
 
 /* Both of the runtime's functions for a name take the handle first. */
 static void describe_kernel(struct rs_hip_launch *launch, const struct rs_shim_function *function,
-                            struct rs_shim_function *ask, const void *handle, dim3 grid, dim3 block)
+                            const char *ask, const void *handle, dim3 grid, dim3 block)
 {
     uint32_t name = launch->pair ? kept_name(handle) : 0;
     const char *(*name_of)(const void *, hipStream_t) =
-        launch->pair && !name ? rs_shim_resolve(ask) : NULL;
+        launch->pair && !name ? rs_shim_find(ask) : NULL;
 
     if (name_of)
         name = keep_name(handle, name_of(handle, launch->stream));
@@ -53,18 +53,14 @@ static void describe_kernel(struct rs_hip_launch *launch, const struct rs_shim_f
 void rs_hip_describe_kernel(struct rs_hip_launch *launch, const struct rs_shim_function *function,
                             const void *stub, dim3 grid, dim3 block)
 {
-    static struct rs_shim_function ask = {.symbol = "hipKernelNameRefByPtr"};
-
-    describe_kernel(launch, function, &ask, stub, grid, block);
+    describe_kernel(launch, function, "hipKernelNameRefByPtr", stub, grid, block);
 }
 
 void rs_hip_describe_module_kernel(struct rs_hip_launch *launch,
                                    const struct rs_shim_function *function, hipFunction_t kernel,
                                    dim3 grid, dim3 block)
 {
-    static struct rs_shim_function ask = {.symbol = "hipKernelNameRef"};
-
-    describe_kernel(launch, function, &ask, kernel, grid, block);
+    describe_kernel(launch, function, "hipKernelNameRef", kernel, grid, block);
 }
 
 static uint32_t blocks_of(uint32_t items, uint32_t block)

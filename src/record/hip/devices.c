@@ -59,16 +59,25 @@ int32_t rs_hip_current_device(void)
     return RS_REAL(hipGetDevice)(&number) ? RS_REC_NONE : known(number);
 }
 
+static int current_device_for(hipStream_t stream)
+{
+    (void)stream;
+    return rs_hip_current_device();
+}
+
 int32_t rs_hip_stream_device(hipStream_t stream)
 {
-    static struct rs_shim_function ask = {.symbol = "hipGetStreamDeviceId"};
-    int (*device_of)(hipStream_t) = __atomic_load_n(&ask.real, __ATOMIC_ACQUIRE);
+    static int (*found)(hipStream_t);
+    int (*device_of)(hipStream_t) = __atomic_load_n(&found, __ATOMIC_RELAXED);
 
-    if ((uintptr_t)stream <= LAST_SPECIAL_STREAM || !rs_shim_is_vendors())
+    if ((uintptr_t)stream <= LAST_SPECIAL_STREAM)
         return rs_hip_current_device();
-    if (!device_of)
-        device_of = rs_shim_resolve(&ask);
-    return device_of ? known(device_of(stream)) : rs_hip_current_device();
+    if (!device_of) {
+        device_of = rs_shim_is_vendors() ? rs_shim_find("hipGetStreamDeviceId") : NULL;
+        device_of = device_of ? device_of : current_device_for;
+        __atomic_store_n(&found, device_of, __ATOMIC_RELAXED);
+    }
+    return known(device_of(stream));
 }
 
 /* ---- Events ---- */
@@ -137,6 +146,7 @@ static int64_t to_ns(float ms)
  * as far as those bounds demand, which follows drift, and settles on the quickest start seen. */
 bool rs_hip_pair_read(struct rs_hip_pair *pair)
 {
+    static int64_t recent_ns;
     struct device *device = &devices[pair->device];
     struct rs_hip_pair *old_anchor = device->anchor;
     float duration_ms, since_ms = 0;
@@ -147,10 +157,12 @@ bool rs_hip_pair_read(struct rs_hip_pair *pair)
         old_anchor && !RS_REAL(hipEventElapsedTime)(&since_ms, old_anchor->start, pair->start);
     int64_t duration_ns = to_ns(duration_ms), since_ns = anchored ? to_ns(since_ms) : 0;
     int64_t start_ns = anchored ? device->anchor_ns + since_ns : pair->recorded_ns;
-    int64_t latest_ns = rs_clock_host_ns() - duration_ns;
 
-    if (start_ns > latest_ns)
-        start_ns = latest_ns;
+    /* What had ended by an earlier reading of the clock needs no new one. */
+    if (start_ns + duration_ns > recent_ns)
+        recent_ns = rs_clock_host_ns();
+    if (start_ns + duration_ns > recent_ns)
+        start_ns = recent_ns - duration_ns;
     if (start_ns < pair->recorded_ns)
         start_ns = pair->recorded_ns;
     pair->command.start_ns = start_ns;

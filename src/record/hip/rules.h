@@ -48,6 +48,9 @@ struct step {
 
 /* ---- Streams ---- */
 
+/* To the functions that end in _spt, no stream means the thread's own. */
+#define MEANT(stream) (strstr(__func__, "_spt") && !(stream) ? hipStreamPerThread : (stream))
+
 #define WAITS(...) ON_SUCCESS(rs_hip_streams_poll())
 #define RULE_hipDeviceSynchronize WAITS
 #define RULE_hipCtxSynchronize WAITS
@@ -58,19 +61,19 @@ struct step {
 #define RULE_hipStreamDestroy(stream) BEFORE(rs_hip_stream_destroying(stream))
 #define RULE_hipDeviceReset(...) BEFORE(rs_hip_device_resetting())
 #define RULE_hipStreamBeginCapture(stream, ...) \
-    (rs_hip_capture_beginning(), true), false, rs_hip_capture_began(stream, self, status)
+    (rs_hip_capture_beginning(), true), false, rs_hip_capture_began(MEANT(stream), status)
 #define RULE_hipStreamBeginCaptureToGraph RULE_hipStreamBeginCapture
 #define RULE_hipStreamEndCapture(stream, graph) \
-    true, false, rs_hip_capture_ended(stream, self, status)
+    true, false, rs_hip_capture_ended(MEANT(stream), status)
 
 /* ---- Commands ---- */
 
 #define COMMAND(stream, describe, ...) \
-    (rs_hip_launch_begin(&step.launch, self, stream), true), false, \
+    (rs_hip_launch_begin(&step.launch, MEANT(stream)), true), false, \
     (IF_SUCCESS(describe(&step.launch, self, __VA_ARGS__)), \
      rs_hip_launch_end(&step.launch, &step.call, status))
 #define BARE_COMMAND(stream, describe) \
-    (rs_hip_launch_begin(&step.launch, self, stream), true), false, \
+    (rs_hip_launch_begin(&step.launch, MEANT(stream)), true), false, \
     (IF_SUCCESS(describe(&step.launch, self)), rs_hip_launch_end(&step.launch, &step.call, status))
 
 #define DIM3(x, y, z) ((dim3){x, y, z})

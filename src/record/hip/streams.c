@@ -26,7 +26,7 @@ static bool timing_stopped;
 
 /* It dies with its thread, and some runtimes then crash if asked about its events. So only that
  * thread asks. */
-static _Thread_local struct stream thread_stream;
+static _Thread_local struct stream thread_stream __attribute__((tls_model("initial-exec")));
 
 static bool is_timing(void)
 {
@@ -38,11 +38,6 @@ static void stop_timing(void)
 {
     if (!__atomic_exchange_n(&timing_stopped, true, __ATOMIC_RELAXED))
         rs_shim_note("HIP refused an event for timing, so later commands have no device time");
-}
-
-static hipStream_t stream_meant(hipStream_t stream, const struct rs_shim_function *function)
-{
-    return !stream && strstr(function->symbol, "_spt") ? hipStreamPerThread : stream;
 }
 
 /* NULL if memory ran out. */
@@ -190,23 +185,21 @@ void rs_hip_capture_beginning(void)
     rs_shim_unlock();
 }
 
-void rs_hip_capture_began(hipStream_t stream, const struct rs_shim_function *function,
-                          hipError_t status)
+void rs_hip_capture_began(hipStream_t stream, hipError_t status)
 {
     rs_shim_lock();
     if (status == hipSuccess)
-        set_capturing(stream_of(stream_meant(stream, function), 0), true);
+        set_capturing(stream_of(stream, 0), true);
     __atomic_sub_fetch(&open_captures, 1, __ATOMIC_RELAXED);
     rs_shim_unlock();
 }
 
-void rs_hip_capture_ended(hipStream_t stream, const struct rs_shim_function *function,
-                          hipError_t status)
+void rs_hip_capture_ended(hipStream_t stream, hipError_t status)
 {
     if (status == hipErrorInvalidValue || status == hipErrorStreamCaptureWrongThread)
         return;
     rs_shim_lock();
-    set_capturing(stream_of(stream_meant(stream, function), 0), false);
+    set_capturing(stream_of(stream, 0), false);
     rs_shim_unlock();
 }
 
@@ -237,15 +230,13 @@ static struct rs_hip_pair *record_start(hipStream_t stream, int32_t device)
     return NULL;
 }
 
-void rs_hip_launch_begin(struct rs_hip_launch *launch, const struct rs_shim_function *function,
-                         hipStream_t stream)
+void rs_hip_launch_begin(struct rs_hip_launch *launch, hipStream_t stream)
 {
     if (!is_timing() && !__atomic_load_n(&open_captures, __ATOMIC_RELAXED)) {
         *launch = (struct rs_hip_launch){stream, RS_REC_NONE};
         return;
     }
     hipError_t before = rs_hip_hide_errors_begin();
-    stream = stream_meant(stream, function);
     *launch = (struct rs_hip_launch){stream, rs_hip_stream_device(stream), is_captured(stream)};
     if (is_timing() && !launch->is_captured && launch->device >= 0)
         launch->pair = record_start(stream, launch->device);
@@ -281,7 +272,8 @@ static bool record_end(const struct rs_hip_launch *launch, const struct rs_call 
     hipError_t before = rs_hip_hide_errors_begin();
     bool recorded = RS_REAL(hipEventRecord)(pair->end, launch->stream) == hipSuccess;
 
-    rs_hip_hide_errors_end(before);
+    if (!recorded)
+        rs_hip_hide_errors_end(before);
     pair->command = (struct rs_device_command){.measure = launch->measure,
                                                .name = launch->name,
                                                .device = launch->device,

@@ -19,8 +19,7 @@ struct rs_hip_launch {
     uint32_t grid[3], block[3];
 };
 
-void rs_hip_launch_begin(struct rs_hip_launch *launch, const struct rs_shim_function *function,
-                         hipStream_t stream);
+void rs_hip_launch_begin(struct rs_hip_launch *launch, hipStream_t stream);
 void rs_hip_launch_end(struct rs_hip_launch *launch, const struct rs_call *call, hipError_t status);
 
 /* Counts the commands that have ended. */
@@ -31,10 +30,8 @@ void rs_hip_device_resetting(void);
 
 /* Asking about an event spoils a capture on its stream, so nothing is asked while any is open. */
 void rs_hip_capture_beginning(void);
-void rs_hip_capture_began(hipStream_t stream, const struct rs_shim_function *function,
-                          hipError_t status);
-void rs_hip_capture_ended(hipStream_t stream, const struct rs_shim_function *function,
-                          hipError_t status);
+void rs_hip_capture_began(hipStream_t stream, hipError_t status);
+void rs_hip_capture_ended(hipStream_t stream, hipError_t status);
 
 /* In a forked child: the commands in flight are the parent's. */
 void rs_hip_streams_disown(void);

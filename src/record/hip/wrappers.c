@@ -2,7 +2,6 @@
 #include "record/hip/rules.h"
 
 #define STATUS hipError_t
-#define MISSING hipErrorNotInitialized
 #define IS_FAILURE(status) ((status) != hipSuccess && (status) != hipErrorNotReady)
 
 #include "hip_wrappers.inc"
@@ -15,7 +14,7 @@ static struct rs_shim_function *const functions[] = {
 struct rs_shim rs_shim = {
     .backend = {"hip"},
     .title = "HIP",
-    .library = "libamdhip64",
+    .essential = "hipGetDevice",
     .oldest = 5,
     .newest = 7,
     .after_fork_in_child = rs_hip_streams_disown,

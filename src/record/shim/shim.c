@@ -1,6 +1,6 @@
 /* record/shim/shim.c: starting a back end, its lock, and timing a call. */
 #include "record/shim/shim.h"
-#include "record/shim/lookup.h"
+#include "record/shim/attach.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -13,7 +13,7 @@ static _Thread_local bool holding_lock __attribute__((tls_model("initial-exec"))
 static _Thread_local bool locked_for_fork;
 
 static pthread_once_t started = PTHREAD_ONCE_INIT;
-static bool is_on, is_vendors;
+static bool is_on;
 static void (*collect_at_exit)(void);
 
 void rs_shim_lock(void)
@@ -50,18 +50,17 @@ static void after_fork_in_child(void)
 
 static void start(void)
 {
-    struct rs_lookup_path path;
+    const char *path = rs_attached_path();
 
     if (!rs_backend_start(&rs_shim.backend))
         return;
-    is_vendors = rs_lookup_library(&path);
 
-    const char *suffix = is_vendors ? strstr(basename(path.text), ".so.") : NULL;
+    const char *suffix = rs_shim_is_vendors() ? strstr(basename(path), ".so.") : NULL;
     long version = suffix ? strtol(suffix + strlen(".so."), NULL, 10) : rs_shim.newest;
     if (version < rs_shim.oldest || version > rs_shim.newest) {
         rs_recorder_complain("%s is a version that this rankscope does not know, so %s is not "
                              "recorded",
-                             path.text, rs_shim.title);
+                             path, rs_shim.title);
         return;
     }
     pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
@@ -71,21 +70,15 @@ static void start(void)
 void *rs_shim_resolve(struct rs_shim_function *function)
 {
     int error = errno;
-    void *real = rs_lookup_real(function);
+    void *real = rs_shim_real(function);
 
-    if (real)
-        pthread_once(&started, start);
-    if (real && is_on) {
-        rs_lookup_siblings(real);
+    pthread_once(&started, start);
+    if (is_on) {
+        rs_attached_keep_loaded();
         __atomic_store_n(&function->recorded, real, __ATOMIC_RELEASE);
     }
     errno = error;
     return real;
-}
-
-bool rs_shim_is_vendors(void)
-{
-    return is_vendors;
 }
 
 static int answer_error(void)

@@ -64,7 +64,7 @@ function(rankscope_generate_wrappers name status_type text)
     file(CONFIGURE OUTPUT ${name}_functions.inc CONTENT "${functions}" @ONLY)
 endfunction()
 
-# Adds the calling folder as a preloaded back end, with wrappers for all that its functions.txt
+# Adds the calling folder as a back end, with wrappers for all that its functions.txt
 # declares. That happens while configuring, so that linters and editors need no build.
 function(rankscope_add_shim name status_type include)
     set(list ${CMAKE_CURRENT_SOURCE_DIR}/functions.txt)
@@ -81,10 +81,12 @@ function(rankscope_add_shim name status_type include)
 
     set(shim ${CMAKE_CURRENT_FUNCTION_LIST_DIR})
     file(GLOB sources CONFIGURE_DEPENDS *.c ${shim}/*.c ${shim}/../shared/*.c)
-    rankscope_add_backend(${name} LD_PRELOAD ${sources})
+    rankscope_add_recorder_library(${name} ${sources})
+    if(NOT TARGET rankscope_record_watch)
+        rankscope_add_recorder_library(watch ${shim}/watch/watch.c)
+    endif()
+    add_dependencies(rankscope_record_${name} rankscope_record_watch)
+    rankscope_add_manifest(${name} LD_PRELOAD watch)
     target_include_directories(rankscope_record_${name} SYSTEM PRIVATE ${include}
         ${CMAKE_CURRENT_BINARY_DIR})
-    # Whatever the flags, its dlsym must end in a jump, and work before a sanitizer has started.
-    set_source_files_properties(${shim}/lookup.c PROPERTIES
-        COMPILE_OPTIONS "-O2;-foptimize-sibling-calls;-fno-sanitize=all")
 endfunction()

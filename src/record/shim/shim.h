@@ -1,5 +1,5 @@
-/* record/shim/shim.h: a preloaded library that exports a runtime's functions, and passes each call
- * on. It holds no runtime of its own, and does nothing until the program calls one. */
+/* record/shim/shim.h: a library that puts wrappers in front of a runtime's functions, and passes
+ * each call on. watch/watch.c loads it once the runtime is loaded. */
 #ifndef RS_RECORD_SHIM_SHIM_H
 #define RS_RECORD_SHIM_SHIM_H
 
@@ -10,16 +10,16 @@ struct rs_shim_function {
     struct rs_function counted;
     const char *symbol;
     void *wrapper;
-    void *real;           /* the runtime's, once it is found */
+    void *real;           /* the runtime's, if it has one */
     void *recorded;       /* the same, but NULL unless this back end is on */
     uint32_t *copy_names; /* see rs_copy_name */
 };
 
 struct rs_shim {
-    struct rs_backend backend; /* its name also starts the name of each function */
+    struct rs_backend backend; /* as runtimes.h names it */
     const char *title;
-    const char *library; /* how the name of the runtime's file starts */
-    int oldest, newest;  /* the numbers after its `.so.` whose functions we know */
+    const char *essential; /* a function that every version of the runtime has */
+    int oldest, newest;    /* the numbers after its `.so.` whose functions we know */
     void (*after_fork_in_child)(void);
     struct rs_shim_function *const *functions; /* ends in NULL */
 };
@@ -30,11 +30,14 @@ extern struct rs_shim rs_shim;
 /* True inside a wrapper. Calls made there are the runtime's own, or ours, and are not recorded. */
 extern _Thread_local bool rs_shim_busy __attribute__((tls_model("initial-exec")));
 
-/* Finds the real function, and starts the back end. NULL if no loaded library has it. */
+/* Starts the back end, and returns the real function. */
 void *rs_shim_resolve(struct rs_shim_function *function);
 
-/* Whether the runtime is `library`, not another implementation of its functions. */
+/* False if the runtime is another implementation of the vendor's functions. */
 bool rs_shim_is_vendors(void);
+
+/* A function of the runtime that has no wrapper, or NULL. It searches, so keep the result. */
+void *rs_shim_find(const char *symbol);
 
 /* The runtime's function, for the back end's own calls. If there is none, it is one that fails.
  * It searches nothing, so it may be used under the lock. */

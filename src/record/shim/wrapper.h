@@ -1,7 +1,7 @@
 /* record/shim/wrapper.h: the body of every generated wrapper.
  *
- * The including file defines STATUS, the type that the functions return; MISSING, the status when
- * there is no runtime; IS_FAILURE(status); and `struct step`, which its rules share as `step`.
+ * The including file defines STATUS, the type that the functions return; IS_FAILURE(status);
+ * and `struct step`, which its rules share as `step`.
  *
  * RULE_function(arguments...) is three expressions, which may read and change the arguments:
  *   before  false: do not record this call
@@ -21,7 +21,6 @@
 
 #define WRAPPER(...) WRAPPER_WITH_RULE(__VA_ARGS__)
 
-/* The exported name is only a label, so that it cannot clash with the header's declaration. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are lists */
 #define WRAPPER_WITH_RULE(symbol, name, parameters, arguments, before, again, after)   \
     static STATUS wrap_##symbol parameters                                             \
@@ -32,8 +31,6 @@
                                                                                        \
         if (RS_UNLIKELY(!real)) {                                                      \
             real = rs_shim_resolve(self);                                              \
-            if (!real)                                                                 \
-                return MISSING;                                                        \
             if (!__atomic_load_n(&self->recorded, __ATOMIC_ACQUIRE))                   \
                 return real arguments;                                                 \
         }                                                                              \
@@ -54,8 +51,6 @@
         rs_shim_busy = false;                                                          \
         return status;                                                                 \
     }                                                                                  \
-    RS_EXPORT STATUS export_##symbol parameters __asm__(#symbol)                       \
-        __attribute__((alias("wrap_" #symbol)));                                       \
     struct rs_shim_function rs_shim_##symbol = {{name, &rs_shim.backend}, #symbol, wrap_##symbol};
 /* NOLINTEND(bugprone-macro-parentheses) */
 

@@ -34,6 +34,7 @@ static void describe(struct rs_ze_device *device, ze_device_handle_t handle, int
         known = !RS_REAL(zeDeviceGetProperties)(handle, &properties);
     }
     device->tick_ns = known ? tick_ns_of(properties.timerResolution) : 0;
+    device->ticks_per_ns = device->tick_ns > 0 ? 1 / device->tick_ns : 0;
     device->kernel_mask = mask_of(properties.kernelTimestampValidBits);
     device->common_mask = device->kernel_mask & mask_of(properties.timestampValidBits);
     properties.name[ZE_MAX_DEVICE_NAME - 1] = '\0';
@@ -116,9 +117,14 @@ struct rs_ze_moment rs_ze_device_moment(struct rs_ze_device *device, int64_t hos
             rs_shim_note("a Level Zero device's clock could not be read, so its commands are shown "
                          "from when they were submitted; their durations are right");
     }
-    int64_t ticks_since = (int64_t)((double)(host_ns - device->pair_ns) / device->tick_ns);
+    int64_t ticks_since = (int64_t)((double)(host_ns - device->pair_ns) * device->ticks_per_ns);
     return (struct rs_ze_moment){host_ns, device->paired,
                                  device->pair_ticks + (uint64_t)ticks_since};
+}
+
+static double longest_between(int64_t first_ns, int64_t last_ns)
+{
+    return (double)(last_ns - first_ns) * 1.01 + RS_ZE_SLACK_NS;
 }
 
 /* Timestamps wrap, after as little as six minutes. So only differences are used, modulo the wrap:
@@ -126,13 +132,18 @@ struct rs_ze_moment rs_ze_device_moment(struct rs_ze_device *device, int64_t hos
 bool rs_ze_device_times(const struct rs_ze_device *device, struct rs_ze_moment submitted,
                         ze_kernel_timestamp_data_t stamps, struct rs_device_command *command)
 {
-    double elapsed_ns = (double)(rs_clock_host_ns() - submitted.host_ns);
-    double longest_ns = elapsed_ns * 1.01 + RS_ZE_SLACK_NS;
+    static int64_t recent_ns;
     double duration_ns =
         (double)((stamps.kernelEnd - stamps.kernelStart) & device->kernel_mask) * device->tick_ns;
     double delay_ns =
         (double)((stamps.kernelStart - submitted.ticks) & device->common_mask) * device->tick_ns;
+    double longest_ns = longest_between(submitted.host_ns, recent_ns);
 
+    /* What fits an earlier reading of the clock fits the present one too. */
+    if (duration_ns > longest_ns || delay_ns > longest_ns) {
+        recent_ns = rs_clock_host_ns();
+        longest_ns = longest_between(submitted.host_ns, recent_ns);
+    }
     if (duration_ns > longest_ns)
         return false;
     /* That is a start just before submission: the clocks were read a little apart. */

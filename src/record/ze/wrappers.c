@@ -2,7 +2,6 @@
 #include "record/ze/rules.h"
 
 #define STATUS ze_result_t
-#define MISSING ZE_RESULT_ERROR_UNINITIALIZED
 #define IS_FAILURE(status) ((status) != ZE_RESULT_SUCCESS && (status) != ZE_RESULT_NOT_READY)
 
 #include "ze_wrappers.inc"
@@ -15,7 +14,7 @@ static struct rs_shim_function *const functions[] = {
 struct rs_shim rs_shim = {
     .backend = {"ze"},
     .title = "Level Zero",
-    .library = "libze_loader",
+    .essential = "zeInit",
     .oldest = 1,
     .newest = 1,
     .after_fork_in_child = rs_ze_queues_disown,
