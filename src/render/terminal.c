@@ -144,6 +144,7 @@ const char *rs_fit_symbol(const char *name, size_t width, struct rs_arena *arena
     enum {
         MANGLED_MAX = 4096
     };
+    static const char sycl_prefix[] = "typeinfo name for ";
     int status;
     char *demangled = strncmp(name, "_Z", 2) == 0 && strlen(name) < MANGLED_MAX
                           ? __cxa_demangle(name, NULL, NULL, &status)
@@ -154,6 +155,9 @@ const char *rs_fit_symbol(const char *name, size_t width, struct rs_arena *arena
     free(demangled);
     if (arena->failed)
         return "";
+    /* SYCL names a kernel by the type information of a class. */
+    if (strncmp(text, sycl_prefix, strlen(sycl_prefix)) == 0)
+        text += strlen(sycl_prefix);
     if (strncmp(text, "void ", 5) == 0)
         text += 5;
     if (rs_text_width(text) > width) {

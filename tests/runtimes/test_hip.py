@@ -56,6 +56,11 @@ def test_copies_by_direction():
     assert ["upper bounds" in text for text in warnings()] == [True]
 
 
+def test_mapped_memory_is_on_the_device_that_it_was_made_for():
+    record_scenario("mapped_memory")
+    assert traffic("direction") == {"host to gpu1": 10, "host to unknown": 20}
+
+
 def test_four_threads():
     record_scenario("threads")
     assert cells("explicit") == {
@@ -139,6 +144,12 @@ def test_a_refusal_ends_timing_with_one_note(fault):
     count, note = sorted(other_warnings())
     assert note.startswith("HIP refused an event")
     assert count.startswith("4,004 device commands")
+
+
+def test_a_time_that_is_not_ready_is_asked_for_again():
+    record_scenario("back_to_back", HIP_DOUBLE_FAULT="late")
+    assert tally("calls", "kernel") == {"long": 20}
+    assert other_warnings() == []
 
 
 def test_an_unknown_version_runs_unrecorded():

@@ -6,7 +6,7 @@ import sys
 from itertools import pairwise
 
 import pytest
-from recording import analyze, cells, traffic
+from recording import RANKSCOPE, analyze, cells, run, traffic
 from runtimes import built, details, iprof, iprof_rows, record_command, tally, times, warnings
 
 COPY = "zeCommandListAppendMemoryCopy"
@@ -95,6 +95,11 @@ def test_a_regular_list_counts_each_time_it_is_executed():
     }
     assert cells("explicit") == {("host", "gpu1"): (5000, 5)}
     assert warnings() == []
+
+
+def test_a_sycl_kernel_is_shown_by_the_name_of_its_class():
+    record_scenario("repeats")
+    assert re.search(r"(?m) 0  Step$", run(RANKSCOPE, "tally", "out").stdout)
 
 
 def test_the_programs_events_work_as_before():

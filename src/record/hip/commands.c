@@ -8,7 +8,12 @@ struct kernel {
     uint32_t name;
 };
 
-static struct rs_handles kernels;
+struct physical {
+    struct rs_handle_entry entry;
+    struct rs_memory memory;
+};
+
+static struct rs_handles kernels, physicals;
 
 /* ---- Kernels ---- */
 
@@ -110,6 +115,36 @@ void rs_hip_memory_add_imported(const void *start)
     rs_hip_hide_errors_end(before);
 }
 
+/* These are the first fields of ROCm 6's hipMemAllocationProp. That of 5.2 starts with a 0. */
+void rs_hip_physical_add(const void *handle, const void *properties)
+{
+    enum {
+        ON_DEVICE = 1,
+        ON_HOST = 2
+    };
+    struct physical *physical = rs_handles_add(&physicals, handle, sizeof *physical);
+    struct {
+        int32_t type, handle_type, location, device;
+    } asked = {0};
+
+    if (!physical)
+        return;
+    if (properties)
+        memcpy(&asked, properties, sizeof asked);
+    physical->memory = rs_hip_on_device(
+        asked.type && asked.location == ON_DEVICE ? rs_hip_device(asked.device) : RS_REC_NONE);
+    if (asked.type && asked.location == ON_HOST)
+        physical->memory = (struct rs_memory){RS_MEMORY_HOST, RS_REC_HOST};
+}
+
+void rs_hip_memory_add_mapped(const void *start, size_t bytes, const void *handle)
+{
+    const struct physical *physical = rs_handles_find(&physicals, handle);
+
+    rs_allocation_add(start, bytes, physical ? physical->memory : rs_hip_on_device(RS_REC_NONE),
+                      NULL);
+}
+
 static struct rs_memory end_of_copy(const void *address, bool said_host, bool said_device)
 {
     struct rs_memory memory = rs_allocation_at(address);
@@ -180,5 +215,5 @@ void rs_hip_describe_prefetch(struct rs_hip_launch *launch, struct rs_shim_funct
     launch->measure = RS_REC_COPY_NS;
     launch->name = rs_copy_name(function, NULL, rs_allocation_at(start));
     launch->transfer = (struct rs_transfer){RS_REC_MIGRATED, RS_REC_NONE,
-                                            device == hipCpuDeviceId ? RS_REC_HOST : device, bytes};
+                                            device == hipCpuDeviceId ? RS_REC_HOST : rs_hip_device(device), bytes};
 }

@@ -27,6 +27,10 @@ void rs_hip_memory_add(const void *start, size_t bytes, enum rs_memory_kind kind
 void rs_hip_memory_add_on_stream(const void *start, size_t bytes, hipStream_t stream);
 void rs_hip_memory_add_imported(const void *start);
 
+/* Physical memory gets its addresses later. `properties` is NULL for another process's. */
+void rs_hip_physical_add(const void *handle, const void *properties);
+void rs_hip_memory_add_mapped(const void *start, size_t bytes, const void *handle);
+
 /* The two ends of a copy, where the allocations seen say more than `kind` does. */
 struct rs_memory rs_hip_source(const void *address, hipMemcpyKind kind);
 struct rs_memory rs_hip_target(const void *address, hipMemcpyKind kind);

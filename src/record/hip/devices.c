@@ -42,7 +42,7 @@ static void describe(int32_t number)
                        uuid[strspn(uuid, "0X")] ? uuid : NULL);
 }
 
-static int32_t known(int number)
+int32_t rs_hip_device(int number)
 {
     if (number < 0 || number >= MAX_DEVICES)
         return RS_REC_NONE;
@@ -56,7 +56,7 @@ int32_t rs_hip_current_device(void)
 {
     int number = -1;
 
-    return RS_REAL(hipGetDevice)(&number) ? RS_REC_NONE : known(number);
+    return RS_REAL(hipGetDevice)(&number) ? RS_REC_NONE : rs_hip_device(number);
 }
 
 static int current_device_for(hipStream_t stream)
@@ -77,7 +77,7 @@ int32_t rs_hip_stream_device(hipStream_t stream)
         device_of = device_of ? device_of : current_device_for;
         __atomic_store_n(&found, device_of, __ATOMIC_RELAXED);
     }
-    return known(device_of(stream));
+    return rs_hip_device(device_of(stream));
 }
 
 /* ---- Events ---- */
@@ -144,15 +144,16 @@ static int64_t to_ns(float ms)
 
 /* A command starts after its event was recorded, and has ended by now. The anchor's time moves only
  * as far as those bounds demand, which follows drift, and settles on the quickest start seen. */
-bool rs_hip_pair_read(struct rs_hip_pair *pair)
+hipError_t rs_hip_pair_read(struct rs_hip_pair *pair)
 {
     static int64_t recent_ns;
     struct device *device = &devices[pair->device];
     struct rs_hip_pair *old_anchor = device->anchor;
     float duration_ms, since_ms = 0;
+    hipError_t status = RS_REAL(hipEventElapsedTime)(&duration_ms, pair->start, pair->end);
 
-    if (RS_REAL(hipEventElapsedTime)(&duration_ms, pair->start, pair->end) || !(duration_ms >= 0))
-        return false;
+    if (status != hipSuccess || !(duration_ms >= 0))
+        return status != hipSuccess ? status : hipErrorInvalidValue;
     bool anchored =
         old_anchor && !RS_REAL(hipEventElapsedTime)(&since_ms, old_anchor->start, pair->start);
     int64_t duration_ns = to_ns(duration_ms), since_ns = anchored ? to_ns(since_ms) : 0;
@@ -174,5 +175,5 @@ bool rs_hip_pair_read(struct rs_hip_pair *pair)
         if (old_anchor)
             rs_hip_pair_give_back(old_anchor);
     }
-    return true;
+    return hipSuccess;
 }

@@ -14,7 +14,8 @@ struct rs_hip_pair {
     uint32_t grid[3], block[3]; /* grid[0] is 0 if there are none */
 };
 
-/* RS_REC_NONE if the runtime will not say. */
+/* Each puts the device into the recording. RS_REC_NONE if the runtime will not say. */
+int32_t rs_hip_device(int number);
 int32_t rs_hip_current_device(void);
 int32_t rs_hip_stream_device(hipStream_t stream);
 
@@ -24,8 +25,9 @@ int32_t rs_hip_stream_device(hipStream_t stream);
 struct rs_hip_pair *rs_hip_pair_take(int32_t device);
 void rs_hip_pair_give_back(struct rs_hip_pair *pair);
 
-/* Sets the start and duration of the command, which has ended. False if the runtime refuses. */
-bool rs_hip_pair_read(struct rs_hip_pair *pair);
+/* Sets the start and duration of the command, which has ended. The runtime may still answer that
+ * the first event is not ready: it learns of each on its own. */
+hipError_t rs_hip_pair_read(struct rs_hip_pair *pair);
 
 /* Lets go of all spare events, without a call: they may be gone already. */
 void rs_hip_devices_forget(void);

@@ -29,7 +29,10 @@ struct step {
     ON_SUCCESS(rs_hip_memory_add_on_stream(*start, bytes, stream))
 #define RULE_hipMallocFromPoolAsync(start, bytes, pool, stream) \
     RULE_hipMallocAsync(start, bytes, stream)
-#define RULE_hipMemMap(start, bytes, ...) ALLOCATES(start, bytes, DEVICE)
+#define RULE_hipMemCreate(made, bytes, how, flags) ON_SUCCESS(rs_hip_physical_add(*made, how))
+#define RULE_hipMemImportFromShareableHandle(made, ...) ON_SUCCESS(rs_hip_physical_add(*made, NULL))
+#define RULE_hipMemMap(start, bytes, offset, physical, flags) \
+    ON_SUCCESS(rs_hip_memory_add_mapped(start, bytes, physical))
 #define RULE_hipMallocManaged(start, bytes, flags) ALLOCATES(*start, bytes, SHARED)
 #define RULE_hipHostMalloc(start, bytes, flags) ALLOCATES(*start, bytes, HOST)
 #define RULE_hipHostAlloc RULE_hipHostMalloc
@@ -119,7 +122,8 @@ struct step {
 #define RULE_hipMemcpyDtoDAsync(to, from, bytes, stream) \
     RULE_hipMemcpyAsync(to, from, bytes, hipMemcpyDeviceToDevice, stream)
 #define RULE_hipMemcpyPeerAsync(to, to_device, from, from_device, bytes, stream) \
-    COPY(stream, rs_hip_on_device(from_device), rs_hip_on_device(to_device), bytes)
+    COPY(stream, rs_hip_on_device(rs_hip_device(from_device)), \
+         rs_hip_on_device(rs_hip_device(to_device)), bytes)
 #define RULE_hipMemcpyToSymbolAsync(symbol, from, bytes, offset, kind, stream) \
     COPY(stream, rs_hip_source(from, kind), HERE, bytes)
 #define RULE_hipMemcpyFromSymbolAsync(to, symbol, bytes, offset, kind, stream) \

@@ -87,10 +87,12 @@ static void poll_stream(struct stream *stream)
     while (stream->first) {
         hipError_t status = RS_REAL(hipEventQuery)(stream->first->end);
 
+        if (status == hipSuccess)
+            status = rs_hip_pair_read(stream->first);
         if (status == hipErrorNotReady)
             return;
         struct rs_hip_pair *pair = take_first(stream);
-        if (status == hipSuccess && rs_hip_pair_read(pair))
+        if (status == hipSuccess)
             count_command(stream, pair);
         else
             stop_timing();

@@ -2,7 +2,8 @@
  * each block along x, a copy 10 us and a fill 15 us, and the time between commands does not count;
  * no data moves. As in ROCm 6, each call sets the last error, unless $HIP_DOUBLE_ERRORS is `stay`,
  * and asking about an event spoils a capture on its stream. $HIP_DOUBLE_FAULT makes it refuse to
- * `create` events, to `record` them, or to give the `elapsed` time. */
+ * `create` events, to `record` them, or to give the `elapsed` time; if it is `late`, that time is
+ * not ready when it is first asked for. */
 #include "scenario.h"
 
 #define __HIP_PLATFORM_AMD__
@@ -148,6 +149,18 @@ hipError_t hipMallocManaged(void **made, size_t bytes, unsigned flags)
     return hipMalloc(made, bytes);
 }
 
+hipError_t hipMemCreate(hipMemGenericAllocationHandle_t *made, size_t bytes,
+                        const hipMemAllocationProp *properties, unsigned long long flags)
+{
+    return hipMalloc((void **)made, 1);
+}
+
+hipError_t hipMemMap(void *start, size_t bytes, size_t offset,
+                     hipMemGenericAllocationHandle_t physical, unsigned long long flags)
+{
+    return answer(hipSuccess);
+}
+
 hipError_t hipFree(void *memory)
 {
     return answer(hipSuccess);
@@ -235,7 +248,13 @@ hipError_t hipEventQuery(hipEvent_t event)
 
 hipError_t hipEventElapsedTime(float *ms, hipEvent_t first, hipEvent_t second)
 {
+    static bool was_asked;
+
     EXPECT(first->device == second->device);
+    if (strcmp(fault, "late") == 0 && !was_asked) {
+        was_asked = true;
+        return answer(hipErrorNotReady);
+    }
     *ms = (float)((double)(second->time_ns - first->time_ns) / 1e6);
     return answer(strcmp(fault, "elapsed") ? hipSuccess : hipErrorInvalidHandle);
 }

@@ -62,6 +62,20 @@ static void copies(void)
     OK(hipStreamSynchronize(NULL));
 }
 
+/* Device 1's memory, and another process's, are mapped while device 0 is current. */
+static void mapped_memory(void)
+{
+    static const int32_t as_in_rocm_6[8] = {1, 0, 1, 1};
+    static char own[64], foreign[64];
+    hipMemGenericAllocationHandle_t physical;
+
+    OK(hipMemCreate(&physical, sizeof own, (const void *)as_in_rocm_6, 0));
+    OK(hipMemMap(own, sizeof own, 0, physical, 0));
+    OK(hipMemMap(foreign, sizeof foreign, 0, (void *)foreign, 0));
+    OK(hipMemcpy(own, plain, 10, hipMemcpyDefault));
+    OK(hipMemcpy(foreign, plain, 20, hipMemcpyDefault));
+}
+
 static void *work_on_thread(void *number)
 {
     int index = *(int *)number;
@@ -161,7 +175,7 @@ int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {
         SCENARIO(copies), SCENARIO(threads),    SCENARIO(modules), SCENARIO(back_to_back),
-        SCENARIO(graphs), SCENARIO(last_error), SCENARIO(killed),  SCENARIO(exits_without_waiting),
+        SCENARIO(graphs), SCENARIO(last_error), SCENARIO(killed),  SCENARIO(exits_without_waiting), SCENARIO(mapped_memory),
     };
 
     (void)argc;
