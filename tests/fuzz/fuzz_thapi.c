@@ -1,6 +1,6 @@
-/* tests/fuzz/fuzz_thapi.c: THAPI's CTF traces, as a metadata file and a stream. libbabeltrace2 may
- * crash in its own process; what it hands over must be harmless. */
-#include "memory_file.h"
+/* tests/fuzz/fuzz_thapi.c: a CTF trace's metadata and stream. libbabeltrace2 decodes them in a
+ * child process, which may abort. */
+#include "harness.h"
 
 #include <string.h>
 
@@ -20,8 +20,7 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static const char *const names[] = {"metadata", "stream", NULL};
-
-    exercise_named_files(data, size, names);
+    exercise_file(scratch_files(data, size, (const char *const[]){"metadata", "stream", NULL}),
+                  size);
     return 0;
 }

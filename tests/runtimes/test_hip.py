@@ -9,7 +9,7 @@ from itertools import pairwise
 from pathlib import Path
 
 import pytest
-from recording import cells, run, traffic
+from recording import RANKSCOPE, cells, run, traffic
 from runtimes import (
     HIP_DOUBLE,
     built,
@@ -76,6 +76,14 @@ def test_four_threads():
     assert (calls["hipLaunchKernel"], calls["hipLaunchKernel_spt"]) == (2000, 4)
     assert not [name for name in calls if "Event" in name]
     assert other_warnings() == []
+
+
+def test_what_all_ranks_say_takes_one_line():
+    ranks = 'for rank in 0 1 2 3 4 5; do WORLD_SIZE=6 LOCAL_RANK=0 RANK=$rank "$0" modules; done'
+    record_command(["sh", "-c", ranks, built("hip_scenarios")])
+    (line,) = run(RANKSCOPE, "tally", "out").stderr.splitlines()
+    assert ".rsrec and 5 more: HIP's device times are upper bounds" in line
+    assert len(warnings()) == 6
 
 
 def test_kernels_of_modules_and_their_geometry():
