@@ -6,9 +6,9 @@
 #include <dlfcn.h>
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are parameter lists. */
-#define REAL(name, parameters)                         \
-    static int(*real_##name) parameters;               \
-    if (RS_UNLIKELY(!real_##name))                     \
+#define REAL(name, parameters)           \
+    static int(*real_##name) parameters; \
+    if (RS_UNLIKELY(!real_##name))       \
     real_##name = dlsym(RTLD_NEXT, #name)
 
 #define TIMED(name, parameters, arguments)     \
@@ -40,12 +40,12 @@ struct dim3 {
 
 BARE(zeDeviceGetStatus, (void *device), (device))
 LAUNCH(zeCommandListAppendLaunchKernel,
-     (void *list, void *kernel, void *groups, void *signal, uint32_t wait_count, void *waits),
-     (list, kernel, groups, signal, wait_count, waits))
+       (void *list, void *kernel, void *groups, void *signal, uint32_t wait_count, void *waits),
+       (list, kernel, groups, signal, wait_count, waits))
 BARE(hipGetDevice, (int *device), (device))
 LAUNCH(hipLaunchKernel,
-     (void *stub, struct dim3 grid, struct dim3 block, void *values, size_t shared, void *stream),
-     (stub, grid, block, values, shared, stream))
+       (void *stub, struct dim3 grid, struct dim3 block, void *values, size_t shared, void *stream),
+       (stub, grid, block, values, shared, stream))
 
 #ifdef WITH_EVENTS
 static void *first, *second;
@@ -85,7 +85,8 @@ RS_EXPORT int hipLaunchKernel(void *stub, struct dim3 grid, struct dim3 block, v
     REAL(hipEventElapsedTime, (float *, void *, void *));
     float ms;
 
-    if (!first && (real_hipEventCreateWithFlags(&first, 0) || real_hipEventCreateWithFlags(&second, 0)))
+    if (!first &&
+        (real_hipEventCreateWithFlags(&first, 0) || real_hipEventCreateWithFlags(&second, 0)))
         return 1;
     return real_hipEventRecord(first, stream) ||
            timed_hipLaunchKernel(stub, grid, block, values, shared, stream) ||

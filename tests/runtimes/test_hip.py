@@ -79,7 +79,7 @@ def test_four_threads():
 
 
 def test_what_all_ranks_say_takes_one_line():
-    ranks = 'for rank in 0 1 2 3 4 5; do WORLD_SIZE=6 LOCAL_RANK=0 RANK=$rank "$0" modules; done'
+    ranks = 'for rank in 0 1 2 3 4 5; do PMI_SIZE=6 PMI_RANK=$rank "$0" modules; done'
     record_command(["sh", "-c", ranks, built("hip_scenarios")])
     (line,) = run(RANKSCOPE, "tally", "out").stderr.splitlines()
     assert ".rsrec and 5 more: HIP's device times are upper bounds" in line

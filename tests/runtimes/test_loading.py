@@ -48,6 +48,11 @@ def test_calls_from_a_constructor_are_recorded(binding, mode, runtime_first):
     assert tally("calls", "api") == {"hipSetDevice": 1, "hipGetDeviceCount": 1}
 
 
+def test_a_program_built_for_gprof_is_recorded():
+    record_command([built("hip_scenarios_gprof"), "modules"])
+    assert tally("calls", "kernel") == {"one": 1, "two": 1}
+
+
 def test_pages_keep_their_protection():
     same_output(f"""
 CDLL("{built("libloading_user_now.so")}")

@@ -214,6 +214,7 @@ void rs_hip_describe_prefetch(struct rs_hip_launch *launch, struct rs_shim_funct
 {
     launch->measure = RS_REC_COPY_NS;
     launch->name = rs_copy_name(function, NULL, rs_allocation_at(start));
-    launch->transfer = (struct rs_transfer){RS_REC_MIGRATED, RS_REC_NONE,
-                                            device == hipCpuDeviceId ? RS_REC_HOST : rs_hip_device(device), bytes};
+    launch->transfer =
+        (struct rs_transfer){RS_REC_MIGRATED, RS_REC_NONE,
+                             device == hipCpuDeviceId ? RS_REC_HOST : rs_hip_device(device), bytes};
 }

@@ -26,7 +26,7 @@ static bool timing_stopped;
 
 /* It dies with its thread, and some runtimes then crash if asked about its events. So only that
  * thread asks. */
-static _Thread_local struct stream thread_stream __attribute__((tls_model("initial-exec")));
+static _Thread_local struct stream thread_stream;
 
 static bool is_timing(void)
 {

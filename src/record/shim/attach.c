@@ -5,7 +5,6 @@
  * given the runtime's function. The references that are bound already are changed to match. */
 #include "record/shim/attach.h"
 #include "record/shim/image.h"
-#include "record/shim/runtimes.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -121,8 +120,9 @@ void rs_shim_attach(void)
     dl_iterate_phdr(find_copies, &copies);
     if (copies.second_path && !saw_second) {
         saw_second = true;
-        rs_recorder_complain("%s is loaded twice: calls to %s are recorded, and those to %s are not",
-                             rs_shim.title, copies.first.path, copies.second_path);
+        rs_recorder_complain(
+            "%s is loaded twice: calls to %s are recorded, and those to %s are not", rs_shim.title,
+            copies.first.path, copies.second_path);
     }
     if (!copies.first.path || was_refused ||
         rs_image_find(&copies.first, rs_shim.essential) ==

@@ -1,4 +1,5 @@
-/* record/shim/image.c: see image.h. It takes none of the loader's locks, and runs no library's code.
+/* record/shim/image.c: see image.h. It takes none of the loader's locks, and runs no library's
+ * code.
  */
 #include "record/shim/image.h"
 

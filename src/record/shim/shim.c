@@ -6,10 +6,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-_Thread_local bool rs_shim_busy;
-
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static _Thread_local bool holding_lock __attribute__((tls_model("initial-exec")));
 static _Thread_local bool locked_for_fork;
 
 static pthread_once_t started = PTHREAD_ONCE_INIT;
@@ -18,20 +15,20 @@ static void (*collect_at_exit)(void);
 
 void rs_shim_lock(void)
 {
-    holding_lock = true;
+    RS_SHIM_THREAD.holds_lock = true;
     pthread_mutex_lock(&lock);
 }
 
 void rs_shim_unlock(void)
 {
     pthread_mutex_unlock(&lock);
-    holding_lock = false;
+    RS_SHIM_THREAD.holds_lock = false;
 }
 
 /* The runtime, or a signal handler, may fork while its own thread holds the lock. */
 static void before_fork(void)
 {
-    locked_for_fork = !holding_lock;
+    locked_for_fork = !RS_SHIM_THREAD.holds_lock;
     if (locked_for_fork)
         rs_shim_lock();
 }
@@ -96,11 +93,11 @@ void *rs_shim_real(struct rs_shim_function *function)
 static void run_at_exit(void)
 {
     /* A signal handler that exits may have interrupted the runtime, or us. */
-    if (rs_shim_busy)
+    if (RS_SHIM_THREAD.is_busy)
         return;
-    rs_shim_busy = true;
+    RS_SHIM_THREAD.is_busy = true;
     collect_at_exit();
-    rs_shim_busy = false;
+    RS_SHIM_THREAD.is_busy = false;
 }
 
 void rs_shim_at_exit(void (*collect)(void))

@@ -3,7 +3,7 @@
 #ifndef RS_RECORD_SHIM_SHIM_H
 #define RS_RECORD_SHIM_SHIM_H
 
-#include "record/recorder.h"
+#include "record/shim/runtimes.h"
 
 /* One for each wrapper, named rs_shim_SYMBOL. */
 struct rs_shim_function {
@@ -26,9 +26,6 @@ struct rs_shim {
 
 /* Each back end defines it. */
 extern struct rs_shim rs_shim;
-
-/* True inside a wrapper. Calls made there are the runtime's own, or ours, and are not recorded. */
-extern _Thread_local bool rs_shim_busy __attribute__((tls_model("initial-exec")));
 
 /* Starts the back end, and returns the real function. */
 void *rs_shim_resolve(struct rs_shim_function *function);

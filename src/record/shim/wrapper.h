@@ -34,9 +34,9 @@
             if (!__atomic_load_n(&self->recorded, __ATOMIC_ACQUIRE))                   \
                 return real arguments;                                                 \
         }                                                                              \
-        if (RS_UNLIKELY(rs_shim_busy))                                                 \
+        if (RS_UNLIKELY(RS_SHIM_THREAD.is_busy))                                       \
             return real arguments;                                                     \
-        rs_shim_busy = true;                                                           \
+        RS_SHIM_THREAD.is_busy = true;                                                 \
         STATUS status;                                                                 \
         if (before) {                                                                  \
             rs_shim_begin(&step.call, self);                                           \
@@ -48,7 +48,7 @@
         } else {                                                                       \
             status = real arguments;                                                   \
         }                                                                              \
-        rs_shim_busy = false;                                                          \
+        RS_SHIM_THREAD.is_busy = false;                                                \
         return status;                                                                 \
     }                                                                                  \
     struct rs_shim_function rs_shim_##symbol = {{name, &rs_shim.backend}, #symbol, wrap_##symbol};

@@ -12,7 +12,7 @@ struct rs_ze_device {
     struct rs_handle_entry entry;
     bool numbered;
     int32_t number;
-    double tick_ns;       /* 0 if the driver does not say */
+    double tick_ns; /* 0 if the driver does not say */
     double ticks_per_ns;
     uint64_t kernel_mask; /* the bits of a kernel timestamp that count */
     uint64_t common_mask; /* those that the global timer has too */

@@ -174,8 +174,11 @@ static void killed(void)
 int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {
-        SCENARIO(copies), SCENARIO(threads),    SCENARIO(modules), SCENARIO(back_to_back),
-        SCENARIO(graphs), SCENARIO(last_error), SCENARIO(killed),  SCENARIO(exits_without_waiting), SCENARIO(mapped_memory),
+        SCENARIO(copies),        SCENARIO(threads),
+        SCENARIO(modules),       SCENARIO(back_to_back),
+        SCENARIO(graphs),        SCENARIO(last_error),
+        SCENARIO(killed),        SCENARIO(exits_without_waiting),
+        SCENARIO(mapped_memory),
     };
 
     (void)argc;

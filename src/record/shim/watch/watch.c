@@ -1,10 +1,10 @@
-/* record/shim/watch/watch.c: the preloaded library that loads a back end once its runtime is loaded.
+/* record/shim/watch/watch.c: the preloaded library that loads a back end once its runtime is
+ * loaded.
  *
  * It exports no name of any runtime, and stands in front of nothing, so a program without one sees
  * no difference. Its way in is gprof's: the start-up code of every library calls __gmon_start__ if
  * there is one, after the loader has bound the new libraries and before their constructors run. */
 #include "record/launch.h"
-#include "record/recorder.h"
 #include "record/shim/runtimes.h"
 
 #include <dlfcn.h>
@@ -14,6 +14,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
+
+_Thread_local struct rs_shim_thread rs_ze_thread, rs_hip_thread;
 
 /* The loader runs start-up code on one thread at a time. */
 static unsigned long long libraries_seen;
