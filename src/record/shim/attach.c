@@ -63,7 +63,8 @@ static int redirect_symbols(struct dl_phdr_info *library, size_t size, void *con
     struct rs_image image = is_of_runtime(library) ? rs_image_of(library) : (struct rs_image){0};
 
     (void)size;
-    if (image.symbols != runtime.symbols && rs_image_find(&image, rs_shim.essential))
+    if (!image.symbols ||
+        (image.symbols != runtime.symbols && rs_image_find(&image, rs_shim.essential)))
         return 0;
     for (size_t i = rs_image_symbol_count(&image); i-- > 0;) {
         const char *name = rs_image_function_name(&image, i);
