@@ -34,7 +34,8 @@ struct rs_finishing {
     /* What was read: see run/roster.c for their columns. */
     const struct rs_table *files, *ranks;
     struct rs_typed typed;
-    bool is_used; /* by another analysis, whose reader needs no notes on this one's tables */
+    size_t workers; /* the threads that it may use; at least 1 */
+    bool is_used;   /* by another analysis, whose reader needs no notes on this one's tables */
 
     struct rs_result *result;
     struct rs_arena *scratch;

@@ -52,7 +52,7 @@ static enum rs_status finish_all(const struct rs_job *job, struct rs_schedule *s
     struct rs_result results[RS_SCHEDULED_MAX] = {0};
     struct rs_table *files = rs_roster_files(job);
     struct rs_finishing shared = {schedule->settings, .files = files, .ranks = outcome->ranks,
-                                  .typed = job->typed};
+                                  .typed = job->typed, .workers = job->workers};
     enum rs_status status = rs_table_failed(files) ? rs_fail_memory(error) : RS_OK;
 
     rs_schedule_merge(schedule);

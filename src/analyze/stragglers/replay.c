@@ -4,6 +4,10 @@
  * a vector with an item for each. */
 #include "analyze/stragglers/replay.h"
 
+#include "base/parallel.h"
+
+#include <stdatomic.h>
+
 enum {
     WIDTH_MAX = 64,
     STRIP = 4, /* vectors come in strips of a fixed length, which compilers turn into SIMD */
@@ -191,6 +195,23 @@ static void take_turn(struct run *run, uint32_t member)
     }
 }
 
+/* Thousands of members take turns, so none finds its data in the cache unless it is asked for. */
+static void fetch(const struct run *run, uint32_t member)
+{
+    enum {
+        LINE = 64,
+        INSTRUCTION_LINES = 4
+    };
+    const struct runner *runner = &run->runners[member];
+    size_t left = run->program->first[member + 1] - runner->next;
+
+    for (size_t at = 0; at < INSTRUCTION_LINES * LINE && at < left * sizeof(struct rs_instruction);
+         at += LINE)
+        __builtin_prefetch((const char *)&run->program->instructions.items[runner->next] + at);
+    for (size_t at = 0; at < run->width; at += LINE / sizeof(double))
+        __builtin_prefetch(runner->times + at);
+}
+
 static void run_all(struct run *run)
 {
     const struct rs_program *program = run->program;
@@ -204,6 +225,8 @@ static void run_all(struct run *run)
 
             run->ready_first = (run->ready_first + 1) % count;
             run->ready_count--;
+            if (run->ready_count > 1)
+                fetch(run, run->ready[(run->ready_first + 1) % count]);
             take_turn(run, member);
         }
         while (unfinished < count &&
@@ -253,26 +276,54 @@ static bool prepare(struct run *run, struct rs_arena *scratch)
     return !scratch->failed;
 }
 
+struct batches {
+    const struct rs_program *program;
+    struct rs_scenario *scenarios;
+    size_t count, size;
+    atomic_bool failed;
+};
+
+static void run_batch(void *context, size_t batch, size_t worker)
+{
+    struct batches *batches = context;
+    const struct rs_program *program = batches->program;
+    size_t first = batch * batches->size;
+    struct run run = {program, batches->scenarios + first,
+                      batches->count - first < batches->size ? batches->count - first
+                                                             : batches->size};
+    struct rs_arena scratch = {0};
+
+    (void)worker;
+    run.width = (run.count + STRIP - 1) / STRIP * STRIP;
+    if (prepare(&run, &scratch)) {
+        run_all(&run);
+        for (size_t epoch = 0; epoch < program->epochs.count; epoch++)
+            for (size_t i = 0; i < run.count; i++)
+                run.scenarios[i].time_ns += fmax(run.epoch_ends[epoch * run.width + i] -
+                                                     program->epochs.items[epoch].start_ns,
+                                                 0);
+    }
+    if (scratch.failed || run.slots.failed || run.free_slots.failed)
+        batches->failed = true;
+    RS_VEC_FREE(&run.slots);
+    RS_VEC_FREE(&run.free_slots);
+    rs_arena_free(&scratch);
+}
+
 void rs_replay(const struct rs_program *program, struct rs_scenario *scenarios, size_t count,
                struct rs_arena *arena)
 {
-    for (size_t first = 0; first < count && !arena->failed; first += WIDTH_MAX) {
-        struct run run = {program, scenarios + first,
-                          count - first < WIDTH_MAX ? count - first : WIDTH_MAX};
-        struct rs_arena scratch = {0};
+    size_t workers = program->workers, least = (count + WIDTH_MAX - 1) / WIDTH_MAX;
 
-        run.width = (run.count + STRIP - 1) / STRIP * STRIP;
-        if (prepare(&run, &scratch)) {
-            run_all(&run);
-            for (size_t epoch = 0; epoch < program->epochs.count; epoch++)
-                for (size_t i = 0; i < run.count; i++)
-                    run.scenarios[i].time_ns += fmax(run.epoch_ends[epoch * run.width + i] -
-                                                         program->epochs.items[epoch].start_ns,
-                                                     0);
-        }
-        arena->failed |= scratch.failed || run.slots.failed || run.free_slots.failed;
-        RS_VEC_FREE(&run.slots);
-        RS_VEC_FREE(&run.free_slots);
-        rs_arena_free(&scratch);
-    }
+    if (count == 0 || arena->failed)
+        return;
+    workers = workers < least ? workers : least;
+
+    /* As many for each thread, and of equal size. */
+    size_t wanted = (least + workers - 1) / workers * workers;
+    struct batches batches = {program, scenarios, count, (count + wanted - 1) / wanted};
+
+    rs_parallel_run(&(struct rs_parallel){(count + batches.size - 1) / batches.size, workers,
+                                          run_batch, .context = &batches});
+    arena->failed |= batches.failed;
 }

@@ -47,6 +47,7 @@ struct rs_program {
     uint8_t *lane_counts;
     RS_VEC(struct rs_meeting) meetings;
     RS_VEC(struct rs_epoch) epochs;
+    size_t workers;      /* threads for the replay; at least 1 */
     int64_t steps;       /* 0 without step marks */
     double real_ns;      /* 0 if there is nothing to replay */
     double unmatched_ns; /* a member's mean time blocked in calls that are not matched */

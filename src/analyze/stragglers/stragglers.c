@@ -273,9 +273,10 @@ static void add_notes(const struct rs_study *study, struct rs_messages *notes)
             "The replay misses the real time by %s, so its slowdowns and gains are rough.",
             rs_human_percent(replay_error(study)).text);
     if (study->program.unmatched_ns > notable * study->program.real_ns && study->ideal_ns > 0)
-        rs_messages_add(
-            notes, NULL,
-            "Calls that are not matched take %s a rank and are replayed as recorded, so true slowdowns and gains may be larger.", rs_human_time(time_cell(study->program.unmatched_ns).number).text);
+        rs_messages_add(notes, NULL,
+                        "Calls that are not matched take %s a rank and are replayed as recorded, "
+                        "so true slowdowns and gains may be larger.",
+                        rs_human_time(time_cell(study->program.unmatched_ns).number).text);
 }
 
 static void investigate(struct rs_study *study)
@@ -290,6 +291,7 @@ static void investigate(struct rs_study *study)
     }
     if (!arena->failed) {
         rs_program_write(&study->laps, study->transfers.time_ns, arena, &study->program);
+        study->program.workers = study->finishing->workers;
         rs_study_measure(study);
     }
     if (!arena->failed)
