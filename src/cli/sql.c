@@ -130,6 +130,7 @@ const struct rs_command rs_command_sql = {
                     {"export", "FILE", "write every table to an SQLite file"},
                     {"set", "OPTION", "give the analyses an option, as in per-step or kind=p2p"},
                     {"python", NULL, "include Python frames in events"},
+                    {"no-align", NULL, "leave the events on each rank's own clock"},
                     {0}},
                 rs_job_phase_options, rs_job_options, rs_cli_output_options},
     .run = run_sql,

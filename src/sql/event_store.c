@@ -1,6 +1,9 @@
 /* sql/event_store.c: gathers the events of all ranks. */
 #include "sql/events.h"
 
+#include "analyze/skeleton/skeleton.h"
+#include "base/units.h"
+
 /* `ids` remembers each of the rank's strings that the store has. */
 static uint32_t shared_string(struct rs_event_store *store, const struct rs_rank *rank,
                               uint32_t *ids, uint32_t id)
@@ -69,28 +72,76 @@ static void start_over(void *context)
 {
     struct rs_event_store *store = context;
     unsigned needs = store->wanted_needs;
+    bool wants_times = store->wants_times;
 
     rs_event_store_free(store);
-    *store = (struct rs_event_store){
-        .events.needs = needs, .is_loaded = true, .is_wanted = true, .wanted_needs = needs};
+    *store = (struct rs_event_store){.events.needs = needs,
+                                     .is_loaded = true,
+                                     .is_wanted = true,
+                                     .wants_times = wants_times,
+                                     .wanted_needs = needs};
+}
+
+static void set_clocks(struct rs_event_store *store, const struct rs_table *clocks,
+                       struct rs_messages *notes)
+{
+    int64_t farthest_ns = 0, untied = 0;
+
+    for (size_t i = 0; i < store->blocks.count; i++) {
+        struct rs_event_block *block = &store->blocks.items[i];
+
+        block->clock = rs_clock_find(clocks, block->rank);
+        farthest_ns = rs_max(farthest_ns, llabs(block->clock.offset_ns));
+    }
+    for (size_t row = 0; row < clocks->row_count; row++)
+        untied += rs_table_get(clocks, row, "offset_ns").number == RS_UNKNOWN;
+    if (farthest_ns > 0)
+        rs_messages_add(notes, NULL,
+                        "Clocks are moved by up to %s to align the events; --no-align leaves them.",
+                        rs_human_time(farthest_ns).text);
+    if (untied > 0)
+        rs_messages_add(notes, NULL,
+                        "Nothing ties the clock%s of %s rank%s to the lowest rank's, so the events "
+                        "there keep their own times.",
+                        rs_plural(untied), rs_human_count(untied).text, rs_plural(untied));
+}
+
+/* Finding the offsets takes a read of its own. */
+static enum rs_status align(struct rs_event_store *store, struct rs_job *job,
+                            const struct rs_settings *settings, struct rs_error *error,
+                            struct rs_messages *notes)
+{
+    struct rs_result skeleton;
+    enum rs_status status = rs_job_analyze(job, &rs_analysis_skeleton, settings, error, &skeleton);
+
+    if (status == RS_OK)
+        set_clocks(store, rs_result_find(&skeleton, "clocks"), notes);
+    store->is_aligned = true;
+    rs_result_free(&skeleton);
+    return status;
 }
 
 enum rs_status rs_event_store_load(struct rs_event_store *store, struct rs_job *job,
-                                   bool with_python, struct rs_error *error,
-                                   struct rs_messages *warnings)
+                                   const struct rs_settings *settings, struct rs_error *error,
+                                   struct rs_result *result)
 {
     unsigned needs = store->wanted_needs | RS_FACET_EVENTS | RS_NEED_HOST_NAMES |
-                     (with_python ? RS_NEED_PYTHON : 0);
+                     (rs_settings_has(settings, "python") ? RS_NEED_PYTHON : 0);
+    enum rs_status status = RS_OK;
 
-    if (!store->is_wanted || (store->is_loaded && store->events.needs == needs))
-        return RS_OK;
-    store->wanted_needs = needs;
-    start_over(store);
-    return rs_job_visit(
-        job,
-        &(struct rs_visit){
-            .needs = needs, .visit = take_rank, .context = store, .forget = start_over},
-        error, warnings);
+    if (store->is_wanted && !(store->is_loaded && store->events.needs == needs)) {
+        store->wanted_needs = needs;
+        start_over(store);
+        status = rs_job_visit(
+            job,
+            &(struct rs_visit){
+                .needs = needs, .visit = take_rank, .context = store, .forget = start_over},
+            error, &result->warnings);
+    }
+    if (status == RS_OK && store->wants_times && !store->is_aligned && store->blocks.count > 1 &&
+        !rs_settings_has(settings, "no-align"))
+        status = align(store, job, settings, error, &result->notes);
+    return status;
 }
 
 void rs_event_store_free(struct rs_event_store *store)

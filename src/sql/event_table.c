@@ -93,6 +93,7 @@ static int best_index(sqlite3_vtab *table, sqlite3_index_info *plan)
     int count = 0;
 
     store->is_wanted = true;
+    store->wants_times |= (plan->colUsed & (1u << START | 1u << END)) != 0;
     for (enum column column = 0; column < COLUMNS; column++)
         store->wanted_needs |= plan->colUsed >> column & 1 ? column_needs[column] : 0;
     for (enum limit limit = 0; limit < LIMITS; limit++) {
@@ -128,7 +129,9 @@ static bool sort_by_start(const struct rs_events *events, struct rs_event_block 
 {
     if (block->by_start.count == 0) {
         for (size_t i = block->first; i < block->end; i++)
-            RS_PUSH(&block->by_start, (struct rs_key){events->start_ns[i], 0, (uint32_t)i});
+            RS_PUSH(&block->by_start,
+                    (struct rs_key){rs_clock_to_job(block->clock, events->start_ns[i]), 0,
+                                    (uint32_t)i});
         rs_keys_sort(&block->by_start);
     }
     return !block->by_start.failed;
@@ -270,13 +273,14 @@ static int64_t unless_none(int64_t number)
 static int64_t number_of(const struct cursor *cursor, enum column column)
 {
     const struct rs_events *events = &cursor->store->events;
+    const struct rs_event_block *block = &cursor->store->blocks.items[cursor->block];
     size_t i = cursor->event;
 
     switch (column) {
     case ID:
         return (int64_t)i;
     case RANK:
-        return cursor->store->blocks.items[cursor->block].rank;
+        return block->rank;
     case DEVICE:
         return unless_none(cursor->store->tracks.items[events->track[i]].device);
     case TRACK_ID:
@@ -284,11 +288,11 @@ static int64_t number_of(const struct cursor *cursor, enum column column)
     case IS_COMM:
         return rs_kind_is_comm(events->kind[i]);
     case START:
-        return events->start_ns[i];
+        return rs_clock_to_job(block->clock, events->start_ns[i]);
     case DURATION:
         return events->dur_ns[i];
     case END:
-        return rs_events_end_ns(events, i);
+        return rs_clock_to_job(block->clock, rs_events_end_ns(events, i));
     case STEP:
         return events->step ? unless_none(events->step[i]) : RS_UNKNOWN;
     case LAUNCH:

@@ -3,6 +3,7 @@
 #define RS_SQL_EVENTS_H
 
 #include "base/sort.h"
+#include "model/clock.h"
 #include "run/job.h"
 
 #include <sqlite3.h>
@@ -12,6 +13,8 @@ struct rs_event_block {
     int32_t rank;
     size_t first, end;
     rs_keys by_start; /* made when a query first bounds start_ns */
+    /* It is applied as times are read, so that drift changes no duration. */
+    struct rs_clock clock;
 };
 
 /* Strings, tracks and launches are numbered over all ranks. A zeroed store is empty. */
@@ -22,15 +25,17 @@ struct rs_event_store {
     RS_VEC(struct rs_event_block) blocks;
 
     bool is_loaded;
-    /* SQLite's plans for a statement set these two. */
-    bool is_wanted;
+    bool is_aligned;
+    /* SQLite's plans for a statement set these three. */
+    bool is_wanted, wants_times;
     unsigned wanted_needs;
 };
 
-/* Reads the job, unless the store has what the statements so far want. */
+/* Reads the job, unless the store has what the statements so far want. Notes and warnings go to
+ * `result`. */
 enum rs_status rs_event_store_load(struct rs_event_store *store, struct rs_job *job,
-                                   bool with_python, struct rs_error *error,
-                                   struct rs_messages *warnings);
+                                   const struct rs_settings *settings, struct rs_error *error,
+                                   struct rs_result *result);
 
 void rs_event_store_free(struct rs_event_store *store);
 

@@ -124,12 +124,10 @@ enum rs_status rs_sql_export(struct rs_sql *sql, const char *path, struct rs_err
         return rs_fail(error, RS_BAD_USAGE, "--export needs a regular file, not '%s'", path);
 
     enum rs_status status = list_tables(sql, &arena, error, &tables);
-    sql->events.is_wanted = true;
+    sql->events.is_wanted = sql->events.wants_times = true;
     sql->events.wanted_needs |= RS_NEED_STEPS | RS_NEED_LAUNCHES | RS_NEED_BYTES | RS_NEED_SHAPES;
     if (status == RS_OK)
-        status =
-            rs_event_store_load(&sql->events, sql->job, rs_settings_has(sql->settings, "python"),
-                                error, &sql->result->warnings);
+        status = rs_event_store_load(&sql->events, sql->job, sql->settings, error, sql->result);
     if (status == RS_OK && (status = write_file(sql, &tables, path, &arena, error)) != RS_OK)
         rs_error_prefix(error, path);
     RS_VEC_FREE(&tables);

@@ -64,7 +64,8 @@ static enum rs_status refuse_table(const char *name, const char *suggestion, str
     return rs_fail(error, RS_BAD_USAGE, "SQL: no such table: %s; --schema lists the tables", name);
 }
 
-/* Lets `whatif` stand for `stragglers_whatif`, unless two analyses have such a table. */
+/* Lets `whatif` stand for `stragglers_whatif`, unless two analyses have such a table. The summary's
+ * are copies, and do not count. */
 static enum rs_status abbreviate(struct rs_sql *sql, const char *name, struct rs_arena *arena,
                                  struct rs_error *error)
 {
@@ -79,7 +80,8 @@ static enum rs_status abbreviate(struct rs_sql *sql, const char *name, struct rs
 
         rs_suggestion_offer(&suggestion, table);
         if (strlen(table) > strlen(name) && table[extra - 1] == '_' &&
-            sqlite3_stricmp(table + extra, name) == 0)
+            sqlite3_stricmp(table + extra, name) == 0 &&
+            !rs_bytes_starts(rs_bytes_of(table), "summary_"))
             *(found ? &also : &found) = table;
     }
 
@@ -95,6 +97,22 @@ static enum rs_status abbreviate(struct rs_sql *sql, const char *name, struct rs
     return status == RS_IO_ERROR ? refuse_table(name, found, error) : status;
 }
 
+/* The option that an analysis needs to make a table like tally_memory, or NULL. */
+static const char *missing_option(const struct rs_sql *sql, rs_analysis_set owner, const char *name)
+{
+    for (size_t i = 0; rs_analyses()[i]; i++) {
+        const struct rs_analysis *analysis = rs_analyses()[i];
+        size_t size = strlen(analysis->name);
+        const struct rs_option *option = owner >> i & 1 && name[size]
+                                             ? rs_option_find(analysis->options, name + size + 1)
+                                             : NULL;
+
+        if (option && !option->value && !rs_settings_has(sql->settings, option->name))
+            return option->name;
+    }
+    return NULL;
+}
+
 /* Makes some progress towards a table of this name, or fails. */
 static enum rs_status provide(struct rs_sql *sql, const char *name, const char *text,
                               struct rs_arena *arena, struct rs_error *error)
@@ -104,6 +122,10 @@ static enum rs_status provide(struct rs_sql *sql, const char *name, const char *
 
     if (owner & ~sql->computed)
         return rs_sql_compute(sql, owner | rs_sql_analyses_named(text), error);
+
+    const char *option = missing_option(sql, owner, name);
+    if (option)
+        return rs_fail(error, RS_BAD_USAGE, "SQL: no such table: %s; try --set %s", name, option);
     rs_suggestion_offer(&suggestion, "events");
     for (size_t i = 0; rs_analyses()[i]; i++)
         rs_suggestion_offer(&suggestion, rs_analyses()[i]->name);
@@ -166,9 +188,7 @@ enum rs_status rs_sql_run(struct rs_sql *sql, const char *text, struct rs_error 
 
         status = prepare(sql, text, error, &statement, &text);
         if (status == RS_OK)
-            status = rs_event_store_load(&sql->events, sql->job,
-                                         rs_settings_has(sql->settings, "python"), error,
-                                         &sql->result->warnings);
+            status = rs_event_store_load(&sql->events, sql->job, sql->settings, error, sql->result);
         if (status == RS_OK && statement)
             status = rs_sql_answer(sql, statement, error);
         sqlite3_finalize(statement);

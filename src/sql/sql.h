@@ -7,8 +7,8 @@
 struct rs_sql;
 
 /* The job, the settings and `result` must outlive it. Each call below adds its tables, notes and
- * warnings to `result`. The settings go to the analyses; "python" adds Python frames to `events`.
- */
+ * warnings to `result`. The settings go to the analyses; "python" adds Python frames to `events`,
+ * and "no-align" leaves them on each rank's own clock. */
 enum rs_status rs_sql_open(struct rs_job *job, const struct rs_settings *settings,
                            struct rs_result *result, struct rs_error *error, struct rs_sql **sql);
 

@@ -9,6 +9,7 @@ import sqlite3
 import pytest
 import traces
 from harness import ROOT, pick, result, rows, run, tables
+from simulator import simulate
 from traces import annotation, copy, kernel, launch, op, step
 
 EXAMPLE = ROOT / "examples/ddp/traces"
@@ -203,3 +204,47 @@ def test_ranks_that_are_known_only_after_a_read_come_once(tmp_path):
         traces.write(tmp_path / f"{name}.json", [*padding, kernel("k", start, 5)], late=late)
     query = "SELECT rank, count(*) FROM events WHERE name = 'k' GROUP BY rank"
     assert ask(tmp_path, query) == [(2, 1), (5, 2)]
+
+
+def test_events_are_on_one_clock_and_keep_their_durations(tmp_path):
+    job = simulate(tmp_path / "job", offset_us=50_000, drift=1e-4)
+    spread = """SELECT max(t) - min(t) FROM
+        (SELECT max(end_ns) AS t FROM events WHERE is_comm AND domain = 'kernel' GROUP BY rank)"""
+    assert ask(job, spread, "--no-align")[0][0] > 10_000_000
+    assert ask(job, spread)[0][0] < 10_000
+    assert "--no-align leaves them" in run("sql", job, "-e", spread).stdout
+
+    total = "SELECT sum(dur_ns) FROM events WHERE domain = 'kernel' AND start_ns IS NOT NULL"
+    assert ask(job, total) == ask(job, "SELECT sum(total_ns) FROM tally WHERE domain = 'kernel'")
+
+    # A lookup by time finds what a scan does, also after a statement that needed no times.
+    [(middle,)] = ask(job, "SELECT (min(start_ns) + max(start_ns)) / 2 FROM events")
+    counts = tables(
+        "sql",
+        job,
+        "-e",
+        f"""SELECT count(*) FROM events;
+        SELECT count(*) AS n FROM events WHERE start_ns < {middle};
+        SELECT count(step) + sum(step IS NULL) AS n FROM events WHERE +start_ns < {middle}""",
+    )
+    assert counts["sql_2"] == counts["sql_3"]
+
+    run("sql", job, "--export", tmp_path / "job.sqlite")
+    assert sqlite3.connect(tmp_path / "job.sqlite").execute(spread).fetchall() == ask(job, spread)
+
+
+def test_ranks_that_nothing_ties_keep_their_clocks_and_say_so(job):
+    assert (
+        "keep their own times" in run("sql", job, "-e", "SELECT min(start_ns) FROM events").stdout
+    )
+
+
+def test_the_summarys_copy_does_not_make_a_short_name_ambiguous():
+    assert ask(EXAMPLE, "SELECT * FROM whatif") == ask(EXAMPLE, "SELECT * FROM stragglers_whatif")
+
+
+@pytest.mark.parametrize("table", ["tally_memory", "critical_path_chain"])
+def test_a_table_that_needs_an_option_names_it(job, table):
+    query, option = f"SELECT count(*) FROM {table}", table.split("_")[-1]
+    assert f"try --set {option}" in run("sql", job, "-e", query, status=2).stderr
+    assert len(ask(job, query, "--set", option)) == 1
