@@ -248,3 +248,18 @@ def test_a_table_that_is_cut_says_so(view, tmp_path):
     assert (tmp_path / "report.html").stat().st_size < 1_000_000
     assert "The report leaves out" in page.texts("#tally .foot span")[0]
     assert page.texts("#tally .chips button") == ["kernel", "api", "annotation"]
+
+
+def test_two_measures_of_a_step_are_told_apart(view, tmp_path):
+    page = view(EXAMPLE)
+    [note] = page.texts("main > header .notes li")
+    job = tables("stragglers", EXAMPLE)["whatif"][0]
+    replayed = f"{job['real_ns'] / job['steps'] / 1e6:.1f} ms"
+    assert note.startswith(page.texts(".tiles dd")[0]) and f"take {replayed}:" in note
+    assert f"a step from {replayed}" in "".join(page.texts("#findings li"))
+    assert view(write_kernels(tmp_path, ["k"])).texts("main > header .notes li") == []
+
+
+def test_a_recorded_mpi_job_has_a_critical_path(view):
+    page = view(ROOT / "tests/record/version-1/wildcards")
+    assert "host" in page.texts("#critical-path p")[0]

@@ -134,21 +134,42 @@ function shareTiles(breakdown) {
     });
 }
 
-function makeTiles(parts) {
-    const steps = parts.steps.tables.steps;
+/** The mean of each step's slowest rank. Without step marks, the longest span. */
+function meanStep({ steps: { tables } }) {
     const times =
-        steps && steps.total === steps.rows.length
-            ? steps.rows.map((row) => row.step_ns).filter(isKnown)
+        tables.steps && tables.steps.total === tables.steps.rows.length
+            ? tables.steps.rows.map((row) => row.step_ns).filter(isKnown)
             : [];
+    if (times.length === 0) return null;
+    return {
+        text: show(Math.round(sum(times) / times.length), "time"),
+        hasSteps: isKnown(tables.steps.rows[0].step),
+    };
+}
+
+const replayOf = (parts) => parts.stragglers.tables.whatif?.rows.find((row) => row.scope === "job");
+
+/** The findings take their step from the replay, which measures it across the ranks. */
+function explainStep(parts) {
+    const [step, replay] = [meanStep(parts), replayOf(parts)];
+    if (!step || !(replay?.real_ns > 0)) return [];
+    const other = show(Math.round(replay.real_ns / (replay.steps ?? 1)), "time");
+    if (other === step.text) return [];
+    return [
+        step.hasSteps
+            ? `${step.text} takes each step on the rank where it lasts longest. The findings and the slowdown ` +
+              `take ${other}: the time from when the last rank begins until the last one ends, over the steps that all ranks have.`
+            : `${step.text} is one rank's span, as in the breakdown. The findings and the slowdown take ${other}: ` +
+              "the time from when the last rank begins until the last one ends, with any start-up such as MPI_Init.",
+    ];
+}
+
+function makeTiles(parts) {
+    const step = meanStep(parts);
     const bubble = parts.pipeline.tables.schedule?.rows[0].bubble_ratio;
-    const slowdown = parts.stragglers.tables.whatif?.rows.find(
-        (row) => row.scope === "job",
-    )?.slowdown;
+    const slowdown = replayOf(parts)?.slowdown;
     const tiles = [
-        times.length > 0 && [
-            show(Math.round(sum(times) / times.length), "time"),
-            isKnown(steps.rows[0].step) ? "mean step, slowest rank" : "longest span",
-        ],
+        step && [step.text, step.hasSteps ? "mean step, slowest rank" : "longest span"],
         ...shareTiles(parts.breakdown.tables.breakdown),
         isKnown(slowdown) && [show(slowdown, "factor"), "slowdown, estimated"],
         isKnown(bubble) && [show(bubble, "ratio"), "pipeline bubble"],
@@ -270,6 +291,7 @@ function makeTitle(parts) {
         html("h1", {}, job ?? "Report"),
         html("p", {}, [size, ...devices.slice(0, 3)].join(" · ")),
         makeTiles(parts),
+        listOf(explainStep(parts), "notes"),
     );
 }
 
