@@ -5,6 +5,7 @@ import statistics
 
 import pytest
 import traces
+from ascend_files import Capture
 from harness import ROOT, pick, result, rows, run, tables
 from traces import kernel, launch, op, step
 
@@ -168,3 +169,19 @@ def test_refusals(tmp_path, arguments, status, message):
     write_run(tmp_path / "a", {"k": [10]})
     traces.write(tmp_path / "empty.json", [])
     assert message in run("diff", *arguments, status=status, cwd=tmp_path).stderr
+
+
+@pytest.mark.parametrize("options", [[], ["--whole"], ["--by", "op"]])
+@pytest.mark.parametrize("poorer", ["communication.json", "step_trace_time.csv"])
+def test_kernels_that_were_not_recorded_are_neither_gone_nor_faster(tmp_path, poorer, options):
+    Capture(0).write(tmp_path, "kernel_details.csv")
+    Capture(1).write(tmp_path, poorer)
+    both = ["diff", tmp_path, "--ranks-a", 0, "--ranks-b", "0-1", *options]
+    names = pick(tables(*both)["names"], "name", "b_ns", "verdict")
+    assert ("MatMul", 20_001, "same") in names
+    assert {verdict for _, _, verdict in names} == {"same"}
+    assert "B lacks the computing kernels of some ranks" in run(*both).stdout
+    if poorer == "communication.json":
+        apart = ["diff", tmp_path, "--ranks", "0,1", *options]
+        assert pick(tables(*apart)["names"], "name", "verdict") == [("hcom_allReduce_", "same")]
+        assert "B lacks the computing kernels, so" in run(*apart).stdout

@@ -1,6 +1,7 @@
 /* analyze/diff/compare.c: what changed between two profiles, for a step and a rank. */
 #include "analyze/diff/diff.h"
 #include "analyze/diff/noise.h"
+#include "analyze/diff/witnesses.h"
 #include "base/units.h"
 
 enum {
@@ -46,7 +47,7 @@ struct side {
     const char *label;
     const struct rs_table *steps, *names, *ranks;
     bool has_steps, on_device;
-    double rank_steps;
+    struct rs_witnesses witnesses;
     unsigned domains; /* a bit for each that has names */
     size_t next;      /* in `names` */
 };
@@ -140,40 +141,25 @@ static int compare_names(const union rs_cell *a, const union rs_cell *b)
     return order ? order : rs_compare_natural(a[RS_PROFILE_NAME].text, b[RS_PROFILE_NAME].text);
 }
 
-/* 0 if the step is not in the table. */
-static double ranks_in_step(const struct rs_table *steps, int64_t step)
-{
-    size_t low = 0, high = steps->row_count;
-
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-
-        if (rs_table_row(steps, middle)->number < step)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low < steps->row_count && rs_table_row(steps, low)->number == step
-               ? (double)number(steps, low, "ranks")
-               : 0;
-}
-
 static double real_of(union rs_cell cell)
 {
     return cell.number == RS_UNKNOWN ? NAN : (double)cell.number;
 }
 
-/* Takes the rows of this name, if they come next. */
+/* Takes the rows of this name, if they come next. Its mean is over the ranks that could show it. */
 static struct quantity take_name(struct side *side, const union rs_cell *name)
 {
-    double steps = (double)side->steps->row_count;
+    const union rs_cell *own = compare_names(next_name(side), name) == 0 ? next_name(side) : name;
+    enum rs_kind kind = (enum rs_kind)own[RS_PROFILE_KIND].number;
+    double steps = side->witnesses.steps[kind];
     struct quantity quantity = {0};
     bool is_split = true;
 
     for (const union rs_cell *row; compare_names(row = next_name(side), name) == 0; side->next++) {
         int64_t step = row[RS_PROFILE_STEP].number;
-        double parts =
-            step == RS_UNKNOWN ? side->rank_steps : ranks_in_step(side->steps, step) * steps;
+        double parts = step == RS_UNKNOWN
+                           ? side->witnesses.rank_steps[kind]
+                           : rs_witnesses_in_step(&side->witnesses, kind, step) * steps;
 
         if (parts == 0)
             continue;
@@ -190,7 +176,7 @@ static struct quantity take_name(struct side *side, const union rs_cell *name)
 /* Returns whether both runs have kernels, but none of the same name. */
 static bool add_names(struct side sides[SIDES], struct rs_table *table)
 {
-    unsigned domains = sides[A].domains & sides[B].domains, shared = 0;
+    unsigned domains = sides[A].domains & sides[B].domains, shared = 0, listed = 0;
 
     while (next_name(&sides[A]) || next_name(&sides[B])) {
         int order = compare_names(next_name(&sides[A]), next_name(&sides[B]));
@@ -200,8 +186,11 @@ static bool add_names(struct side sides[SIDES], struct rs_table *table)
         struct change change = change_of(both, "slower", "faster");
 
         shared |= order == 0 ? 1u << domain : 0;
-        if (!(domains & 1u << domain))
+        if (!(domains & 1u << domain) ||
+            (order != 0 &&
+             sides[order < 0 ? B : A].witnesses.steps[name[RS_PROFILE_KIND].number] == 0))
             continue;
+        listed |= 1u << domain;
         rs_table_add(
             table,
             RS_ROW(rs_text(rs_domain_name(domain)), name[RS_PROFILE_NAME], rs_int(change.a_ns),
@@ -218,7 +207,7 @@ static bool add_names(struct side sides[SIDES], struct rs_table *table)
     rs_table_remove_column(table, "effect_ns");
     table->section_columns = 1;
     table->top = 10;
-    return domains & ~shared & 1u << RS_DOMAIN_KERNEL;
+    return listed & ~shared & 1u << RS_DOMAIN_KERNEL;
 }
 
 /* ---- Words ---- */
@@ -232,8 +221,8 @@ static struct side side_of(const struct rs_diff_side *given)
     for (size_t row = 0; row < side.steps->row_count; row++) {
         side.has_steps = number(side.steps, row, "step") != RS_UNKNOWN;
         side.on_device = number(side.steps, row, "on_device");
-        side.rank_steps += (double)number(side.steps, row, "ranks");
     }
+    side.witnesses = rs_witnesses_count(side.steps, rs_result_find(&given->profile, "blind"));
     for (size_t row = 0; row < side.names->row_count; row++)
         if (rs_table_row(side.names, row)[RS_PROFILE_TOTAL].number != RS_UNKNOWN)
             side.domains |= 1u << rs_table_row(side.names, row)[RS_PROFILE_DOMAIN].number;
@@ -276,6 +265,14 @@ static void tell_side(const struct side *side, const struct side *other, char le
                             "Only %c has the domain %s, which the other may not have recorded, so "
                             "its names are left out.",
                             letter, rs_domain_name(domain));
+    if (side->witnesses.rank_steps[RS_KIND_KERNEL] < side->witnesses.all_rank_steps &&
+        side->domains & other->domains)
+        rs_messages_add(&result->notes, NULL,
+                        side->witnesses.steps[RS_KIND_KERNEL] > 0
+                            ? "%c lacks the computing kernels of some ranks, so their times are "
+                              "means over the other ranks."
+                            : "%c lacks the computing kernels, so they are left out.",
+                        letter);
     if (side->on_device && !other->on_device)
         rs_messages_add(&result->notes, NULL,
                         "Only %c has device events, so the breakdowns are not compared.", letter);

@@ -5,7 +5,8 @@
 #include "analyze/analysis.h"
 
 /* Gives `steps` (analyze/step_times.h), `ranks`, and `names`: time and calls by domain, name and
- * step, summed over the ranks and sorted so. A null step holds what no step can be told for. */
+ * step, summed over the ranks and sorted so. A null step holds what no step can be told for.
+ * `blind` counts, by kind and step, the ranks whose input would not show work of that kind. */
 extern const struct rs_analysis rs_analysis_profile;
 
 enum rs_profile_column {
@@ -13,7 +14,8 @@ enum rs_profile_column {
     RS_PROFILE_NAME,
     RS_PROFILE_STEP,
     RS_PROFILE_TOTAL,
-    RS_PROFILE_CALLS
+    RS_PROFILE_CALLS,
+    RS_PROFILE_KIND /* of the events; of several, the least */
 };
 
 struct rs_diff_side {

@@ -1,4 +1,5 @@
 /* analyze/diff/profile.c: one run's time by name and step. */
+#include "analyze/blind_spots.h"
 #include "analyze/diff/diff.h"
 #include "analyze/domains.h"
 #include "analyze/step_times.h"
@@ -7,7 +8,8 @@
 /* One partial holds the ranks that have steps, and one those that have none. */
 enum {
     STEPPED,
-    WHOLE
+    WHOLE,
+    BLIND
 };
 
 static const struct rs_schema names = {
@@ -18,6 +20,17 @@ static const struct rs_schema names = {
         {"step", RS_INT, .fold = RS_KEY},
         {"total_ns", RS_DURATION, .fold = RS_SUM},
         {"calls", RS_COUNTED, .fold = RS_SUM},
+        {"kind", RS_INT, .fold = RS_MIN},
+        {0},
+    },
+};
+
+static const struct rs_schema blind = {
+    "blind",
+    (const struct rs_column[]){
+        {"kind", RS_INT, .fold = RS_KEY},
+        {"step", RS_INT, .fold = RS_KEY},
+        {"ranks", RS_COUNTED, .fold = RS_SUM},
         {0},
     },
 };
@@ -26,6 +39,7 @@ static const struct rs_schema names = {
 struct run {
     int32_t step;
     bool has_events, is_step_mark;
+    uint8_t kind;
     int64_t total_ns, calls;
 };
 
@@ -41,10 +55,10 @@ static void flush(const struct summing *summing, uint32_t name, enum rs_domain d
     struct run *run = &summing->runs[name][domain];
 
     if (run->calls != 0 && summing->domains & 1u << domain && !run->is_step_mark)
-        rs_table_add(summing->table,
-                     RS_ROW(rs_int(domain),
-                            rs_text(rs_strings_get(&summing->rank->strings, name).data),
-                            rs_id(run->step), rs_int(run->total_ns), rs_int(run->calls)));
+        rs_table_add(
+            summing->table,
+            RS_ROW(rs_int(domain), rs_text(rs_strings_get(&summing->rank->strings, name).data),
+                   rs_id(run->step), rs_int(run->total_ns), rs_int(run->calls), rs_int(run->kind)));
     run->total_ns = run->calls = 0;
 }
 
@@ -75,14 +89,17 @@ static bool find_step_marks(const struct summing *summing)
 }
 
 static void add_event(const struct summing *summing, uint32_t name, enum rs_domain domain,
-                      int32_t step, int64_t dur_ns)
+                      int32_t step, size_t event)
 {
+    const struct rs_events *events = &summing->rank->events;
     struct run *run = &summing->runs[name][domain];
 
     if (run->step != step)
         flush(summing, name, domain);
     run->step = step;
-    run->total_ns = rs_add(run->total_ns, dur_ns);
+    if (run->calls == 0 || events->kind[event] < run->kind)
+        run->kind = events->kind[event];
+    run->total_ns = rs_add(run->total_ns, events->dur_ns[event]);
     run->calls++;
 }
 
@@ -97,7 +114,7 @@ static void sum_events(const struct summing *summing)
             continue;
         summing->runs[events->name[i]][domain].has_events = true;
         if (events->step[i] != RS_NO_STEP)
-            add_event(summing, events->name[i], domain, events->step[i], events->dur_ns[i]);
+            add_event(summing, events->name[i], domain, events->step[i], i);
     }
 }
 
@@ -110,7 +127,7 @@ static bool sum_work_by_operator(const struct summing *summing, bool per_step)
     for (uint32_t i = 0; i < events->count && is_whole; i++)
         if (rs_kind_is_device_work(events->kind[i]) && (!per_step || events->step[i] != RS_NO_STEP))
             add_event(summing, events->name[rs_threads_operator_of(&threads, i)], RS_DOMAIN_OP,
-                      per_step ? events->step[i] : RS_NO_STEP, events->dur_ns[i]);
+                      per_step ? events->step[i] : RS_NO_STEP, i);
     rs_threads_free(&threads);
     return is_whole;
 }
@@ -126,10 +143,40 @@ static void sum_totals(const struct summing *summing)
 
         struct run *run = &summing->runs[total->name][domain];
         run->step = RS_NO_STEP;
+        run->kind = (uint8_t)total->kind;
         run->total_ns = total->total_ns;
         run->calls = total->calls;
         flush(summing, total->name, domain);
     }
+}
+
+/* A rank of which there is only a summary shows no kind at all. */
+static bool count_blindness(const struct rs_rank *rank, bool per_step, struct rs_table *table)
+{
+    bool has_names = rank->events.count > 0 || rank->totals.count > 0;
+    rs_keys steps = {0};
+
+    if (has_names && rank->blind_spots.count == 0)
+        return true;
+    for (size_t i = 0; per_step && i < rank->steps.count; i++)
+        RS_PUSH(&steps, (struct rs_key){rank->steps.items[i].number});
+    for (size_t i = 0; per_step && i < rank->step_totals.count; i++)
+        if (rank->step_totals.items[i].step != RS_NO_STEP)
+            RS_PUSH(&steps, (struct rs_key){rank->step_totals.items[i].step});
+    if (!per_step)
+        RS_PUSH(&steps, (struct rs_key){RS_UNKNOWN});
+    rs_keys_sort(&steps);
+    for (enum rs_kind kind = 0; kind < RS_KIND_DROPPED; kind++) {
+        if (has_names && rs_rank_shows(rank, kind == RS_KIND_MEMSET ? RS_KIND_COPY : kind))
+            continue;
+        for (size_t i = 0; i < steps.count; i++)
+            if (i == 0 || steps.items[i].major != steps.items[i - 1].major)
+                rs_table_add(table, RS_ROW(rs_int(kind), rs_int(steps.items[i].major), rs_int(1)));
+    }
+
+    bool is_whole = !steps.failed;
+    RS_VEC_FREE(&steps);
+    return is_whole;
 }
 
 static enum rs_status profile_map(const struct rs_rank *rank, struct rs_mapping *mapping,
@@ -141,7 +188,8 @@ static enum rs_status profile_map(const struct rs_rank *rank, struct rs_mapping 
                               calloc(limit, sizeof *summing.runs)};
     enum rs_status status = rs_domains_parse(mapping->settings, error, &summing.domains);
 
-    if (!summing.runs || !find_step_marks(&summing)) {
+    if (!summing.runs || !find_step_marks(&summing) ||
+        !count_blindness(rank, per_step, mapping->partials[BLIND])) {
         free(summing.runs);
         return rs_fail_memory(error);
     }
@@ -188,6 +236,7 @@ static enum rs_status profile_finish(struct rs_finishing *finishing, struct rs_e
     bool has_steps = steps->row_count > 0 && rs_table_get(steps, 0, "step").number != RS_UNKNOWN;
     rs_table_sort(rs_result_adopt(result, &finishing->partials[has_steps ? STEPPED : WHOLE]),
                   "domain,name,step");
+    rs_table_sort(rs_result_adopt(result, &finishing->partials[BLIND]), "kind,step");
     rs_result_copy(result, finishing->ranks);
     if (rs_settings_has(finishing->settings, "by") && !rs_result_failed(result) &&
         rs_result_find(result, "names")->row_count == 0)
@@ -198,7 +247,7 @@ static enum rs_status profile_finish(struct rs_finishing *finishing, struct rs_e
 const struct rs_analysis rs_analysis_profile = {
     .name = "profile",
     .uses = {&rs_analysis_step_times},
-    .partials = {&names, &names},
+    .partials = {&names, &names, &blind},
     .needs = RS_FACET_TOTALS | RS_NEED_STEPS,
     .prepare = profile_prepare,
     .map = profile_map,
