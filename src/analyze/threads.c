@@ -142,6 +142,21 @@ static struct rs_key nest(struct rs_threads *threads, struct rs_thread *thread)
     return merit;
 }
 
+/* Where the threads only communicate, as in a recording of MPI alone, the one that does so most. */
+static uint32_t most_tasks(const struct rs_threads *threads)
+{
+    uint32_t best = RS_NO_TRACK;
+    size_t most = 0;
+
+    for (uint32_t track = 0; track < threads->rank->tracks.count; track++) {
+        if (threads->by_track[track].tasks.keys.count > most) {
+            most = threads->by_track[track].tasks.keys.count;
+            best = track;
+        }
+    }
+    return best;
+}
+
 bool rs_threads_make(const struct rs_rank *rank, struct rs_threads *threads)
 {
     *threads = (struct rs_threads){
@@ -166,7 +181,7 @@ bool rs_threads_make(const struct rs_rank *rank, struct rs_threads *threads)
         succeeded = succeeded && !thread->events.keys.failed && !thread->tasks.keys.failed;
     }
     if (threads->main == RS_NO_TRACK)
-        threads->main = best.item;
+        threads->main = best.item == RS_NO_TRACK ? most_tasks(threads) : best.item;
     return succeeded;
 }
 

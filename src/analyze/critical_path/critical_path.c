@@ -1,12 +1,14 @@
 /* analyze/critical_path/critical_path.c: each rank's critical paths, summed by kind and name. */
 #include "analyze/analysis.h"
+#include "analyze/blind_spots.h"
 #include "analyze/critical_path/path.h"
 #include "base/units.h"
 
 enum {
     NAMES,
     PATHS,
-    CHAIN
+    CHAIN,
+    BLIND
 };
 
 static const struct rs_schema names = {
@@ -62,6 +64,9 @@ static const struct rs_schema chain = {
     "The chain",
 };
 
+/* The ranks whose computing kernels the input does not hold. */
+static const struct rs_schema blind = {"blind", (const struct rs_column[]){{"rank", RS_INT}, {0}}};
+
 struct sum {
     int64_t total_ns, segments;
 };
@@ -69,7 +74,7 @@ struct sum {
 struct summing {
     const struct rs_rank *rank;
     struct rs_mapping *mapping;
-    bool per_step, keeps_chain;
+    bool per_step, keeps_chain, shows_kernels, shows_copies;
     struct sum (*by_name)[RS_BOUNDS];
 };
 
@@ -113,6 +118,10 @@ static void add_path(void *context, const struct rs_path *path)
         if (summing->keeps_chain)
             add_link(summing, path, segment);
     }
+    if (!summing->shows_kernels)
+        ns[RS_BOUND_KERNEL] = RS_UNKNOWN;
+    if (!summing->shows_copies)
+        ns[RS_BOUND_COPY] = RS_UNKNOWN;
     rs_table_add(summing->mapping->partials[PATHS],
                  RS_ROW(rs_int(rank->number), rs_id(summing->per_step ? path->step : RS_NO_STEP),
                         rs_int(path->step == RS_NO_STEP ? RS_UNKNOWN : 1),
@@ -128,8 +137,12 @@ static enum rs_status path_map(const struct rs_rank *rank, struct rs_mapping *ma
         return RS_OK;
 
     bool per_rank = rs_settings_has(mapping->settings, "per-rank");
-    struct summing summing = {rank, mapping, rs_settings_has(mapping->settings, "per-step"),
+    struct summing summing = {rank,
+                              mapping,
+                              rs_settings_has(mapping->settings, "per-step"),
                               wants_chain(mapping->settings),
+                              rs_rank_shows(rank, RS_KIND_KERNEL),
+                              rs_rank_shows(rank, RS_KIND_COPY),
                               calloc(rs_strings_limit(&rank->strings), sizeof *summing.by_name)};
     bool succeeded = summing.by_name && rs_paths_visit(rank, add_path, &summing);
 
@@ -145,6 +158,8 @@ static enum rs_status path_map(const struct rs_rank *rank, struct rs_mapping *ma
                                     rs_real(NAN), rs_int(sum.segments)));
         }
     }
+    if (!summing.shows_kernels)
+        rs_table_add(mapping->partials[BLIND], RS_ROW(rs_int(rank->number)));
     free(summing.by_name);
     return succeeded ? RS_OK : rs_fail_memory(error);
 }
@@ -189,6 +204,11 @@ static void add_sentences(struct rs_finishing *finishing, const struct rs_table 
         rs_messages_add(&result->notes, NULL,
                         "Each rank's path stays on that rank, so comm includes waiting for peers. "
                         "'rankscope stragglers' says for whom.");
+    if (finishing->partials[BLIND]->row_count > 0)
+        rs_messages_add(&result->notes, NULL,
+                        "The input holds only the communication of %s. The computing there counts "
+                        "as unknown, so the share of kernel is too small.",
+                        rs_describe_ranks(finishing->partials[BLIND], finishing->scratch));
     if (rs_ratio(ns[RS_BOUND_UNKNOWN], whole_ns) >= 0.01)
         rs_messages_add(&result->notes, NULL,
                         "Unknown is the time before device work that has no launch call. Record "
@@ -279,8 +299,8 @@ const struct rs_analysis rs_analysis_critical_path = {
             {"chain", NULL, "add the table chain: every segment of the path, in order"},
             {0},
         },
-    .partials = {&names, &paths, &chain},
-    .needs = RS_FACET_EVENTS | RS_NEED_CAUSES,
+    .partials = {&names, &paths, &chain, &blind},
+    .needs = RS_FACET_EVENTS | RS_FACET_STEP_TOTALS | RS_NEED_CAUSES,
     .map = path_map,
     .finish = path_finish,
 };

@@ -2,6 +2,8 @@
  */
 #include "analyze/critical_path/walk.h"
 
+#include "model/mpi_calls.h"
+
 enum {
     CANDIDATES_MAX = 256,
     /* How far a device's clock may run ahead of the host's. */
@@ -166,12 +168,16 @@ static uint32_t awaited_by(struct rs_walk *walk, uint32_t wait)
 
 static enum rs_bound bound_on_host(const struct rs_walk *walk, uint32_t event)
 {
-    /* Without a device, a collective's operator does the waiting itself. */
-    bool waits_in_op = event != RS_NO_EVENT && walk->ends.keys.count == 0 &&
-                       walk->threads.rank->events.kind[event] == RS_KIND_COMM_OP;
+    const struct rs_rank *rank = walk->threads.rank;
 
-    return waits_in_op || rs_threads_communicates(&walk->threads, event) ? RS_BOUND_COMM
-                                                                         : RS_BOUND_HOST;
+    if (rs_threads_communicates(&walk->threads, event))
+        return rs_starts_or_ends_mpi(rs_rank_text(rank, rank->events.name[event])) ? RS_BOUND_HOST
+                                                                                   : RS_BOUND_COMM;
+    /* Without a device, a collective's operator does the waiting itself. */
+    return event != RS_NO_EVENT && walk->ends.keys.count == 0 &&
+                   rank->events.kind[event] == RS_KIND_COMM_OP
+               ? RS_BOUND_COMM
+               : RS_BOUND_HOST;
 }
 
 /* Whether a thread that has had no task since `idle_ns` can have waited for this one of another:

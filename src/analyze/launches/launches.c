@@ -1,4 +1,5 @@
 /* analyze/launches/launches.c: why each device idles, and how its work is queued. */
+#include "analyze/blind_spots.h"
 #include "analyze/launches/partials.h"
 #include "base/units.h"
 
@@ -100,15 +101,6 @@ static void append_loss(struct row *row, const struct rs_rank *rank, struct rs_l
     append(row, RS_ROW(rs_int(loss.total_ns), rs_int(loss.largest_ns), rs_text(place)));
 }
 
-/* Where the input would not show some kind of work, a gap need not be idle time. */
-static bool shows(const struct rs_rank *rank, enum rs_kind kind)
-{
-    for (size_t i = 0; i < rank->blind_spots.count; i++)
-        if (rank->blind_spots.items[i].kind == kind)
-            return memchr(rank->events.kind, kind, rank->events.count) != NULL;
-    return true;
-}
-
 static bool map_device(struct rs_launching *launching, int64_t short_gap_ns)
 {
     const struct rs_rank *rank = launching->rank;
@@ -124,7 +116,7 @@ static bool map_device(struct rs_launching *launching, int64_t short_gap_ns)
     append_queue(&row, &found->queue);
     append(&row, RS_ROW(rs_int(found->delay_p50_ns), rs_int(found->delay_p99_ns),
                         rs_text(rs_rank_text(rank, rank->host))));
-    append(&row, RS_ROW(rs_int(shows(rank, RS_KIND_COPY))));
+    append(&row, RS_ROW(rs_int(rs_rank_shows(rank, RS_KIND_COPY))));
     for (size_t i = 0; i < RS_COUNT(losses); i++)
         append_loss(&row, rank, losses[i], &arena);
     rs_table_add(launching->mapping->partials[RS_LAUNCHES_DEVICES],
@@ -171,7 +163,7 @@ static enum rs_status launches_map(const struct rs_rank *rank, struct rs_mapping
     struct rs_launching launching = {rank, mapping, rs_id(per_rank ? rank->number : RS_NONE)};
     rs_keys work = {0};
 
-    if (!rs_rank_has_device_work(rank) || !shows(rank, RS_KIND_KERNEL))
+    if (!rs_rank_has_device_work(rank) || !rs_rank_shows(rank, RS_KIND_KERNEL))
         return RS_OK;
     for (uint32_t i = 0; i < events->count; i++)
         if (rs_kind_is_device_work(events->kind[i]))
