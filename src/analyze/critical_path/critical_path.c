@@ -207,7 +207,8 @@ static void add_sentences(struct rs_finishing *finishing, const struct rs_table 
     if (finishing->partials[BLIND]->row_count > 0)
         rs_messages_add(&result->notes, NULL,
                         "The input holds only the communication of %s. The computing there counts "
-                        "as unknown, so the share of kernel is too small.",
+                        "as unknown, so the share of kernel is too small, and a path may "
+                        "cover only a part of its step.",
                         rs_describe_ranks(finishing->partials[BLIND], finishing->scratch));
     if (rs_ratio(ns[RS_BOUND_UNKNOWN], whole_ns) >= 0.01)
         rs_messages_add(&result->notes, NULL,

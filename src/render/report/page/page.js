@@ -159,8 +159,8 @@ function explainStep(parts) {
         step.hasSteps
             ? `${step.text} takes each step on the rank where it lasts longest. The findings and the slowdown ` +
               `take ${other}: the time from when the last rank begins until the last one ends, over the steps that all ranks have.`
-            : `${step.text} is one rank's span, as in the breakdown. The findings and the slowdown take ${other}: ` +
-              "the time from when the last rank begins until the last one ends, with any start-up such as MPI_Init.",
+            : `${step.text} is one rank's span, as in the breakdown, which leaves out starting and ending MPI. The findings ` +
+              `and the slowdown take ${other}: the time from when the last rank begins until the last one ends.`,
     ];
 }
 
