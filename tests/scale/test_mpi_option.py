@@ -162,7 +162,7 @@ def test_files_on_each_nodes_disk(mixed, tmp_path, abi):
         ("openmpi", ["timeline"], ".pftrace"),
         ("mpich", ["report"], ".html"),
         ("mpich", ["diff", "in", "--ranks-a", "0", "--ranks-b", "2"], ".json"),
-        ("mpich", ["sql", "-e", "select rank, count(*) from events group by 1"], ".csv"),
+        ("mpich", ["sql", "-e", "select rank, min(start_ns) from events group by 1"], ".csv"),
     ],
     ids=["timeline", "report", "diff", "sql"],
 )
