@@ -313,5 +313,5 @@ def test_every_function_of_the_library_has_an_entry_point(abi):
 def test_the_libraries_need_only_libc():
     for library in LIBRARIES.glob("*.so"):
         needed = re.findall(r"NEEDED.*\[(.*)\]", run(need("readelf"), "-d", library).stdout)
-        allowed = r"(librankscope-core|libc|libdl|libpthread|ld-linux.*)\.so.*"
+        allowed = r"(librankscope-(core|watch)|libc|libdl|libpthread|ld-linux.*)\.so.*"
         assert [name for name in needed if not re.fullmatch(allowed, name)] == []

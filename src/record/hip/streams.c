@@ -255,7 +255,7 @@ static bool follow(struct rs_hip_pair *pair, hipStream_t handle)
     pair->next = NULL;
     *(stream->first ? &stream->last->next : &stream->first) = pair;
     stream->last = pair;
-    if (!stream->listed && stream != &thread_stream) {
+    if (!stream->listed && handle != hipStreamPerThread) {
         stream->listed = true;
         stream->next_listed = listed_streams;
         listed_streams = stream;
