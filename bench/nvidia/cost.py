@@ -44,7 +44,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=10)
     arguments = parser.parse_args()
     build = arguments.build.resolve()
-    record = [f"{build}/rankscope", "record", "--no-tally"]
+    record = [f"{build}/rankscope", "record", "--no-tally", "--nccl-channels"]
     contenders = {
         "nothing": [],
         "bare tool": ["env", *(f"{hook}={build}/bench/nvidia/libnvidia_bare.so" for hook in HOOKS)],

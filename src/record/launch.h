@@ -7,19 +7,20 @@
 #include <stdint.h>
 #include <stdlib.h>
 
-#define RS_ENV_OUTPUT "RANKSCOPE_OUTPUT"             /* the folder; unset, nothing is recorded */
-#define RS_ENV_BACKENDS "RANKSCOPE_BACKENDS"         /* mpi,opencl; unset means all */
-#define RS_ENV_RANKS "RANKSCOPE_RANKS"               /* 0,8-15,0-511:64; unset means all */
-#define RS_ENV_TRACE "RANKSCOPE_TRACE"               /* 1: an item for each call */
-#define RS_ENV_TRACE_BYTES "RANKSCOPE_TRACE_BYTES"   /* the trace's cap for each process */
-#define RS_ENV_DETAILS "RANKSCOPE_DETAILS"           /* 1: split totals by metadata (-k) */
-#define RS_ENV_DETAIL_ROWS "RANKSCOPE_DETAIL_ROWS"   /* the cap on such rows for each process */
-#define RS_ENV_DEVICE_TIME "RANKSCOPE_DEVICE_TIME"   /* 0: leave device timing off */
-#define RS_ENV_CLOCK "RANKSCOPE_CLOCK"               /* system: do not use the cycle counter */
-#define RS_ENV_STAGE "RANKSCOPE_STAGE"               /* 1 or 0: always or never map elsewhere */
-#define RS_ENV_STAGE_FOLDER "RANKSCOPE_STAGE_FOLDER" /* node-local storage */
-#define RS_ENV_STAGE_MS "RANKSCOPE_STAGE_MS"         /* the time between copies */
-#define RS_ENV_CUPTI "RANKSCOPE_CUPTI"               /* the CUPTI library to use */
+#define RS_ENV_OUTPUT "RANKSCOPE_OUTPUT"               /* the folder; unset, nothing is recorded */
+#define RS_ENV_BACKENDS "RANKSCOPE_BACKENDS"           /* mpi,opencl; unset means all */
+#define RS_ENV_RANKS "RANKSCOPE_RANKS"                 /* 0,8-15,0-511:64; unset means all */
+#define RS_ENV_TRACE "RANKSCOPE_TRACE"                 /* 1: an item for each call */
+#define RS_ENV_TRACE_BYTES "RANKSCOPE_TRACE_BYTES"     /* the trace's cap for each process */
+#define RS_ENV_DETAILS "RANKSCOPE_DETAILS"             /* 1: split totals by metadata (-k) */
+#define RS_ENV_DETAIL_ROWS "RANKSCOPE_DETAIL_ROWS"     /* the cap on such rows for each process */
+#define RS_ENV_DEVICE_TIME "RANKSCOPE_DEVICE_TIME"     /* 0: leave device timing off */
+#define RS_ENV_CLOCK "RANKSCOPE_CLOCK"                 /* system: do not use the cycle counter */
+#define RS_ENV_STAGE "RANKSCOPE_STAGE"                 /* 1 or 0: always or never map elsewhere */
+#define RS_ENV_STAGE_FOLDER "RANKSCOPE_STAGE_FOLDER"   /* node-local storage */
+#define RS_ENV_STAGE_MS "RANKSCOPE_STAGE_MS"           /* the time between copies */
+#define RS_ENV_CUPTI "RANKSCOPE_CUPTI"                 /* the CUPTI library to use */
+#define RS_ENV_NCCL_CHANNELS "RANKSCOPE_NCCL_CHANNELS" /* 1: ask NCCL for its kernels' events */
 
 /* Where CUPTI is sought: on the loader's path, then in these folders of these toolkits. */
 #define RS_CUPTI_NAMES \

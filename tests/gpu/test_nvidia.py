@@ -84,9 +84,13 @@ def test_system_memory_through_ncu(transfers):
     assert cells("zero-copy")["host", "gpu0"][0] == pytest.approx(16 * MIB, rel=0.1)
 
 
-@pytest.mark.parametrize("env", [{}, {"NCCL_PROFILER_PLUGIN": "none"}], ids=["plugin", "wrappers"])
-def test_collectives(collectives, env):
-    record("-o", "out", "--trace", "--", collectives, env=env)
+@pytest.mark.parametrize(
+    "flags, env",
+    [([], {}), (["--nccl-channels"], {}), ([], {"NCCL_PROFILER_PLUGIN": "none"})],
+    ids=["plugin", "channels", "wrappers"],
+)
+def test_collectives(collectives, flags, env):
+    record("-o", "out", "--trace", *flags, "--", collectives, env=env)
     assert cells("p2p") == {("gpu0", "gpu1"): (10 * MIB, 10)}
     assert cells("collective") == dict.fromkeys(
         [("gpu0", "gpu1"), ("gpu1", "gpu0")], (40 * MIB, 10)

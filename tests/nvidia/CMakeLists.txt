@@ -18,6 +18,9 @@ foreach(alias libcupti.so.13 libnvidia-ml.so.1)
     file(CREATE_LINK libcuda.so.1 ${CMAKE_CURRENT_BINARY_DIR}/${alias} SYMBOLIC)
 endforeach()
 
+file(CONFIGURE OUTPUT empty_double.c CONTENT "int nothing;\n")
+add_library(empty_double MODULE ${CMAKE_CURRENT_BINARY_DIR}/empty_double.c)
+
 add_library(nccl_double SHARED programs/nccl_double.c programs/nccl_events_double.c)
 target_link_libraries(nccl_double PRIVATE nvidia_double ${CMAKE_DL_LIBS} Threads::Threads)
 set_target_properties(nccl_double PROPERTIES OUTPUT_NAME nccl SOVERSION 2)
@@ -25,9 +28,13 @@ set_target_properties(nccl_double PROPERTIES OUTPUT_NAME nccl SOVERSION 2)
 add_executable(cuda_program programs/cuda_program.c)
 target_link_libraries(cuda_program PRIVATE nvidia_double ${CMAKE_DL_LIBS} Threads::Threads)
 add_executable(nccl_program programs/nccl_program.c)
-target_link_libraries(nccl_program PRIVATE nccl_double nvidia_double Threads::Threads)
+target_link_libraries(nccl_program PRIVATE nccl_double nvidia_double ${CMAKE_DL_LIBS} Threads::Threads)
 add_library(nccl_module MODULE programs/nccl_program.c)
-target_link_libraries(nccl_module PRIVATE nccl_double nvidia_double Threads::Threads)
+target_link_libraries(nccl_module PRIVATE nccl_double nvidia_double ${CMAKE_DL_LIBS}
+    Threads::Threads)
+add_library(nccl_bundle MODULE
+    programs/nccl_program.c programs/nccl_double.c programs/nccl_events_double.c)
+target_link_libraries(nccl_bundle PRIVATE nvidia_double ${CMAKE_DL_LIBS} Threads::Threads)
 
 find_library(NCCL_LIBRARY nccl HINTS ${NCCL_INCLUDE_DIR}/.. PATH_SUFFIXES lib64 lib)
 if(NCCL_LIBRARY)

@@ -39,7 +39,7 @@ def comscribe(*arguments, status=0, **env):
 def test_one_run_gives_copies_migrations_and_zero_copy():
     Path("gpu_trace.csv").write_text("left by an earlier run\n")
     comscribe("-g", 2, "-i", f"{CUDA_PROGRAM} threads")
-    done = comscribe("-g", 2, "-i", f"{CUDA_PROGRAM} round_trip transfers nvlink")
+    done = comscribe("-g", 2, "-i", f"{CUDA_PROGRAM} nvlink round_trip transfers")
     assert done.stdout.count("done\n") == 1
     lists = done.stdout.replace(".0", "")
     assert "Explicit Transfers Bytes: \n [[0, 512, 0], [1024, 256, 0], [0, 8192, 0]]" in lists

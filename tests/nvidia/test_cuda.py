@@ -2,6 +2,8 @@
 
 import json
 import os
+import shutil
+import time
 from pathlib import Path
 
 import pytest
@@ -108,6 +110,54 @@ def test_zero_copy_is_nvlinks_traffic_less_the_copies():
     assert "are estimates" in text("matrix", "out")
 
 
+@pytest.mark.parametrize("delay_ms", [300, 60000])
+def test_a_slow_nvml_gives_no_estimate_and_costs_no_kernel(delay_ms):
+    record_cuda("nvlink", DOUBLE_NVML_DELAY_MS=str(delay_ms))
+    assert calls()["_Z4pullPf"] == 1
+    assert not analyze("matrix").get("accesses")
+
+
+def test_a_stuck_flush_does_not_hold_the_program():
+    start = time.monotonic()
+    record_cuda("round_trip", DOUBLE_FLUSH_DELAY_MS="60000")
+    assert time.monotonic() - start < 30
+    (warning,) = analyze("tally")["warnings"]
+    assert "CUPTI did not answer at exit" in warning
+
+
+@pytest.mark.parametrize(
+    "scenario, cause",
+    [("fatal_error", "CUPTI_ERROR_OUT_OF_MEMORY"), ("take_over", "another profiler")],
+)
+def test_records_that_stop_midway_give_one_warning(scenario, cause):
+    record_cuda("round_trip", scenario, "round_trip")
+    assert calls()["_Z5scalePfi"] == 1
+    (warning,) = analyze("tally")["warnings"]
+    assert "later kernels and copies are not recorded" in warning and cause in warning
+
+
+@pytest.mark.parametrize("scenario", ["reset", "capture"])
+def test_a_reset_or_a_last_capture_loses_nothing(scenario):
+    record_cuda("round_trip", scenario)
+    assert calls()["_Z5scalePfi"] == 1
+    assert analyze("tally")["warnings"] == []
+
+
+def test_migrations_are_asked_for_again_with_the_first_context():
+    record_cuda("transfers", DOUBLE_READY_LATE="1")
+    assert cells("unified")["host", "gpu1"] == (4096, 1)
+
+
+def test_the_cupti_beside_the_programs_runtime_comes_first():
+    runtime = Path("nvidia/cuda_runtime/lib/libcudart.so.12").absolute()
+    cupti = Path("nvidia/cuda_cupti/lib/libcupti.so.12").absolute()
+    for path in runtime, cupti:
+        path.parent.mkdir(parents=True)
+        shutil.copy(PROGRAMS / "libempty_double.so", path)
+    record_cuda("round_trip", LD_PRELOAD=str(runtime), LD_LIBRARY_PATH="")
+    assert "this CUPTI has no" in analyze("tally")["warnings"][0]
+
+
 def test_gpus_are_told_apart_by_uuid():
     each = 'RANK=$r WORLD_SIZE=3 MASTER_ADDR=none DOUBLE_FIRST_GPU=$((r % 2 + 4)) "$0" round_trip'
     command = ["sh", "-c", f"for r in 0 1 2; do {each}; done", CUDA_PROGRAM]
@@ -147,6 +197,7 @@ def test_no_device_time_keeps_the_calls():
             "migrations of managed memory are not recorded",
             {"api", "copy"},
         ),
+        ("DOUBLE_FAIL", "cuptiActivityFlushAll:999", "a flush failed", {"api"}),
         ("DOUBLE_CUPTI_VERSION", "140000", "unknown version 140000", set()),
         ("DOUBLE_CUPTI_VERSION", "12", "unknown version 12", set()),
         ("RANKSCOPE_CUPTI", "/absent.so", "RANKSCOPE_CUPTI: /absent.so", set()),

@@ -2,6 +2,7 @@
 
 import sys
 import time
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -35,9 +36,11 @@ def operations(rank):
     ]
 
 
-@pytest.mark.parametrize("plugin", range(7))
-def test_each_version_gives_the_same_matrix_and_operations(plugin):
-    record_nccl(job("mixed"), plugin, "--trace", "-k")
+@pytest.mark.parametrize(
+    "plugin, flags", [(v, []) for v in range(7)] + [(v, ["--nccl-channels"]) for v in (3, 4, 5)]
+)
+def test_each_version_gives_the_same_matrix_and_operations(plugin, flags):
+    record_nccl(job("mixed"), plugin, "--trace", "-k", *flags)
     assert_mixed_matrix()
     found = analyze("tally")
     assert found["warnings"] == []
@@ -99,7 +102,7 @@ def test_a_rank_without_a_file_is_known_only_in_the_world():
 
 
 def test_the_plugin_alone_sees_a_static_nccl_and_times_it():
-    record_nccl(job("mixed", prefix="LD_PRELOAD="), 6, "--trace", "-b", "nccl")
+    record_nccl(job("mixed", prefix="LD_PRELOAD="), 6, "--trace", "--nccl-channels", "-b", "nccl")
     assert_mixed_matrix()
     times = column(analyze("tally")["tally"], "total_ns", "domain", "name")
     assert times["kernel", "ncclAllReduce"] == 4 * STEPS * 5000
@@ -118,7 +121,7 @@ def test_wrappers_alone_claim_no_device_time():
 
 
 def test_graphs_copy_engines_and_operations_without_channel_events():
-    record_nccl(job("oddities", ranks="0"), 6, "--trace")
+    record_nccl(job("oddities", ranks="0"), 6, "--trace", "--nccl-channels")
     silent, replayed = operations(0)
     assert (silent["in_bytes"], silent["event"]["dur_ns"]) == (4, 5000)
     assert (replayed["in_bytes"], replayed["event"]["dur_ns"]) == (8, 4 * 10**9)
@@ -126,6 +129,64 @@ def test_graphs_copy_engines_and_operations_without_channel_events():
     assert traffic("name")["ncclAllGather"] == 100
     (path,) = Path("out").glob("*.rsrec")
     assert not [request for request in rsrec.read(path).requests if request.op]
+
+
+def test_channel_events_are_asked_for_only_on_request():
+    record_nccl(job("mixed"), 5, DOUBLE_NCCL_CHANNELS_CRASH="1")
+    assert_mixed_matrix()
+    assert analyze("matrix")["warnings"] == []
+
+
+def test_replays_that_nccl_does_not_show_give_a_warning():
+    record_nccl(job("oddities", ranks="0"), 2)
+    assert "ran 2 kernels but showed 1 operation," in "".join(analyze("matrix")["warnings"])
+
+
+def test_an_operation_with_fewer_channels_than_stated_is_not_pending():
+    record_nccl(job("overstated", ranks="0"), 5, "--nccl-channels")
+    (path,) = Path("out").glob("*.rsrec")
+    assert traffic("name")["ncclAllReduce"] == 4
+    assert not rsrec.read(path).requests
+
+
+def launches_and_names(rank):
+    events = model(rank)["events"]
+    kernels = [event for event in events if event["device"] is not None]
+    assert {events[kernel["launch"]]["name"] for kernel in kernels} == {"cudaLaunchKernel"}
+    return len(kernels), Counter(event["name"] for event in events)
+
+
+@pytest.mark.parametrize("plugin", [0, 5])
+def test_each_gpu_of_a_process_has_its_threads_calls_and_ranges(plugin):
+    record_nccl([NCCL_PROGRAM, "ranges", -1], plugin, "--trace")
+    for rank in range(4):
+        kernels, names = launches_and_names(rank)
+        assert kernels == names["cudaLaunchKernel"] == names["ncclAllReduce"] == rank + 1
+        assert (names["work"], names["ncclCommDestroy"]) == (1, 1)
+        assert names["ncclCommInitAll"] == names["iteration 7"] == (rank == 0)
+    steps = column(analyze("breakdown", "--per-step")["breakdown"], "step", "rank")
+    assert steps == dict.fromkeys(range(4), 7)
+
+
+def test_one_thread_for_all_gpus_gives_each_its_launches():
+    record_nccl([NCCL_PROGRAM, "grouped", -1], 0, "--trace")
+    for rank in range(4):
+        kernels, names = launches_and_names(rank)
+        assert kernels == names["cudaLaunchKernel"] == names["ncclAllReduce"] == 1
+        assert (names["iteration 7"], names["ncclGroupEnd"]) == (1, rank == 0)
+
+
+@pytest.mark.parametrize("second_mode", ["RTLD_LOCAL", "RTLD_GLOBAL"])
+def test_two_nccls_in_a_process_each_keep_their_callers(second_mode):
+    script = (
+        "import ctypes, sys;"
+        "words = (ctypes.c_char_p * 3)(b'', b'mixed', b'-1');"
+        f"modules = ctypes.CDLL(sys.argv[1]), ctypes.CDLL(sys.argv[2], ctypes.{second_mode});"
+        "[module.main(3, words) for module in modules * 2]"
+    )
+    modules = PROGRAMS / "libnccl_bundle.so", PROGRAMS / "libnccl_module.so"
+    record_nccl([sys.executable, "-c", script, *modules], 0)
+    assert calls()["ncclBcast"] == 4 * 4 * STEPS
 
 
 def test_rccls_uneven_all_to_all():
@@ -161,12 +222,14 @@ def test_collectives_and_stragglers_find_the_slow_rank(plugin):
     assert [row["rank"] for row in analyze("stragglers")["stragglers"] if row["straggler"]] == [2]
 
 
-@pytest.mark.parametrize("plugin", [0, 3, 5])
+@pytest.mark.parametrize(
+    "plugin, flags", [(0, []), (5, []), (3, ["--nccl-channels"]), (5, ["--nccl-channels"])]
+)
 @pytest.mark.parametrize("one_process", [False, True])
-def test_hang_names_the_rank_that_never_entered(plugin, one_process):
+def test_hang_names_the_rank_that_never_entered(plugin, flags, one_process):
     command = [NCCL_PROGRAM, "hang", -1] if one_process else job("hang")
     env = {**DOUBLES, "DOUBLE_NCCL_PLUGIN": str(plugin)}
-    with started(RANKSCOPE, "record", "-o", "out", "--", *command, env=env) as process:
+    with started(RANKSCOPE, "record", "-o", "out", *flags, "--", *command, env=env) as process:
         assert [process.stdout.readline() for _ in range(4)] == ["stuck\n"] * 4
         rows = analyze("hang", "--wait", "50ms")["hang"]
     assert [row["rank"] for row in rows if row["culprit"]] == [2]

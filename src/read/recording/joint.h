@@ -88,6 +88,9 @@ struct rs_view {
         uint32_t members;
     } * seats;
     size_t seat_count;
+    /* Of all units, since they also name the functions in the trace. */
+    const struct rs_rec_total **totals;
+    size_t total_count;
 };
 
 /* Rewrites the recording's lists to hold only that unit's share, with world ranks and the host's
@@ -95,12 +98,16 @@ struct rs_view {
  * run out. */
 bool rs_view_apply(struct rs_view *view, struct rs_recording *recording);
 
-/* These two take the process's own number. */
+/* These three take the process's own number. */
+size_t rs_view_unit(const struct rs_view *view, int32_t device);
 bool rs_view_has_device(const struct rs_view *view, int32_t device);
 int32_t rs_view_device(const struct rs_view *view, int32_t device);
 
 /* NULL unless that group is a seat of this unit. */
 const struct rs_view_seat *rs_view_seat(const struct rs_view *view, uint32_t group);
+
+/* The process's own number for the GPU of a seat of any unit, or RS_REC_NONE. */
+int32_t rs_view_seat_device(const struct rs_view *view, uint32_t group);
 
 /* The input of an operation, from the `bytes` that are stored for it. */
 uint64_t rs_view_input_bytes(const struct rs_view_seat *seat, uint32_t op, int32_t root,

@@ -181,6 +181,33 @@ static bool wants_events(unsigned needs)
     return needs & RS_FACET_EVENTS && (!(needs & RS_FACET_TOTALS) || needs & ~of_a_tally);
 }
 
+/* Each of NCCL's kernels runs at least one operation. */
+static void warn_of_unseen_operations(const struct rs_recording *recording, const char *path,
+                                      struct rs_sink *sink, const struct rs_view *view)
+{
+    int64_t kernels = 0, operations = 0;
+
+    for (size_t i = 0; i < recording->totals.count; i++) {
+        const struct rs_rec_total *row = recording->totals.items[i];
+        const char *name = rs_recording_name(recording, row->name);
+
+        if (row->measure == RS_REC_KERNEL_NS && !row->detail && name &&
+            (strstr(name, "ncclDevKernel") || strstr(name, "ncclKernel") ||
+             strstr(name, "ncclSym")))
+            kernels = rs_add(kernels, rs_stored_amount(row->count));
+    }
+    for (size_t i = 0; i < recording->operations.count; i++)
+        if (rs_view_seat(view, recording->operations.items[i]->group))
+            operations =
+                rs_add(operations, rs_stored_amount(recording->operations.items[i]->count));
+    if (kernels > operations)
+        rs_messages_add(sink->warnings, path,
+                        "NCCL ran %" PRId64 " kernel%s but showed %" PRId64 " operation%s, so its "
+                        "traffic and sequence numbers are too low; for the replays of graphs, "
+                        "record NCCL 2.26 or later with --nccl-channels",
+                        kernels, rs_plural(kernels), operations, rs_plural(operations));
+}
+
 static void convert(struct rs_conversion *conversion, const char *path, struct rs_sink *sink)
 {
     const struct rs_recording *recording = conversion->recording;
@@ -196,6 +223,8 @@ static void convert(struct rs_conversion *conversion, const char *path, struct r
         rs_convert_totals(conversion);
     if (sink->needs & RS_FACET_LINKS)
         rs_convert_links(conversion);
+    if (sink->needs & (RS_FACET_LINKS | RS_FACET_COMMS | RS_FACET_OPEN_CALLS))
+        warn_of_unseen_operations(recording, path, sink, &conversion->view);
     if (sink->needs & RS_FACET_OPEN_CALLS)
         rs_convert_open_calls(conversion);
     if (shares_from_sums && !rs_convert_time_shares(conversion, extent))

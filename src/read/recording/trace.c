@@ -1,6 +1,7 @@
 /* read/recording/trace.c: turns the items of a trace into events, sends, receives and copies. */
 #include "read/names.h"
 #include "read/recording/operations.h"
+#include "read/recording/owners.h"
 
 #include <inttypes.h>
 
@@ -32,18 +33,20 @@ struct decoder {
     rs_keys postings;
     RS_VEC(struct completion) completions;
     struct rs_operations operations;
+    struct rs_owners owners;
 
     /* Within the current record. */
     uint32_t track, call;
-    uint64_t end_ticks;
+    uint64_t end_ticks, thread_units;
 };
 
 static void list_functions(struct decoder *decoder)
 {
     const struct rs_recording *recording = decoder->conversion->recording;
+    const struct rs_view *view = &decoder->conversion->view;
 
-    for (size_t i = 0; i < recording->totals.count; i++) {
-        const struct rs_rec_total *row = recording->totals.items[i];
+    for (size_t i = 0; i < (view->totals ? view->total_count : recording->totals.count); i++) {
+        const struct rs_rec_total *row = (view->totals ? view->totals : recording->totals.items)[i];
 
         if (row->measure != RS_REC_CALL_TICKS || !row->function || row->function >= FUNCTIONS)
             continue;
@@ -87,8 +90,15 @@ static void add_call(struct decoder *decoder, uint64_t index, uint64_t start_tic
     if (!function.name)
         function = (struct function){rs_conversion_name(decoder->conversion, 0), RS_KIND_API};
     decoder->end_ticks = start_ticks + ticks;
-    if (decoder->conversion->view.unit > 0)
+
+    /* MPI knows only the process's first rank. */
+    uint64_t units = function.kind == RS_KIND_API && decoder->thread_units
+                         ? rs_owners_of_call(&decoder->owners, decoder->thread_units, start_ticks)
+                         : 1;
+    if (!(units >> decoder->conversion->view.unit & 1)) {
+        decoder->call = RS_NO_EVENT;
         return;
+    }
 
     /* Converting the end, not the duration, keeps rounding from making neighbours overlap. */
     int64_t start_ns = rs_recording_time_ns(recording, start_ticks);
@@ -179,13 +189,20 @@ static void add_range(struct decoder *decoder, const struct rs_rec_range_item *r
     int64_t start_ns = rs_recording_time_ns(recording, range->start_ticks);
     int64_t end_ns =
         rs_max(rs_recording_time_ns(recording, range->start_ticks + range->ticks), start_ns);
+    uint64_t units = rs_owners_of_thread(&decoder->owners, range->tid);
+    size_t unit = decoder->conversion->view.unit;
+
+    if (units && !(units >> unit & 1))
+        return;
+
     uint32_t track = track_of(decoder, RS_NONE, range->tid);
     uint32_t name = rs_conversion_name(decoder->conversion, range->name);
-
     if (track == RS_NO_EVENT || !name)
         return;
-    rs_events_add(&part->events,
-                  (struct rs_event){start_ns, end_ns - start_ns, name, track, RS_KIND_ANNOTATION});
+    /* A thread that launches nothing is the first unit's, but marks the steps of all. */
+    if (units || unit == 0)
+        rs_events_add(&part->events, (struct rs_event){start_ns, end_ns - start_ns, name, track,
+                                                       RS_KIND_ANNOTATION});
 
     int64_t step = rs_range_step(rs_strings_get(&part->strings, name));
     if (step >= 0 && step <= RS_RANK_MAX)
@@ -321,8 +338,7 @@ static bool add_item(struct decoder *decoder, const uint64_t *words, size_t at)
         return add_command(decoder, &item.command);
     case RS_REC_ITEM_RANGE:
         item = load(&words[at], words_of(word));
-        if (decoder->conversion->view.unit == 0)
-            add_range(decoder, &item.range);
+        add_range(decoder, &item.range);
         return true;
     case RS_REC_ITEM_OPERATION:
         item = load(&words[at], words_of(word));
@@ -345,6 +361,7 @@ static void decode_record(struct decoder *decoder, const struct rs_recording_tra
 {
     decoder->track = track_of(decoder, RS_NONE, trace->tid);
     decoder->end_ticks = 0;
+    decoder->thread_units = rs_owners_of_thread(&decoder->owners, trace->tid);
     for (size_t at = 0, words; decoder->track != RS_NO_EVENT && at < trace->count; at += words) {
         words = words_of(trace->words[at]);
         if (words == 0 || words > trace->count - at) {
@@ -362,6 +379,7 @@ void rs_convert_trace(struct rs_conversion *conversion)
     rs_keys order = {0};
 
     list_functions(&decoder);
+    decoder.part->failed |= !rs_owners_find(&decoder.owners, &conversion->view, recording);
     /* Thread by thread, since a call's messages may follow it in that thread's next record. */
     for (uint32_t i = 0; i < recording->traces.count; i++)
         RS_PUSH(&order, (struct rs_key){recording->traces.items[i].thread, 0, i});
@@ -383,6 +401,7 @@ void rs_convert_trace(struct rs_conversion *conversion)
     RS_VEC_FREE(&decoder.functions);
     RS_VEC_FREE(&decoder.postings);
     RS_VEC_FREE(&decoder.completions);
+    rs_owners_free(&decoder.owners);
     rs_index_free(&decoder.track_index);
     rs_correlations_free(&decoder.launches);
 }

@@ -4,14 +4,19 @@
 
 /* ---- Devices ---- */
 
-bool rs_view_has_device(const struct rs_view *view, int32_t device)
+size_t rs_view_unit(const struct rs_view *view, int32_t device)
 {
     size_t owner = 0;
 
     for (size_t i = 1; view->file && device >= 0 && i < view->file->unit_count; i++)
         if (view->file->units[i].device == device)
             owner = i;
-    return owner == view->unit;
+    return owner;
+}
+
+bool rs_view_has_device(const struct rs_view *view, int32_t device)
+{
+    return rs_view_unit(view, device) == view->unit;
 }
 
 int32_t rs_view_device(const struct rs_view *view, int32_t device)
@@ -24,13 +29,16 @@ int32_t rs_view_device(const struct rs_view *view, int32_t device)
 /* The lists point to the recording's own copies, which are ours to change. */
 #define EDITABLE(type, pointer) ((struct type *)(pointer))
 
-static void keep_totals(const struct rs_view *view, struct rs_recording *recording)
+static void keep_totals(struct rs_view *view, struct rs_recording *recording)
 {
     size_t kept = 0;
 
-    for (size_t i = 0; i < recording->totals.count; i++) {
+    view->totals =
+        RS_NEW(&recording->arena, const struct rs_rec_total *, recording->totals.count + 1);
+    for (size_t i = 0; view->totals && i < recording->totals.count; i++) {
         struct rs_rec_total *row = EDITABLE(rs_rec_total, recording->totals.items[i]);
 
+        view->totals[view->total_count++] = row;
         if (!rs_view_has_device(view, row->device >= 0 ? row->device : row->to_device))
             continue;
         row->device = rs_view_device(view, row->device);
@@ -82,6 +90,13 @@ const struct rs_view_seat *rs_view_seat(const struct rs_view *view, uint32_t gro
     const struct rs_view_seat *seat = any_seat(view, group);
 
     return seat && seat->group ? seat : NULL;
+}
+
+int32_t rs_view_seat_device(const struct rs_view *view, uint32_t group)
+{
+    const struct rs_view_seat *seat = any_seat(view, group);
+
+    return seat ? seat->stored->device : RS_REC_NONE;
 }
 
 static bool is_elsewhere(const struct rs_view *view, uint32_t group)

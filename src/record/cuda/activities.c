@@ -24,6 +24,8 @@ static const CUpti_ActivityKind kinds[] = {
 /* Buffers come on CUPTI's thread, on ours and on the program's. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
+_Atomic uint32_t rs_cuda_buffers_taken;
+
 static _Atomic CUptiResult migrations_result = CUPTI_SUCCESS;
 
 /* ---- Names ---- */
@@ -106,7 +108,7 @@ static void take_kernel(const CUpti_ActivityKernel4 *kernel)
                  kernel->gridY, kernel->gridZ, kernel->blockX, kernel->blockY, kernel->blockZ);
         command.detail = geometry;
     }
-    rs_nvlink_saw_kernel(command.device);
+    rs_nvlink_saw_kernel(command.device, kernel->start, kernel->end);
     add_command(&command, kernel->start, kernel->end);
 }
 
@@ -251,6 +253,7 @@ static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t *bu
     size_t dropped = 0;
 
     (void)size;
+    rs_cuda_buffers_taken++;
     pthread_mutex_lock(&lock);
     while (used > 0 &&
            (result = rs_cupti.cuptiActivityGetNextRecord(buffer, used, &record)) == CUPTI_SUCCESS)
@@ -307,6 +310,9 @@ void rs_cuda_migrations_start(void)
         result == CUPTI_SUCCESS
             ? rs_cupti.cuptiActivityEnable(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER)
             : result;
+    /* The first context is another chance. */
+    if (result == CUPTI_ERROR_NOT_INITIALIZED)
+        atomic_flag_clear(&was_tried);
 }
 
 void rs_cuda_migrations_expect(void)

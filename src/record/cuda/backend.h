@@ -52,12 +52,27 @@ void rs_cuda_call_event(CUpti_CallbackDomain domain, CUpti_CallbackId id,
 /* The start of the call with this correlation id, or 0. */
 uint64_t rs_cuda_launch_ticks(uint32_t correlation);
 
+/* What rs_cuda_buffers_taken must reach if the latest launch is to have a record. */
+extern _Atomic uint32_t rs_cuda_awaited_buffer;
+
+/* ---- flushes.c ---- */
+
+void rs_cuda_flushes_start(void);
+
+/* Does nothing unless flushes were started in this process, nor after a failure. */
+void rs_cuda_flush(uint32_t flags);
+
+/* CUPTI has stopped giving records. Only the first cause is reported. */
+void rs_cuda_fail(const char *cause);
+
 /* ---- activities.c ---- */
+
+extern _Atomic uint32_t rs_cuda_buffers_taken;
 
 /* Asks for kernels and copies. After a failure, none are asked for. */
 CUptiResult rs_cuda_activities_start(void);
 
-/* Once the driver is initialised. Later calls do nothing. */
+/* Once the driver is initialised. After an answer from CUPTI that is final, it does nothing. */
 void rs_cuda_migrations_start(void);
 
 /* The program has allocated managed memory; says so if its migrations are not recorded. */
@@ -70,7 +85,7 @@ void rs_nvlink_start(void);
 
 /* With the lock of activities.c: what is known of a device, and of traffic that is no zero-copy. */
 void rs_nvlink_name(int32_t device, const char *uuid);
-void rs_nvlink_saw_kernel(int32_t device);
+void rs_nvlink_saw_kernel(int32_t device, uint64_t start_ns, uint64_t end_ns);
 void rs_nvlink_saw_transfer(const struct rs_transfer *transfer);
 
 /* Reads them again, and records the estimate. */

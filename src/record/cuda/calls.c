@@ -11,7 +11,7 @@ enum {
 
 struct function {
     struct rs_function base;
-    bool starts_work, starts_kernel, can_fail, allocates_managed;
+    bool starts_work, starts_kernel, starts_graph, can_fail, allocates_managed, ends_context;
     char name[];
 };
 
@@ -23,9 +23,15 @@ static struct launch {
     _Atomic uint64_t ticks;
 } launches[LAUNCH_SLOTS];
 
+_Atomic uint32_t rs_cuda_awaited_buffer;
+
+/* Once the program captures graphs, only the launch of a graph is sure to start work. */
+static atomic_bool has_captured;
+
 /* The thread's outermost call. */
 static _Thread_local struct open_call {
     const struct function *function;
+    uint32_t buffers_taken; /* before it, if it starts a kernel */
     struct rs_call call;
 } open_call __attribute__((tls_model("initial-exec")));
 
@@ -56,6 +62,10 @@ static __attribute__((noinline)) struct function *describe(struct function *_Ato
         function->starts_kernel || strstr(name, "Memcpy") || strstr(name, "Memset");
     function->can_fail = returns_status(name);
     function->allocates_managed = strstr(name, "llocManaged");
+    function->starts_graph = strstr(name, "GraphLaunch");
+    function->ends_context = strstr(name, "cudaDeviceReset");
+    if (strstr(name, "BeginCapture"))
+        has_captured = true;
     if (atomic_compare_exchange_strong(slot, &known, function))
         return function;
     free(function);
@@ -84,9 +94,14 @@ uint64_t rs_cuda_launch_ticks(uint32_t correlation)
 RS_INLINE void enter(struct open_call *open, struct function *function, uint32_t correlation)
 {
     if (!open->function) {
+        /* As NVIDIA's own injection sample does, while the context's records are still there. */
+        if (RS_UNLIKELY(function->ends_context))
+            rs_cuda_flush(0);
         if (!rs_call_begin(&open->call, &function->base))
             return;
         open->function = function;
+        if (function->starts_kernel)
+            open->buffers_taken = rs_cuda_buffers_taken;
     }
     if (open->call.thread->tracing && function->starts_work)
         note_launch(&open->call, function, correlation);
@@ -98,6 +113,10 @@ RS_INLINE void leave(struct open_call *open, const struct function *function, co
 
     rs_call_end(&open->call, failed);
     open->function = NULL;
+    /* It is written once for each buffer, so threads do not fight over it. */
+    if (function->starts_kernel && RS_UNLIKELY(rs_cuda_awaited_buffer <= open->buffers_taken) &&
+        !failed && (function->starts_graph || !has_captured))
+        rs_cuda_awaited_buffer = open->buffers_taken + 1;
     if (RS_UNLIKELY(function->allocates_managed) && !failed)
         rs_cuda_migrations_expect();
 }

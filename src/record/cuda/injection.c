@@ -1,26 +1,21 @@
-/* record/cuda/injection.c: the back end's start, which the driver calls, its flushes and its end.
- */
+/* record/cuda/injection.c: the back end's start, which the driver calls, and CUPTI's events. */
 #include "record/cuda/backend.h"
 
 #include <errno.h>
-#include <pthread.h>
-#include <semaphore.h>
-#include <signal.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <unistd.h>
 
+/* CUPTI_CB_DOMAIN_STATE, its event and its data, which older headers lack. */
 enum {
-    FLUSH_PERIOD_S = 1,
-    EXIT_PATIENCE_S = 5
+    STATE_DOMAIN = 6,
+    FATAL_ERROR = 1
+};
+
+struct state {
+    CUptiResult result;
+    const char *message;
 };
 
 struct rs_backend rs_cuda_backend = {"cuda"};
-
-static pid_t owner;
-static pthread_t flusher;
-static bool has_flusher;
-static sem_t exiting;
 
 static void give_up(const char *what, const char *cause)
 {
@@ -41,53 +36,14 @@ static void give_up_after(const char *what, const char *step, CUptiResult result
     give_up(what, cause);
 }
 
-static struct timespec seconds_from_now(int seconds)
+/* CUPTI then detaches itself, and says nothing more. */
+static void take_fatal_error(const struct state *state)
 {
-    struct timespec time;
+    char cause[256];
 
-    clock_gettime(CLOCK_REALTIME, &time);
-    time.tv_sec += seconds;
-    return time;
-}
-
-/* CUPTI's own periodic flush hands over only full buffers, which a killed job would never see. */
-static void *flush_periodically(void *unused)
-{
-    rs_nvlink_start();
-    for (;;) {
-        struct timespec due = seconds_from_now(FLUSH_PERIOD_S);
-
-        if (sem_timedwait(&exiting, &due) == 0)
-            return unused;
-        rs_cupti.cuptiActivityFlushAll(0);
-    }
-}
-
-static void start_flusher(void)
-{
-    sigset_t all, before;
-
-    sem_init(&exiting, 0, 0);
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    has_flusher = pthread_create(&flusher, NULL, flush_periodically, NULL) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-}
-
-static void finish(void)
-{
-    struct timespec limit = seconds_from_now(EXIT_PATIENCE_S);
-
-    if (getpid() != owner)
-        return;
-    sem_post(&exiting);
-    /* A flush that is stuck in the driver must not keep the program from ending. */
-    if (has_flusher && pthread_timedjoin_np(flusher, NULL, &limit) != 0) {
-        give_up("CUDA's last kernels and copies are", "CUPTI did not answer at exit");
-        return;
-    }
-    rs_cupti.cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
-    rs_nvlink_finish();
+    snprintf(cause, sizeof cause, "CUPTI stopped with %s, so later calls are missing too",
+             rs_cupti_error(state->result));
+    rs_cuda_fail(cause);
 }
 
 static void CUPTIAPI take_event(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
@@ -98,6 +54,8 @@ static void CUPTIAPI take_event(void *unused, CUpti_CallbackDomain domain, CUpti
         rs_cuda_call_event(domain, id, data);
     else if (domain == CUPTI_CB_DOMAIN_RESOURCE)
         rs_cuda_migrations_start();
+    else if ((int)domain == STATE_DOMAIN && id == FATAL_ERROR)
+        take_fatal_error(data);
 }
 
 static void start_device_time(CUpti_SubscriberHandle subscriber)
@@ -112,10 +70,7 @@ static void start_device_time(CUpti_SubscriberHandle subscriber)
                                  CUPTI_CBID_RESOURCE_CU_INIT_FINISHED);
     rs_cupti.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
                                  CUPTI_CBID_RESOURCE_CONTEXT_CREATED);
-    owner = getpid();
-    start_flusher();
-    /* Registered after the driver's own handlers, so it runs while the driver still works. */
-    atexit(finish);
+    rs_cuda_flushes_start();
 }
 
 static void start(void)
@@ -141,9 +96,11 @@ static void start(void)
     if (result != CUPTI_SUCCESS) {
         rs_cupti.cuptiUnsubscribe(subscriber);
         give_up_after("CUDA is", "cuptiEnableDomain", result);
-    } else if (rs_recorder_settings.device_time) {
-        start_device_time(subscriber);
+        return;
     }
+    rs_cupti.cuptiEnableCallback(1, subscriber, (CUpti_CallbackDomain)STATE_DOMAIN, FATAL_ERROR);
+    if (rs_recorder_settings.device_time)
+        start_device_time(subscriber);
 }
 
 RS_EXPORT int InitializeInjection(void);

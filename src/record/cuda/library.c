@@ -4,6 +4,7 @@
 
 #include <dlfcn.h>
 #include <limits.h>
+#include <link.h>
 #include <stdio.h>
 
 /* The fields that activities.c reads have kept their places over these versions. */
@@ -41,7 +42,36 @@ static void *open_installed(const char *name)
     return library;
 }
 
-/* A process must not hold two, so the program's own comes first. */
+static int take_runtime(struct dl_phdr_info *object, size_t size, void *path)
+{
+    (void)size;
+    return strstr(object->dlpi_name, "/libcudart.so.") &&
+           snprintf(path, PATH_MAX, "%s", object->dlpi_name) < PATH_MAX;
+}
+
+/* Where toolkits, conda and pip keep the CUPTI that goes with a runtime. */
+static void *open_beside_runtime(const char *name)
+{
+    static const char *const folders[] = {".", "../extras/CUPTI/lib64", "../../cuda_cupti/lib"};
+    char runtime[PATH_MAX], path[PATH_MAX];
+    void *library = NULL;
+
+    if (!dl_iterate_phdr(take_runtime, runtime))
+        return NULL;
+    *strrchr(runtime, '/') = '\0';
+    for (size_t i = 0; !library && i < sizeof folders / sizeof *folders; i++)
+        if (snprintf(path, sizeof path, "%s/%s/%s", runtime, folders[i], name) < PATH_MAX)
+            library = dlopen(path, RTLD_LAZY);
+    return library;
+}
+
+static bool suits(const char *name, int driver)
+{
+    return strtol(name + strlen("libcupti.so."), NULL, 10) <= driver;
+}
+
+/* The loader gives ours to any library that asks for CUPTI later, and PyTorch does not load on one
+ * older than its own. So the program's own comes first, whether or not it is loaded yet. */
 static void *open_library(void)
 {
     void *library = NULL;
@@ -50,7 +80,10 @@ static void *open_library(void)
     for (size_t i = 0; !library && i < release_count; i++)
         library = dlopen(releases[i], RTLD_LAZY | RTLD_NOLOAD);
     for (size_t i = 0; !library && i < release_count; i++)
-        if (strtol(releases[i] + strlen("libcupti.so."), NULL, 10) <= newest)
+        if (suits(releases[i], newest))
+            library = open_beside_runtime(releases[i]);
+    for (size_t i = 0; !library && i < release_count; i++)
+        if (suits(releases[i], newest))
             library = open_installed(releases[i]);
     return library;
 }

@@ -31,13 +31,14 @@ static struct gpu {
     void *handle;
     char uuid[UUID_BYTES];
     uint64_t first_bytes[WAYS];
+    uint64_t first_ns;
 } gpus[RS_CUDA_DEVICES];
 static unsigned gpu_count;
 
 /* As CUDA numbers them. */
 static struct device {
     char uuid[UUID_BYTES];
-    bool ran_kernels;
+    uint64_t first_ns, last_ns; /* of its kernels; 0 without any */
     uint64_t copied_bytes[WAYS];
 } devices[RS_CUDA_DEVICES];
 
@@ -77,6 +78,7 @@ void rs_nvlink_start(void)
         gpu_count += get_gpu(i, &gpu->handle) == 0 &&
                      get_uuid(gpu->handle, gpu->uuid, sizeof gpu->uuid) == 0 &&
                      read_counters(gpu->handle, gpu->first_bytes);
+        gpu->first_ns = (uint64_t)rs_clock_host_ns();
     }
 }
 
@@ -85,10 +87,14 @@ void rs_nvlink_name(int32_t device, const char *uuid)
     strncpy(devices[device].uuid, uuid, UUID_BYTES - 1);
 }
 
-void rs_nvlink_saw_kernel(int32_t device)
+void rs_nvlink_saw_kernel(int32_t device, uint64_t start_ns, uint64_t end_ns)
 {
-    if (device >= 0)
-        devices[device].ran_kernels = true;
+    if (device < 0 || start_ns == 0 || end_ns < start_ns)
+        return;
+    if (!devices[device].first_ns || start_ns < devices[device].first_ns)
+        devices[device].first_ns = start_ns;
+    if (end_ns > devices[device].last_ns)
+        devices[device].last_ns = end_ns;
 }
 
 void rs_nvlink_saw_transfer(const struct rs_transfer *transfer)
@@ -102,8 +108,12 @@ void rs_nvlink_saw_transfer(const struct rs_transfer *transfer)
 
 static void estimate(int32_t number, const struct gpu *gpu)
 {
+    const struct device *device = &devices[number];
     uint64_t last_bytes[WAYS];
 
+    /* NVML starts beside the program, and may have missed more than a hundredth of its kernels. */
+    if (gpu->first_ns > device->first_ns + (device->last_ns - device->first_ns) / 100)
+        return;
     /* Counters that went back were reset. */
     if (!read_counters(gpu->handle, last_bytes) ||
         last_bytes[RECEIVED] < gpu->first_bytes[RECEIVED] ||
@@ -111,7 +121,7 @@ static void estimate(int32_t number, const struct gpu *gpu)
         return;
     for (int way = 0; way < WAYS; way++) {
         uint64_t all = last_bytes[way] - gpu->first_bytes[way];
-        uint64_t copied = devices[number].copied_bytes[way];
+        uint64_t copied = device->copied_bytes[way];
 
         rs_traffic_add(&rs_cuda_backend, rs_recorder_name("NVLink"), NULL,
                        &(struct rs_transfer){way == SENT ? RS_REC_PEER_WRITTEN : RS_REC_PEER_READ,
@@ -123,7 +133,7 @@ static void estimate(int32_t number, const struct gpu *gpu)
 void rs_nvlink_finish(void)
 {
     for (int32_t number = 0; number < RS_CUDA_DEVICES; number++)
-        for (unsigned i = 0; devices[number].ran_kernels && i < gpu_count; i++)
+        for (unsigned i = 0; devices[number].first_ns && i < gpu_count; i++)
             if (strcmp(gpus[i].uuid, devices[number].uuid) == 0)
                 estimate(number, &gpus[i]);
 }

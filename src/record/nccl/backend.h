@@ -126,7 +126,8 @@ struct rs_nccl_operation {
     int32_t peer;                     /* or the root, as the communicator numbers it */
     const char *algorithm, *protocol; /* may be NULL */
     uint64_t called_ticks;
-    uint64_t number; /* set by rs_nccl_enter */
+    uint64_t number;   /* set by rs_nccl_enter */
+    enum rs_rec_op op; /* the kind's, where the compiler can see that it is constant */
 };
 
 /* ---- flights.c ---- */

@@ -160,6 +160,14 @@ static void land(struct rs_nccl_flight *flight)
     comm->spare = flight;
 }
 
+/* An operation may use fewer channels than it states, and must not then look stuck. */
+static void show_as_pending(const struct rs_nccl_flight *flight)
+{
+    if (flight->request)
+        __atomic_store_n(&flight->request->op,
+                         flight->stopped < flight->started ? flight->row->op : 0, __ATOMIC_RELEASE);
+}
+
 void *rs_nccl_channel_start(void *flight_handle, int64_t gpu_ns)
 {
     struct rs_nccl_flight *flight = lock_flight(flight_handle, 0);
@@ -168,6 +176,7 @@ void *rs_nccl_channel_start(void *flight_handle, int64_t gpu_ns)
         return NULL;
     if (flight->started++ == 0 || gpu_ns < flight->start_ns)
         flight->start_ns = gpu_ns;
+    show_as_pending(flight);
 
     void *handle = handle_of(flight, CHANNEL_BIT);
     rs_nccl_unlock(flight->comm);
@@ -183,6 +192,7 @@ void rs_nccl_channel_stop(void *handle, int64_t gpu_ns)
     struct rs_nccl_comm *comm = flight->comm;
     if (flight->stopped++ == 0 || gpu_ns > flight->end_ns)
         flight->end_ns = gpu_ns;
+    show_as_pending(flight);
     if (flight->stopped == flight->started && flight->stopped >= flight->channels) {
         /* Some operations report fewer channels than they state, or none. A communicator's kernels
          * run in order, so those of earlier kernels have ended. */

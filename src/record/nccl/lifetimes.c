@@ -3,7 +3,6 @@
  * Without the plugin, a communicator's id is a hash of what all its members passed to make it. */
 #include "record/nccl/wrapping.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <pthread.h>
 #include <unistd.h>
@@ -11,30 +10,6 @@
 struct unique_id {
     char bytes[128];
 };
-
-/* ---- The real functions ---- */
-
-static int fail(void)
-{
-    return RS_NCCL_SYSTEM_ERROR;
-}
-
-void *rs_nccl_resolve(struct rs_nccl_function *function)
-{
-    int error = errno;
-    void *real = dlsym(RTLD_NEXT, function->base.name);
-
-    if (!real)
-        real = rs_recorder_find_private(function->base.name, &rs_nccl_backend);
-    if (real) {
-        function->is_recorded = rs_nccl_start();
-        function->real = real;
-    } else {
-        rs_recorder_complain("%s was called, but no loaded library has it", function->base.name);
-    }
-    errno = error;
-    return real ? real : (void *)fail;
-}
 
 struct place {
     int size, rank, device;
@@ -48,7 +23,8 @@ static bool ask_place(void *handle, struct place *place)
     int *answers[] = {&place->size, &place->rank, &place->device};
 
     for (size_t i = 0; i < sizeof answers / sizeof *answers; i++)
-        if (((int (*)(void *, int *))rs_nccl_real(&questions[i]))(handle, answers[i]) != 0)
+        if (((int (*)(void *, int *))rs_nccl_resolve(&questions[i], rs_nccl_entered))(
+                handle, answers[i]) != 0)
             return false;
     return true;
 }

@@ -37,14 +37,14 @@ struct rs_rec_operations *rs_nccl_new_row(struct rs_nccl_comm *comm,
     return row;
 }
 
-void rs_nccl_add_with_detail(struct rs_nccl_operation operation, uint32_t name,
-                             struct rs_transfer transfer)
+void rs_nccl_add_with_detail(const char *datatype, size_t count, const char *algorithm,
+                             const char *protocol, uint32_t name, struct rs_transfer transfer)
 {
-    bool has_route = operation.algorithm && operation.protocol;
+    bool has_algorithm = algorithm && *algorithm, has_protocol = protocol && *protocol;
     char detail[128];
 
-    snprintf(detail, sizeof detail, "%s, %zu%s%s%s%s", operation.datatype->name, operation.count,
-             has_route ? ", " : "", has_route ? operation.algorithm : "", has_route ? ", " : "",
-             has_route ? operation.protocol : "");
+    snprintf(detail, sizeof detail, "%s, %zu%s%s%s%s", datatype, count, has_algorithm ? ", " : "",
+             has_algorithm ? algorithm : "", has_protocol ? ", " : "",
+             has_protocol ? protocol : "");
     rs_traffic_add(&rs_nccl_backend, name, detail, &transfer);
 }

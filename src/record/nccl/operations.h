@@ -8,8 +8,8 @@
 /* The slow halves of the functions below. */
 struct rs_rec_operations *rs_nccl_new_row(struct rs_nccl_comm *comm,
                                           const struct rs_nccl_kind *kind, int32_t peer);
-void rs_nccl_add_with_detail(struct rs_nccl_operation operation, uint32_t name,
-                             struct rs_transfer transfer);
+void rs_nccl_add_with_detail(const char *datatype, size_t count, const char *algorithm,
+                             const char *protocol, uint32_t name, struct rs_transfer transfer);
 
 RS_INLINE struct rs_rec_operations **rs_nccl_probe(struct rs_rec_operations **rows,
                                                    uint32_t capacity, uint32_t op, int32_t peer)
@@ -30,7 +30,7 @@ RS_INLINE bool rs_nccl_is_message(enum rs_rec_op op)
 /* Gives a collective its place in the communicator, before anything can block. */
 RS_INLINE void rs_nccl_enter(struct rs_nccl_comm *comm, struct rs_nccl_operation *operation)
 {
-    enum rs_rec_op op = operation->kind->op;
+    enum rs_rec_op op = operation->op;
 
     if (rs_nccl_is_message(op))
         return;
@@ -48,7 +48,7 @@ RS_INLINE void rs_nccl_add_traffic(struct rs_thread *thread, const struct rs_ncc
                                    const struct rs_nccl_operation *operation,
                                    const struct rs_function *function, uint64_t bytes)
 {
-    enum rs_rec_op op = operation->kind->op;
+    enum rs_rec_op op = operation->op;
     enum rs_rec_direction direction = op == RS_REC_OP_SEND   ? RS_REC_SENT
                                       : op == RS_REC_OP_RECV ? RS_REC_RECEIVED
                                                              : RS_REC_CONTRIBUTED;
@@ -61,7 +61,8 @@ RS_INLINE void rs_nccl_add_traffic(struct rs_thread *thread, const struct rs_ncc
         bytes *=
             op == RS_REC_OP_SCATTER && operation->peer != comm->rank ? 0 : (uint64_t)comm->size;
     if (RS_UNLIKELY(rs_recorder_settings.details))
-        rs_nccl_add_with_detail(*operation, function->name_id,
+        rs_nccl_add_with_detail(operation->datatype->name, operation->count, operation->algorithm,
+                                operation->protocol, function->name_id,
                                 (struct rs_transfer){direction, RS_REC_NONE, RS_REC_NONE, bytes});
     else if (function->index)
         rs_function_add_traffic(thread, function, direction, bytes);
@@ -83,7 +84,7 @@ RS_INLINE void rs_nccl_trace(struct rs_thread *thread, const struct rs_nccl_comm
     *item = (struct rs_rec_operation_item){
         .type = RS_REC_ITEM_OPERATION,
         .words = WORDS,
-        .op = (uint16_t)operation->kind->op,
+        .op = (uint16_t)operation->op,
         .group = comm->group->number,
         .peer = operation->peer,
         .serial = comm->serial,
@@ -104,7 +105,7 @@ RS_INLINE struct rs_rec_operations *rs_nccl_add(struct rs_thread *thread, struct
     uint64_t bytes = operation->count * operation->datatype->bytes;
     struct rs_rec_operations *row =
         comm && comm->rows
-            ? *rs_nccl_probe(comm->rows, comm->row_capacity, operation->kind->op, operation->peer)
+            ? *rs_nccl_probe(comm->rows, comm->row_capacity, operation->op, operation->peer)
             : NULL;
 
     if (RS_UNLIKELY(!row) && comm && comm->group)

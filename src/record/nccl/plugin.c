@@ -1,11 +1,14 @@
 /* record/nccl/plugin.c: NCCL's profiler plugin, in versions 1 (NCCL 2.23) to 6 (2.29).
  * NCCL takes the newest that it knows, and later releases still know these. */
+#include "record/launch.h"
 #include "record/nccl/operations.h"
 
 #include <errno.h>
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 
+/* Only on request: for these events NCCL adds work to its proxy thread and host nodes to graphs,
+ * and several releases crash on that. */
 static bool times_channels;
 
 /* ---- Communicators ---- */
@@ -21,7 +24,7 @@ static struct rs_nccl_comm *open_comm(int version, int *mask, int size, int rank
 
         rs_nccl_describe_device(device);
         comm = rs_nccl_comm_create(true, size, rank, device);
-        times_channels = version >= 3 && rs_recorder_settings.device_time;
+        times_channels = version >= 3 && rs_launch_number(RS_ENV_NCCL_CHANNELS, 0) != 0;
         rs_nccl_has_plugin = true;
         *mask = RS_NCCL_PLAN | RS_NCCL_COLLECTIVE | RS_NCCL_P2P |
                 (times_channels ? RS_NCCL_CHANNEL : 0) | (version >= 6 ? RS_NCCL_COPY_ENGINE : 0);
@@ -113,6 +116,7 @@ static void *start_operation(struct rs_nccl_comm *comm, struct rs_nccl_operation
         rs_recorder_lose(RS_REC_LOSS_TRAFFIC, 1);
         return NULL;
     }
+    operation->op = operation->kind->op;
     /* Within a wrapped call, the operation dates from that call's start. */
     operation->called_ticks = thread->inside & rs_nccl_backend.bit
                                   ? thread->record->start_ticks

@@ -10,12 +10,15 @@ struct request {
 };
 
 RS_INLINE void ask(const struct rs_call *call, struct request *request, enum rs_nccl_kind_id kind,
-                   void *handle, size_t count, int datatype, int peer)
+                   enum rs_rec_op op, void *handle, size_t count, int datatype, int peer)
 {
     request->comm = rs_nccl_comm_in_use(handle);
-    request->operation =
-        (struct rs_nccl_operation){&rs_nccl_kinds[kind], rs_nccl_datatype(datatype), count, peer,
-                                   .called_ticks = call->start_ticks};
+    request->operation = (struct rs_nccl_operation){&rs_nccl_kinds[kind],
+                                                    rs_nccl_datatype(datatype),
+                                                    count,
+                                                    peer,
+                                                    .called_ticks = call->start_ticks,
+                                                    .op = op};
     if (request->comm && request->comm->group)
         rs_call_waits_for(call, request->comm->group->number, peer, RS_REC_NONE);
     if (!rs_nccl_has_plugin)
@@ -40,10 +43,10 @@ RS_INLINE int answer(struct rs_call *call, const struct request *request, int re
 }
 
 /* The body of a wrapper whose arguments include `count`, `datatype` and `comm`. */
-#define OPERATION(name, kind, peer, ...)                     \
-    RS_NCCL_WRAP(name, __VA_ARGS__);                         \
-    struct request request;                                  \
-    ask(&call, &request, kind, comm, count, datatype, peer); \
+#define OPERATION(name, kind, peer, ...)                                                 \
+    RS_NCCL_WRAP(name, __VA_ARGS__);                                                     \
+    struct request request;                                                              \
+    ask(&call, &request, RS_NCCL_##kind, RS_REC_OP_##kind, comm, count, datatype, peer); \
     return answer(&call, &request, real(__VA_ARGS__))
 
 #define REDUCING(name, kind)                                                                  \
@@ -74,23 +77,22 @@ RS_INLINE int answer(struct rs_call *call, const struct request *request, int re
         OPERATION(name, kind, peer, buffer, count, datatype, peer, comm, stream);        \
     }
 
-REDUCING(ncclAllReduce, RS_NCCL_ALL_REDUCE)
-REDUCING(ncclReduceScatter, RS_NCCL_REDUCE_SCATTER)
-EXCHANGING(ncclAllGather, RS_NCCL_ALL_GATHER)
-EXCHANGING(ncclAlltoAll, RS_NCCL_ALL_TO_ALL)
-EXCHANGING(ncclAllToAll, RS_NCCL_ALL_TO_ALL) /* RCCL's spelling */
-ROOTED(ncclBroadcast, RS_NCCL_BROADCAST)
-ROOTED(ncclGather, RS_NCCL_GATHER)
-ROOTED(ncclScatter, RS_NCCL_SCATTER)
-ONE_BUFFER(ncclBcast, RS_NCCL_BROADCAST)
-ONE_BUFFER(ncclSend, RS_NCCL_SEND)
-ONE_BUFFER(ncclRecv, RS_NCCL_RECV)
+REDUCING(ncclAllReduce, ALL_REDUCE)
+REDUCING(ncclReduceScatter, REDUCE_SCATTER)
+EXCHANGING(ncclAllGather, ALL_GATHER)
+EXCHANGING(ncclAlltoAll, ALL_TO_ALL)
+EXCHANGING(ncclAllToAll, ALL_TO_ALL) /* RCCL's spelling */
+ROOTED(ncclBroadcast, BROADCAST)
+ROOTED(ncclGather, GATHER)
+ROOTED(ncclScatter, SCATTER)
+ONE_BUFFER(ncclBcast, BROADCAST)
+ONE_BUFFER(ncclSend, SEND)
+ONE_BUFFER(ncclRecv, RECV)
 
 RS_NCCL_EXPORT(ncclReduce, const void *input, void *output, size_t count, int datatype, int op,
                int root, void *comm, void *stream)
 {
-    OPERATION(ncclReduce, RS_NCCL_REDUCE, root, input, output, count, datatype, op, root, comm,
-              stream);
+    OPERATION(ncclReduce, REDUCE, root, input, output, count, datatype, op, root, comm, stream);
 }
 
 /* RCCL's. It is a send and a receive for each peer. */
@@ -102,7 +104,7 @@ RS_NCCL_EXPORT(ncclAllToAllv, const void *input, const size_t *sent, const size_
                  datatype, comm, stream);
     struct request request;
 
-    ask(&call, &request, RS_NCCL_SEND, comm, 0, datatype, RS_REC_NONE);
+    ask(&call, &request, RS_NCCL_SEND, RS_REC_OP_SEND, comm, 0, datatype, RS_REC_NONE);
     int result =
         real(input, sent, sent_offsets, output, received, received_offsets, datatype, comm, stream);
 
@@ -110,6 +112,7 @@ RS_NCCL_EXPORT(ncclAllToAllv, const void *input, const size_t *sent, const size_
     bool counts = request.comm && !call.failed && !rs_nccl_has_plugin;
     for (int i = 0; counts && i < 2 * request.comm->size; i++) {
         request.operation.kind = &rs_nccl_kinds[i % 2 ? RS_NCCL_RECV : RS_NCCL_SEND];
+        request.operation.op = request.operation.kind->op;
         request.operation.peer = i / 2;
         request.operation.count = (i % 2 ? received : sent)[i / 2];
         if (request.operation.count > 0)

@@ -4,29 +4,42 @@
 
 #include "record/nccl/operations.h"
 
-struct rs_nccl_function {
-    struct rs_function base;
-    void *_Atomic real;
-    bool is_recorded; /* valid once `real` is set */
+struct rs_nccl_site {
+    const void *caller;
+    void *real;
+    struct rs_nccl_site *next;
 };
 
-/* Never NULL: without the real function, it is one that fails. */
-void *rs_nccl_resolve(struct rs_nccl_function *function);
+struct rs_nccl_function {
+    struct rs_function base;
+    struct rs_nccl_site *_Atomic sites;
+    bool is_recorded; /* valid once it has a site */
+};
 
-RS_INLINE void *rs_nccl_real(struct rs_nccl_function *function)
+/* The function of NCCL that the thread called last, which tells which NCCL it is using. */
+extern _Thread_local void *rs_nccl_entered __attribute__((tls_model("initial-exec")));
+
+/* `caller` is any address in the calling library. Never NULL: without the real function, it is one
+ * that fails. */
+void *rs_nccl_resolve(struct rs_nccl_function *function, const void *caller);
+
+RS_INLINE void *rs_nccl_real(struct rs_nccl_function *function, const void *caller)
 {
-    void *real = atomic_load_explicit(&function->real, memory_order_acquire);
+    const struct rs_nccl_site *site = atomic_load_explicit(&function->sites, memory_order_acquire);
 
-    return RS_LIKELY(real) ? real : rs_nccl_resolve(function);
+    return rs_nccl_entered = RS_LIKELY(site && site->caller == caller && site->real)
+                                 ? site->real
+                                 : rs_nccl_resolve(function, caller);
 }
 
 /* Starts the exported function `name`, which returns an ncclResult_t. A call that is not to be
  * recorded goes straight on; otherwise `call` is open, and `real` is NCCL's function. */
-#define RS_NCCL_WRAP(name, ...)                                            \
-    static struct rs_nccl_function function = {{#name, &rs_nccl_backend}}; \
-    __typeof__(name) *real = (__typeof__(name) *)rs_nccl_real(&function);  \
-    struct rs_call call;                                                   \
-    if (!function.is_recorded || !rs_call_begin(&call, &function.base))    \
+#define RS_NCCL_WRAP(name, ...)                                                   \
+    static struct rs_nccl_function function = {{#name, &rs_nccl_backend}};        \
+    __typeof__(name) *real =                                                      \
+        (__typeof__(name) *)rs_nccl_real(&function, __builtin_return_address(0)); \
+    struct rs_call call;                                                          \
+    if (!function.is_recorded || !rs_call_begin(&call, &function.base))           \
     return real(__VA_ARGS__)
 
 #define RS_NCCL_EXPORT(name, ...)    \

@@ -188,6 +188,19 @@ static void forks(void)
     wait(NULL);
 }
 
+static void reset(void)
+{
+    call(RUNTIME(cudaDeviceReset, 3020), 0);
+    double_discard();
+}
+
+static void capture(void)
+{
+    cuptiActivityFlushAll(0);
+    call(RUNTIME(cudaStreamBeginCapture, 10000), 0);
+    call(RUNTIME(cudaLaunchKernel, 7000), 0);
+}
+
 static void hang(void)
 {
     struct double_call made;
@@ -205,10 +218,20 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } scenarios[] = {SCENARIO(round_trip), SCENARIO(threads), SCENARIO(transfers),
-                     SCENARIO(statuses),   SCENARIO(losses),  SCENARIO(nvlink),
-                     SCENARIO(steps),      SCENARIO(ranges),  SCENARIO(forks),
-                     SCENARIO(hang)};
+    } scenarios[] = {SCENARIO(round_trip),
+                     SCENARIO(threads),
+                     SCENARIO(transfers),
+                     SCENARIO(statuses),
+                     SCENARIO(losses),
+                     SCENARIO(nvlink),
+                     SCENARIO(steps),
+                     SCENARIO(ranges),
+                     SCENARIO(forks),
+                     SCENARIO(hang),
+                     SCENARIO(reset),
+                     SCENARIO(capture),
+                     {"fatal_error", double_fatal_error},
+                     {"take_over", double_take_over}};
     struct double_call first;
 
     /* As in a real program, the first call loads the tool, which then sees only its end. */

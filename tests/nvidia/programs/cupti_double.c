@@ -7,12 +7,13 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <time.h>
+#include <unistd.h>
 
 #define REAL(name) ((__typeof__(name) *)dlsym(real_cupti(), #name))
 
 static CUpti_CallbackFunc callback;
 static bool has_domain[CUPTI_CB_DOMAIN_SIZE], has_kind[CUPTI_ACTIVITY_KIND_COUNT];
-static bool tells_of_init, is_ready, has_counters;
+static bool tells_of_init, tells_of_context, tells_of_errors, is_ready, has_counters;
 static CUpti_TimestampCallbackFunc get_time;
 static CUpti_BuffersCallbackRequestFunc request;
 static CUpti_BuffersCallbackCompleteFunc complete;
@@ -84,6 +85,10 @@ CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle subscrib
     (void)subscriber;
     if (domain == CUPTI_CB_DOMAIN_RESOURCE && cbid == CUPTI_CBID_RESOURCE_CU_INIT_FINISHED)
         tells_of_init = enable;
+    if (domain == CUPTI_CB_DOMAIN_RESOURCE && cbid == CUPTI_CBID_RESOURCE_CONTEXT_CREATED)
+        tells_of_context = enable;
+    if (domain == CUPTI_CB_DOMAIN_STATE && cbid == CUPTI_CBID_STATE_FATAL_ERROR)
+        tells_of_errors = enable;
     return CUPTI_SUCCESS;
 }
 
@@ -118,9 +123,12 @@ void double_leave(struct double_call *call, int status)
 
 void double_driver_is_ready(void)
 {
-    is_ready = true;
+    is_ready = !getenv("DOUBLE_READY_LATE");
     if (tells_of_init)
         callback(NULL, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CU_INIT_FINISHED, NULL);
+    is_ready = true;
+    if (tells_of_context)
+        callback(NULL, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_CREATED, NULL);
     for (uint32_t id = 0; id < (uint32_t)double_setting("DOUBLE_VISIBLE_GPUS", DOUBLE_GPUS); id++) {
         CUpti_ActivityDevice5 device = {CUPTI_ACTIVITY_KIND_DEVICE, .id = id, .name = "GPU double",
                                         .isCudaVisible = 1};
@@ -216,10 +224,36 @@ static void hand_over(void)
 CUptiResult cuptiActivityFlushAll(uint32_t flag)
 {
     (void)flag;
+    usleep((unsigned)double_setting("DOUBLE_FLUSH_DELAY_MS", 0) * 1000);
+    if (outcome(__func__) != CUPTI_SUCCESS)
+        return outcome(__func__);
     pthread_mutex_lock(&lock);
     hand_over();
     pthread_mutex_unlock(&lock);
     return CUPTI_SUCCESS;
+}
+
+void double_discard(void)
+{
+    pthread_mutex_lock(&lock);
+    used = 0;
+    pthread_mutex_unlock(&lock);
+}
+
+void double_take_over(void)
+{
+    cuptiActivityFlushAll(0);
+    memset(has_kind, 0, sizeof has_kind);
+}
+
+void double_fatal_error(void)
+{
+    CUpti_StateData state = {.notification = {CUPTI_ERROR_OUT_OF_MEMORY}};
+
+    double_take_over();
+    if (tells_of_errors)
+        callback(NULL, CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR, &state);
+    memset(has_domain, 0, sizeof has_domain);
 }
 
 void double_emit(const void *record, size_t size)

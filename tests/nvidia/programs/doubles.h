@@ -1,8 +1,13 @@
 /* What test programs ask of the test doubles of NVIDIA's libraries. No work is really done.
  *
- * DOUBLE_FAIL=FUNCTION:RESULT makes one of CUPTI's functions fail. DOUBLE_CUPTI_VERSION is the
- * version that it reports. DOUBLE_FIRST_GPU shifts the UUIDs, as CUDA_VISIBLE_DEVICES does.
- * DOUBLE_NCCL_PLUGIN is the newest version of the plugin that NCCL knows, or 0 for none. */
+ *   DOUBLE_FAIL=FUNCTION:RESULT  one of CUPTI's functions fails
+ *   DOUBLE_CUPTI_VERSION         the version that it reports
+ *   DOUBLE_FLUSH_DELAY_MS        how long a flush takes
+ *   DOUBLE_READY_LATE            migrations can be asked for only once there is a context
+ *   DOUBLE_FIRST_GPU             shifts the UUIDs, as CUDA_VISIBLE_DEVICES does
+ *   DOUBLE_NVML_DELAY_MS         how long NVML takes to start
+ *   DOUBLE_NCCL_PLUGIN           the newest version of the plugin that NCCL knows, or 0 for none
+ *   DOUBLE_NCCL_CHANNELS_CRASH   NCCL is a release that crashes if asked for channel events */
 #ifndef DOUBLES_H
 #define DOUBLES_H
 
@@ -18,7 +23,8 @@ extern _Thread_local int double_device;
 long double_setting(const char *variable, long otherwise);
 void double_uuid(int device, CUuuid *uuid);
 
-/* What a GPU's NVLink counters gain after they were first read. */
+/* What a GPU's NVLink counters gain after they were first read, which it waits for unless NVML is
+ * delayed. */
 void double_nvlink(int device, unsigned long long received_kib, unsigned long long sent_kib);
 
 /* cupti_double.c */
@@ -43,6 +49,11 @@ uint64_t double_now(void);
 void double_emit(const void *record, size_t size);
 void double_drop(size_t records);
 
+/* CUPTI ends after a fatal error; a second profiler takes the records; a reset destroys them. */
+void double_fatal_error(void);
+void double_take_over(void);
+void double_discard(void);
+
 /* The record of a kernel on the thread's device, and the same with the calls that launch it. */
 void double_kernel(const char *name, uint32_t correlation, uint64_t start, uint64_t end);
 void double_launch(const char *name, uint64_t start, uint64_t end);
@@ -50,7 +61,7 @@ void double_launch(const char *name, uint64_t start, uint64_t end);
 /* nccl_double.c: how the thread's next kernel runs. */
 extern _Thread_local struct double_run {
     uint64_t start, duration; /* with a start of 0, it has just ended */
-    bool never_ends, is_from_graph, has_no_channels, uses_copy_engines;
+    bool never_ends, is_from_graph, has_no_channels, overstates_channels, uses_copy_engines;
 } double_run;
 
 #endif

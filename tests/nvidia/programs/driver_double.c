@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 _Thread_local int double_device;
 
@@ -64,7 +65,7 @@ CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice dev)
 /* ---- NVML, which numbers the GPUs the other way round ---- */
 
 static struct links {
-    bool was_read;
+    _Atomic bool was_read;
     unsigned long long gained_kib[2]; /* sent, received */
 } links[DOUBLE_GPUS];
 
@@ -72,6 +73,10 @@ static bool has_nvlink;
 
 void double_nvlink(int device, unsigned long long received_kib, unsigned long long sent_kib)
 {
+    while (!links[device].was_read && getenv("CUDA_INJECTION64_PATH") &&
+           !getenv("DOUBLE_NVML_DELAY_MS"))
+        usleep(1000);
+    usleep(20000);
     links[device].gained_kib[0] = sent_kib;
     links[device].gained_kib[1] = received_kib;
     has_nvlink = true;
@@ -79,6 +84,7 @@ void double_nvlink(int device, unsigned long long received_kib, unsigned long lo
 
 int nvmlInit_v2(void)
 {
+    usleep((unsigned)double_setting("DOUBLE_NVML_DELAY_MS", 0) * 1000);
     return 0;
 }
 

@@ -6,16 +6,32 @@
 
 _Thread_local struct double_run double_run;
 
+/* Its address tells two copies of this library apart. */
+static char own_mark;
+
 static _Thread_local struct task tasks[64];
 static _Thread_local int task_count, group_depth;
 
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
+static void check_maker(const struct ncclComm *comm)
+{
+    if (comm->maker != &own_mark)
+        abort();
+}
+
+/* It is one of the functions that are not wrapped. */
+ncclResult_t ncclCommFinalize(ncclComm_t comm)
+{
+    check_maker(comm);
+    return ncclSuccess;
+}
+
 static struct ncclComm *create(int size, int rank, int device, uint64_t hash)
 {
     struct ncclComm *comm = malloc(sizeof *comm);
     int own_device = double_device;
 
-    *comm = (struct ncclComm){size, rank, device, hash};
+    *comm = (struct ncclComm){size, rank, device, hash, .maker = &own_mark};
     double_device = device;
     plugin_open(comm);
     double_device = own_device;
@@ -54,6 +70,7 @@ ncclResult_t ncclCommDestroy(ncclComm_t comm)
 #define QUESTION(name, field)                       \
     ncclResult_t name(ncclComm_t comm, int *answer) \
     {                                               \
+        check_maker(comm);                          \
         *answer = comm->field;                      \
         return ncclSuccess;                         \
     }
@@ -110,6 +127,7 @@ ncclResult_t ncclGroupEnd(void)
 /* Without a duration, as in the benchmark, there is no kernel. */
 static ncclResult_t enqueue(struct task task)
 {
+    check_maker(task.comm);
     if (task.peer >= task.comm->size)
         return ncclInvalidArgument;
     tasks[task_count++] = task;

@@ -10,6 +10,7 @@ struct ncclComm {
     int size, rank, device;
     uint64_t hash;
     void *context;
+    const void *maker;
 };
 
 /* As ncclFunc_t. */

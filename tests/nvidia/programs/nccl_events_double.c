@@ -68,6 +68,8 @@ void plugin_open(struct ncclComm *comm)
     else if (plugin)
         ((int (*)(void **, uint64_t, int *, const char *, int, int, int, void *))plugin->init)(
             &comm->context, comm->hash, &mask, NULL, 1, comm->size, comm->rank, NULL);
+    if (mask & KERNEL_CH && getenv("DOUBLE_NCCL_CHANNELS_CRASH"))
+        abort();
 }
 
 void plugin_close(struct ncclComm *comm)
@@ -120,7 +122,7 @@ static void *start_task(const struct task *task, void *group)
         PUT(&event, at.datatype, const char *, datatypes[task->datatype]);
     }
     if (version > 1 && type != CE_COLL) {
-        PUT(&event, at.channels, uint8_t, CHANNELS);
+        PUT(&event, at.channels, uint8_t, CHANNELS + double_run.overstates_channels);
         PUT(&event, at.algorithm, const char *, "RING");
         PUT(&event, at.protocol, const char *, "LL");
     }
@@ -168,7 +170,8 @@ void plugin_report(const struct task *tasks, int count)
     void *group = NULL;
     pthread_t proxy;
 
-    if (!plugin)
+    /* Within a node, only channel events make a graph call back. */
+    if (!plugin || (double_run.is_from_graph && !(mask & KERNEL_CH)))
         return;
     struct event event = blank(GROUP, NULL);
     kernel.context = tasks->comm->context;

@@ -4,6 +4,7 @@
 #include "doubles.h"
 
 #include <nccl.h>
+#include <nvtx3/nvToolsExt.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -105,12 +106,24 @@ static void *play(void *world)
         steps(world, rank);
     if (strcmp(scenario, "oddities") == 0)
         oddities(world);
+    if (strcmp(scenario, "overstated") == 0) {
+        double_run.overstates_channels = true;
+        all_reduce(world, 1);
+        _exit(0);
+    }
+    if (strcmp(scenario, "ranges") == 0) {
+        nvtxRangePushA("work");
+        for (int i = 0; i <= rank; i++)
+            all_reduce(world, 1);
+        nvtxRangePop();
+    }
     if (strcmp(scenario, "hang") == 0)
         hang(world, rank);
     if (strcmp(scenario, "uneven") == 0)
         ncclAllToAllv(NULL, (size_t[]){0, 10, 20, 30}, NULL, NULL,
                       (size_t[]){10 * rank, 10 * rank, 10 * rank, 10 * rank}, NULL, ncclInt32,
                       world, NULL);
+    ncclCommFinalize(world);
     ncclCommDestroy(world);
     return NULL;
 }
@@ -122,6 +135,7 @@ static void play_all(void)
     pthread_t threads[RANKS];
 
     ncclCommInitAll(comms, RANKS, (int[]){3, 2, 1, 0});
+    nvtxRangePushA("iteration 7");
     if (strcmp(scenario, "grouped") == 0) {
         double_run.duration = 5000;
         ncclGroupStart();
@@ -133,6 +147,7 @@ static void play_all(void)
         pthread_create(&threads[i], NULL, play, comms[i]);
     for (int i = 0; i < RANKS; i++)
         pthread_join(threads[i], NULL);
+    nvtxRangePop();
 }
 
 int main(int argc, char **argv)
