@@ -263,3 +263,9 @@ def test_two_measures_of_a_step_are_told_apart(view, tmp_path):
 def test_a_recorded_mpi_job_has_a_critical_path(view):
     page = view(ROOT / "tests/record/version-1/wildcards")
     assert "host" in page.texts("#critical-path p")[0]
+
+
+def test_other_times_say_what_they_cover(view, pipeline):
+    page = view(pipeline)
+    assert "on the average replica" in "".join(page.texts("#pipeline > p"))
+    assert page.texts("#findings .cost")[0].endswith("lost in all")

@@ -248,8 +248,9 @@ static void tell_schedule(const struct study *study, struct rs_schedule schedule
         schedule.chunks > 1 ? counted(schedule.chunks, "", "chunks a rank", scratch) : "",
         study->layout.replicas > 1 ? counted(study->layout.replicas, "", "replicas", scratch) : "",
         counted(schedule.microbatches, "microbatch", "microbatches", scratch));
-    rs_messages_add(headlines, NULL, "A step takes %s on average, of which %s is bubble%s.",
+    rs_messages_add(headlines, NULL, "A step's passes take %s on %s, of which %s is bubble%s.",
                     rs_human_time((int64_t)(study->step_ns / (double)study->step_count)).text,
+                    study->layout.replicas > 1 ? "the average replica" : "average",
                     rs_human_percent(study->bubble_ns / study->step_ns).text,
                     isnan(schedule.ideal_bubble_ratio)
                         ? ""

@@ -228,7 +228,7 @@ function makeFinding(finding, sections) {
                 "div",
                 { class: "cost", title: "Time lost on a rank, over the whole input" },
                 html("b", {}, show(finding.cost_ns, "time")),
-                "lost",
+                "lost in all",
             ),
     );
 }
