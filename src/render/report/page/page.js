@@ -157,10 +157,10 @@ function explainStep(parts) {
     if (other === step.text) return [];
     return [
         step.hasSteps
-            ? `${step.text} takes each step on the rank where it lasts longest. The findings and the slowdown ` +
-              `take ${other}: the time from when the last rank begins until the last one ends, over the steps that all ranks have.`
+            ? `${step.text} times each step on its slowest rank. The findings take ${other}: from when the last ` +
+              "rank begins until the last one ends, over the steps that all ranks have."
             : `${step.text} is one rank's span, as in the breakdown, which leaves out starting and ending MPI. The findings ` +
-              `and the slowdown take ${other}: the time from when the last rank begins until the last one ends.`,
+              `take ${other}: from when the last rank begins until the last one ends.`,
     ];
 }
 
