@@ -7,6 +7,26 @@ if(NOT ZLIB_FOUND OR NOT SQLite3_FOUND OR NOT XXHASH_INCLUDE_DIR)
     message(FATAL_ERROR "rankscope needs the headers of zlib, SQLite and xxHash. "
         "On Debian or Ubuntu, `make setup` installs them.")
 endif()
+# Some distributions switch sqlite3_deserialize on before 3.36, so the version does not tell.
+include(CheckCSourceCompiles)
+set(CMAKE_REQUIRED_INCLUDES ${XXHASH_INCLUDE_DIR})
+set(CMAKE_REQUIRED_LIBRARIES SQLite::SQLite3 Threads::Threads m ${CMAKE_DL_LIBS})
+check_c_source_compiles([[
+#define XXH_INLINE_ALL
+#include <sqlite3.h>
+#include <xxhash.h>
+int main(void)
+{
+    return sqlite3_deserialize(0, 0, 0, SQLITE_DBCONFIG_TRUSTED_SCHEMA, XXH3_64bits("", 0), 0);
+}
+]] RANKSCOPE_RECENT_LIBRARIES)
+unset(CMAKE_REQUIRED_INCLUDES)
+unset(CMAKE_REQUIRED_LIBRARIES)
+if(NOT RANKSCOPE_RECENT_LIBRARIES)
+    unset(RANKSCOPE_RECENT_LIBRARIES CACHE)
+    message(FATAL_ERROR "rankscope needs SQLite 3.36 and xxHash 0.8, or later ones; SQLite here is "
+        "${SQLite3_VERSION}. -DCMAKE_PREFIX_PATH names others, and `make tarball` brings its own.")
+endif()
 
 add_library(rankscope_dependencies INTERFACE)
 target_include_directories(rankscope_dependencies SYSTEM INTERFACE ${XXHASH_INCLUDE_DIR})
