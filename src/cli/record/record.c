@@ -171,7 +171,7 @@ static int run_record(struct rs_invocation *invocation)
 
 const struct rs_command rs_command_record = {
     .name = "record",
-    .summary = "run an MPI or GPU program and record it",
+    .summary = "run an MPI, OpenMP or GPU program and record it",
     .operands = "-- PROGRAM [ARGUMENT...]",
     .help =
         "Runs an unmodified program, records each of its processes into one folder, and prints\n"
