@@ -1,3 +1,4 @@
+# The project's options, and the order of its parts.
 cmake_minimum_required(VERSION 3.18)
 project(rankscope VERSION 0.1.0 LANGUAGES C)
 

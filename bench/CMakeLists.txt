@@ -1,1 +1,2 @@
+# The benchmarks' helper programs, a folder for each.
 rankscope_add_subdirectories()

@@ -1,3 +1,4 @@
+# The cmocka tests.
 find_library(CMOCKA_LIBRARY cmocka REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS test_*.c)
