@@ -156,6 +156,15 @@ def test_files_on_each_nodes_disk(mixed, tmp_path, abi):
     assert_as_alone(abi, [*nodes, nodes[1]], mixed, "summary", "in")
 
 
+def test_nccls_ranks_and_peers_are_found_across_nodes(whole):
+    """No file here states its rank or its peers: only all four together do."""
+    shutil.copytree(ROOT / "tests/record/version-1/nccl", whole / "in", dirs_exist_ok=True)
+    args = ["matrix", "in", "--kind", "p2p", "--format", "csv"]
+    rows = assert_as_alone("mpich", scatter(whole, 3), whole, *args).splitlines()[1:]
+    assert {row.split(",")[1] for row in rows} == {"gpu0", "gpu1", "gpu2", "gpu3"}
+    assert all(row.split(",")[2] for row in rows)
+
+
 @pytest.mark.parametrize(
     ("abi", "command", "suffix"),
     [

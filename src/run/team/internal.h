@@ -15,6 +15,7 @@ enum rs_order {
     RS_ORDER_LIST,
     RS_ORDER_PROBE,
     RS_ORDER_ADOPT,
+    RS_ORDER_GROUP,
     RS_ORDER_READ,
     RS_ORDER_CLOSE,
     RS_ORDER_LEAVE
@@ -62,6 +63,7 @@ enum rs_status rs_team_open(struct rs_job *job, const struct rs_job_request *req
 struct rs_job *rs_follow_list(struct rs_team *team);
 void rs_follow_probe(struct rs_job *job);
 void rs_follow_adopt(struct rs_job *job);
+void rs_follow_group(struct rs_job *job);
 
 /* views.c */
 

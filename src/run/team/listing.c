@@ -1,8 +1,9 @@
-/* run/team/listing.c: opens a job on all processes, in three orders.
+/* run/team/listing.c: opens a job on all processes, in four orders.
  *
  * List: each process finds the files that it sees. Those that see the same ones share a view, known
  * by its first process. Probe: they split its files among them. Adopt: all take the leader's list
- * of the files of all views, and gather it into the same sources. */
+ * of the files of all views. Group: once all serve their files, which a reader's `group` may open,
+ * they gather the list into the same sources. */
 #include "run/team/internal.h"
 
 #include "base/sort.h"
@@ -228,22 +229,11 @@ static enum rs_status order_probe(struct rs_job *job, struct rs_error *error)
 
 /* ---- Adopt ---- */
 
-static enum rs_status settle(struct rs_job *job, struct rs_error *error)
+static enum rs_status connect_files(struct rs_job *job, struct rs_error *error)
 {
     enum rs_status status = check_memory(job, error);
 
-    if (status == RS_OK)
-        status = rs_job_group(job, error);
     return status == RS_OK ? rs_remote_connect(job, error) : status;
-}
-
-static int64_t digest_sources(const struct rs_job *job)
-{
-    uint64_t hash = 0;
-
-    for (size_t i = 0; i < job->files.count; i++)
-        hash = rs_hash_int(hash, (int64_t)job->files.items[i].source);
-    return (int64_t)hash;
 }
 
 static void put_place(struct rs_wire *wire, const struct rs_file_place *place)
@@ -280,8 +270,7 @@ void rs_follow_adopt(struct rs_job *job)
             take_place(wire, &job->arena, &file->place);
     }
     rs_wire_end(wire);
-    answer(wire, settle(job, &error), &error);
-    rs_put_number(wire, digest_sources(job));
+    answer(wire, connect_files(job, &error), &error);
     rs_wire_end(wire);
 }
 
@@ -296,7 +285,43 @@ static enum rs_status order_adopt(struct rs_job *job, struct rs_error *error)
     }
     rs_wire_end(wire);
 
-    enum rs_status status = settle(job, error);
+    enum rs_status status = connect_files(job, error);
+    for (int process = 1; process < job->team->seat.processes; process++) {
+        rs_take_answer(wire, process, &status, error);
+        rs_wire_end(wire);
+    }
+    return status;
+}
+
+/* ---- Group ---- */
+
+static int64_t digest_sources(const struct rs_job *job)
+{
+    uint64_t hash = 0;
+
+    for (size_t i = 0; i < job->files.count; i++)
+        hash = rs_hash_int(hash, (int64_t)job->files.items[i].source);
+    return (int64_t)hash;
+}
+
+void rs_follow_group(struct rs_job *job)
+{
+    struct rs_wire *wire = &job->team->orders;
+    struct rs_error error;
+
+    rs_wire_end(wire);
+    answer(wire, rs_job_group(job, &error), &error);
+    rs_put_number(wire, digest_sources(job));
+    rs_wire_end(wire);
+}
+
+static enum rs_status order_group(struct rs_job *job, struct rs_error *error)
+{
+    struct rs_wire *wire = rs_team_order(job, RS_ORDER_GROUP);
+
+    rs_wire_end(wire);
+
+    enum rs_status status = rs_job_group(job, error);
     int64_t digest = digest_sources(job);
     for (int process = 1; process < job->team->seat.processes; process++) {
         if (rs_take_answer(wire, process, &status, error) && rs_take_number(wire) != digest)
@@ -325,5 +350,7 @@ enum rs_status rs_team_open(struct rs_job *job, const struct rs_job_request *req
         rs_views_unite(job, hosts);
         status = check_memory(job, error);
     }
-    return status == RS_OK ? order_adopt(job, error) : status;
+    if (status == RS_OK)
+        status = order_adopt(job, error);
+    return status == RS_OK ? order_group(job, error) : status;
 }

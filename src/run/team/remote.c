@@ -1,7 +1,7 @@
 /* run/team/remote.c: opens a file on another node's disk, by fetching it into a nameless one here.
  *
  * Tasks go where their files are, so this is for the rest: a source or a rank whose files lie on
- * several nodes, and whatever the leader must see itself. */
+ * several nodes, what a reader's `group` compares, and whatever the leader must see itself. */
 #include "base/spool.h"
 #include "run/team/internal.h"
 

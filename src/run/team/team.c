@@ -157,6 +157,9 @@ void rs_team_follow(struct rs_team *team)
         case RS_ORDER_ADOPT:
             rs_follow_adopt(*job);
             break;
+        case RS_ORDER_GROUP:
+            rs_follow_group(*job);
+            break;
         case RS_ORDER_READ:
             rs_follow_read(*job);
             break;
