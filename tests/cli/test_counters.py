@@ -193,7 +193,8 @@ def test_memory_does_not_follow_rows(tmp_path):
         path = write_long(tmp_path, [r for i in range(dispatches) for r in long_rows(i, counters)])
         # The output is more than a pipe holds, so the program is still there to be asked.
         path.write_text(path.read_text().replace("gemm", "g" * 4000, 20))
-        command = [PROGRAM, "counters", path, "--format", "json"]
+        # A second thread would read the longer file ahead, into buffers of its own.
+        command = [PROGRAM, "counters", path, "--format", "json", "-j", "1"]
         with subprocess.Popen(command, stdout=subprocess.PIPE, bufsize=0) as process:
             process.stdout.read(1)
             with open(f"/proc/{process.pid}/status") as status:

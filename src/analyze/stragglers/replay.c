@@ -46,6 +46,7 @@ struct run {
     double *epoch_ends;
 
     RS_VEC(double) slots; /* vectors of latest arrivals */
+    uint32_t slot_count;
     RS_VEC(uint32_t) free_slots;
     uint32_t *ready; /* a ring of members */
     size_t ready_first, ready_count;
@@ -97,7 +98,7 @@ static double *slot_of(struct run *run, struct gathering *gathering)
             gathering->slot_plus_one = run->free_slots.items[--run->free_slots.count];
         } else if (RS_RESERVE(&run->slots, run->width)) {
             run->slots.count += run->width;
-            gathering->slot_plus_one = (uint32_t)(run->slots.count / run->width);
+            gathering->slot_plus_one = ++run->slot_count;
         } else {
             return NULL;
         }

@@ -1,4 +1,5 @@
-/* Scenarios in which rank 2 is slow. They sleep, so that their times do not depend on free cores. */
+/* Scenarios in which rank 2 is slow. They sleep, so that their times do not depend on free cores.
+ */
 #include "scenarios.h"
 
 #include <time.h>
@@ -11,7 +12,7 @@ enum {
 
 static void work(void)
 {
-    nanosleep(&(struct timespec){0, (rank == SLOW_RANK ? 30 : 10) * 1000000L}, NULL);
+    nanosleep(&(struct timespec){0, (rank == SLOW_RANK ? 50 : 10) * 1000000L}, NULL);
 }
 
 static void slow_before_collectives(void)
@@ -32,7 +33,8 @@ static void slow_in_a_ring(void)
         for (int side = 0; side < 2; side++) {
             int neighbour = (rank + (side ? 1 : size - 1)) % size;
 
-            MPI_Irecv(in + side * HALO_BYTES, HALO_BYTES, MPI_BYTE, neighbour, side, WORLD, &requests[side]);
+            MPI_Irecv(in + side * HALO_BYTES, HALO_BYTES, MPI_BYTE, neighbour, side, WORLD,
+                      &requests[side]);
             MPI_Isend(out, HALO_BYTES, MPI_BYTE, neighbour, !side, WORLD, &requests[2 + side]);
         }
         MPI_Waitall(4, requests, statuses);
