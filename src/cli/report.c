@@ -21,23 +21,52 @@ int rs_cli_fail(const struct rs_command *command, enum rs_status status,
     return RS_EXIT_USAGE;
 }
 
+/* How many messages say what the one at `first` says. With `told`, they are marked there. */
+static size_t count_alike(const struct rs_messages *messages, size_t first, bool *told)
+{
+    size_t count = 0;
+
+    for (size_t i = first; i < messages->list.count; i++) {
+        bool is_alike = strcmp(messages->list.items[i].text, messages->list.items[first].text) == 0;
+
+        count += is_alike;
+        if (told)
+            told[i] |= is_alike;
+    }
+    return count;
+}
+
+/* What every rank says takes one line, or it would crowd out what only one says. */
 void rs_cli_tell(const char *label, const struct rs_messages *messages)
 {
     enum {
-        SHOWN_MAX = 30
+        SHOWN_MAX = 30,
+        REPEATS_MAX = 4
     };
     struct rs_arena arena = {0};
+    bool *told = calloc(messages->list.count + 1, sizeof *told);
+    size_t left = messages->list.count;
 
-    for (size_t i = 0; i < messages->list.count && i < SHOWN_MAX; i++) {
+    for (size_t i = 0, shown = 0; i < messages->list.count && shown < SHOWN_MAX; i++) {
         struct rs_message message = messages->list.items[i];
+        const char *file = message.file ? rs_safe_text(message.file, "", &arena) : "";
+        size_t count = 1;
 
-        fprintf(stderr, "rankscope: %s: %s%s%s\n", label,
-                message.file ? rs_safe_text(message.file, "", &arena) : "",
-                message.file ? ": " : "", rs_safe_text(message.text, "", &arena));
+        if (told && told[i])
+            continue;
+        if (told && message.file && count_alike(messages, i, NULL) > REPEATS_MAX) {
+            count = count_alike(messages, i, told);
+            file = rs_arena_printf(&arena, "%s and %s more", file,
+                                   rs_human_count((int64_t)count - 1).text);
+        }
+        fprintf(stderr, "rankscope: %s: %s%s%s\n", label, file, message.file ? ": " : "",
+                rs_safe_text(message.text, "", &arena));
+        left -= count;
+        shown++;
     }
-    if (messages->list.count > SHOWN_MAX)
-        fprintf(stderr, "rankscope: and %zu more; --format json lists them all\n",
-                messages->list.count - SHOWN_MAX);
+    if (left > 0)
+        fprintf(stderr, "rankscope: and %zu more; --format json lists them all\n", left);
+    free(told);
     rs_arena_free(&arena);
 }
 

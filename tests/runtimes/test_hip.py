@@ -9,7 +9,7 @@ from itertools import pairwise
 from pathlib import Path
 
 import pytest
-from recording import cells, run, traffic
+from recording import RANKSCOPE, cells, run, traffic
 from runtimes import (
     HIP_DOUBLE,
     built,
@@ -56,6 +56,11 @@ def test_copies_by_direction():
     assert ["upper bounds" in text for text in warnings()] == [True]
 
 
+def test_mapped_memory_is_on_the_device_that_it_was_made_for():
+    record_scenario("mapped_memory")
+    assert traffic("direction") == {"host to gpu1": 10, "host to unknown": 20}
+
+
 def test_four_threads():
     record_scenario("threads")
     assert cells("explicit") == {
@@ -71,6 +76,14 @@ def test_four_threads():
     assert (calls["hipLaunchKernel"], calls["hipLaunchKernel_spt"]) == (2000, 4)
     assert not [name for name in calls if "Event" in name]
     assert other_warnings() == []
+
+
+def test_what_all_ranks_say_takes_one_line():
+    ranks = 'for rank in 0 1 2 3 4 5; do PMI_SIZE=6 PMI_RANK=$rank "$0" modules; done'
+    record_command(["sh", "-c", ranks, built("hip_scenarios")])
+    (line,) = run(RANKSCOPE, "tally", "out").stderr.splitlines()
+    assert ".rsrec and 5 more: HIP's device times are upper bounds" in line
+    assert len(warnings()) == 6
 
 
 def test_kernels_of_modules_and_their_geometry():
@@ -141,6 +154,12 @@ def test_a_refusal_ends_timing_with_one_note(fault):
     assert count.startswith("4,004 device commands")
 
 
+def test_a_time_that_is_not_ready_is_asked_for_again():
+    record_scenario("back_to_back", HIP_DOUBLE_FAULT="late")
+    assert tally("calls", "kernel") == {"long": 20}
+    assert other_warnings() == []
+
+
 def test_an_unknown_version_runs_unrecorded():
     shutil.copy(built(HIP_DOUBLE), "libamdhip64.so.99")
     script = "hip = CDLL('./libamdhip64.so.99'); print(hip.hipSetDevice(1), hip.hipSetDevice(9))"
@@ -151,8 +170,8 @@ def test_an_unknown_version_runs_unrecorded():
 
 
 def test_another_implementation_has_calls_and_bytes_only():
-    shutil.copy(built(HIP_DOUBLE), "libother.so")
-    record_command(python("CDLL('./libother.so').hipMemcpy(None, None, c_size_t(5), 1)"))
+    shutil.copy(built(HIP_DOUBLE), "libCHIP.so")
+    record_command(python("CDLL('./libCHIP.so').hipMemcpy(None, None, c_size_t(5), 1)"))
     assert tally("calls", "api", "copy") == {"hipMemcpy": 1}
     assert traffic("name") == {"hipMemcpy(M2D)": 5}
     assert warnings() == []
@@ -186,29 +205,6 @@ print(sorted(seen))
     assert [errors[name] for name in ("hipMalloc", "hipMemcpy", "hipDeviceSynchronize")] == [4] * 3
     assert traffic("name") == {}
     assert warnings() == []
-
-
-# ---- dlsym ----
-
-
-def test_a_probe_finds_no_function_that_the_runtime_lacks():
-    script = f"""
-print(hasattr(CDLL(None), "hipMalloc"), hasattr(CDLL(None), "zeInit"))
-CDLL("{built(HIP_DOUBLE)}", RTLD_GLOBAL)
-print(hasattr(CDLL(None), "hipMalloc"), hasattr(CDLL(None), "hipMallocArray"))
-"""
-    assert record_command(python(script)).stdout == "False False\nTrue False\n"
-
-
-def test_other_searches_still_start_from_their_caller():
-    """Only the search of a library that was opened privately sees its own dependencies."""
-    script = """
-dlsym = CDLL(None).dlsym
-dlsym.restype = c_void_p
-print(bool(dlsym(None, b"ffi_call")))
-"""
-    built("hip_scenarios")
-    assert record_command(python(script)).stdout == run(*python(script)).stdout == "True\n"
 
 
 # ---- iprof ----

@@ -8,7 +8,12 @@ struct kernel {
     uint32_t name;
 };
 
-static struct rs_handles kernels;
+struct physical {
+    struct rs_handle_entry entry;
+    struct rs_memory memory;
+};
+
+static struct rs_handles kernels, physicals;
 
 /* ---- Kernels ---- */
 
@@ -36,11 +41,11 @@ void rs_hip_kernel_add(hipFunction_t kernel, const char *name)
 
 /* Both of the runtime's functions for a name take the handle first. */
 static void describe_kernel(struct rs_hip_launch *launch, const struct rs_shim_function *function,
-                            struct rs_shim_function *ask, const void *handle, dim3 grid, dim3 block)
+                            const char *ask, const void *handle, dim3 grid, dim3 block)
 {
     uint32_t name = launch->pair ? kept_name(handle) : 0;
     const char *(*name_of)(const void *, hipStream_t) =
-        launch->pair && !name ? rs_shim_resolve(ask) : NULL;
+        launch->pair && !name ? rs_shim_find(ask) : NULL;
 
     if (name_of)
         name = keep_name(handle, name_of(handle, launch->stream));
@@ -53,18 +58,14 @@ static void describe_kernel(struct rs_hip_launch *launch, const struct rs_shim_f
 void rs_hip_describe_kernel(struct rs_hip_launch *launch, const struct rs_shim_function *function,
                             const void *stub, dim3 grid, dim3 block)
 {
-    static struct rs_shim_function ask = {.symbol = "hipKernelNameRefByPtr"};
-
-    describe_kernel(launch, function, &ask, stub, grid, block);
+    describe_kernel(launch, function, "hipKernelNameRefByPtr", stub, grid, block);
 }
 
 void rs_hip_describe_module_kernel(struct rs_hip_launch *launch,
                                    const struct rs_shim_function *function, hipFunction_t kernel,
                                    dim3 grid, dim3 block)
 {
-    static struct rs_shim_function ask = {.symbol = "hipKernelNameRef"};
-
-    describe_kernel(launch, function, &ask, kernel, grid, block);
+    describe_kernel(launch, function, "hipKernelNameRef", kernel, grid, block);
 }
 
 static uint32_t blocks_of(uint32_t items, uint32_t block)
@@ -112,6 +113,36 @@ void rs_hip_memory_add_imported(const void *start)
     if (!RS_REAL(hipMemGetAddressRange)(&base, &bytes, (hipDeviceptr_t)start))
         rs_allocation_add(base, bytes, rs_hip_on_device(RS_REC_NONE), NULL);
     rs_hip_hide_errors_end(before);
+}
+
+/* These are the first fields of ROCm 6's hipMemAllocationProp. That of 5.2 starts with a 0. */
+void rs_hip_physical_add(const void *handle, const void *properties)
+{
+    enum {
+        ON_DEVICE = 1,
+        ON_HOST = 2
+    };
+    struct physical *physical = rs_handles_add(&physicals, handle, sizeof *physical);
+    struct {
+        int32_t type, handle_type, location, device;
+    } asked = {0};
+
+    if (!physical)
+        return;
+    if (properties)
+        memcpy(&asked, properties, sizeof asked);
+    physical->memory = rs_hip_on_device(
+        asked.type && asked.location == ON_DEVICE ? rs_hip_device(asked.device) : RS_REC_NONE);
+    if (asked.type && asked.location == ON_HOST)
+        physical->memory = (struct rs_memory){RS_MEMORY_HOST, RS_REC_HOST};
+}
+
+void rs_hip_memory_add_mapped(const void *start, size_t bytes, const void *handle)
+{
+    const struct physical *physical = rs_handles_find(&physicals, handle);
+
+    rs_allocation_add(start, bytes, physical ? physical->memory : rs_hip_on_device(RS_REC_NONE),
+                      NULL);
 }
 
 static struct rs_memory end_of_copy(const void *address, bool said_host, bool said_device)
@@ -183,6 +214,7 @@ void rs_hip_describe_prefetch(struct rs_hip_launch *launch, struct rs_shim_funct
 {
     launch->measure = RS_REC_COPY_NS;
     launch->name = rs_copy_name(function, NULL, rs_allocation_at(start));
-    launch->transfer = (struct rs_transfer){RS_REC_MIGRATED, RS_REC_NONE,
-                                            device == hipCpuDeviceId ? RS_REC_HOST : device, bytes};
+    launch->transfer =
+        (struct rs_transfer){RS_REC_MIGRATED, RS_REC_NONE,
+                             device == hipCpuDeviceId ? RS_REC_HOST : rs_hip_device(device), bytes};
 }

@@ -29,7 +29,10 @@ struct step {
     ON_SUCCESS(rs_hip_memory_add_on_stream(*start, bytes, stream))
 #define RULE_hipMallocFromPoolAsync(start, bytes, pool, stream) \
     RULE_hipMallocAsync(start, bytes, stream)
-#define RULE_hipMemMap(start, bytes, ...) ALLOCATES(start, bytes, DEVICE)
+#define RULE_hipMemCreate(made, bytes, how, flags) ON_SUCCESS(rs_hip_physical_add(*made, how))
+#define RULE_hipMemImportFromShareableHandle(made, ...) ON_SUCCESS(rs_hip_physical_add(*made, NULL))
+#define RULE_hipMemMap(start, bytes, offset, physical, flags) \
+    ON_SUCCESS(rs_hip_memory_add_mapped(start, bytes, physical))
 #define RULE_hipMallocManaged(start, bytes, flags) ALLOCATES(*start, bytes, SHARED)
 #define RULE_hipHostMalloc(start, bytes, flags) ALLOCATES(*start, bytes, HOST)
 #define RULE_hipHostAlloc RULE_hipHostMalloc
@@ -48,6 +51,9 @@ struct step {
 
 /* ---- Streams ---- */
 
+/* To the functions that end in _spt, no stream means the thread's own. */
+#define MEANT(stream) (strstr(__func__, "_spt") && !(stream) ? hipStreamPerThread : (stream))
+
 #define WAITS(...) ON_SUCCESS(rs_hip_streams_poll())
 #define RULE_hipDeviceSynchronize WAITS
 #define RULE_hipCtxSynchronize WAITS
@@ -58,19 +64,19 @@ struct step {
 #define RULE_hipStreamDestroy(stream) BEFORE(rs_hip_stream_destroying(stream))
 #define RULE_hipDeviceReset(...) BEFORE(rs_hip_device_resetting())
 #define RULE_hipStreamBeginCapture(stream, ...) \
-    (rs_hip_capture_beginning(), true), false, rs_hip_capture_began(stream, self, status)
+    (rs_hip_capture_beginning(), true), false, rs_hip_capture_began(MEANT(stream), status)
 #define RULE_hipStreamBeginCaptureToGraph RULE_hipStreamBeginCapture
 #define RULE_hipStreamEndCapture(stream, graph) \
-    true, false, rs_hip_capture_ended(stream, self, status)
+    true, false, rs_hip_capture_ended(MEANT(stream), status)
 
 /* ---- Commands ---- */
 
 #define COMMAND(stream, describe, ...) \
-    (rs_hip_launch_begin(&step.launch, self, stream), true), false, \
+    (rs_hip_launch_begin(&step.launch, MEANT(stream)), true), false, \
     (IF_SUCCESS(describe(&step.launch, self, __VA_ARGS__)), \
      rs_hip_launch_end(&step.launch, &step.call, status))
 #define BARE_COMMAND(stream, describe) \
-    (rs_hip_launch_begin(&step.launch, self, stream), true), false, \
+    (rs_hip_launch_begin(&step.launch, MEANT(stream)), true), false, \
     (IF_SUCCESS(describe(&step.launch, self)), rs_hip_launch_end(&step.launch, &step.call, status))
 
 #define DIM3(x, y, z) ((dim3){x, y, z})
@@ -116,7 +122,8 @@ struct step {
 #define RULE_hipMemcpyDtoDAsync(to, from, bytes, stream) \
     RULE_hipMemcpyAsync(to, from, bytes, hipMemcpyDeviceToDevice, stream)
 #define RULE_hipMemcpyPeerAsync(to, to_device, from, from_device, bytes, stream) \
-    COPY(stream, rs_hip_on_device(from_device), rs_hip_on_device(to_device), bytes)
+    COPY(stream, rs_hip_on_device(rs_hip_device(from_device)), \
+         rs_hip_on_device(rs_hip_device(to_device)), bytes)
 #define RULE_hipMemcpyToSymbolAsync(symbol, from, bytes, offset, kind, stream) \
     COPY(stream, rs_hip_source(from, kind), HERE, bytes)
 #define RULE_hipMemcpyFromSymbolAsync(to, symbol, bytes, offset, kind, stream) \

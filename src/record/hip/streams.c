@@ -40,11 +40,6 @@ static void stop_timing(void)
         rs_shim_note("HIP refused an event for timing, so later commands have no device time");
 }
 
-static hipStream_t stream_meant(hipStream_t stream, const struct rs_shim_function *function)
-{
-    return !stream && strstr(function->symbol, "_spt") ? hipStreamPerThread : stream;
-}
-
 /* NULL if memory ran out. */
 static struct stream *stream_of(hipStream_t handle, int32_t device)
 {
@@ -92,10 +87,12 @@ static void poll_stream(struct stream *stream)
     while (stream->first) {
         hipError_t status = RS_REAL(hipEventQuery)(stream->first->end);
 
+        if (status == hipSuccess)
+            status = rs_hip_pair_read(stream->first);
         if (status == hipErrorNotReady)
             return;
         struct rs_hip_pair *pair = take_first(stream);
-        if (status == hipSuccess && rs_hip_pair_read(pair))
+        if (status == hipSuccess)
             count_command(stream, pair);
         else
             stop_timing();
@@ -190,23 +187,21 @@ void rs_hip_capture_beginning(void)
     rs_shim_unlock();
 }
 
-void rs_hip_capture_began(hipStream_t stream, const struct rs_shim_function *function,
-                          hipError_t status)
+void rs_hip_capture_began(hipStream_t stream, hipError_t status)
 {
     rs_shim_lock();
     if (status == hipSuccess)
-        set_capturing(stream_of(stream_meant(stream, function), 0), true);
+        set_capturing(stream_of(stream, 0), true);
     __atomic_sub_fetch(&open_captures, 1, __ATOMIC_RELAXED);
     rs_shim_unlock();
 }
 
-void rs_hip_capture_ended(hipStream_t stream, const struct rs_shim_function *function,
-                          hipError_t status)
+void rs_hip_capture_ended(hipStream_t stream, hipError_t status)
 {
     if (status == hipErrorInvalidValue || status == hipErrorStreamCaptureWrongThread)
         return;
     rs_shim_lock();
-    set_capturing(stream_of(stream_meant(stream, function), 0), false);
+    set_capturing(stream_of(stream, 0), false);
     rs_shim_unlock();
 }
 
@@ -237,15 +232,13 @@ static struct rs_hip_pair *record_start(hipStream_t stream, int32_t device)
     return NULL;
 }
 
-void rs_hip_launch_begin(struct rs_hip_launch *launch, const struct rs_shim_function *function,
-                         hipStream_t stream)
+void rs_hip_launch_begin(struct rs_hip_launch *launch, hipStream_t stream)
 {
     if (!is_timing() && !__atomic_load_n(&open_captures, __ATOMIC_RELAXED)) {
         *launch = (struct rs_hip_launch){stream, RS_REC_NONE};
         return;
     }
     hipError_t before = rs_hip_hide_errors_begin();
-    stream = stream_meant(stream, function);
     *launch = (struct rs_hip_launch){stream, rs_hip_stream_device(stream), is_captured(stream)};
     if (is_timing() && !launch->is_captured && launch->device >= 0)
         launch->pair = record_start(stream, launch->device);
@@ -262,7 +255,7 @@ static bool follow(struct rs_hip_pair *pair, hipStream_t handle)
     pair->next = NULL;
     *(stream->first ? &stream->last->next : &stream->first) = pair;
     stream->last = pair;
-    if (!stream->listed && stream != &thread_stream) {
+    if (!stream->listed && handle != hipStreamPerThread) {
         stream->listed = true;
         stream->next_listed = listed_streams;
         listed_streams = stream;
@@ -281,7 +274,8 @@ static bool record_end(const struct rs_hip_launch *launch, const struct rs_call 
     hipError_t before = rs_hip_hide_errors_begin();
     bool recorded = RS_REAL(hipEventRecord)(pair->end, launch->stream) == hipSuccess;
 
-    rs_hip_hide_errors_end(before);
+    if (!recorded)
+        rs_hip_hide_errors_end(before);
     pair->command = (struct rs_device_command){.measure = launch->measure,
                                                .name = launch->name,
                                                .device = launch->device,
