@@ -81,7 +81,7 @@ static struct rs_step_total totals_of(const struct sweep *sweep, const struct rs
 /* A row's device and step in one sortable number. */
 static int64_t row_key(int32_t device, int32_t step)
 {
-    return ((int64_t)device + 1) << 32 | ((int64_t)step + 1);
+    return device * ((int64_t)1 << 32) + step + 1;
 }
 
 struct rs_step_total rs_sweep_row(const struct rs_sweep_input *input, const rs_keys *order,
@@ -114,7 +114,7 @@ struct rs_step_total rs_sweep_row(const struct rs_sweep_input *input, const rs_k
     }
 
     struct rs_step_total total = totals_of(&sweep, input);
-    total.device = (int32_t)((key >> 32) - 1);
+    total.device = (int32_t)(key >> 32);
     total.step = (int32_t)((key & UINT32_MAX) - 1);
     *next = i;
     return total;

@@ -5,7 +5,8 @@
 #include "harness.h"
 
 size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t capacity);
-__attribute__((visibility("default"))) size_t
+/* Weak, so that a target can bring its own. */
+__attribute__((weak, visibility("default"))) size_t
 LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t capacity, unsigned seed);
 
 struct span {

@@ -9,7 +9,7 @@
 
 /* Only on request: for these events NCCL adds work to its proxy thread and host nodes to graphs,
  * and several releases crash on that. */
-static bool times_channels;
+static atomic_bool times_channels;
 
 /* ---- Communicators ---- */
 
@@ -26,8 +26,12 @@ static struct rs_nccl_comm *open_comm(int version, int *mask, int size, int rank
         comm = rs_nccl_comm_create(true, size, rank, device);
         times_channels = version >= 3 && rs_launch_number(RS_ENV_NCCL_CHANNELS, 0) != 0;
         rs_nccl_has_plugin = true;
-        *mask = RS_NCCL_PLAN | RS_NCCL_COLLECTIVE | RS_NCCL_P2P |
-                (times_channels ? RS_NCCL_CHANNEL : 0) | (version >= 6 ? RS_NCCL_COPY_ENGINE : 0);
+        /* All communicators share the mask, and the threads of others may be reading it. */
+        __atomic_store_n(mask,
+                         RS_NCCL_PLAN | RS_NCCL_COLLECTIVE | RS_NCCL_P2P |
+                             (times_channels ? RS_NCCL_CHANNEL : 0) |
+                             (version >= 6 ? RS_NCCL_COPY_ENGINE : 0),
+                         __ATOMIC_RELAXED);
     }
     errno = error;
     return comm;

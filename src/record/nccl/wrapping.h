@@ -13,7 +13,7 @@ struct rs_nccl_site {
 struct rs_nccl_function {
     struct rs_function base;
     struct rs_nccl_site *_Atomic sites;
-    bool is_recorded; /* valid once it has a site */
+    atomic_bool is_recorded; /* valid once it has a site */
 };
 
 /* The function of NCCL that the thread called last, which tells which NCCL it is using. */

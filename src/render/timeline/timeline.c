@@ -264,7 +264,7 @@ static void draw_samples(struct drawing *drawing, const struct rs_timeline_rank 
         struct rs_sample sample = rank->samples.items[i];
 
         if (sample.time_ns >= view->samples.start_ns && sample.time_ns <= view->samples.end_ns)
-            RS_PUSH(&order, (struct rs_key){((int64_t)sample.device + 1) << 32 | sample.name,
+            RS_PUSH(&order, (struct rs_key){sample.device * ((int64_t)1 << 32) + sample.name,
                                             sample.time_ns, i});
     }
     rs_keys_sort(&order);

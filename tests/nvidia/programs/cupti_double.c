@@ -9,6 +9,12 @@
 #include <time.h>
 #include <unistd.h>
 
+#ifdef __SANITIZE_THREAD__ /* which refuses the flag */
+#define OWN_SYMBOLS_FIRST 0
+#else
+#define OWN_SYMBOLS_FIRST RTLD_DEEPBIND
+#endif
+
 #define REAL(name) ((__typeof__(name) *)dlsym(real_cupti(), #name))
 
 static CUpti_CallbackFunc callback;
@@ -28,7 +34,7 @@ static void *real_cupti(void)
     static void *_Atomic library;
 
     if (!library)
-        library = dlopen(REAL_CUPTI, RTLD_LAZY | RTLD_DEEPBIND);
+        library = dlopen(REAL_CUPTI, RTLD_LAZY | OWN_SYMBOLS_FIRST);
     return library;
 }
 

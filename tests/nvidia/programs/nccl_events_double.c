@@ -42,7 +42,8 @@ static struct {
     int (*finalize)(void *context);
 } * plugin;
 
-static int version, mask;
+static int version;
+static _Atomic int mask;
 
 static void load(void)
 {
@@ -61,13 +62,13 @@ void plugin_open(struct ncclComm *comm)
 
     pthread_once(&loaded, load);
     if (plugin && version <= 3)
-        ((int (*)(void **, int *))plugin->init)(&comm->context, &mask);
+        ((int (*)(void **, int *))plugin->init)(&comm->context, (int *)&mask);
     else if (plugin && version == 4)
         ((int (*)(void **, int *, const char *, uint64_t, int, int, int, void *))plugin->init)(
-            &comm->context, &mask, NULL, comm->hash, 1, comm->size, comm->rank, NULL);
+            &comm->context, (int *)&mask, NULL, comm->hash, 1, comm->size, comm->rank, NULL);
     else if (plugin)
         ((int (*)(void **, uint64_t, int *, const char *, int, int, int, void *))plugin->init)(
-            &comm->context, comm->hash, &mask, NULL, 1, comm->size, comm->rank, NULL);
+            &comm->context, comm->hash, (int *)&mask, NULL, 1, comm->size, comm->rank, NULL);
     if (mask & KERNEL_CH && getenv("DOUBLE_NCCL_CHANNELS_CRASH"))
         abort();
 }
