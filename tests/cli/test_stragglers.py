@@ -48,7 +48,7 @@ def test_a_rank_that_only_passes_the_delay_on_is_cleared(tmp_path):
 def test_a_straggler_behind_a_slower_one_is_named_too(tmp_path):
     findings = rows("summary", simulate(tmp_path, dp=8, slow={1: 1.2, 6: 1.6}))
     assert pick(findings, "rank") == [6, 1]
-    assert "once the larger losses are fixed too" in findings[1]["message"]
+    assert "once the other losses are fixed too" in findings[1]["message"]
 
 
 def test_waiting_that_computation_hides_is_no_loss(tmp_path):

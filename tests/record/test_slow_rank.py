@@ -22,6 +22,14 @@ def test_the_planted_rank_is_named(scenario):
     assert all(row["matched"] == row["calls"] for row in calls)
 
 
+@pytest.mark.parametrize("scenario", ["slow-broadcasts", "slow-overlapped"])
+def test_waiting_that_is_passed_on_or_put_off_counts_as_gain(scenario):
+    record_scenario("openmpi", scenario, 4, "--trace")
+    finding = analyze("stragglers")["findings"][0]
+    assert finding["rank"] == 2 and "Fixing it would take the run" in finding["message"]
+    assert finding["cost_ns"] == pytest.approx(ITERATIONS * EXCESS_NS, rel=0.4)
+
+
 def test_a_recording_without_a_trace_is_judged_by_its_sums():
     record_scenario("openmpi", "slow-collectives", 4)
     found = analyze("stragglers")

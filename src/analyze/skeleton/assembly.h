@@ -16,6 +16,9 @@ enum rs_status rs_skeleton_lay_out(struct rs_skeleton *skeleton, struct rs_finis
 /* match.c: gives nodes their instances. */
 void rs_skeleton_match(struct rs_skeleton *skeleton);
 
+/* neighbours.c, for match.c. New instances are numbered from `*instances` on. */
+void rs_skeleton_match_neighbours(struct rs_skeleton *skeleton, uint32_t *instances);
+
 /* Numbers the instances anew, leaving out those with a single node that needs a partner. */
 void rs_skeleton_index_instances(struct rs_skeleton *skeleton, size_t count);
 

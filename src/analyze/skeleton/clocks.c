@@ -30,16 +30,45 @@ struct solving {
     struct rs_arena scratch;
 };
 
-/* A host has one clock, unless its own ranks' calls show otherwise. */
+/* Whether two ranks of one host cannot share a clock: by their own calls, or by the offsets that
+ * a third rank's calls allow each of them. */
+static bool a_host_has_two_clocks(struct solving *solving, const uint32_t *host_of)
+{
+    const struct rs_tie **firsts =
+        RS_NEW(&solving->scratch, const struct rs_tie *, solving->ties.count);
+    struct rs_numbering views = {0};
+    bool has_two = false;
+
+    for (size_t i = 0; firsts && !has_two && i < solving->ties.count; i++) {
+        const struct rs_tie *tie = &solving->ties.items[i];
+
+        if (host_of[tie->to] == RS_NO_BUCKET)
+            continue;
+        has_two = tie->is_impossible_unshifted && host_of[tie->from] == host_of[tie->to];
+
+        uint32_t view = rs_numbering_take(&views, (uint64_t)tie->from << 32 | host_of[tie->to]);
+        if (view == RS_NO_BUCKET)
+            break;
+        firsts[view] = firsts[view] ? firsts[view] : tie;
+
+        const struct rs_tie *first = firsts[view];
+        double drifted_ns = tie->drift * (double)(tie->centre_ns - first->centre_ns);
+        has_two |= first != tie && fmax(tie->low_ns - drifted_ns - first->high_ns,
+                                        first->low_ns + drifted_ns - tie->high_ns) > RS_JITTER_NS;
+    }
+    rs_numbering_free(&views, &solving->scratch);
+    return has_two;
+}
+
+/* A host has one clock. If one is seen to have two, names say nothing of clocks in this job. */
 static void join_hosts(struct solving *solving)
 {
     const struct rs_skeleton *skeleton = solving->skeleton;
     uint32_t *host_of = RS_NEW(&solving->scratch, uint32_t, skeleton->member_count);
     uint32_t *first_plus_one = RS_NEW(&solving->scratch, uint32_t, skeleton->member_count);
-    bool *is_split = RS_NEW(&solving->scratch, bool, skeleton->member_count);
     struct rs_numbering hosts = {0};
 
-    if (!host_of || !first_plus_one || !is_split)
+    if (!host_of || !first_plus_one)
         return;
     for (size_t i = 0; i < skeleton->member_count; i++) {
         const char *host = skeleton->members[i].host;
@@ -47,21 +76,16 @@ static void join_hosts(struct solving *solving)
         host_of[i] =
             host ? rs_numbering_take(&hosts, rs_hash_bytes(host, strlen(host))) : RS_NO_BUCKET;
     }
-    for (size_t i = 0; i < solving->ties.count; i++) {
-        struct rs_tie tie = solving->ties.items[i];
-
-        if (tie.is_impossible_unshifted && host_of[tie.from] != RS_NO_BUCKET &&
-            host_of[tie.from] == host_of[tie.to])
-            is_split[host_of[tie.from]] = true;
-    }
+    rs_numbering_free(&hosts, &solving->scratch);
+    if (a_host_has_two_clocks(solving, host_of))
+        return;
     for (uint32_t i = 0; i < skeleton->member_count; i++) {
-        if (host_of[i] == RS_NO_BUCKET || is_split[host_of[i]])
+        if (host_of[i] == RS_NO_BUCKET)
             continue;
         if (!first_plus_one[host_of[i]])
             first_plus_one[host_of[i]] = i + 1;
         solving->shared[i] = first_plus_one[host_of[i]] - 1;
     }
-    rs_numbering_free(&hosts, &solving->scratch);
 }
 
 static void drop_ties_within_clocks(struct solving *solving)

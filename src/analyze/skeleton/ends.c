@@ -10,7 +10,47 @@ struct end {
     uint32_t group, name; /* string ids; the name only in a log */
     int32_t from, to;
     int64_t size;
+    uint32_t stream; /* of a collective that names no group*/
 };
+
+static bool is_message(enum rs_op op)
+{
+    return op == RS_OP_SEND || op == RS_OP_RECV || op == RS_OP_SEND_RECV;
+}
+
+static bool is_nameless_kernel(const struct rs_rank *rank, const struct rs_comm *comm)
+{
+    return !comm->group && !is_message(comm->op) && comm->event != RS_NO_EVENT && !rank->is_log &&
+           rank->events.kind[comm->event] == RS_KIND_COMM_KERNEL &&
+           rs_bytes_contains(rs_strings_get(&rank->strings, rank->events.name[comm->event]), "ccl");
+}
+
+/* PyTorch gives each NCCL group a stream, so that tells groups apart where nothing names them.
+ * Streams' numbers differ between ranks, but their order does not. Other libraries use a pool. */
+static void number_streams(struct rs_channel_ends *ends)
+{
+    const struct rs_rank *rank = ends->rank;
+    rs_keys streams = {0};
+
+    ends->stream_of_track = RS_NEW(ends->arena, uint32_t, rank->tracks.count);
+    for (size_t i = 0; ends->stream_of_track && i < rank->comms.count; i++) {
+        const struct rs_comm *comm = &rank->comms.items[i];
+
+        ends->has_messages |= is_message(comm->op);
+        if (!is_nameless_kernel(rank, comm))
+            continue;
+
+        uint32_t track = rank->events.track[comm->event];
+        if (ends->stream_of_track[track]++ == 0)
+            RS_PUSH(&streams, (struct rs_key){rank->tracks.items[track].device,
+                                              rank->tracks.items[track].id, track});
+    }
+    rs_keys_sort(&streams);
+    for (uint32_t i = 0; i < streams.count; i++)
+        ends->stream_of_track[streams.items[i].item] = streams.count <= RS_LANES_MAX ? i : 0;
+    ends->arena->failed |= streams.failed;
+    RS_VEC_FREE(&streams);
+}
 
 void rs_channel_ends_begin(const struct rs_rank *rank, struct rs_table *table,
                            struct rs_arena *arena, struct rs_channel_ends *ends)
@@ -27,6 +67,7 @@ void rs_channel_ends_begin(const struct rs_rank *rank, struct rs_table *table,
     }
     for (uint32_t i = 0; !arena->failed && rank->is_log && i < rank->phases.count; i++)
         ends->phase_of_event[rank->phases.items[i].event] = i + 1;
+    number_streams(ends);
 }
 
 void rs_channel_ends_free(struct rs_channel_ends *ends)
@@ -84,7 +125,10 @@ static struct end end_of(const struct rs_channel_ends *ends, const struct rs_com
                       rank->is_log ? rank->events.name[comm->event] : 0,
                       RS_NONE,
                       RS_NONE,
-                      size > 0 ? size : RS_UNKNOWN};
+                      size > 0 ? size : RS_UNKNOWN,
+                      is_nameless_kernel(rank, comm)
+                          ? ends->stream_of_track[rank->events.track[comm->event]]
+                          : 0};
 
     if (comm->op == RS_OP_SEND || comm->op == RS_OP_RECV) {
         const struct rs_phase *phase = phase_of(ends, comm);
@@ -156,11 +200,13 @@ static void number_call(struct rs_channel_ends *ends, const struct rs_comm *comm
 {
     const struct rs_rank *rank = ends->rank;
     const struct rs_phase *phase = phase_of(ends, comm);
+    /* A pipeline has several groups, so a count of calls that name none is no number. */
+    bool may_be_any_group = end.type == RS_CHANNEL_GROUP && !comm->group && ends->has_messages;
     uint64_t key;
 
     if (end.type == RS_CHANNEL_GROUP && comm->sequence != RS_UNKNOWN) {
         key = (uint64_t)comm->sequence;
-    } else if (rank->is_log && rank->events.step[comm->event] != RS_NO_STEP) {
+    } else if (rank->is_log && rank->events.step[comm->event] != RS_NO_STEP && !may_be_any_group) {
         key = rs_key_join(rs_key_join(1, rank->events.step[comm->event]),
                           phase ? phase->microbatch : RS_NONE);
     } else if (end.type == RS_CHANNEL_MESSAGES && rank->computes_between_calls &&
@@ -184,7 +230,8 @@ void rs_channel_ends_place(struct rs_channel_ends *ends, const struct rs_comm *c
                            struct rs_node *node)
 {
     struct end end = end_of(ends, comm);
-    uint64_t shared = rs_key_join(rs_key_join(rs_key_join(1, end.type), end.from), end.to);
+    uint64_t shared =
+        rs_key_join(rs_key_join(rs_key_join(1 + end.stream, end.type), end.from), end.to);
     size_t known = ends->known.keys.count;
 
     node->channel = rs_numbering_take(

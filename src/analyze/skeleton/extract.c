@@ -13,6 +13,8 @@ struct extraction {
     rs_calls calls;
     RS_VEC(struct draft) drafts;
     struct rs_arena arena;
+    rs_keys launched;
+    bool has_listed_launches;
 };
 
 struct lane {
@@ -101,6 +103,46 @@ static void join_lane(const struct rs_activity *activity, struct lane *lanes, si
     lanes[lane].is_in_background = node->flags & (RS_NODE_QUEUED | RS_NODE_OVERLAPS);
 }
 
+/* (launch, end) of the device's work, with each end raised to those launched before it. */
+static rs_keys list_launched(const struct rs_activity *activity)
+{
+    const struct rs_events *events = &activity->rank->events;
+    rs_keys launched = {0};
+
+    for (size_t i = 0; events->launch && i < activity->work.count; i++) {
+        uint32_t launch = events->launch[activity->work.items[i].item];
+
+        if (launch != RS_NO_EVENT)
+            RS_PUSH(&launched,
+                    (struct rs_key){events->start_ns[launch], -activity->work.items[i].minor});
+    }
+    rs_keys_sort(&launched);
+    for (size_t i = 1; i < launched.count; i++)
+        launched.items[i].minor = rs_max(launched.items[i].minor, launched.items[i - 1].minor);
+    return launched;
+}
+
+/* A queued call would have begun on a free stream after the work launched before it. */
+static void find_readiness(struct extraction *extraction, uint32_t event, struct rs_node *node)
+{
+    const struct rs_events *events = &extraction->rank->events;
+    uint32_t launch = events->launch ? events->launch[event] : RS_NO_EVENT;
+
+    if (launch == RS_NO_EVENT)
+        return;
+    if (!extraction->has_listed_launches)
+        extraction->launched = list_launched(&extraction->activity);
+    extraction->has_listed_launches = true;
+
+    size_t before = rs_keys_count_up_to(&extraction->launched, events->start_ns[launch], INT64_MAX);
+    if (before == 0)
+        return;
+    node->at_post =
+        rs_activity_own(&extraction->activity,
+                        rs_min(extraction->launched.items[before - 1].minor, node->start_ns));
+    node->flags |= RS_NODE_READY_KNOWN;
+}
+
 static void add_calls(struct extraction *extraction)
 {
     const struct rs_call *calls = extraction->calls.items;
@@ -119,9 +161,26 @@ static void add_calls(struct extraction *extraction)
             join_lane(&extraction->activity, lanes, &lane_count, calls[i].event, &node);
             queued |= node.flags & RS_NODE_QUEUED;
             node.flags |= queued;
+            if (queued)
+                find_readiness(extraction, calls[i].event, &node);
             node.sharers = (uint16_t)rs_min((int64_t)(end - first), UINT16_MAX);
             RS_PUSH(&extraction->drafts, (struct draft){node, calls[i].comm});
         }
+    }
+}
+
+/* Without launches: the last call of a queue, which the rank only waited for, needed all work. */
+static void guess_readiness(struct extraction *extraction)
+{
+    bool has_follower[RS_LANES_MAX] = {0};
+
+    for (size_t i = extraction->drafts.count; i-- > 0;) {
+        struct rs_node *node = &extraction->drafts.items[i].node;
+
+        if ((node->flags & (RS_NODE_QUEUED | RS_NODE_OVERLAPS)) == RS_NODE_QUEUED &&
+            !has_follower[node->lane])
+            node->flags |= RS_NODE_READY_KNOWN;
+        has_follower[node->lane] = node->flags & RS_NODE_QUEUED;
     }
 }
 
@@ -298,6 +357,7 @@ enum rs_status rs_skeleton_map(const struct rs_rank *rank, struct rs_mapping *ma
         extraction.activity.flags = store_sums(rank, nodes);
     } else if (rank->events.count > 0 && !extraction.arena.failed) {
         add_calls(&extraction);
+        guess_readiness(&extraction);
         if (extraction.activity.flags & RS_MEMBER_IS_LOG)
             add_logged_work(&extraction);
         store_nodes(&extraction, mapping);
@@ -306,7 +366,8 @@ enum rs_status rs_skeleton_map(const struct rs_rank *rank, struct rs_mapping *ma
     add_member(rank, extraction.activity.flags, device_of(&extraction.activity),
                nodes->row_count - before, mapping->partials[RS_SKELETON_MEMBERS]);
 
-    bool failed = extraction.arena.failed;
+    bool failed = extraction.arena.failed || extraction.launched.failed;
+    RS_VEC_FREE(&extraction.launched);
     rs_activity_free(&extraction.activity);
     RS_VEC_FREE(&extraction.calls);
     RS_VEC_FREE(&extraction.drafts);

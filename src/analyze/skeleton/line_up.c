@@ -56,7 +56,8 @@ static struct fit try_shift(const struct lists *lists, int64_t shift, double eno
 {
     struct fit fit = {shift, INFINITY, -INFINITY, INFINITY};
     int64_t first = rs_max(0, shift == NO_SHIFT ? 0 : -shift);
-    int64_t end = shift == NO_SHIFT ? 0 : rs_min((int64_t)lists->a.count, (int64_t)lists->b.count - shift);
+    int64_t end =
+        shift == NO_SHIFT ? 0 : rs_min((int64_t)lists->a.count, (int64_t)lists->b.count - shift);
     double sum_ns = 0, last_ns = 0, tolerance_ns = RS_JITTER_NS;
 
     if (end <= first)
@@ -64,7 +65,8 @@ static struct fit try_shift(const struct lists *lists, int64_t shift, double eno
     fit.pairs = (size_t)(end - first);
     end = rs_min(end, first + PAIRS_TRIED);
     for (int64_t i = first; i < end; i++) {
-        const struct rs_node *a = call(lists->a, (size_t)i), *b = call(lists->b, (size_t)(i + shift));
+        const struct rs_node *a = call(lists->a, (size_t)i),
+                             *b = call(lists->b, (size_t)(i + shift));
         double distance_ns = apart_ns(b->end_ns, a->end_ns);
 
         sum_ns += i > first ? fabs(distance_ns - last_ns) : 0;
@@ -75,8 +77,8 @@ static struct fit try_shift(const struct lists *lists, int64_t shift, double eno
             continue;
         fit.low_ns = fmax(fit.low_ns, apart_ns(b->posted_ns, a->end_ns));
         fit.high_ns = fmin(fit.high_ns, apart_ns(b->end_ns, a->posted_ns));
-        tolerance_ns =
-            RS_JITTER_NS + DRIFT_MAX * apart_ns(a->end_ns, call(lists->a, (size_t)first)->posted_ns);
+        tolerance_ns = RS_JITTER_NS +
+                       DRIFT_MAX * apart_ns(a->end_ns, call(lists->a, (size_t)first)->posted_ns);
         if (fit.low_ns > fit.high_ns + tolerance_ns)
             return fit;
     }
@@ -122,7 +124,8 @@ static int64_t shift_by_time(const struct lists *lists)
 {
     int64_t a_ns = call(lists->a, 0)->end_ns, b_ns = call(lists->b, 0)->end_ns;
 
-    return a_ns > b_ns ? (int64_t)nearest_end(lists->b, a_ns) : -(int64_t)nearest_end(lists->a, b_ns);
+    return a_ns > b_ns ? (int64_t)nearest_end(lists->b, a_ns)
+                       : -(int64_t)nearest_end(lists->a, b_ns);
 }
 
 static bool fits(struct fit fit)
@@ -145,19 +148,21 @@ static struct fit search(const struct lists *lists, struct fit likely, int64_t c
 
     for (int64_t distance = 0; distance <= 2 * (int64_t)SHIFTS_TRIED; distance++) {
         int64_t shift = centre + (distance % 2 ? -(distance + 1) / 2 : distance / 2);
-        int64_t pairs = rs_min((int64_t)lists->a.count, (int64_t)lists->b.count - shift) -
-                        rs_max(0, -shift);
+        int64_t pairs =
+            rs_min((int64_t)lists->a.count, (int64_t)lists->b.count - shift) - rs_max(0, -shift);
 
         if (distance > 2 * (int64_t)(lists->a.count + lists->b.count) ||
             (best.shift == likely.shift && likely.misfit_ns == 0))
             break;
         if (shift == likely.shift || 3 * pairs < (int64_t)shorter ||
-            pairs < rs_min(PAIRS_CONVINCING, fits(likely) ? INT64_MAX : rs_max((int64_t)shorter, 2)))
+            pairs <
+                rs_min(PAIRS_CONVINCING, fits(likely) ? INT64_MAX : rs_max((int64_t)shorter, 2)))
             continue;
 
-        struct fit fit = try_shift(lists, shift, best.shift == likely.shift && fits(likely)
-                                                     ? best.misfit_ns
-                                                     : CLEARLY_BETTER * best.misfit_ns);
+        struct fit fit =
+            try_shift(lists, shift,
+                      best.shift == likely.shift && fits(likely) ? best.misfit_ns
+                                                                 : CLEARLY_BETTER * best.misfit_ns);
         second_ns = fmin(second_ns, fmax(fit.misfit_ns, best.misfit_ns));
         best = fit.misfit_ns < best.misfit_ns ? fit : best;
     }
@@ -173,7 +178,9 @@ static struct fit choose_shift(const struct lists *lists, int64_t by_steps, bool
         likely = try_shift(lists, 0, INFINITY);
     if (on_one_host && needs_no_offset(likely))
         return likely;
-    if (needs_no_offset(timed) && (on_one_host || !fits(likely)))
+    /* An offset of about a whole step also makes calls overlap, but less steadily. */
+    if (needs_no_offset(timed) &&
+        (!fits(likely) || (on_one_host && timed.misfit_ns <= likely.misfit_ns)))
         likely = timed;
     return search(lists, likely, fits(likely) ? likely.shift : timed.shift);
 }
@@ -189,7 +196,8 @@ static bool overlap(const struct rs_node *a, const struct rs_node *b, double off
 static void pair_in_order(const struct lists *lists, struct fit fit, bool steps_agree)
 {
     size_t i = (size_t)rs_max(0, -fit.shift), j = (size_t)rs_max(0, fit.shift);
-    double offset_ns = needs_no_offset(fit) || !isfinite(fit.low_ns) ? 0 : (fit.low_ns + fit.high_ns) / 2;
+    double offset_ns =
+        needs_no_offset(fit) || !isfinite(fit.low_ns) ? 0 : (fit.low_ns + fit.high_ns) / 2;
     int64_t paired_at_ns = call(lists->a, i)->end_ns;
     size_t tried_until = i + PAIRS_TRIED;
 
@@ -200,7 +208,8 @@ static void pair_in_order(const struct lists *lists, struct fit fit, bool steps_
                            a->step == RS_NO_STEP || b->step == RS_NO_STEP;
 
         if (look_alike(a, b) && in_one_step &&
-            (!rs_op_synchronises(a->op) || i < tried_until || overlap(a, b, offset_ns, tolerance_ns))) {
+            (!rs_op_synchronises(a->op) || i < tried_until ||
+             overlap(a, b, offset_ns, tolerance_ns))) {
             if (rs_op_synchronises(a->op)) {
                 offset_ns = fmin(fmax(offset_ns, apart_ns(b->posted_ns, a->end_ns)),
                                  apart_ns(b->end_ns, a->posted_ns));

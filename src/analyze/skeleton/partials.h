@@ -56,7 +56,8 @@ struct rs_channel_ends {
     struct rs_arena *arena;
     uint32_t *group_of_name; /* by string id: a group's index plus one */
     uint32_t *phase_of_event;
-    bool has_subgroups;
+    bool has_subgroups, has_messages;
+    uint32_t *stream_of_track; /* numbers the streams whose collectives name no group */
     struct rs_numbering known, counted;
     RS_VEC(uint32_t) counts;
 };

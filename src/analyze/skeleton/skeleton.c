@@ -76,6 +76,10 @@ static void tell_matches(const struct rs_skeleton *skeleton, struct rs_messages 
                         "doubt, so their waiting is unknown.",
                         rs_human_count(skeleton->unmatched).text,
                         rs_human_count(skeleton->unmatched + skeleton->matched).text);
+    if (skeleton->has_inferred_groups)
+        rs_messages_add(notes, NULL,
+                        "Collectives name no group, so ranks whose calls end together are taken "
+                        "for one. Waiting for any other member counts as transfer.");
     if (skeleton->incomplete > 0)
         rs_messages_add(notes, NULL,
                         "%s matched call%s lack%s members of the group. Waiting for those counts "
@@ -129,7 +133,7 @@ const struct rs_analysis rs_analysis_skeleton = {
     .name = "skeleton",
     .uses = {&rs_analysis_pipeline},
     .partials = {&rs_skeleton_nodes, &rs_skeleton_ends, &rs_skeleton_members, &rs_skeleton_names},
-    .needs = RS_SLOTS_NEEDS | RS_FACET_STEP_TOTALS,
+    .needs = RS_SLOTS_NEEDS | RS_FACET_STEP_TOTALS | RS_NEED_LAUNCHES,
     .prepare = skeleton_prepare,
     .map = rs_skeleton_map,
     .finish = skeleton_finish,

@@ -36,6 +36,7 @@ enum rs_node_flag {
         1 << 10,              /* `sequence` is equal on all members; else it only gives an order */
     RS_NODE_STATED = 1 << 11, /* and it is the number that the input states */
     RS_NODE_LEAVES_EARLY = 1 << 12, /* it did not need every member, like an eager send */
+    RS_NODE_READY_KNOWN = 1 << 13, /* queued, and `at_post` is where the work that it needs ended */
 };
 
 enum {
@@ -135,6 +136,7 @@ struct rs_skeleton {
     /* Of communications that the input states. */
     int64_t matched, unmatched;
     int64_t incomplete; /* matched, but some member of their group is absent */
+    bool has_inferred_groups;
     struct rs_arena arena;
 };
 

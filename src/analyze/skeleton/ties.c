@@ -18,6 +18,7 @@ static const double SPREAD_MIN_NS = 200, INLIER_SPREADS = 4;
 struct sample {
     double time_ns, distance_ns; /* less those of the first sample */
     double shorter_ns;           /* of the two durations */
+    double early_ns, late_ns;    /* how much less or more the distance could be; may be infinite */
     bool anchors;
 };
 
@@ -153,6 +154,24 @@ static bool ends_too_soon(const struct rs_node *node, const struct rs_node *part
     return node->op != RS_OP_SEND && partner->posted_ns - node->end_ns > RS_JITTER_NS / 2;
 }
 
+/* By how much `node` could be moved past its partner's end before it began too late for it. */
+static double leeway_ns(const struct rs_node *node, const struct rs_node *partner)
+{
+    return partner->op == RS_OP_SEND ? INFINITY : (double)(node->end_ns - node->posted_ns);
+}
+
+/* How far the line could move down, or up, with all but a twentieth of the calls still possible. */
+static double room_ns(struct fitting *fitting, struct line line, bool upwards)
+{
+    for (size_t i = 0; i < fitting->count; i++) {
+        struct sample sample = fitting->samples[i];
+
+        fitting->values[i] = upwards ? sample.late_ns + residual_ns(line, sample)
+                                     : sample.early_ns - residual_ns(line, sample);
+    }
+    return rs_select(fitting->values, fitting->count, fitting->count / 20);
+}
+
 /* False if nothing anchors a line. */
 static bool fit_tie(const struct rs_skeleton *skeleton, const uint32_t *indices, size_t count,
                     struct fitting *fitting, struct rs_tie *tie)
@@ -171,6 +190,8 @@ static bool fit_tie(const struct rs_skeleton *skeleton, const uint32_t *indices,
             (double)(from->end_ns - base->end_ns),
             (double)(to->end_ns - first->end_ns) - (double)(from->end_ns - base->end_ns),
             (double)rs_min(to->end_ns - to->start_ns, from->end_ns - from->start_ns),
+            leeway_ns(to, from),
+            leeway_ns(from, to),
             anchors(from, to)};
         fitting->anchors += fitting->samples[i].anchors;
         impossible += ends_too_soon(from, to) || ends_too_soon(to, from);
@@ -188,6 +209,8 @@ static bool fit_tie(const struct rs_skeleton *skeleton, const uint32_t *indices,
     tie->centre_ns = base->end_ns + (int64_t)line.centre_ns;
     tie->offset_ns = line.offset_ns + (double)(first->end_ns - base->end_ns);
     tie->drift = line.drift;
+    tie->low_ns = tie->offset_ns - room_ns(fitting, line, false);
+    tie->high_ns = tie->offset_ns + room_ns(fitting, line, true);
     return true;
 }
 

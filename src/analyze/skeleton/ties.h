@@ -10,7 +10,8 @@ struct rs_tie {
     int64_t centre_ns; /* on the first one's clock */
     double offset_ns, drift;
     double offset_variance, drift_variance;
-    double reach_ns; /* from the centre to the farthest sample */
+    double reach_ns;        /* from the centre to the farthest sample */
+    double low_ns, high_ns; /* the offsets under which nearly all calls overlap their partners */
     bool is_impossible_unshifted; /* as they are, calls end before their partners begin */
 };
 

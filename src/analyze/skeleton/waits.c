@@ -55,6 +55,34 @@ static void drop_impossible(struct rs_skeleton *skeleton)
         rs_skeleton_index_instances(skeleton, skeleton->by_instance.count);
 }
 
+/* Many MPI libraries move a non-blocking collective only inside their own calls. Where all members
+ * finish soon after the last began to wait, each took part from its wait and not from its post. */
+static void post_at_waits(struct rs_skeleton *skeleton, size_t instance)
+{
+    const uint32_t *indices = rs_bucket_items(&skeleton->by_instance, instance);
+    size_t count = rs_bucket_size(&skeleton->by_instance, instance);
+    int64_t posted_ns = RS_UNKNOWN, waited_ns = RS_UNKNOWN, done_ns = INT64_MAX;
+
+    for (size_t i = 0; i < count; i++) {
+        const struct rs_node *node = &skeleton->nodes[indices[i]];
+
+        if (!(node->flags & RS_NODE_WAITS_APART) || !rs_op_synchronises(node->op) ||
+            node[1].posted_ns < node->start_ns)
+            return;
+        posted_ns = rs_max(posted_ns, node->posted_ns);
+        waited_ns = rs_max(waited_ns, node->start_ns);
+        done_ns = rs_min(done_ns, node->end_ns);
+    }
+    for (size_t i = 0;
+         done_ns >= waited_ns && done_ns - waited_ns < (waited_ns - posted_ns) / 2 && i < count;
+         i++) {
+        struct rs_node *node = &skeleton->nodes[indices[i]];
+
+        node->posted_ns = node->start_ns;
+        node->at_post = node->at_end;
+    }
+}
+
 static int64_t wait_until(const struct rs_node *node, int64_t released_ns)
 {
     return rs_max(rs_min(released_ns, node->end_ns) - node->start_ns, 0);
@@ -178,8 +206,10 @@ void rs_skeleton_find_waits(struct rs_skeleton *skeleton)
     skeleton->instances = RS_NEW(&skeleton->arena, struct rs_instance, skeleton->by_instance.count);
     if (!is_eager || !skeleton->instances || skeleton->arena.failed)
         return;
-    for (size_t instance = 0; instance < skeleton->by_instance.count; instance++)
+    for (size_t instance = 0; instance < skeleton->by_instance.count; instance++) {
+        post_at_waits(skeleton, instance);
         split_instance(skeleton, instance, is_eager, &posts);
+    }
     count_matches(skeleton, is_eager);
     share_waits(skeleton);
     find_transfers(skeleton);

@@ -162,6 +162,10 @@ static void pose(const struct rs_study *study, const struct rs_case *found,
         alone->members[found->members[i]] = RS_RECORDED_WORK;
         fixed->members[found->members[i]] = 0;
     }
+    /* What a heavy stage sheds, the lighter ones take on. */
+    for (size_t i = 0; found->kind == RS_CASE_STAGE && i < skeleton->member_count; i++)
+        if (!study->verdicts[i].is_straggler)
+            fixed->members[i] = 0;
     for (size_t i = 0; i < skeleton->channel_count; i++) {
         own[i] = found->channels && found->channels[i];
         for (size_t j = 0; study->transfers.is_slow[i] && j < skeleton->channels[i].member_count;
@@ -220,6 +224,7 @@ struct rs_case *rs_cases_find(const struct rs_study *study, size_t *count)
         if (is_news(study, &found))
             gathering.cases[(*count)++] = found;
     }
+    gathering.cases[0].is_only = *count == 1;
     return gathering.cases;
 }
 

@@ -21,6 +21,7 @@ struct rs_case {
 
     /* The job's time with only this as recorded, and with only this ideal; NaN without a replay. */
     double alone_ns, fixed_ns;
+    bool is_only;
 };
 
 /* Everything lives in the study's arena. */

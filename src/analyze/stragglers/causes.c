@@ -3,6 +3,7 @@
 
 #include "analyze/skeleton/partials.h"
 #include "base/sort.h"
+#include "base/statistics.h"
 #include "base/units.h"
 
 const char *rs_cause_name(enum rs_cause cause)
@@ -49,6 +50,44 @@ static struct share share_of(const struct rs_study *study, size_t member, struct
 double rs_study_stall_ns(const struct rs_study *study, size_t member, enum rs_cause stall)
 {
     return share_of(study, member, rows_of(study, member), stall, NULL).time_ns;
+}
+
+static const struct rs_schema stalls = {
+    "stalls",
+    (const struct rs_column[]){
+        {"cause", RS_TEXT, "cause"},
+        {"ranks", RS_COUNTED, "ranks"},
+        {"median_ns", RS_DURATION, "median"},
+        {"max_ns", RS_DURATION, "most"},
+        {0},
+    },
+    "A rank's time in stalls that the trace names",
+};
+
+void rs_study_add_stalls(const struct rs_study *study, struct rs_result *result)
+{
+    size_t count = study->skeleton->member_count;
+    struct rs_table *table = rs_result_add(result, &stalls);
+    double *times_ns = RS_NEW(study->arena, double, count);
+
+    if (!table || !times_ns)
+        return;
+    table->only_on_request = true;
+    for (enum rs_cause stall = RS_CAUSE_GARBAGE; stall <= RS_CAUSE_CHECKPOINT; stall++) {
+        int64_t ranks = 0;
+        double most_ns = 0;
+
+        for (size_t i = 0; i < count; i++) {
+            times_ns[i] =
+                rs_study_stall_ns(study, i, stall) * (double)rs_max(study->verdicts[i].laps, 1);
+            most_ns = fmax(most_ns, times_ns[i]);
+            ranks += times_ns[i] > 0;
+        }
+        if (ranks > 0)
+            rs_table_add(table, RS_ROW(rs_text(rs_cause_name(stall)), rs_int(ranks),
+                                       rs_int(llround(rs_median(times_ns, count))),
+                                       rs_int(llround(most_ns))));
+    }
 }
 
 struct difference {

@@ -11,6 +11,7 @@ enum {
 
 /* As parts of the peers' own time. Sound devices differ by a few percent. */
 static const double STEADY_EXCESS = 0.05, SINGLE_EXCESS = 0.1, SPIKES_EXCESS = 0.02;
+static const double PLAIN_EXCESS = 0.08, GLARING_EXCESS = 0.5;
 static const double NOISE_ERRORS = 4, SPIKE_DEVIATIONS = 5, PEER_DEVIATIONS = 2.5;
 
 struct cell {
@@ -153,6 +154,7 @@ static void judge(const struct field *field, size_t index)
             spikes_ns += cells[i].excess_ns;
     bool is_long = field->laps->list.items[subject->worst_lap].is_long;
     subject->has_spikes = spikes_ns > 0;
+    subject->error_ns = count >= ROUNDS_FOR_NOISE ? noise_ns * root : INFINITY;
     subject->stands_out =
         fmin(spikes_ns, 2 * subject->excess_ns) >= SPIKES_EXCESS * subject->usual_ns ||
         (subject->excess_ns >=
@@ -167,7 +169,8 @@ static double relative(const struct rs_excess *subject)
     return subject->excess_ns / subject->usual_ns;
 }
 
-/* Where peers differ widely anyway, the slowest of them is no news. */
+/* Where peers differ widely anyway, the slowest of them is no news. Unless it is always far slower,
+ * and by more than their noise explains: several slow ones must not excuse each other. */
 static void clear_within_spread(const struct field *field, struct rs_arena *arena)
 {
     const struct rs_skeleton *skeleton = field->laps->skeleton;
@@ -184,13 +187,34 @@ static void clear_within_spread(const struct field *field, struct rs_arena *aren
         const uint32_t *members = rs_bucket_items(&peers, stage);
         size_t count = rs_bucket_size(&peers, stage);
 
-        for (size_t i = 0; i < count; i++)
+        double worst = 0;
+
+        for (size_t i = 0; i < count; i++) {
             field->values[i] = relative(&field->subjects[members[i]]);
+            worst = fmax(worst, field->values[i]);
+        }
 
         double centre = rs_median(field->values, count);
         double bar = centre + PEER_DEVIATIONS * rs_deviation(field->values, count, centre);
         for (size_t i = 0; i < count; i++)
-            field->subjects[members[i]].stands_out &= relative(&field->subjects[members[i]]) > bar;
+            field->values[i] =
+                field->subjects[members[i]].error_ns / field->subjects[members[i]].usual_ns;
+
+        double error = rs_median(field->values, count);
+        double plain =
+            isfinite(error) ? fmax(PLAIN_EXCESS, 2 * NOISE_ERRORS * error) : GLARING_EXCESS;
+        for (size_t i = 0; i < count; i++) {
+            struct rs_excess *subject = &field->subjects[members[i]];
+
+            subject->stands_out &=
+                relative(subject) >
+                (subject->pattern <= RS_PATTERN_CONSTANT ? fmin(bar, plain) : bar);
+            /* A host's scheduler delays every rank now and then, which is no news beside a far
+             * larger loss. */
+            if (!(skeleton->members[members[i]].flags & (RS_MEMBER_ON_DEVICE | RS_MEMBER_IS_LOG)) &&
+                subject->pattern != RS_PATTERN_CONSTANT)
+                subject->stands_out &= relative(subject) > worst / 4;
+        }
     }
     rs_numbering_free(&stages, arena);
 }

@@ -23,6 +23,7 @@ struct rs_excess {
     uint32_t worst_lap;
     double worst_ns;
 
+    double error_ns; /* of `excess_ns` by chance; infinite with too few rounds to tell */
     bool stands_out;
     enum rs_pattern pattern;
     int64_t rounds, slow_rounds, period; /* a round is a turn, or several if there are many */

@@ -35,16 +35,19 @@ static uint32_t peer_to_show(const struct rs_study *study, const struct rs_case 
 {
     const struct rs_skeleton *skeleton = study->skeleton;
     uint32_t best = RS_NO_BUCKET, member = found->worst;
+    const struct rs_node *nodes = skeleton->nodes + skeleton->members[member].first_node;
+    bool *is_seen = RS_NEW(study->arena, bool, skeleton->channel_count);
 
-    for (size_t i = 0; i < skeleton->channel_count; i++) {
-        const struct rs_channel *channel = &skeleton->channels[i];
-        bool has_member = false;
+    for (size_t i = 0; is_seen && i < skeleton->members[member].node_count; i++) {
+        uint32_t instance = nodes[i].instance;
 
-        for (size_t j = 0; (!found->channels || found->channels[i]) && j < channel->member_count;
-             j++)
-            has_member |= channel->members[j] == member;
-        for (size_t j = 0; has_member && j < channel->member_count; j++) {
-            uint32_t peer = channel->members[j];
+        if (instance == RS_NO_BUCKET || is_seen[nodes[i].channel] ||
+            (found->channels && !found->channels[nodes[i].channel]))
+            continue;
+        is_seen[nodes[i].channel] = true;
+        for (size_t j = 0; j < rs_bucket_size(&skeleton->by_instance, instance); j++) {
+            uint32_t peer =
+                skeleton->nodes[rs_bucket_items(&skeleton->by_instance, instance)[j]].member;
 
             if (peer != member && (best == RS_NO_BUCKET ||
                                    unfitness(study, member, peer) < unfitness(study, member, best)))

@@ -89,6 +89,26 @@ static int64_t level(const struct peers *peers, size_t block)
     return rs_own_ns(peers->owns[typical]);
 }
 
+/* Where peers do the same work in other blocks, the medians add up to less than any of them does.
+ * Returns the time that is put back. */
+static double keep_least_work(const struct peers *peers)
+{
+    const struct rs_lap *laps = peers->laps->list.items, *first = &laps[peers->indices[0]];
+    struct rs_block *blocks = peers->laps->blocks.items;
+    double least_ns = INFINITY, ideal_ns = 0;
+
+    for (size_t i = 0; i < peers->count; i++)
+        least_ns = fmin(least_ns, (double)laps[peers->indices[i]].own.busy_ns);
+    for (size_t i = first->first_block; i < first->first_block + first->block_count; i++)
+        ideal_ns += (double)blocks[i].own.busy_ns * blocks[i].busy_scale;
+    if (!(ideal_ns > 0 && ideal_ns < least_ns))
+        return 0;
+    for (size_t i = 0; i < peers->count; i++)
+        for (size_t block = 0; block < first->block_count; block++)
+            blocks[laps[peers->indices[i]].first_block + block].busy_scale *= least_ns / ideal_ns;
+    return least_ns - ideal_ns;
+}
+
 /* Block by block where all peers have the same blocks. Returns a lap's ideal time. */
 static double level_peers(const struct peers *peers)
 {
@@ -103,7 +123,7 @@ static double level_peers(const struct peers *peers)
     }
     for (size_t block = 0; block < first->block_count; block++)
         total_ns += (double)level(peers, block);
-    return total_ns;
+    return total_ns + keep_least_work(peers);
 }
 
 static bool is_logged(const struct rs_laps *laps, const struct rs_lap *lap)

@@ -114,7 +114,7 @@ static bool cut_to_window(struct cutter *cutter, uint32_t index)
             continue;
         begin_lap(cutter, index, nodes[begun].posted_ns, true);
         end_block(cutter, ends[i], false);
-        cutter->lap.is_long = true;
+        cutter->lap.is_long = member->flags & (RS_MEMBER_ON_DEVICE | RS_MEMBER_IS_LOG);
         end_lap(cutter, i == 1 ? WHOLE_CAPTURES : RS_NONE, nodes[ends[i]].posted_ns);
     }
     return true;

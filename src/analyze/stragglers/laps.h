@@ -20,7 +20,7 @@ struct rs_lap {
     int64_t start_ns, end_ns;
     struct rs_own own;
     bool is_lead_in; /* it began wherever the capture did */
-    bool is_long;    /* it holds many iterations, so that chance evens out within it */
+    bool is_long;    /* chance evens out within it: many iterations, and no host's scheduler */
 };
 
 struct rs_laps {

@@ -3,6 +3,12 @@
 
 #include "base/sort.h"
 
+/* The arrival that let members leave before the last one came, such as a broadcast's root's. */
+struct release {
+    int64_t time_ns;
+    uint32_t meeting_plus_one;
+};
+
 struct writer {
     const struct rs_laps *laps;
     const double *ideal_transfer_ns;
@@ -11,6 +17,8 @@ struct writer {
     int64_t origin_ns;
     int32_t first_step, last_step; /* that all members have */
     rs_keys epoch_steps;           /* the first step of each epoch */
+
+    struct release *releases; /* by instance */
 
     /* Of the member at hand. */
     rs_keys points; /* (time, position, 2 * node + whether it completes) */
@@ -124,13 +132,46 @@ static void arrive_at(struct writer *writer, const struct rs_node *node, uint32_
         (struct rs_instruction){.target = meeting, .move = RS_MOVE_ARRIVE, manner, node->lane});
 }
 
+static bool is_released_early(const struct rs_node *node)
+{
+    return node->flags & RS_NODE_LEAVES_EARLY && node->wait_ns > 0 && node->op != RS_OP_SEND;
+}
+
+static void find_releases(struct writer *writer, struct rs_arena *scratch)
+{
+    const struct rs_skeleton *skeleton = writer->laps->skeleton;
+    struct rs_program *program = writer->program;
+
+    for (size_t i = 0; i < skeleton->node_count && !scratch->failed; i++) {
+        const struct rs_node *node = &skeleton->nodes[i];
+
+        if (!is_released_early(node))
+            continue;
+        if (!writer->releases &&
+            !(writer->releases = RS_NEW(scratch, struct release, skeleton->by_instance.count)))
+            return;
+
+        struct release *release = &writer->releases[node->instance];
+        if (!release->meeting_plus_one && RS_PUSH(&program->meetings, (struct rs_meeting){0}))
+            *release = (struct release){INT64_MAX, (uint32_t)program->meetings.count};
+        release->time_ns = rs_min(release->time_ns, node->start_ns + node->wait_ns);
+    }
+}
+
 /* Returns the meeting that the node leaves. */
 static uint32_t arrive(struct writer *writer, const struct rs_node *node)
 {
     struct rs_program *program = writer->program;
+    struct release release = writer->releases && node->instance != RS_NO_BUCKET
+                                 ? writer->releases[node->instance]
+                                 : (struct release){0};
 
     if (node->instance != RS_NO_BUCKET)
         arrive_at(writer, node, node->instance);
+    if (release.meeting_plus_one && node->posted_ns == release.time_ns)
+        arrive_at(writer, node, release.meeting_plus_one - 1);
+    if (release.meeting_plus_one && is_released_early(node))
+        return release.meeting_plus_one - 1;
     if (node->instance != RS_NO_BUCKET && !(node->flags & RS_NODE_LEAVES_EARLY))
         return node->instance;
     if (!RS_PUSH(&program->meetings, (struct rs_meeting){0}))
@@ -147,7 +188,10 @@ static void complete(struct writer *writer, size_t index, uint32_t meeting)
     uint8_t manner =
         lane_manner(writer, node) | (node->flags & RS_NODE_BLOCKS ? RS_MANNER_BLOCKS : 0);
 
-    if (node->flags & RS_NODE_LEAVES_EARLY)
+    if (is_released_early(node))
+        time_ns +=
+            (double)(node->start_ns + node->wait_ns - writer->releases[node->instance].time_ns);
+    else if (node->flags & RS_NODE_LEAVES_EARLY)
         time_ns += (double)node->wait_ns;
     if (node->flags & RS_NODE_WAITS_APART) {
         manner |= RS_MANNER_WAITS_APART;
@@ -215,6 +259,26 @@ static void enter_epoch(struct writer *writer, size_t epoch, const struct rs_nod
     add(writer, (struct rs_instruction){.time_ns = start_ns, .move = RS_MOVE_START});
 }
 
+/* A queued call also needs the work before its launch, which `at_post` gives. It arrives there too,
+ * for the scenarios in which its stream is free by then. Returns the next such call. */
+static size_t arrive_when_ready(struct writer *writer, size_t next, size_t end, struct rs_own own)
+{
+    const struct rs_node *nodes = writer->laps->skeleton->nodes;
+
+    for (; next < end; next++) {
+        const struct rs_node *node = &nodes[next];
+
+        if (!(node->flags & RS_NODE_READY_KNOWN) || node->instance == RS_NO_BUCKET)
+            continue;
+        if (node->at_post.busy_ns > own.busy_ns || rs_own_ns(node->at_post) > rs_own_ns(own))
+            break;
+        advance(writer, node->at_post);
+        writer->program->meetings.items[node->instance].arrivals++;
+        add(writer, (struct rs_instruction){.target = node->instance, .move = RS_MOVE_ARRIVE});
+    }
+    return next;
+}
+
 /* From a mark that begins a step up to one that ends the last of those that follow on. */
 static void write_run(struct writer *writer, size_t first, size_t end, size_t epoch)
 {
@@ -225,11 +289,13 @@ static void write_run(struct writer *writer, size_t first, size_t end, size_t ep
     list_points(writer, first, end);
     while (blocks[writer->block].node < first)
         writer->block++;
-    for (size_t i = 0; i < writer->points.count && !writer->program->meetings.failed; i++) {
+    for (size_t i = 0, queued = first;
+         i < writer->points.count && !writer->program->meetings.failed; i++) {
         size_t index = first + writer->points.items[i].item / 2;
         const struct rs_node *node = &nodes[index];
         bool completes = writer->points.items[i].item % 2;
 
+        queued = arrive_when_ready(writer, queued, end, completes ? node->at_end : node->at_post);
         advance(writer, completes ? node->at_end : node->at_post);
         if (completes)
             complete(writer, index, writer->meeting_of[index]);
@@ -286,6 +352,7 @@ void rs_program_write(const struct rs_laps *laps, const double *ideal_transfer_n
                             RS_NEW(arena, uint8_t, skeleton->member_count)};
     for (size_t i = 0; i < skeleton->by_instance.count; i++)
         RS_PUSH(&program->meetings, (struct rs_meeting){0});
+    find_releases(&writer, &scratch);
     arena->failed |= scratch.failed || program->meetings.failed;
     if (!arena->failed) {
         choose_members(&writer);

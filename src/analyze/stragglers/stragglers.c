@@ -100,13 +100,25 @@ static void add_ranks(const struct rs_study *study, struct rs_table *table)
 }
 
 static void add_parts(struct rs_table *table, const char *scope, const struct rs_part *parts,
-                      size_t count)
+                      size_t count, bool are_known)
 {
     const union rs_cell none = rs_int(RS_UNKNOWN);
 
     for (size_t i = 0; i < count; i++)
-        rs_table_add(table, RS_ROW(rs_text(scope), rs_int(parts[i].id), rs_real(parts[i].slowdown),
-                                   none, none, none, rs_real(NAN), none));
+        rs_table_add(table, RS_ROW(rs_text(scope), rs_int(parts[i].id),
+                                   rs_real(are_known ? parts[i].slowdown : NAN), none, none, none,
+                                   rs_real(NAN), none));
+}
+
+/* NaN where the replay has failed to show what the sums do. */
+static double job_slowdown(const struct rs_study *study)
+{
+    double slowdown = study->recorded_ns / study->ideal_ns;
+
+    for (size_t i = 0; i < study->skeleton->member_count; i++)
+        if (study->verdicts[i].is_by_sums)
+            return NAN;
+    return rs_study_is_partly_blind(study) && slowdown < 1 ? 1 : slowdown;
 }
 
 static double replay_error(const struct rs_study *study)
@@ -118,16 +130,15 @@ static void add_whatif(const struct rs_study *study, struct rs_table *table)
 {
     const struct rs_program *program = &study->program;
 
-    rs_table_add(table, RS_ROW(rs_text("job"), rs_int(RS_UNKNOWN),
-                               rs_real(study->recorded_ns / study->ideal_ns),
+    rs_table_add(table, RS_ROW(rs_text("job"), rs_int(RS_UNKNOWN), rs_real(job_slowdown(study)),
                                time_cell(program->real_ns > 0 ? program->real_ns : NAN),
                                time_cell(study->recorded_ns), time_cell(study->ideal_ns),
                                rs_real(replay_error(study)),
                                rs_int(program->steps > 0 ? program->steps : RS_UNKNOWN)));
-    add_parts(table, "stage", study->stages, study->stage_count);
-    add_parts(table, "replica", study->replicas, study->replica_count);
+    add_parts(table, "stage", study->stages, study->stage_count, !isnan(job_slowdown(study)));
+    add_parts(table, "replica", study->replicas, study->replica_count, !isnan(job_slowdown(study)));
     rs_table_sort(table, "real_ns,-scope,id");
-    table->only_on_request = table->row_count == 1 || isnan(study->ideal_ns);
+    table->only_on_request = table->row_count == 1 || isnan(job_slowdown(study));
 }
 
 static void add_kinds(const struct rs_study *study, struct rs_table *table)
@@ -229,15 +240,17 @@ static void add_hosts(const struct rs_study *study, struct rs_table *table,
 static void add_headlines(const struct rs_study *study, struct rs_result *result)
 {
     uint32_t *culprits = RS_NEW(study->arena, uint32_t, study->skeleton->member_count);
-    size_t count = 0, judged = 0;
+    size_t count = 0, judged = 0, moving = 0;
 
     for (uint32_t i = 0; culprits && i < study->skeleton->member_count; i++) {
         judged += study->verdicts[i].is_judged;
+        moving += study->verdicts[i].pattern == RS_PATTERN_MOVING;
         if (study->verdicts[i].is_straggler)
             culprits[count++] = i;
     }
     if (count > 0)
-        rs_messages_add(&result->headlines, NULL, "Straggler%s: %s.", rs_plural(count),
+        rs_messages_add(&result->headlines, NULL, "Straggler%s: %s.",
+                        moving == count ? "s change; the worst are" : rs_plural(count),
                         rs_members_describe(study, culprits, count));
     else
         rs_messages_add(&result->headlines, NULL, "%s",
@@ -250,10 +263,19 @@ static void add_headlines(const struct rs_study *study, struct rs_result *result
             "%zu of the ranks are not judged: they have no peer, no device events where "
             "others do, or a file that is cut off.",
             study->skeleton->member_count - judged);
-    if (study->ideal_ns > 0)
-        rs_messages_add(
-            &result->headlines, NULL, "The job's slowdown is about %.2fx; replay error %s.",
-            study->recorded_ns / study->ideal_ns, rs_human_percent(replay_error(study)).text);
+    if (!isnan(job_slowdown(study)))
+        rs_messages_add(&result->headlines, NULL,
+                        "The job's slowdown is %s %.2fx; replay error %s.",
+                        rs_study_is_partly_blind(study) ? "at least" : "about", job_slowdown(study),
+                        rs_human_percent(replay_error(study)).text);
+}
+
+static bool has_unknown_peers(const struct rs_skeleton *skeleton)
+{
+    for (size_t i = 0; i < skeleton->channel_count; i++)
+        if (skeleton->channels[i].type == RS_CHANNEL_DOUBTFUL)
+            return true;
+    return false;
 }
 
 static void add_notes(const struct rs_study *study, struct rs_messages *notes)
@@ -267,12 +289,17 @@ static void add_notes(const struct rs_study *study, struct rs_messages *notes)
         rs_messages_add(notes, NULL,
                         "Ranks without single calls are compared by their sums, with no replay. A "
                         "recording has single calls with 'record --trace'.");
+    if (study->skeleton->stages == 0 && rs_study_is_partly_blind(study) &&
+        has_unknown_peers(study->skeleton))
+        rs_messages_add(notes, NULL,
+                        "All ranks are compared as peers. If they form a pipeline, give its stages "
+                        "with --layout.");
     if (replay_error(study) > notable)
         rs_messages_add(
             notes, NULL,
             "The replay misses the real time by %s, so its slowdowns and gains are rough.",
             rs_human_percent(replay_error(study)).text);
-    if (study->program.unmatched_ns > notable * study->program.real_ns && study->ideal_ns > 0)
+    if (rs_study_is_partly_blind(study))
         rs_messages_add(notes, NULL,
                         "Calls that are not matched take %s a rank and are replayed as recorded, "
                         "so true slowdowns and gains may be larger.",
@@ -322,6 +349,7 @@ static void report(const struct rs_study *study, struct rs_result *result)
     add_hosts(study, hosts, &result->headlines);
     add_whatif(study, parts);
     add_kinds(study, kinds);
+    rs_study_add_stalls(study, result);
     add_notes(study, &result->notes);
     ranks->top = 8;
     parts->top = 9;

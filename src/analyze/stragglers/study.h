@@ -82,6 +82,12 @@ static inline const struct rs_excess *rs_study_stage_excess(const struct rs_stud
     return stage < study->excesses.stage_count ? &study->excesses.stages[stage] : NULL;
 }
 
+/* Whether calls that are not matched, which no replay shortens, take much of the time. */
+static inline bool rs_study_is_partly_blind(const struct rs_study *study)
+{
+    return study->ideal_ns > 0 && study->program.unmatched_ns > 0.1 * study->program.real_ns;
+}
+
 /* With every member's flags set to `recorded`. Check the arena. */
 struct rs_scenario rs_study_scenario(const struct rs_study *study, uint8_t recorded);
 
@@ -97,6 +103,9 @@ void rs_study_find_causes(struct rs_study *study);
 
 /* A lap's mean time in stalls of one kind. */
 double rs_study_stall_ns(const struct rs_study *study, size_t member, enum rs_cause stall);
+
+/* The table "stalls". */
+void rs_study_add_stalls(const struct rs_study *study, struct rs_result *result);
 
 /* The names that explain most of a straggler's excess, as in "F 546 ms / 218 ms"; or "". */
 const char *rs_study_compare_names(const struct rs_study *study, size_t member);

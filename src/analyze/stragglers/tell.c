@@ -56,9 +56,10 @@ static const char *whereabouts(const struct rs_study *study, const struct rs_cas
     struct rs_arena *arena = study->arena;
     const char *text = "";
 
-    if (found->count == 1 && member->stage != RS_NONE)
+    if (found->count == 1 && member->stage != RS_NONE && study->stage_count > 1)
         text = rs_arena_printf(arena, "stage %d", member->stage);
-    if (found->count == 1 && member->replica != RS_NONE && study->replica_count > 1)
+    if (found->count == 1 && member->replica != RS_NONE && study->replica_count > 1 &&
+        (study->stage_count > 1 || study->replica_count < study->skeleton->member_count))
         text = joined(text, rs_arena_printf(arena, "replica %d", member->replica), arena);
     if (member->host)
         text = joined(text, rs_arena_printf(arena, "host %.100s", member->host), arena);
@@ -218,14 +219,20 @@ static const char *gain(const struct rs_study *study, const struct rs_case *foun
 
     /* The replay's own error is taken out by scaling. */
     double gain_ns = (1 - found->fixed_ns / study->recorded_ns) * study->program.real_ns;
+    if (gain_ns < cost_ns / 3 && found->is_only)
+        return rs_arena_printf(study->arena, " In an otherwise ideal job it would cost about %s%s.",
+                               time_text(cost_ns / steps).text, unit);
     if (gain_ns < cost_ns / 3)
         return rs_arena_printf(
-            study->arena, " Fixing it would gain about %s%s once the larger losses are fixed too.",
+            study->arena, " Fixing it would gain about %s%s once the other losses are fixed too.",
             time_text(cost_ns / steps).text, unit);
-    return rs_arena_printf(study->arena, " Fixing it would take %s from %s to about %s.",
+    return rs_arena_printf(study->arena, " Fixing it would take %s from %s to about %s%s.",
                            study->program.steps > 0 ? "a step" : "the run",
                            time_text(study->program.real_ns / steps).text,
-                           time_text((study->program.real_ns - gain_ns) / steps).text);
+                           time_text((study->program.real_ns - gain_ns) / steps).text,
+                           rs_study_is_partly_blind(study)
+                               ? ", or less: calls that are not matched hide part of the gain"
+                               : "");
 }
 
 static const char *tell_moving(const struct rs_study *study, const struct rs_case *found)

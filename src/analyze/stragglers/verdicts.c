@@ -160,18 +160,24 @@ static bool is_sporadic(const struct rs_verdict *verdict)
            verdict->pattern >= RS_PATTERN_PERIODIC;
 }
 
-/* Stalls that strike several ranks, each at other times, are no fault of any one of them. */
+/* Stalls that strike several ranks, each at other times, are no fault of any one of them, unless
+ * it has most of their time. */
 static void find_moving(struct rs_study *study)
 {
     const size_t several = 3;
+    const double most = 2.0 / 3;
+    const struct rs_excess *excesses = study->excesses.members;
     struct rs_numbering turns = {0};
+    double all_ns = 0;
 
     for (size_t i = 0; i < study->skeleton->member_count; i++)
-        if (is_sporadic(&study->verdicts[i]))
+        all_ns += is_sporadic(&study->verdicts[i]) ? excesses[i].excess_ns : 0;
+    for (size_t i = 0; i < study->skeleton->member_count; i++)
+        if (is_sporadic(&study->verdicts[i]) && excesses[i].excess_ns <= most * all_ns)
             rs_numbering_take(&turns,
                               study->laps.list.items[study->excesses.members[i].worst_lap].turn);
     for (size_t i = 0; turns.keys.count >= several && i < study->skeleton->member_count; i++)
-        if (is_sporadic(&study->verdicts[i]))
+        if (is_sporadic(&study->verdicts[i]) && excesses[i].excess_ns <= most * all_ns)
             study->verdicts[i].pattern = RS_PATTERN_MOVING;
     rs_numbering_free(&turns, study->arena);
 }

@@ -5,7 +5,7 @@
 #include "base/units.h"
 
 /* As parts of the span. Ranks on the host alone wait and idle more, even when all is well. */
-static const double DEVICE_SHARE = 0.25, HOST_SHARE = 0.4, COPY_SHARE = 0.1;
+static const double DEVICE_SHARE = 0.25, HOST_SHARE = 0.4, COPY_SHARE = 0.1, STALL_SHARE = 0.1;
 static const double BUBBLE_SHARE = 0.4, BUBBLE_OVER_IDEAL = 0.1;
 
 struct losses {
@@ -96,7 +96,7 @@ static void add_exposed(const struct losses *losses)
     struct rs_arena *scratch = diagnosis->finishing->scratch;
     struct share share = share_of(losses, "exposed_comm_ns");
     const char *evidence = "";
-    bool has_bubbles = false;
+    bool has_bubbles = false, is_most = true;
 
     share.part_ns -= losses->stragglers_ns;
     for (size_t row = 0; row < kinds->row_count; row++) {
@@ -108,12 +108,15 @@ static void add_exposed(const struct losses *losses)
         if (strcmp(kind, "pipeline") == 0) {
             share.part_ns -= (double)rs_max(exposed_ns, 0);
             has_bubbles = true;
-        } else if (!*evidence && !isnan(waiting) && losses->stragglers_ns == 0) {
+            continue;
+        }
+        if (is_most && !isnan(waiting) && losses->stragglers_ns == 0) {
             evidence = rs_arena_printf(
                 scratch,
                 " The most is in calls of the kind '%s', where %s is waiting for the last member.",
                 kind, rs_human_percent(waiting).text);
         }
+        is_most = false;
     }
     if (!is_large(share, losses->has_devices ? DEVICE_SHARE : HOST_SHARE))
         return;
@@ -128,6 +131,40 @@ static void add_exposed(const struct losses *losses)
                      "collectives", "");
 }
 
+/* The pipeline's analysis takes the clocks as they are, so an offset lengthens its steps. */
+static bool clocks_distort_steps(const struct rs_diagnosis *diagnosis)
+{
+    const int64_t steps_to_an_offset = 100;
+    const struct rs_table *clocks = rs_diagnosis_table(diagnosis, RS_USED_STRAGGLERS, "clocks");
+    const struct rs_table *job = rs_diagnosis_table(diagnosis, RS_USED_STRAGGLERS, "whatif");
+    int64_t step_ns = rs_max(rs_table_get(job, 0, "real_ns").number, 0) /
+                      rs_max(rs_table_get(job, 0, "steps").number, 1);
+
+    for (size_t row = 0; row < clocks->row_count; row++) {
+        int64_t offset_ns = rs_table_get(clocks, row, "offset_ns").number;
+
+        if (offset_ns != RS_UNKNOWN && llabs(offset_ns) > step_ns / steps_to_an_offset)
+            return true;
+    }
+    return false;
+}
+
+/* Needs no common clock. */
+static void add_pipeline_waits(const struct losses *losses)
+{
+    const struct rs_table *kinds =
+        rs_diagnosis_table(losses->diagnosis, RS_USED_STRAGGLERS, "groups");
+    struct share share = {0, share_of(losses, "exposed_comm_ns").span_ns};
+
+    for (size_t row = 0; row < kinds->row_count; row++)
+        if (strcmp(rs_table_get(kinds, row, "kind").text, "pipeline") == 0)
+            share.part_ns = (double)rs_max(rs_table_get(kinds, row, "exposed_ns").number, 0);
+    if (is_large(share, BUBBLE_SHARE))
+        rs_diagnosis_add(losses->diagnosis, "pipeline-bubble", (int64_t)share.part_ns,
+                         tell_share(losses, "Only the pipeline's sends and receives run", share),
+                         "pipeline", "");
+}
+
 static void add_bubble(const struct losses *losses)
 {
     const struct rs_diagnosis *diagnosis = losses->diagnosis;
@@ -135,8 +172,12 @@ static void add_bubble(const struct losses *losses)
     const struct rs_table *ranks = rs_diagnosis_table(diagnosis, RS_USED_PIPELINE, "pipeline");
     double bubble_ns = 0;
 
-    if (schedule->row_count == 0 || losses->stragglers_ns > 0)
+    if (losses->stragglers_ns > 0)
         return;
+    if (schedule->row_count == 0 || clocks_distort_steps(diagnosis)) {
+        add_pipeline_waits(losses);
+        return;
+    }
 
     double ratio = rs_table_get(schedule, 0, "bubble_ratio").real;
     double ideal = rs_table_get(schedule, 0, "ideal_bubble_ratio").real;
@@ -160,6 +201,33 @@ static void add_bubble(const struct losses *losses)
         "pipeline", "");
 }
 
+/* Stalls of a few ranks make them stragglers. These are the ones that most ranks have. */
+static double add_shared_stalls(const struct losses *losses)
+{
+    const struct rs_diagnosis *diagnosis = losses->diagnosis;
+    const struct rs_table *stalls = rs_diagnosis_table(diagnosis, RS_USED_STRAGGLERS, "stalls");
+    double told_ns = 0;
+
+    for (size_t row = 0;
+         row < stalls->row_count && !rs_diagnosis_has(diagnosis, "moving-straggler"); row++) {
+        struct share share = {(double)rs_table_get(stalls, row, "median_ns").number,
+                              share_of(losses, "idle_ns").span_ns};
+
+        if (!is_large(share, losses->has_devices ? STALL_SHARE : DEVICE_SHARE))
+            continue;
+        told_ns += share.part_ns;
+        rs_diagnosis_add(diagnosis, "shared-stall", (int64_t)share.part_ns,
+                         rs_arena_printf(diagnosis->finishing->scratch,
+                                         "%s is held up by %s stalls for %s of the span: %s.",
+                                         losses->count > 1 ? "The typical rank" : "The rank",
+                                         rs_table_get(stalls, row, "cause").text,
+                                         rs_human_percent(share.part_ns / share.span_ns).text,
+                                         rs_human_time((int64_t)share.part_ns).text),
+                         "tally", " --domain annotation,op");
+    }
+    return told_ns;
+}
+
 static void add_idle_and_copies(const struct losses *losses)
 {
     const struct rs_diagnosis *diagnosis = losses->diagnosis;
@@ -169,7 +237,7 @@ static void add_idle_and_copies(const struct losses *losses)
     /* Collecting counters holds up every kernel, and a straggler's gaps are told already. */
     if (rs_diagnosis_table(diagnosis, RS_USED_COUNTERS, "counters")->row_count > 0)
         return;
-    idle.part_ns -= losses->stragglers_ns;
+    idle.part_ns -= losses->stragglers_ns + add_shared_stalls(losses);
     if (launches->row_count == 0 && is_large(idle, losses->has_devices ? DEVICE_SHARE : HOST_SHARE))
         rs_diagnosis_add(diagnosis, "idle", (int64_t)idle.part_ns,
                          tell_share(losses, "Nothing runs", idle), "tally",

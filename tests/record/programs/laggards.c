@@ -41,8 +41,32 @@ static void slow_in_a_ring(void)
     }
 }
 
+/* Too large to buffer, so the root waits for the slow rank, and the others for the root. */
+static void slow_before_broadcasts(void)
+{
+    static char block[1 << 16];
+
+    for (int i = 0; i < ITERATIONS; i++) {
+        work();
+        MPI_Bcast(block, sizeof block, MPI_BYTE, 0, WORLD);
+    }
+}
+
+static void slow_beside_collectives(void)
+{
+    for (int i = 0; i < ITERATIONS; i++) {
+        MPI_Request request;
+
+        MPI_Iallreduce(out, in, 8, MPI_INT, MPI_SUM, WORLD, &request);
+        work();
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+    }
+}
+
 const struct scenario laggard_scenarios[] = {
     {"slow-collectives", 4, slow_before_collectives},
     {"slow-ring", 4, slow_in_a_ring},
+    {"slow-broadcasts", 4, slow_before_broadcasts},
+    {"slow-overlapped", 4, slow_beside_collectives},
     {0},
 };

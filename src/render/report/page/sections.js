@@ -126,6 +126,7 @@ const EVIDENCE = {
     "moving-straggler": "stragglers",
     "slow-link": "collectives",
     "exposed-comm": "breakdown",
+    "shared-stall": "breakdown",
     idle: "breakdown",
     memory: "breakdown",
 };

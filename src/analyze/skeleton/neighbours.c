@@ -1,0 +1,205 @@
+/* analyze/skeleton/neighbours.c: matches a pipeline's kernels that send and receive with no stated
+ * peer, as those of batch_isend_irecv do.
+ *
+ * The first stage has one neighbour, and each of its kernels ends together with one there. What is
+ * then left on the second stage belongs to the third, and so on. Two stages are matched only if
+ * nearly all of those kernels find a partner under one offset of the clocks, and under no other. */
+#include "analyze/skeleton/assembly.h"
+
+enum {
+    SAMPLE = 48,
+    CALLS_MIN = 8,
+    OFFSETS_TRIED = 2048
+};
+
+static const double NEARLY_ALL = 0.9, RIVAL = 0.75;
+
+/* Two neighbours' unmatched kernels, as (0, end, node). */
+struct sides {
+    struct rs_skeleton *skeleton;
+    rs_keys near, far;
+    uint32_t pairs[RS_LANES_MAX][RS_LANES_MAX]; /* by near and far lane, at the offset last tried */
+};
+
+static bool lacks_peer(const struct rs_skeleton *skeleton, const struct rs_node *node)
+{
+    return node->channel != RS_NO_BUCKET && node->flags & RS_NODE_ON_DEVICE &&
+           skeleton->channels[node->channel].type == RS_CHANNEL_DOUBTFUL &&
+           (node->op == RS_OP_SEND || node->op == RS_OP_RECV || node->op == RS_OP_SEND_RECV);
+}
+
+static void list_side(const struct rs_skeleton *skeleton, uint32_t member, rs_keys *side)
+{
+    size_t first = skeleton->members[member].first_node;
+
+    side->count = 0;
+    for (size_t i = first; i < first + skeleton->members[member].node_count; i++)
+        if (lacks_peer(skeleton, &skeleton->nodes[i]))
+            RS_PUSH(side, (struct rs_key){0, skeleton->nodes[i].end_ns, (uint32_t)i});
+    rs_keys_sort(side);
+}
+
+static bool complement(const struct rs_node *a, const struct rs_node *b)
+{
+    return a->op == RS_OP_SEND_RECV ? b->op == a->op : b->op != a->op && b->op != RS_OP_SEND_RECV;
+}
+
+/* The far kernel that ends with this one, or NULL. Of several, that on the stream which has most
+ * often been its own stream's partner; `is_sure` says whether one is ahead. */
+static struct rs_node *partner_of(const struct sides *sides, const struct rs_node *node,
+                                  int64_t offset_ns, bool *is_sure)
+{
+    const uint32_t *pairs = sides->pairs[node->lane];
+    int64_t end_ns = node->end_ns + offset_ns;
+    size_t first = rs_keys_count_up_to(&sides->far, 0, end_ns - RS_JITTER_NS);
+    struct rs_node *found = NULL;
+
+    for (size_t at = first; at < sides->far.count && at < first + RS_LANES_MAX &&
+                            sides->far.items[at].minor <= end_ns + RS_JITTER_NS;
+         at++) {
+        struct rs_node *other = &sides->skeleton->nodes[sides->far.items[at].item];
+
+        if (!complement(node, other) || other->instance != RS_NO_BUCKET ||
+            (found && pairs[other->lane] < pairs[found->lane]))
+            continue;
+        *is_sure = !found || pairs[other->lane] > pairs[found->lane];
+        found = other;
+    }
+    return found;
+}
+
+/* Goes through `count` near kernels from `first`, following the clocks' drift. Returns how many
+ * have a partner, and gives each pair an instance if `instances` is not NULL. */
+static size_t follow(struct sides *sides, size_t first, size_t count, int direction,
+                     int64_t offset_ns, uint32_t *instances)
+{
+    size_t paired = 0;
+
+    if (!instances)
+        memset(sides->pairs, 0, sizeof sides->pairs);
+    for (size_t i = 0; i < count; i++) {
+        size_t at = direction > 0 ? first + i : first - i;
+        struct rs_node *node = &sides->skeleton->nodes[sides->near.items[at].item];
+        bool is_sure = false;
+        struct rs_node *partner = partner_of(sides, node, offset_ns, &is_sure);
+
+        paired += partner != NULL;
+        if (!is_sure)
+            continue;
+        sides->pairs[node->lane][partner->lane]++;
+        offset_ns += (partner->end_ns - node->end_ns - offset_ns) / 4;
+        if (instances)
+            node->instance = partner->instance = (*instances)++;
+    }
+    return paired;
+}
+
+/* Of the far clock at near kernel `first`; unknown if none fits, or several do. */
+static int64_t find_offset_ns(struct sides *sides, size_t first, size_t count)
+{
+    const struct rs_node *nodes = sides->skeleton->nodes;
+    const struct rs_node *node = &nodes[sides->near.items[first].item];
+    size_t centre = rs_keys_count_up_to(&sides->far, 0, node->end_ns), best = 0, second = 0;
+    int64_t best_ns = RS_UNKNOWN;
+
+    if ((double)follow(sides, first, count, 1, 0, NULL) >= NEARLY_ALL * (double)count)
+        return 0;
+    for (size_t i = centre > OFFSETS_TRIED ? centre - OFFSETS_TRIED : 0;
+         i < sides->far.count && i < centre + OFFSETS_TRIED; i++) {
+        const struct rs_node *other = &nodes[sides->far.items[i].item];
+
+        if (!complement(node, other) || other->step != node->step ||
+            (best_ns != RS_UNKNOWN && other->end_ns - node->end_ns - best_ns <= RS_JITTER_NS))
+            continue;
+
+        size_t paired = follow(sides, first, count, 1, other->end_ns - node->end_ns, NULL);
+        second = paired > best ? best : paired > second ? paired : second;
+        best_ns = paired > best ? other->end_ns - node->end_ns : best_ns;
+        best = paired > best ? paired : best;
+    }
+    return (double)best >= NEARLY_ALL * (double)count && (double)second <= RIVAL * (double)best
+               ? best_ns
+               : RS_UNKNOWN;
+}
+
+static void move_to_channel(struct rs_skeleton *skeleton, const rs_keys *side)
+{
+    for (size_t i = 0; i < side->count; i++)
+        if (skeleton->nodes[side->items[i].item].instance != RS_NO_BUCKET)
+            skeleton->nodes[side->items[i].item].channel = (uint32_t)skeleton->channel_count;
+}
+
+static void match_pair(struct sides *sides, uint32_t near, uint32_t far, uint32_t *instances)
+{
+    struct rs_skeleton *skeleton = sides->skeleton;
+
+    list_side(skeleton, near, &sides->near);
+    list_side(skeleton, far, &sides->far);
+    if (sides->near.count < CALLS_MIN || sides->far.count < CALLS_MIN)
+        return;
+
+    /* From the middle, which both captures are likeliest to hold. */
+    size_t count = sides->near.count < SAMPLE ? sides->near.count : SAMPLE;
+    size_t first = (sides->near.count - count) / 2;
+    int64_t offset_ns = find_offset_ns(sides, first, count);
+    uint32_t *members = offset_ns == RS_UNKNOWN ? NULL : RS_NEW(&skeleton->arena, uint32_t, 2);
+
+    if (!members)
+        return;
+    members[0] = near < far ? near : far;
+    members[1] = near < far ? far : near;
+    follow(sides, first, count, 1, offset_ns, NULL);
+    follow(sides, first, sides->near.count - first, 1, offset_ns, instances);
+    follow(sides, first - 1, first, -1, offset_ns, instances);
+
+    const struct rs_channel *old =
+        &skeleton->channels[skeleton->nodes[sides->near.items[first].item].channel];
+    skeleton->channels[skeleton->channel_count] = (struct rs_channel){
+        RS_CHANNEL_BATCHES, RS_GROUP_PIPELINE, old->group, old->description, 0, 2, members, 2};
+    move_to_channel(skeleton, &sides->near);
+    move_to_channel(skeleton, &sides->far);
+    skeleton->channel_count++;
+}
+
+/* Makes room for a channel from each member to its next stage. */
+static bool reserve_channels(struct rs_skeleton *skeleton)
+{
+    struct rs_channel *channels = RS_NEW(&skeleton->arena, struct rs_channel,
+                                         skeleton->channel_count + skeleton->member_count);
+
+    if (channels)
+        skeleton->channels =
+            memcpy(channels, skeleton->channels, skeleton->channel_count * sizeof *channels);
+    return channels;
+}
+
+void rs_skeleton_match_neighbours(struct rs_skeleton *skeleton, uint32_t *instances)
+{
+    struct sides sides = {skeleton};
+    rs_keys order = {0}; /* (replica, stage, member) */
+    bool has_doubts = false;
+
+    for (size_t i = 0; i < skeleton->channel_count; i++)
+        has_doubts |= skeleton->channels[i].type == RS_CHANNEL_DOUBTFUL;
+    if (!has_doubts || skeleton->stages < 2 || !reserve_channels(skeleton))
+        return;
+    for (uint32_t i = 0; i < skeleton->member_count; i++)
+        if (skeleton->members[i].stage != RS_NONE)
+            RS_PUSH(&order,
+                    (struct rs_key){skeleton->members[i].replica, skeleton->members[i].stage, i});
+    rs_keys_sort(&order);
+    /* The n-th member of a stage and replica is in one pipeline with the n-th of the next stage. */
+    for (size_t first = 0, next; first < order.count; first = next) {
+        struct rs_key place = order.items[first];
+
+        next = rs_keys_count_up_to(&order, place.major, place.minor);
+        if (rs_keys_count_up_to(&order, place.major, place.minor + 1) - next != next - first)
+            continue;
+        for (size_t i = first; i < next; i++)
+            match_pair(&sides, order.items[i].item, order.items[next + i - first].item, instances);
+    }
+    skeleton->arena.failed |= order.failed || sides.near.failed || sides.far.failed;
+    RS_VEC_FREE(&order);
+    RS_VEC_FREE(&sides.near);
+    RS_VEC_FREE(&sides.far);
+}
