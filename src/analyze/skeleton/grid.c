@@ -73,7 +73,8 @@ static unsigned differences(const struct rs_grid *grid, const struct rs_skeleton
 enum rs_group_kind rs_grid_kind(const struct rs_grid *grid, const struct rs_skeleton *skeleton,
                                 const struct rs_channel *channel)
 {
-    const unsigned within_data = 1u << RS_GROUP_DATA | 1u << RS_GROUP_EXPERT | 1u << RS_GROUP_CONTEXT;
+    const unsigned within_data =
+        1u << RS_GROUP_DATA | 1u << RS_GROUP_EXPERT | 1u << RS_GROUP_CONTEXT;
     int64_t spanned;
     unsigned kinds = differences(grid, skeleton, channel, &spanned);
 
@@ -93,7 +94,8 @@ static size_t agreement(const struct rs_grid *grid, const struct rs_skeleton *sk
     };
     size_t agreeing = 0;
 
-    for (size_t i = 0; i < skeleton->channel_count; i += skeleton->channel_count / CHANNELS_TRIED + 1) {
+    for (size_t i = 0; i < skeleton->channel_count;
+         i += skeleton->channel_count / CHANNELS_TRIED + 1) {
         const struct rs_channel *channel = &skeleton->channels[i];
         int64_t spanned;
         unsigned kinds = differences(grid, skeleton, channel, &spanned);
@@ -145,8 +147,9 @@ enum rs_status rs_grid_fit(struct rs_grid *grid, const struct rs_skeleton *skele
         grid->dimensions[grid->count++] = (struct rs_dimension){RS_GROUP_DATA, world_size / stated};
     if (rank_count(grid) < world_size ||
         (skeleton->world_size != RS_UNKNOWN && rank_count(grid) != world_size))
-        return rs_fail(error, RS_BAD_USAGE, "--layout has %" PRId64 " ranks, but the job has %s%" PRId64,
-                       stated, skeleton->world_size == RS_UNKNOWN ? "at least " : "", world_size);
+        return rs_fail(error, RS_BAD_USAGE,
+                       "--layout has %" PRId64 " ranks, but the job has %s%" PRId64, stated,
+                       skeleton->world_size == RS_UNKNOWN ? "at least " : "", world_size);
 
     size_t as_written = agreement(grid, skeleton), most = as_written;
     const char *order = "";
@@ -157,7 +160,8 @@ enum rs_status rs_grid_fit(struct rs_grid *grid, const struct rs_skeleton *skele
                                 dimension_names[grid->dimensions[i].kind]);
     if (most > as_written)
         rs_messages_add(notes, NULL,
-                        "The traced groups fit --layout better in the order %s, so that is used.", order);
+                        "The traced groups fit --layout better in the order %s, so that is used.",
+                        order);
     rs_arena_free(&arena);
     return RS_OK;
 }

@@ -35,14 +35,12 @@ static enum rs_group_kind kind_named(const char *text)
         const char *word;
         enum rs_group_kind kind;
     } words[] = {
-        {"data", RS_GROUP_DATA},         {"dp", RS_GROUP_DATA},
-        {"ddp", RS_GROUP_DATA},          {"edp", RS_GROUP_DATA},
-        {"fsdp", RS_GROUP_DATA},         {"pipeline", RS_GROUP_PIPELINE},
-        {"pp", RS_GROUP_PIPELINE},       {"tensor", RS_GROUP_TENSOR},
-        {"tp", RS_GROUP_TENSOR},         {"expert", RS_GROUP_EXPERT},
-        {"ep", RS_GROUP_EXPERT},         {"exp", RS_GROUP_EXPERT},
-        {"context", RS_GROUP_CONTEXT},   {"cp", RS_GROUP_CONTEXT},
-        {"world", RS_GROUP_WORLD},       {"default", RS_GROUP_WORLD},
+        {"data", RS_GROUP_DATA},       {"dp", RS_GROUP_DATA},       {"ddp", RS_GROUP_DATA},
+        {"edp", RS_GROUP_DATA},        {"fsdp", RS_GROUP_DATA},     {"pipeline", RS_GROUP_PIPELINE},
+        {"pp", RS_GROUP_PIPELINE},     {"tensor", RS_GROUP_TENSOR}, {"tp", RS_GROUP_TENSOR},
+        {"expert", RS_GROUP_EXPERT},   {"ep", RS_GROUP_EXPERT},     {"exp", RS_GROUP_EXPERT},
+        {"context", RS_GROUP_CONTEXT}, {"cp", RS_GROUP_CONTEXT},    {"world", RS_GROUP_WORLD},
+        {"default", RS_GROUP_WORLD},
     };
 
     for (size_t i = 0; text && i < RS_COUNT(words); i++)
@@ -62,7 +60,8 @@ static bool joins_stages(const struct rs_skeleton *skeleton, const struct rs_cha
 static enum rs_group_kind kind_of(const struct rs_skeleton *skeleton,
                                   const struct rs_channel *channel, const struct rs_grid *grid)
 {
-    enum rs_group_kind kind = kind_named(channel->description ? channel->description : channel->group);
+    enum rs_group_kind kind =
+        kind_named(channel->description ? channel->description : channel->group);
     bool is_group = channel->type == RS_CHANNEL_GROUP;
     int64_t world_size =
         skeleton->world_size != RS_UNKNOWN ? skeleton->world_size : (int64_t)skeleton->member_count;
@@ -75,7 +74,9 @@ static enum rs_group_kind kind_of(const struct rs_skeleton *skeleton,
         return joins_stages(skeleton, channel) ? RS_GROUP_PIPELINE : RS_GROUP_MESSAGES;
 
     enum rs_group_kind by_shape = rs_grid_kind(grid, skeleton, channel);
-    return by_shape != RS_GROUP_OTHER ? by_shape : channel->size == world_size ? RS_GROUP_WORLD : kind;
+    return by_shape != RS_GROUP_OTHER    ? by_shape
+           : channel->size == world_size ? RS_GROUP_WORLD
+                                         : kind;
 }
 
 /* A replica is a whole copy of the model: the pipelines that tensor or context groups join. */
@@ -106,8 +107,10 @@ static void join_replicas(struct rs_skeleton *skeleton, struct rs_arena *scratch
             rs_sets_join(sets, first_of_line[line], i);
     }
     for (uint32_t i = 0; has_slices && i < skeleton->member_count; i++)
-        if (!(skeleton->members[i].flags & RS_MEMBER_IS_LOG) || skeleton->members[i].replica == RS_NONE)
-            skeleton->members[i].replica = (int32_t)rs_numbering_take(&replicas, rs_sets_find(sets, i));
+        if (!(skeleton->members[i].flags & RS_MEMBER_IS_LOG) ||
+            skeleton->members[i].replica == RS_NONE)
+            skeleton->members[i].replica =
+                (int32_t)rs_numbering_take(&replicas, rs_sets_find(sets, i));
     rs_numbering_free(&lines, scratch);
     rs_numbering_free(&replicas, scratch);
 }

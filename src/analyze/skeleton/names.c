@@ -40,7 +40,8 @@ static enum rs_stall stall_named(const char *name)
 /* On a device, a stall of the host costs only while the device has nothing to do. */
 static int64_t stalled_ns(const struct rs_activity *activity, int64_t start_ns, int64_t end_ns)
 {
-    struct rs_own from = rs_activity_own(activity, start_ns), to = rs_activity_own(activity, end_ns);
+    struct rs_own from = rs_activity_own(activity, start_ns),
+                  to = rs_activity_own(activity, end_ns);
     bool counts_busy =
         !(activity->flags & RS_MEMBER_ON_DEVICE) || !(activity->flags & RS_MEMBER_SEES_WORK);
 
@@ -61,7 +62,8 @@ static void add_stalls(const struct rs_activity *activity, struct rs_table *name
         if (!(kinds >> events->kind[i] & 1))
             continue;
         if (!stall_plus_one[name])
-            stall_plus_one[name] = (uint8_t)(1 + stall_named(rs_strings_get(&rank->strings, name).data));
+            stall_plus_one[name] =
+                (uint8_t)(1 + stall_named(rs_strings_get(&rank->strings, name).data));
         if (stall_plus_one[name] != 1 + RS_STALL_NONE)
             RS_PUSH(&stalls, (struct rs_key){stall_plus_one[name] - 1, events->start_ns[i], i});
     }
