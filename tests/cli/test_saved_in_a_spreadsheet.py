@@ -48,3 +48,10 @@ def test_nsight_compute_tells_of_such_values(tmp_path):
     path = save(tmp_path / "t.csv", lines)
     assert pick(rows("counters", path), "value") == [8]
     assert "1 value like 1.234, from line 2" in warnings("counters", path)
+
+
+def test_mindspores_step_points_in_capitals(tmp_path):
+    call = "STREAM_4_0_SEND-OP7"
+    header = f"STEP_NUM,START_POINT,END_POINT,TOTAL,{call}_START_POINT,{call}_END_POINT"
+    path = save(tmp_path / "t.csv", [header, "1,100,900,800,200,230"])
+    assert pick(rows("tally", path), "total_ns") == [300]

@@ -185,6 +185,15 @@ enum rs_status rs_ascend_read_rank_list(struct rs_ascend_reading *reading, struc
     return status;
 }
 
+static bool is_call_column(struct rs_bytes name, const char *ending)
+{
+    size_t start = strlen("stream_"), end = strlen(ending);
+
+    return name.size >= start + end &&
+           rs_bytes_is_nocase((struct rs_bytes){name.data, start}, "stream_") &&
+           rs_bytes_is_nocase((struct rs_bytes){rs_bytes_end(name) - end, end}, ending);
+}
+
 /* A call has three columns: stream_<stream>_<n>_<name>, and that with _start_point and _end_point.
  */
 struct call_column {
@@ -200,8 +209,8 @@ static void find_calls(struct rs_ascend_part *part, const struct rs_csv *csv, ca
     for (int i = 0; i + 1 < (int)csv->fields.count; i++) {
         struct rs_bytes name = csv->fields.items[i];
 
-        if (!rs_bytes_starts(name, "stream_") || !rs_bytes_ends(name, "_start_point") ||
-            !rs_bytes_ends(csv->fields.items[i + 1], "_end_point"))
+        if (!is_call_column(name, "_start_point") ||
+            !is_call_column(csv->fields.items[i + 1], "_end_point"))
             continue;
         name.size -= strlen("_start_point");
         name = rs_bytes_after(name, "_");
