@@ -159,3 +159,22 @@ def test_an_offset_of_one_step_on_one_host_shifts_no_calls(tmp_path):
     rewrite(job.write(tmp_path), lambda trace, _: trace.update(host_name="one"))
     offsets = pick(tables("collectives", tmp_path)["clocks"], "offset_ns")
     assert offsets == pytest.approx(true_offsets_ns(job), abs=10 * US)
+
+
+def test_a_rank_without_kernels_does_not_shorten_the_step(tmp_path):
+    def drop_work(trace, rank):
+        kept = [event for event in trace["traceEvents"] if "nccl" in event["name"] or rank == 0]
+        if rank == 1:
+            end = max(event["ts"] + event["dur"] for event in kept)
+            first = next(event for event in trace["traceEvents"] if "Step" in event["name"])
+            kept.append(first | {"ts": kept[0]["ts"], "dur": end - kept[0]["ts"]})
+        trace["traceEvents"] = kept
+
+    job = Run(Job(dp=2, steps=1))
+    rewrite(job.write(tmp_path), drop_work)
+    assert tables("stragglers", tmp_path)["whatif"][0]["real_ns"] == 1000 * job.step_us
+
+
+def test_slow_transfers_are_told_from_slow_work(tmp_path):
+    output = run("stragglers", simulate(tmp_path, tp=2, dp=4, slow_link={4: 9, 5: 9})).stdout
+    assert "or 1.00x if transfers took their usual time" in output

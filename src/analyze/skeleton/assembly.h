@@ -28,6 +28,9 @@ bool rs_skeleton_align_clocks(struct rs_skeleton *skeleton);
 /* waits.c: splits each node into waiting and transfer, and counts what is matched. */
 void rs_skeleton_find_waits(struct rs_skeleton *skeleton);
 
+/* starts.c */
+void rs_skeleton_fill_in_starts(struct rs_skeleton *skeleton);
+
 /* line_up.c, for match.c: one member's calls on a channel, in order. */
 struct rs_call_list {
     struct rs_node *nodes;

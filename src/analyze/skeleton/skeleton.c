@@ -120,6 +120,8 @@ static enum rs_status skeleton_finish(struct rs_finishing *finishing, struct rs_
         have_moved = rs_skeleton_align_clocks(skeleton);
     if (!skeleton->arena.failed)
         rs_skeleton_find_waits(skeleton);
+    if (!skeleton->arena.failed)
+        rs_skeleton_fill_in_starts(skeleton);
     if (skeleton->arena.failed)
         return rs_fail_memory(error);
     tell_clocks(skeleton, have_moved, result);

@@ -150,7 +150,8 @@ static enum rs_cause cause_of(const struct rs_study *study, size_t member)
     if (!(study->skeleton->members[member].flags &
           study->skeleton->members[verdict->typical].flags & RS_MEMBER_SEES_WORK))
         return verdict->is_by_stage ? RS_CAUSE_STAGE : RS_CAUSE_BETWEEN_CALLS;
-    if (excess->idle_excess_ns > excess->excess_ns / 2)
+    if (verdict->idle_ns - study->verdicts[verdict->typical].idle_ns >
+        excess->excess_ns / (double)excess->laps / 2)
         return RS_CAUSE_HOST_GAP;
 
     enum rs_cause cause =

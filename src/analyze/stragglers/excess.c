@@ -35,11 +35,15 @@ struct middle {
     double low, high;
 };
 
+enum {
+    OWN,
+    SPAN,
+    MEASURES
+};
+
 static double measure(const struct rs_lap *lap, int which)
 {
-    return (double)(which == 0   ? rs_own_ns(lap->own)
-                    : which == 1 ? lap->own.idle_ns
-                                 : lap->end_ns - lap->start_ns);
+    return (double)(which == OWN ? rs_own_ns(lap->own) : lap->end_ns - lap->start_ns);
 }
 
 /* The median of all others is `high` for a value up to `low`, and `low` for any other. */
@@ -57,40 +61,39 @@ static struct middle middle_of(const struct field *field, const struct entrant *
 
 static void compare(const struct field *field, const struct entrant *entrants, size_t count)
 {
-    struct middle middles[3];
+    struct middle middles[MEASURES];
 
-    for (int which = 0; count > 1 && which < 3; which++)
+    for (int which = 0; count > 1 && which < MEASURES; which++)
         middles[which] = middle_of(field, entrants, count, which);
     for (size_t i = 0; count > 1 && i < count; i++) {
         const struct rs_lap *lap = &field->laps->list.items[entrants[i].lap];
         struct rs_excess *subject = &field->subjects[entrants[i].subject];
         struct cell *cell = &field->cells[entrants[i].subject * field->rounds +
                                           lap->turn * field->rounds / field->laps->turn_count];
-        double excess[3];
+        double excess[MEASURES];
 
-        for (int which = 0; which < 3; which++)
+        for (int which = 0; which < MEASURES; which++)
             excess[which] = measure(lap, which) - (measure(lap, which) <= middles[which].low
                                                        ? middles[which].high
                                                        : middles[which].low);
 
-        double usual_ns = measure(lap, 0) - excess[0];
+        double usual_ns = measure(lap, OWN) - excess[OWN];
         /* A capture that began sooner or later than the others' holds more or less of everything.
          */
         if (lap->is_lead_in) {
-            excess[0] = excess[0] > 0 ? fmax(excess[0] - fmax(excess[2], 0), 0)
-                                      : fmin(excess[0] - fmin(excess[2], 0), 0);
-            excess[2] = 0;
+            excess[OWN] = excess[OWN] > 0 ? fmax(excess[OWN] - fmax(excess[SPAN], 0), 0)
+                                          : fmin(excess[OWN] - fmin(excess[SPAN], 0), 0);
+            excess[SPAN] = 0;
         }
-        if (subject->laps++ == 0 || excess[0] > subject->worst_ns) {
-            subject->worst_ns = excess[0];
+        if (subject->laps++ == 0 || excess[OWN] > subject->worst_ns) {
+            subject->worst_ns = excess[OWN];
             subject->worst_lap = entrants[i].lap;
         }
         subject->usual_ns += usual_ns;
-        subject->excess_ns += excess[0];
-        subject->above_ns += fmax(excess[0], 0);
-        subject->idle_excess_ns += excess[1];
-        subject->span_excess_ns += excess[2];
-        cell->excess_ns += (float)excess[0];
+        subject->excess_ns += excess[OWN];
+        subject->above_ns += fmax(excess[OWN], 0);
+        subject->span_excess_ns += excess[SPAN];
+        cell->excess_ns += (float)excess[OWN];
         cell->usual_ns += (float)usual_ns;
     }
 }
@@ -241,10 +244,10 @@ static uint32_t compare_peers(const struct field *members, size_t bucket, struct
         entrants[i] = (struct entrant){laps->list.items[indices[i]].member, indices[i]};
     compare(members, entrants, count);
     for (size_t i = 0; i < count; i++)
-        members->values[i] = measure(&laps->list.items[indices[i]], 0);
+        members->values[i] = measure(&laps->list.items[indices[i]], OWN);
 
     double median_ns = rs_median(members->values, count);
-    while (fabs(measure(&laps->list.items[indices[typical]], 0) - median_ns) > 0)
+    while (fabs(measure(&laps->list.items[indices[typical]], OWN) - median_ns) > 0)
         typical++;
     return indices[typical];
 }

@@ -17,7 +17,7 @@ enum rs_pattern {
 /* Sums over the laps in which it had peers. */
 struct rs_excess {
     int64_t laps;
-    double usual_ns, excess_ns, idle_excess_ns;
+    double usual_ns, excess_ns;
     double span_excess_ns; /* the part that the peers did not spend waiting */
     double above_ns;       /* the excess of the laps that had one */
     uint32_t worst_lap;

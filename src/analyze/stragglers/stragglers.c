@@ -237,6 +237,17 @@ static void add_hosts(const struct rs_study *study, struct rs_table *table,
     RS_VEC_FREE(&list);
 }
 
+/* Transfers that are slow now and then, as on a busy network, are no rank's doing. */
+static const char *without_transfers(const struct rs_study *study)
+{
+    const double notable = 1.15;
+
+    return study->recorded_ns >= notable * study->work_alone_ns
+               ? rs_arena_printf(study->arena, ", or %.2fx if transfers took their usual time",
+                                 study->work_alone_ns / study->ideal_ns)
+               : "";
+}
+
 static void add_headlines(const struct rs_study *study, struct rs_result *result)
 {
     uint32_t *culprits = RS_NEW(study->arena, uint32_t, study->skeleton->member_count);
@@ -265,9 +276,9 @@ static void add_headlines(const struct rs_study *study, struct rs_result *result
             study->skeleton->member_count - judged);
     if (!isnan(job_slowdown(study)))
         rs_messages_add(&result->headlines, NULL,
-                        "The job's slowdown is %s %.2fx; replay error %s.",
+                        "The job's slowdown is %s %.2fx%s; replay error %s.",
                         rs_study_is_partly_blind(study) ? "at least" : "about", job_slowdown(study),
-                        rs_human_percent(replay_error(study)).text);
+                        without_transfers(study), rs_human_percent(replay_error(study)).text);
 }
 
 static bool has_unknown_peers(const struct rs_skeleton *skeleton)

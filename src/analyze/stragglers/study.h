@@ -23,7 +23,7 @@ const char *rs_cause_name(enum rs_cause cause);
 
 struct rs_verdict {
     int64_t laps;
-    double own_ns;                   /* a lap, on average */
+    double own_ns, idle_ns;          /* a lap, on average */
     double slowdown, caused_wait_ns; /* NaN unless it was replayed alone */
 
     bool is_judged, is_straggler;
@@ -50,7 +50,7 @@ struct rs_study {
     struct rs_program program;
 
     /* All NaN if nothing can be replayed. */
-    double recorded_ns, ideal_ns, slow_links_ns;
+    double recorded_ns, ideal_ns, slow_links_ns, work_alone_ns;
     struct rs_part {
         int32_t id;
         double slowdown;

@@ -84,6 +84,7 @@ void rs_study_measure(struct rs_study *study)
             continue;
         verdict->own_ns +=
             ((double)rs_own_ns(lap->own) - verdict->own_ns) / (double)++verdict->laps;
+        verdict->idle_ns += ((double)lap->own.idle_ns - verdict->idle_ns) / (double)verdict->laps;
         verdict->is_judged =
             study->excesses.members[lap->member].laps > 0 || (stage && stage->laps > 0);
     }

@@ -13,6 +13,7 @@ enum {
     IDEAL,
     RECORDED,
     SLOW_LINKS,
+    WORK_ALONE,
     FIXED_SCENARIOS
 };
 
@@ -122,6 +123,7 @@ static void read_off(const struct plan *plan)
     study->ideal_ns = ideal->time_ns;
     study->recorded_ns = scenarios[RECORDED].time_ns;
     study->slow_links_ns = scenarios[SLOW_LINKS].time_ns;
+    study->work_alone_ns = scenarios[WORK_ALONE].time_ns;
     for (size_t i = FIXED_SCENARIOS; i < plan->scenarios.count; i++)
         *plan->slowdowns.items[i] = scenarios[i].time_ns / ideal->time_ns;
     /* The others do what they do in the ideal job, so all that they end later is waiting. */
@@ -140,7 +142,7 @@ void rs_study_replay(struct rs_study *study)
     struct plan plan = {study, RS_NEW(study->arena, double, skeleton->member_count)};
     bool can_replay = study->program.real_ns > 0;
 
-    study->recorded_ns = study->ideal_ns = study->slow_links_ns = NAN;
+    study->recorded_ns = study->ideal_ns = study->slow_links_ns = study->work_alone_ns = NAN;
     if (!plan.likelihood)
         return;
     for (size_t i = 0; i < skeleton->member_count; i++) {
@@ -151,7 +153,11 @@ void rs_study_replay(struct rs_study *study)
                  (double)RS_TIME_MAX_NS);
     }
     for (int i = 0; can_replay && i < FIXED_SCENARIOS; i++) {
-        struct rs_scenario *scenario = add_scenario(&plan, i == RECORDED ? EVERYTHING : 0, NULL);
+        struct rs_scenario *scenario = add_scenario(&plan,
+                                                    i == RECORDED     ? EVERYTHING
+                                                    : i == WORK_ALONE ? RS_RECORDED_WORK
+                                                                      : 0,
+                                                    NULL);
 
         if (scenario && i == IDEAL)
             scenario->ends_ns = RS_NEW(study->arena, double, skeleton->member_count);
