@@ -14,8 +14,8 @@ struct rs_schedule {
 struct rs_schedule rs_schedule_name(const struct rs_pipeline_step *steps, size_t count,
                                     int64_t stages);
 
-/* From the table "schedule": how many stages a message goes round; 0 if its way is not known. A zero-bubble schedule with
- * virtual stages may run down the ranks and up again. */
+/* From the table "schedule": how many stages a message goes round; 0 if its way is not known. A
+ * zero-bubble schedule with virtual stages may run down the ranks and up again. */
 int64_t rs_schedule_ring(const struct rs_table *schedule);
 
 #endif

@@ -175,12 +175,19 @@ static enum rs_status plan_finish(struct rs_finishing *finishing, struct rs_erro
     struct rs_table *placed = rs_result_add(finishing->result, &stages);
     int64_t origin_ns = RS_UNKNOWN;
     struct rs_interval window;
-    const struct rs_table *clocks = finishing->used[1] ? rs_result_copy(finishing->result, rs_result_find(finishing->used[1], "clocks")) : NULL;
+    const struct rs_table *clocks =
+        finishing->used[1]
+            ? rs_result_copy(finishing->result, rs_result_find(finishing->used[1], "clocks"))
+            : NULL;
 
     if (!table || !paired || !placed)
         return rs_fail_memory(error);
     for (size_t row = 0; row < finishing->ranks->row_count; row++)
-        origin_ns = rs_min(origin_ns, rs_clock_to_job(rs_clock_find(clocks, rs_table_get(finishing->ranks, row, "rank").number), rs_table_get(finishing->ranks, row, "start_ns").number));
+        origin_ns =
+            rs_min(origin_ns,
+                   rs_clock_to_job(
+                       rs_clock_find(clocks, rs_table_get(finishing->ranks, row, "rank").number),
+                       rs_table_get(finishing->ranks, row, "start_ns").number));
     origin_ns = origin_ns == RS_UNKNOWN ? 0 : origin_ns;
 
     enum rs_status status = rs_view_window(finishing->settings, origin_ns, error, &window);

@@ -8,7 +8,8 @@ char out[1 << 20], in[1 << 20];
 
 static const struct scenario *find(const char *name)
 {
-    const struct scenario *lists[] = {transfer_scenarios, collective_scenarios, ending_scenarios, hang_scenarios, laggard_scenarios};
+    const struct scenario *lists[] = {transfer_scenarios, collective_scenarios, ending_scenarios,
+                                      hang_scenarios, laggard_scenarios};
 
     for (size_t i = 0; i < sizeof lists / sizeof *lists; i++)
         for (const struct scenario *scenario = lists[i]; scenario->name; scenario++)

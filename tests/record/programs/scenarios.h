@@ -23,6 +23,7 @@ struct scenario {
 };
 
 /* Each ends in {0}. */
-extern const struct scenario transfer_scenarios[], collective_scenarios[], ending_scenarios[], hang_scenarios[], laggard_scenarios[];
+extern const struct scenario transfer_scenarios[], collective_scenarios[], ending_scenarios[],
+    hang_scenarios[], laggard_scenarios[];
 
 #endif
