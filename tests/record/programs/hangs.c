@@ -49,7 +49,7 @@ static void chain(void)
         MPI_Irecv(in + 8, 8, MPI_BYTE, 1, 1, WORLD, &requests[1]);
         MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
     }
-}
+} /* NOLINT(clang-analyzer-optin.mpi.MPI-Checker): it knows no MPI_Test */
 
 static void wrong_tag(void)
 {
