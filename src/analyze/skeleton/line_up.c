@@ -86,7 +86,7 @@ static struct fit try_shift(const struct lists *lists, int64_t shift, double eno
     return fit;
 }
 
-static size_t first_of_step(struct rs_call_list list, int32_t step)
+static size_t first_of_step(struct rs_call_list list, int64_t step)
 {
     size_t position = 0;
 
@@ -98,9 +98,9 @@ static size_t first_of_step(struct rs_call_list list, int32_t step)
 /* By the start of a step that both have; not by the first such, if possible, as it may be cut. */
 static int64_t shift_by_steps(const struct lists *lists)
 {
-    int32_t first = (int32_t)rs_max(rs_max(call(lists->a, 0)->step, call(lists->b, 0)->step), 0);
+    int64_t first = rs_max(rs_max(call(lists->a, 0)->step, call(lists->b, 0)->step), 0);
 
-    for (int32_t step = first + 1; step >= first; step--) {
+    for (int64_t step = first + 1; step >= first; step--) {
         size_t in_a = first_of_step(lists->a, step), in_b = first_of_step(lists->b, step);
 
         if (in_a != SIZE_MAX && in_b != SIZE_MAX)
