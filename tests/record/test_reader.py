@@ -104,6 +104,16 @@ def test_version_1_device():
     assert [(one["source"], one["target"]) for one in rank["copies"]] == [("host", 1)]
 
 
+def test_version_1_nccl():
+    stored = FIXTURE / "nccl"
+    ring = {(f"gpu{rank}", f"gpu{(rank + 1) % 4}"): (5 * 256, 5) for rank in range(4)}
+    assert cells("p2p", stored) == ring | {("gpu2", "gpu0"): (35, 5), ("gpu3", "gpu1"): (35, 5)}
+    rows = analyze("collectives", path=stored)["operations"]
+    (row,) = [row for row in rows if row["op"] == "all_reduce"]
+    assert (row["group_size"], row["matched"], row["bytes"]) == (4, 20, 20 * 4000)
+    assert row["total_ns"] == 20 * 5000
+
+
 def test_plain_and_compressed_files_read_alike():
     unpack("wildcards")
     assert model() == model(FIXTURE / "wildcards")
