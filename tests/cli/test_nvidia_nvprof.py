@@ -227,3 +227,15 @@ def test_nccl_calls_in_the_same_file_are_not_lost_in_silence(tmp_path):
     assert "NCCL's calls in it are not read" in warnings("matrix", path)
     save(path, [*chatter(), call])
     assert "NCCL's calls in it are not read" in run("matrix", path, status=1).stderr
+
+
+def test_a_migration_scrambled_by_moving_columns_is_no_kernel(tmp_path):
+    (path := tmp_path / "moved.csv").write_text(
+        "==7== Profiling result:\n"
+        '"Name","Start","Duration","Device","Stream","Context","Unified Memory"\n'
+        ",s,us,,,,KB\n"
+        '"gemm",1.0,2.0,"T (0)","7","1",\n'
+        '"0x7f0000001000",1.3,3.0,"T (1)",,"T (0)",,"[Unified Memory Memcpy DtoD]"\n'
+    )
+    assert pick(rows("tally", path), "name") == ["gemm"]
+    assert "line 5" in warnings("tally", path) and "order of columns" in warnings("tally", path)

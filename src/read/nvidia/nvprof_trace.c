@@ -101,6 +101,9 @@ const char *rs_nvprof_take_event(struct rs_nvprof *file)
         return "Start is no time like 1.234567, or the row of units is missing";
     if (name.size == 0)
         return "Name is empty";
+    /* A migration between two devices has a field more, which only nvprof's own order can place. */
+    if (has_two_devices ? !rs_bytes_contains(name, "Unified Memory") : rs_is_digit(name.data[0]))
+        return "its fields are not under their headings; keep nvprof's order of columns";
     if (activity.kind == RS_KIND_DEVICE_MARK) {
         if (take_range_edge(file, name, activity.start_ns))
             return NULL;
