@@ -25,7 +25,7 @@ const struct rs_schema rs_histograms = {
 
 uint64_t rs_histogram_id(uint64_t id, const char *text)
 {
-    return rs_hash_int(id, text ? (int64_t)rs_hash_bytes(text, strlen(text)) : 1);
+    return rs_hash_int(id, text ? (int64_t)rs_hash_text(text) : 1);
 }
 
 /* Never the integer that stands for null. */

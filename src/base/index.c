@@ -4,6 +4,7 @@
 #include "base/shortage.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -55,4 +56,9 @@ void rs_index_free(struct rs_index *index)
 uint64_t rs_hash_bytes(const void *data, size_t size)
 {
     return XXH3_64bits(data, size);
+}
+
+uint64_t rs_hash_text(const char *text)
+{
+    return rs_hash_bytes(text, strlen(text));
 }

@@ -52,6 +52,7 @@ bool rs_index_add(struct rs_index *index, uint64_t hash, size_t item);
 void rs_index_free(struct rs_index *index);
 
 uint64_t rs_hash_bytes(const void *data, size_t size);
+uint64_t rs_hash_text(const char *text);
 
 /* Folds one more integer into a hash that starts as 0. */
 static inline uint64_t rs_hash_int(uint64_t hash, int64_t value)

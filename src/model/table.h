@@ -75,6 +75,12 @@ static inline union rs_cell rs_id(int64_t number)
     return rs_int(number < 0 ? RS_UNKNOWN : number);
 }
 
+/* A hash as a table's integer, which must not be one of the two special values. */
+static inline int64_t rs_hash_cell(uint64_t hash)
+{
+    return (int64_t)(hash >> 2);
+}
+
 static inline union rs_cell rs_real(double real)
 {
     return (union rs_cell){.real = real};

@@ -28,9 +28,9 @@ struct builder {
 
 static uint64_t hash_of(const char *name, const char *host)
 {
-    uint64_t hash = rs_hash_bytes(name, strlen(name));
+    uint64_t hash = rs_hash_text(name);
 
-    return host ? rs_hash_int(hash, (int64_t)rs_hash_bytes(host, strlen(host))) : hash;
+    return host ? rs_hash_int(hash, (int64_t)rs_hash_text(host)) : hash;
 }
 
 static bool are_same(const char *a, const char *b)

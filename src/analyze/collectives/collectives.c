@@ -115,7 +115,7 @@ static struct row *row_of(struct rows *rows, uint64_t key, struct rs_row head)
 
 static uint64_t hash_text(const char *text)
 {
-    return text ? rs_hash_bytes(text, strlen(text)) : 1;
+    return text ? rs_hash_text(text) : 1;
 }
 
 static struct row *rank_row(struct study *study, struct subject subject)

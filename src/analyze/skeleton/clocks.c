@@ -73,8 +73,7 @@ static void join_hosts(struct solving *solving)
     for (size_t i = 0; i < skeleton->member_count; i++) {
         const char *host = skeleton->members[i].host;
 
-        host_of[i] =
-            host ? rs_numbering_take(&hosts, rs_hash_bytes(host, strlen(host))) : RS_NO_BUCKET;
+        host_of[i] = host ? rs_numbering_take(&hosts, rs_hash_text(host)) : RS_NO_BUCKET;
     }
     rs_numbering_free(&hosts, &solving->scratch);
     if (a_host_has_two_clocks(solving, host_of))

@@ -74,7 +74,7 @@ static struct rs_node node_of(const struct rs_activity *activity, struct rs_call
     *covered_until_ns = rs_max(*covered_until_ns, node.end_ns);
     node.at_post = rs_activity_own(activity, node.posted_ns);
     node.at_end = rs_activity_own(activity, blocks ? call.blocks_until_ns : node.end_ns);
-    node.flags = (blocks ? RS_NODE_BLOCKS : 0) | (call.comm ? 0 : RS_NODE_NAMELESS) |
+    node.flags = (blocks ? RS_NODE_BLOCKS : 0) |
                  (!blocks || hidden_ns > activity->slack_ns ? RS_NODE_OVERLAPS : 0);
     if (events->kind[call.event] == RS_KIND_COMM_KERNEL)
         node.flags |= RS_NODE_ON_DEVICE;
@@ -289,7 +289,7 @@ static unsigned store_sums(const struct rs_rank *rank, struct rs_table *table)
 
         rs_node_store(table, rank->number, position++, &node);
         own = (struct rs_own){own.busy_ns + busy_ns, own.idle_ns + own_ns - busy_ns};
-        node = mark(RS_NODE_NAMELESS | RS_NODE_BLOCKS, total->step, time_ns + own_ns, own);
+        node = mark(RS_NODE_BLOCKS, total->step, time_ns + own_ns, own);
         node.exposed_ns = total->exposed_comm_ns;
         node.end_ns = time_ns += total->span_ns;
         rs_node_store(table, rank->number, position++, &node);

@@ -77,10 +77,4 @@ void rs_names_add(const struct rs_activity *activity, struct rs_table *names);
 enum rs_status rs_skeleton_map(const struct rs_rank *rank, struct rs_mapping *mapping,
                                struct rs_error *error);
 
-/* A hash as a table's integer, which must not be one of the two special values. */
-static inline int64_t rs_hash_cell(uint64_t hash)
-{
-    return (int64_t)(hash >> 2);
-}
-
 #endif

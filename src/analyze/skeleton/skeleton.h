@@ -31,12 +31,10 @@ enum rs_node_flag {
     RS_NODE_QUEUED = 1 << 6,      /* it started when it did because its stream became free */
     RS_NODE_WAITS_APART = 1 << 7, /* one call posted it, and the one timed here completed it */
     RS_NODE_ON_DEVICE = 1 << 8,
-    RS_NODE_NAMELESS = 1 << 9, /* time in the library, for no operation that the input states */
-    RS_NODE_NUMBERED =
-        1 << 10,              /* `sequence` is equal on all members; else it only gives an order */
-    RS_NODE_STATED = 1 << 11, /* and it is the number that the input states */
-    RS_NODE_LEAVES_EARLY = 1 << 12, /* it did not need every member, like an eager send */
-    RS_NODE_READY_KNOWN = 1 << 13, /* queued, and `at_post` is where the work that it needs ended */
+    RS_NODE_NUMBERED = 1 << 9, /* `sequence` is equal on all members; else it only gives an order */
+    RS_NODE_STATED = 1 << 10,  /* and it is the number that the input states */
+    RS_NODE_LEAVES_EARLY = 1 << 11, /* it did not need every member, like an eager send */
+    RS_NODE_READY_KNOWN = 1 << 12, /* queued, and `at_post` is where the work that it needs ended */
 };
 
 enum {

@@ -25,7 +25,7 @@ static uint64_t case_key(const struct rs_study *study, size_t index)
 
     if (verdict->cause == RS_CAUSE_STAGE)
         return rs_key_join(1, member->stage);
-    return rs_key_join(member->host ? rs_hash_bytes(member->host, strlen(member->host)) : index + 2,
+    return rs_key_join(member->host ? rs_hash_text(member->host) : index + 2,
                        verdict->cause << 8 | verdict->pattern);
 }
 

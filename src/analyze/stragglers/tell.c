@@ -274,8 +274,7 @@ static const char *common_host(const struct rs_study *study, const struct rs_cas
         holders = found->channels[i] ? 0 : holders;
         for (size_t j = 0; found->channels[i] && j < skeleton->channels[i].member_count; j++) {
             const char *host = skeleton->members[skeleton->channels[i].members[j]].host;
-            uint32_t number =
-                host ? rs_numbering_take(&hosts, rs_hash_bytes(host, strlen(host))) : RS_NO_BUCKET;
+            uint32_t number = host ? rs_numbering_take(&hosts, rs_hash_text(host)) : RS_NO_BUCKET;
 
             if (number != RS_NO_BUCKET && streaks[number] == seen) {
                 streaks[number]++;

@@ -251,7 +251,7 @@ static void add_call(const struct crediting *crediting, const struct rs_key *cre
     id >>= 1;
 
     union rs_cell dtype_hash =
-        rs_int(*dtype ? (int64_t)(rs_histogram_id(0, dtype) >> 2) : RS_UNKNOWN);
+        rs_int(*dtype ? rs_hash_cell(rs_histogram_id(0, dtype)) : RS_UNKNOWN);
     rs_histogram_add(crediting->mapping->partials[HISTOGRAMS], id, call.total_ns);
     rs_table_add(
         crediting->mapping->partials[SUMS],

@@ -51,12 +51,6 @@ static enum rs_status plan_prepare(const struct rs_settings *settings, struct rs
     return status == RS_OK ? rs_view_window(settings, 0, error, &window) : status;
 }
 
-/* A hash as a table's integer, which must not be one of the two special values. */
-static int64_t as_cell(uint64_t hash)
-{
-    return (int64_t)(hash >> 2);
-}
-
 static enum rs_status plan_map(const struct rs_rank *rank, struct rs_mapping *mapping,
                                struct rs_error *error)
 {
@@ -67,9 +61,9 @@ static enum rs_status plan_map(const struct rs_rank *rank, struct rs_mapping *ma
         struct rs_message_end end = view.messages.items[i];
 
         rs_table_add(mapping->partials[0],
-                     RS_ROW(rs_int(as_cell(end.channel)), rs_int(end.sends), rs_int(end.called_ns),
-                            rs_int(rank->number), rs_int((int64_t)i), rs_int(end.action),
-                            rs_int(view.rank->events.start_ns[end.event]),
+                     RS_ROW(rs_int(rs_hash_cell(end.channel)), rs_int(end.sends),
+                            rs_int(end.called_ns), rs_int(rank->number), rs_int((int64_t)i),
+                            rs_int(end.action), rs_int(view.rank->events.start_ns[end.event]),
                             rs_int(rs_events_end_ns(&view.rank->events, end.event)),
                             rs_int(view.is_shown[end.event])));
     }
@@ -110,7 +104,7 @@ static void complete_channels(struct rs_table *table, const struct rs_table *pla
 
         const union rs_cell *member = rs_table_row(placed, place);
         int64_t sender = member[1].number + (end[SENDS].number ? 0 : is_forward ? ring - 1 : 1);
-        end[CHANNEL].number = as_cell(rs_hash_int(
+        end[CHANNEL].number = rs_hash_cell(rs_hash_int(
             rs_hash_int(rs_hash_int((uint64_t)end[CHANNEL].number, is_forward), sender % ring),
             member[2].number));
     }

@@ -94,7 +94,6 @@ void rs_nccl_add_calls(struct rs_nccl_job *job, const struct rs_nccl_calls *call
 
 /* The op that NCCL calls `AllReduce`, `Send` and so on, in any letter case; else unknown. */
 enum rs_op rs_nccl_op(struct rs_bytes name);
-const char *rs_nccl_op_name(enum rs_op op);
 
 /* Closes the parts if `status` is RS_OK, frees the rest, and returns the final status. */
 enum rs_status rs_nccl_job_close(struct rs_nccl_job *job, enum rs_status status,

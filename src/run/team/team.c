@@ -34,7 +34,7 @@ static int64_t hash_paths(const char *const *paths)
     uint64_t hash = 0;
 
     for (; *paths; paths++)
-        hash = rs_hash_int(hash, (int64_t)rs_hash_bytes(*paths, strlen(*paths)));
+        hash = rs_hash_int(hash, (int64_t)rs_hash_text(*paths));
     return (int64_t)hash;
 }
 

@@ -25,11 +25,6 @@ static bool is_on_network(const char *path)
     return false;
 }
 
-static uint64_t hash_text(const char *text)
-{
-    return rs_hash_bytes(text, strlen(text));
-}
-
 /* Size and time stay out, since a job that still runs changes them between two looks. */
 uint64_t rs_views_identify(struct rs_job *job)
 {
@@ -42,9 +37,9 @@ uint64_t rs_views_identify(struct rs_job *job)
         if (i == 0 || file->device != file[-1].device)
             disk = file->inode == 0 || is_on_network(path)
                        ? 0
-                       : rs_hash_int(hash_text(job->team->host), (int64_t)file->device);
+                       : rs_hash_int(rs_hash_text(job->team->host), (int64_t)file->device);
         file->place.identity =
-            rs_hash_int(rs_hash_int(hash_text(path), (int64_t)file->inode), (int64_t)disk);
+            rs_hash_int(rs_hash_int(rs_hash_text(path), (int64_t)file->inode), (int64_t)disk);
         digest = rs_hash_int(digest, (int64_t)file->place.identity);
     }
     return digest;
