@@ -93,8 +93,11 @@ function(rankscope_add_mpi_program name abi)
     target_include_directories(objects-${name} SYSTEM PRIVATE ${RANKSCOPE_MPI_INCLUDE_${abi}})
     # GCC 12 takes MPICH's MPI_STATUSES_IGNORE for an array that is too short.
     target_compile_options(objects-${name} PRIVATE $<$<C_COMPILER_ID:GNU>:-Wno-stringop-overflow>)
+    # A sanitizer among the user's flags needs its runtime at this link too.
+    string(REGEX MATCHALL "-fsanitize=[^ ]+" sanitizers "${CMAKE_C_FLAGS}")
     add_custom_command(OUTPUT ${name}
-        COMMAND ${RANKSCOPE_MPICC_${abi}} $<TARGET_OBJECTS:objects-${name}> ${given_LINK} -o ${name}
+        COMMAND ${RANKSCOPE_MPICC_${abi}} $<TARGET_OBJECTS:objects-${name}> ${given_LINK}
+            ${sanitizers} -o ${name}
         DEPENDS objects-${name} $<TARGET_OBJECTS:objects-${name}> COMMAND_EXPAND_LISTS VERBATIM)
     add_custom_target(build-${name} ALL DEPENDS ${name})
 endfunction()

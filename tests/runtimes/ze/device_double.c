@@ -18,10 +18,12 @@ uint32_t timestamp_bits(void)
 
 uint64_t ticks_at(int64_t host_ns)
 {
-    static int64_t first_ns;
+    static int64_t origin_ns;
+    int64_t first_ns = 0;
 
-    __atomic_compare_exchange_n(&first_ns, &(int64_t){0}, host_ns, false, __ATOMIC_RELAXED,
-                                __ATOMIC_RELAXED);
+    if (__atomic_compare_exchange_n(&origin_ns, &first_ns, host_ns, false, __ATOMIC_RELAXED,
+                                    __ATOMIC_RELAXED))
+        first_ns = host_ns;
     return (UINT64_C(5) << 32) + (host_ns - first_ns - 15000000) * TICKS_IN_5_US / 5000;
 }
 
