@@ -29,8 +29,13 @@ set_target_properties(rankscope_library PROPERTIES
     OUTPUT_NAME rankscope VERSION ${PROJECT_VERSION} SOVERSION 0
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
-add_executable(rankscope ${cli_sources})
-target_link_libraries(rankscope PRIVATE rankscope_core rankscope_warnings)
+# The commands without `main`, so that fuzz targets can call them.
+list(FILTER cli_sources EXCLUDE REGEX /main\\.c$)
+add_library(rankscope_commands OBJECT ${cli_sources})
+target_link_libraries(rankscope_commands PUBLIC rankscope_core PRIVATE rankscope_warnings)
+
+add_executable(rankscope cli/main.c)
+target_link_libraries(rankscope PRIVATE rankscope_commands rankscope_warnings)
 # By its build id --mpi knows that all processes run the same program.
 target_link_options(rankscope PRIVATE -Wl,--build-id)
 set_target_properties(rankscope PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
