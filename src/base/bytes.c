@@ -54,6 +54,15 @@ bool rs_bytes_split(struct rs_bytes *rest, char separator, struct rs_bytes *fiel
     return true;
 }
 
+size_t rs_utf8_fit(struct rs_bytes text, size_t most)
+{
+    size_t kept = text.size < most ? text.size : most;
+
+    while (kept < text.size && kept > 0 && (text.data[kept] & 0xC0) == 0x80)
+        kept--;
+    return kept;
+}
+
 size_t rs_utf8_length(struct rs_bytes bytes)
 {
     static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};

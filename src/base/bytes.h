@@ -66,6 +66,9 @@ bool rs_bytes_split(struct rs_bytes *rest, char separator, struct rs_bytes *fiel
 /* The length of the valid UTF-8 character that starts `bytes`, or 0. */
 size_t rs_utf8_length(struct rs_bytes bytes);
 
+/* How many bytes, up to `most`, can be kept without cutting a character. */
+size_t rs_utf8_fit(struct rs_bytes text, size_t most);
+
 /* Like strcmp, but runs of digits compare as numbers, so rank2 precedes rank10. */
 int rs_compare_natural(const char *a, const char *b);
 

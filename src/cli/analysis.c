@@ -159,19 +159,25 @@ enum rs_status rs_cli_print(const struct rs_printing *printing, const struct rs_
     return status;
 }
 
-enum rs_status rs_cli_analyze(struct rs_invocation *invocation, struct rs_error *error,
-                              struct rs_result *result)
+enum rs_status rs_cli_analyze_with(struct rs_invocation *invocation,
+                                   const struct rs_analysis *analysis, struct rs_error *error,
+                                   struct rs_result *result)
 {
     struct rs_reading reading;
     enum rs_status status = rs_cli_open(invocation, error, &reading);
 
     *result = (struct rs_result){0};
     if (status == RS_OK)
-        status = rs_job_analyze(reading.job, invocation->command->analysis, &invocation->settings,
-                                error, result);
+        status = rs_job_analyze(reading.job, analysis, &invocation->settings, error, result);
     rs_progress_bar_clear(&reading.bar);
     rs_job_close(reading.job);
     return status;
+}
+
+enum rs_status rs_cli_analyze(struct rs_invocation *invocation, struct rs_error *error,
+                              struct rs_result *result)
+{
+    return rs_cli_analyze_with(invocation, invocation->command->analysis, error, result);
 }
 
 int rs_cli_run_analysis(struct rs_invocation *invocation)

@@ -110,6 +110,9 @@ enum rs_status rs_cli_print(const struct rs_printing *printing, const struct rs_
 /* Opens the operands and runs the command's analysis. Free `result` whatever the status. */
 enum rs_status rs_cli_analyze(struct rs_invocation *invocation, struct rs_error *error,
                               struct rs_result *result);
+enum rs_status rs_cli_analyze_with(struct rs_invocation *invocation,
+                                   const struct rs_analysis *analysis, struct rs_error *error,
+                                   struct rs_result *result);
 
 /* All of the above in turn. */
 int rs_cli_run_analysis(struct rs_invocation *invocation);

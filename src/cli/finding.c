@@ -81,7 +81,6 @@ static enum rs_status refuse_pipes(const struct rs_invocation *invocation, struc
 
 enum rs_status rs_cli_narrow_to_finding(struct rs_invocation *invocation, struct rs_error *error)
 {
-    struct rs_reading reading = {0};
     struct rs_result result = {0};
     int64_t number = 1;
     enum rs_status status = rs_settings_int(&invocation->settings, "finding", 1, error, &number);
@@ -89,12 +88,7 @@ enum rs_status rs_cli_narrow_to_finding(struct rs_invocation *invocation, struct
     if (status == RS_OK)
         status = refuse_pipes(invocation, error);
     if (status == RS_OK)
-        status = rs_cli_open(invocation, error, &reading);
-    if (status == RS_OK)
-        status = rs_job_analyze(reading.job, &rs_analysis_summary, &invocation->settings, error,
-                                &result);
-    rs_progress_bar_clear(&reading.bar);
-    rs_job_close(reading.job);
+        status = rs_cli_analyze_with(invocation, &rs_analysis_summary, error, &result);
     if (status == RS_OK) {
         const struct rs_table *findings = result.tables.items[0];
 

@@ -52,17 +52,12 @@ static int run_report(struct rs_invocation *invocation)
 {
     const char *path = rs_settings_text(&invocation->settings, "output");
     struct rs_analysis all = every_analysis();
-    struct rs_reading reading = {0};
     struct rs_result bundle = {0};
     struct rs_error error;
     enum rs_status status =
-        path ? rs_cli_open(invocation, &error, &reading)
+        path ? rs_cli_analyze_with(invocation, &all, &error, &bundle)
              : rs_fail(&error, RS_BAD_USAGE, "give the file to write, as in -o report.html");
 
-    if (status == RS_OK)
-        status = rs_job_analyze(reading.job, &all, &invocation->settings, &error, &bundle);
-    rs_progress_bar_clear(&reading.bar);
-    rs_job_close(reading.job);
     if (path && status == RS_OK)
         status = write_report(path, &bundle, &error);
 

@@ -24,6 +24,11 @@ enum rs_op {
 /* NULL for RS_OP_UNKNOWN. */
 const char *rs_op_name(enum rs_op op);
 
+static inline bool rs_op_is_p2p(enum rs_op op)
+{
+    return op == RS_OP_SEND || op == RS_OP_RECV || op == RS_OP_SEND_RECV;
+}
+
 /* One collective, send or receive. A batch of sends and receives is several rows of one event. */
 struct rs_comm {
     uint32_t event; /* an event's index */

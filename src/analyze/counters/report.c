@@ -134,10 +134,7 @@ static const char *short_name(const char *kernel, struct rs_arena *arena)
     while (kernel[size] && (size == 0 || kernel[size] != '(' || strchr(": ", kernel[size - 1])))
         size++;
 
-    size_t kept = size < KERNEL_NAME_MAX ? size : KERNEL_NAME_MAX;
-
-    while (kept < size && kept > 0 && (kernel[kept] & 0xC0) == 0x80)
-        kept--;
+    size_t kept = rs_utf8_fit((struct rs_bytes){kernel, size}, KERNEL_NAME_MAX);
     return rs_arena_printf(arena, "%.*s%s", (int)kept, kernel, kept < size ? "..." : "");
 }
 

@@ -44,11 +44,6 @@ static bool nest(struct nesting *nesting, size_t count)
     return true;
 }
 
-static bool is_p2p(enum rs_op op)
-{
-    return op == RS_OP_SEND || op == RS_OP_RECV || op == RS_OP_SEND_RECV;
-}
-
 static void widen(struct rs_interval *extent, int64_t start_ns, int64_t end_ns)
 {
     *extent =
@@ -115,7 +110,7 @@ static void measure_on_device(const struct rs_rank *rank, const struct nesting *
     rs_keys linked = {0};
 
     for (size_t i = 0; moves_messages && i < rank->comms.count; i++)
-        if (rank->comms.items[i].event != RS_NO_EVENT && is_p2p(rank->comms.items[i].op))
+        if (rank->comms.items[i].event != RS_NO_EVENT && rs_op_is_p2p(rank->comms.items[i].op))
             moves_messages[rank->comms.items[i].event] = true;
     if (moves_messages)
         link_device_work(rank, nesting, moves_messages, &linked);
@@ -168,7 +163,7 @@ static void find_waits(const struct rs_rank *rank, const struct nesting *nesting
     for (size_t i = 0; i < rank->comms.count; i++) {
         const struct rs_comm *comm = &rank->comms.items[i];
 
-        if (comm->event != RS_NO_EVENT && is_p2p(comm->op) &&
+        if (comm->event != RS_NO_EVENT && rs_op_is_p2p(comm->op) &&
             events->kind[comm->event] != RS_KIND_COMM_KERNEL)
             add_wait(nesting, comm->op == RS_OP_RECV, events->start_ns[comm->event],
                      rs_events_end_ns(events, comm->event), waits, spans);

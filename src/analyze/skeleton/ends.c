@@ -13,14 +13,9 @@ struct end {
     uint32_t stream; /* of a collective that names no group*/
 };
 
-static bool is_message(enum rs_op op)
-{
-    return op == RS_OP_SEND || op == RS_OP_RECV || op == RS_OP_SEND_RECV;
-}
-
 static bool is_nameless_kernel(const struct rs_rank *rank, const struct rs_comm *comm)
 {
-    return !comm->group && !is_message(comm->op) && comm->event != RS_NO_EVENT && !rank->is_log &&
+    return !comm->group && !rs_op_is_p2p(comm->op) && comm->event != RS_NO_EVENT && !rank->is_log &&
            rank->events.kind[comm->event] == RS_KIND_COMM_KERNEL &&
            rs_bytes_contains(rs_strings_get(&rank->strings, rank->events.name[comm->event]), "ccl");
 }
@@ -36,7 +31,7 @@ static void number_streams(struct rs_channel_ends *ends)
     for (size_t i = 0; ends->stream_of_track && i < rank->comms.count; i++) {
         const struct rs_comm *comm = &rank->comms.items[i];
 
-        ends->has_messages |= is_message(comm->op);
+        ends->has_messages |= rs_op_is_p2p(comm->op);
         if (!is_nameless_kernel(rank, comm))
             continue;
 

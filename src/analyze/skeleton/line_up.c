@@ -23,7 +23,6 @@ struct fit {
     int64_t shift;
     double misfit_ns;       /* by how much the distance of their ends varies; infinite if no fit */
     double low_ns, high_ns; /* the offsets of the second clock at which they overlap */
-    size_t pairs;
 };
 
 static struct rs_node *call(struct rs_call_list list, size_t position)
@@ -62,7 +61,6 @@ static struct fit try_shift(const struct lists *lists, int64_t shift, double eno
 
     if (end <= first)
         return fit;
-    fit.pairs = (size_t)(end - first);
     end = rs_min(end, first + PAIRS_TRIED);
     for (int64_t i = first; i < end; i++) {
         const struct rs_node *a = call(lists->a, (size_t)i),

@@ -24,8 +24,7 @@ struct sides {
 static bool lacks_peer(const struct rs_skeleton *skeleton, const struct rs_node *node)
 {
     return node->channel != RS_NO_BUCKET && node->flags & RS_NODE_ON_DEVICE &&
-           skeleton->channels[node->channel].type == RS_CHANNEL_DOUBTFUL &&
-           (node->op == RS_OP_SEND || node->op == RS_OP_RECV || node->op == RS_OP_SEND_RECV);
+           skeleton->channels[node->channel].type == RS_CHANNEL_DOUBTFUL && rs_op_is_p2p(node->op);
 }
 
 static void list_side(const struct rs_skeleton *skeleton, uint32_t member, rs_keys *side)
@@ -177,11 +176,8 @@ void rs_skeleton_match_neighbours(struct rs_skeleton *skeleton, uint32_t *instan
 {
     struct sides sides = {skeleton};
     rs_keys order = {0}; /* (replica, stage, member) */
-    bool has_doubts = false;
 
-    for (size_t i = 0; i < skeleton->channel_count; i++)
-        has_doubts |= skeleton->channels[i].type == RS_CHANNEL_DOUBTFUL;
-    if (!has_doubts || skeleton->stages < 2 || !reserve_channels(skeleton))
+    if (!rs_skeleton_has_doubts(skeleton) || skeleton->stages < 2 || !reserve_channels(skeleton))
         return;
     for (uint32_t i = 0; i < skeleton->member_count; i++)
         if (skeleton->members[i].stage != RS_NONE)

@@ -36,8 +36,7 @@ enum rs_stall {
     RS_STALL_NONE,
     RS_STALL_GARBAGE,
     RS_STALL_DATA,
-    RS_STALL_CHECKPOINT,
-    RS_STALLS
+    RS_STALL_CHECKPOINT
 };
 
 /* The columns of "names": a rank's longest computations, and its stalls, which have no name. */

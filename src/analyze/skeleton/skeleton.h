@@ -154,6 +154,14 @@ static inline const struct rs_skeleton *rs_skeleton_of(const struct rs_result *r
 /* RS_NO_BUCKET if the rank is absent. */
 uint32_t rs_skeleton_member(const struct rs_skeleton *skeleton, int64_t rank);
 
+static inline bool rs_skeleton_has_doubts(const struct rs_skeleton *skeleton)
+{
+    for (size_t i = 0; i < skeleton->channel_count; i++)
+        if (skeleton->channels[i].type == RS_CHANNEL_DOUBTFUL)
+            return true;
+    return false;
+}
+
 /* The other end of a matched send or receive; any other node itself. */
 static inline const struct rs_node *rs_node_partner(const struct rs_skeleton *skeleton,
                                                     const struct rs_node *node)

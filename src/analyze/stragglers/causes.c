@@ -226,10 +226,8 @@ static const char *short_name(const char *name, struct rs_arena *arena)
     if (rs_bytes_contains(text, "evaluate_function: "))
         text = rs_bytes_after(text, "evaluate_function: ");
 
-    size_t length = text.size > 0 ? 1 + strcspn(text.data + 1, "<(") : 0, kept = length;
-    if (length > LENGTH_MAX)
-        for (kept = LENGTH_MAX; kept > 0 && ((unsigned char)text.data[kept] & 0xC0) == 0x80;)
-            kept--;
+    size_t length = text.size > 0 ? 1 + strcspn(text.data + 1, "<(") : 0;
+    size_t kept = rs_utf8_fit((struct rs_bytes){text.data, length}, LENGTH_MAX);
     return rs_arena_printf(arena, "%.*s%s", (int)kept, text.data, kept < length ? "..." : "");
 }
 

@@ -281,14 +281,6 @@ static void add_headlines(const struct rs_study *study, struct rs_result *result
                         without_transfers(study), rs_human_percent(replay_error(study)).text);
 }
 
-static bool has_unknown_peers(const struct rs_skeleton *skeleton)
-{
-    for (size_t i = 0; i < skeleton->channel_count; i++)
-        if (skeleton->channels[i].type == RS_CHANNEL_DOUBTFUL)
-            return true;
-    return false;
-}
-
 static void add_notes(const struct rs_study *study, struct rs_messages *notes)
 {
     const double notable = 0.1;
@@ -301,7 +293,7 @@ static void add_notes(const struct rs_study *study, struct rs_messages *notes)
                         "Ranks without single calls are compared by their sums, with no replay. A "
                         "recording has single calls with 'record --trace'.");
     if (study->skeleton->stages == 0 && rs_study_is_partly_blind(study) &&
-        has_unknown_peers(study->skeleton))
+        rs_skeleton_has_doubts(study->skeleton))
         rs_messages_add(notes, NULL,
                         "All ranks are compared as peers. If they form a pipeline, give its stages "
                         "with --layout.");

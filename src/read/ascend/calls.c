@@ -119,7 +119,7 @@ void rs_ascend_finish_calls(struct rs_ascend_part *part)
         comm.group = group ? group->name : 0;
         if (group && group->members.count > 0)
             comm.group_size = rs_ascend_small(rs_ranges_length(&group->members));
-        if (group && rs_ascend_is_p2p(call->op))
+        if (group && rs_op_is_p2p(call->op))
             comm.peer = other_member(group, rank->number);
         if (events->launch[call->event] != RS_NO_EVENT)
             comm.called_ns = events->start_ns[events->launch[call->event]];

@@ -208,7 +208,7 @@ static enum rs_status read_transfers(struct tables *tables)
             .source = rs_ascend_small(rs_query_int(&query, 2)),
             .target = rs_ascend_small(rs_query_int(&query, 3)),
             .start_ns = event.start_ns,
-            .is_p2p = rs_ascend_is_p2p(rs_op_from_name(rs_query_text(&query, 6))),
+            .is_p2p = rs_op_is_p2p(rs_op_from_name(rs_query_text(&query, 6))),
             .bytes = rs_query_int(&query, 4),
             .total_ns = event.dur_ns,
         };

@@ -30,7 +30,7 @@ bool rs_ascend_take_matrix_entry(struct rs_ascend_reading *reading, struct rs_by
     struct rs_ascend_part *part = rs_ascend_part_for(reading, hop.source, RS_ASCEND_HAS_LINKS);
     if (!part)
         return true;
-    hop.is_p2p = rs_ascend_is_p2p(rs_op_from_name(name));
+    hop.is_p2p = rs_op_is_p2p(rs_op_from_name(name));
     hop.transport = transport_id(part, transport);
     hop.count = RS_UNKNOWN;
     hop.total_ns = hop.total_ns > 0 ? hop.total_ns : RS_UNKNOWN;

@@ -115,8 +115,3 @@ struct rs_bytes rs_ascend_api_name(struct rs_bytes name)
 {
     return memchr(name.data, '@', name.size) ? rs_bytes_after(name, "@") : name;
 }
-
-bool rs_ascend_is_p2p(enum rs_op op)
-{
-    return op == RS_OP_SEND || op == RS_OP_RECV || op == RS_OP_SEND_RECV;
-}

@@ -154,7 +154,6 @@ int32_t rs_ascend_parse_step(struct rs_bytes text);
 enum rs_kind rs_ascend_task_kind(struct rs_bytes name, struct rs_bytes type);
 enum rs_kind rs_ascend_operator_kind(struct rs_bytes name);
 struct rs_bytes rs_ascend_api_name(struct rs_bytes name);
-bool rs_ascend_is_p2p(enum rs_op op);
 
 /* calls.c */
 

@@ -150,12 +150,9 @@ void rs_ascend_table_reject(struct rs_ascend_table *table, int column, const cha
         SHOWN_MAX = 40
     };
     struct rs_bytes field = rs_csv_field(&table->csv, column);
-    size_t shown = field.size < SHOWN_MAX ? field.size : SHOWN_MAX;
+    size_t shown = rs_utf8_fit(field, SHOWN_MAX);
 
     table->taken--;
-    /* A long value is shortened between characters. */
-    while (shown < field.size && shown > 0 && (field.data[shown] & 0xC0) == 0x80)
-        shown--;
     if (count_rejected(table))
         snprintf(table->first_fault, sizeof table->first_fault,
                  "line %" PRId64 " has '%.*s' in place of %s", table->csv.line, (int)shown,

@@ -144,7 +144,7 @@ static void attach_transfers(struct rs_ascend_trace *trace, rs_keys *calls_by_ro
             thread ? rs_keys_last_up_to(calls_by_row, thread->item, hop->start_ns) : NULL;
 
         hop->group = call ? part->calls.items[call->item].group : RS_ASCEND_NO_GROUP;
-        hop->is_p2p = call && rs_ascend_is_p2p(part->calls.items[call->item].op);
+        hop->is_p2p = call && rs_op_is_p2p(part->calls.items[call->item].op);
     }
     part->rank->failed |= threads.failed || calls_by_row->failed;
     RS_VEC_FREE(&threads);

@@ -1,18 +1,13 @@
 /* read/recording/owners.c: see owners.h. */
 #include "read/recording/owners.h"
 
+#include "read/recording/items.h"
+
 struct search {
     struct rs_owners *owners;
     const struct rs_view *view;
     rs_keys calls; /* (start ticks, tid) of those at the moment of a launch */
     uint64_t end_ticks;
-};
-
-union item {
-    struct rs_rec_call_item call;
-    struct rs_rec_command_item command;
-    struct rs_rec_operation_item operation;
-    uint64_t word;
 };
 
 /* A bit for the `item` of each key with this major. */
@@ -27,25 +22,23 @@ static uint64_t units_at(const rs_keys *keys, int64_t major)
 }
 
 static void walk(struct search *search, const struct rs_recording *recording,
-                 void (*take)(struct search *search, const union item *item, int32_t tid))
+                 void (*take)(struct search *search, const union rs_item *item, int32_t tid))
 {
     for (size_t i = 0; i < recording->traces.count; i++) {
         const struct rs_recording_trace *trace = &recording->traces.items[i];
 
         for (size_t at = 0, words; at < trace->count; at += words) {
-            union item item;
-
-            words = trace->words[at] >> 8 & 0xff;
+            words = rs_item_words(trace->words[at]);
             if (words == 0 || words > trace->count - at)
                 break;
-            memset(&item, 0, sizeof item);
-            memcpy(&item, &trace->words[at], words * 8 < sizeof item ? words * 8 : sizeof item);
+
+            union rs_item item = rs_item_load(&trace->words[at], words);
             take(search, &item, trace->tid);
         }
     }
 }
 
-static void take_work(struct search *search, const union item *item, int32_t tid)
+static void take_work(struct search *search, const union rs_item *item, int32_t tid)
 {
     uint64_t ticks = 0;
     int32_t device = RS_REC_NONE;
@@ -63,7 +56,7 @@ static void take_work(struct search *search, const union item *item, int32_t tid
                 (struct rs_key){(int64_t)ticks, 0, (uint32_t)rs_view_unit(search->view, device)});
 }
 
-static void take_call(struct search *search, const union item *item, int32_t tid)
+static void take_call(struct search *search, const union rs_item *item, int32_t tid)
 {
     uint64_t word = item->word, type = word & 0xff, start;
 

@@ -1,5 +1,6 @@
 /* read/recording/trace.c: turns the items of a trace into events, sends, receives and copies. */
 #include "read/names.h"
+#include "read/recording/items.h"
 #include "read/recording/operations.h"
 #include "read/recording/owners.h"
 
@@ -261,41 +262,14 @@ static bool add_command(struct decoder *decoder, const struct rs_rec_command_ite
     return true;
 }
 
-union item {
-    struct rs_rec_call_item call;
-    struct rs_rec_message_item message;
-    struct rs_rec_repeat_item repeat;
-    struct rs_rec_repeat_pair_item pair;
-    struct rs_rec_command_item command;
-    struct rs_rec_operation_item operation;
-    struct rs_rec_launch_item launch;
-    struct rs_rec_operation_time_item operation_time;
-    struct rs_rec_range_item range;
-    uint64_t word;
-};
-
-static size_t words_of(uint64_t first_word)
-{
-    return first_word >> 8 & 0xff;
-}
-
-static union item load(const uint64_t *words, size_t count)
-{
-    union item item;
-
-    memset(&item, 0, sizeof item);
-    memcpy(&item, words, count * sizeof *words < sizeof item ? count * sizeof *words : sizeof item);
-    return item;
-}
-
 static bool add_repeat(struct decoder *decoder, const uint64_t *words, size_t at,
                        uint16_t words_back, uint32_t step)
 {
-    if (words_back > at || words_of(words[at - words_back]) > words_back)
+    if (words_back > at || rs_item_words(words[at - words_back]) > words_back)
         return false;
 
     const uint64_t *original = &words[at - words_back];
-    struct rs_rec_message_item message = load(original, words_of(*original)).message;
+    struct rs_rec_message_item message = rs_item_load(original, rs_item_words(*original)).message;
     if (message.request)
         message.request += step;
     else
@@ -307,7 +281,7 @@ static bool add_repeat(struct decoder *decoder, const uint64_t *words, size_t at
 static bool add_item(struct decoder *decoder, const uint64_t *words, size_t at)
 {
     uint64_t word = words[at];
-    union item item;
+    union rs_item item;
 
     switch (word & 0xff) {
     case RS_REC_ITEM_SHORT_CALL:
@@ -319,37 +293,37 @@ static bool add_item(struct decoder *decoder, const uint64_t *words, size_t at)
         return true;
     case RS_REC_ITEM_CALL:
     case RS_REC_ITEM_FAILED_CALL:
-        item = load(&words[at], words_of(word));
+        item = rs_item_load(&words[at], rs_item_words(word));
         add_call(decoder, item.call.function, item.call.start_ticks,
                  item.call.ticks_high << 32 | item.call.ticks_low);
         return true;
     case RS_REC_ITEM_MESSAGE:
-        item = load(&words[at], words_of(word));
+        item = rs_item_load(&words[at], rs_item_words(word));
         return add_message(decoder, &item.message);
     case RS_REC_ITEM_REPEAT:
-        item = load(&words[at], 1);
+        item = rs_item_load(&words[at], 1);
         return add_repeat(decoder, words, at, item.repeat.words_back, item.repeat.step);
     case RS_REC_ITEM_REPEAT_PAIR:
-        item = load(&words[at], 1);
+        item = rs_item_load(&words[at], 1);
         return add_repeat(decoder, words, at, item.pair.first_words_back, item.pair.step) &&
                add_repeat(decoder, words, at, item.pair.second_words_back, item.pair.step);
     case RS_REC_ITEM_COMMAND:
-        item = load(&words[at], words_of(word));
+        item = rs_item_load(&words[at], rs_item_words(word));
         return add_command(decoder, &item.command);
     case RS_REC_ITEM_RANGE:
-        item = load(&words[at], words_of(word));
+        item = rs_item_load(&words[at], rs_item_words(word));
         add_range(decoder, &item.range);
         return true;
     case RS_REC_ITEM_OPERATION:
-        item = load(&words[at], words_of(word));
+        item = rs_item_load(&words[at], rs_item_words(word));
         RS_PUSH(&decoder->operations.posted, (struct rs_posted_operation){item.operation});
         return true;
     case RS_REC_ITEM_LAUNCH:
-        item = load(&words[at], words_of(word));
+        item = rs_item_load(&words[at], rs_item_words(word));
         rs_operations_launch(&decoder->operations, &item.launch);
         return true;
     case RS_REC_ITEM_OPERATION_TIME:
-        item = load(&words[at], words_of(word));
+        item = rs_item_load(&words[at], rs_item_words(word));
         RS_PUSH(&decoder->operations.times, item.operation_time);
         return true;
     default:
@@ -363,7 +337,7 @@ static void decode_record(struct decoder *decoder, const struct rs_recording_tra
     decoder->end_ticks = 0;
     decoder->thread_units = rs_owners_of_thread(&decoder->owners, trace->tid);
     for (size_t at = 0, words; decoder->track != RS_NO_EVENT && at < trace->count; at += words) {
-        words = words_of(trace->words[at]);
+        words = rs_item_words(trace->words[at]);
         if (words == 0 || words > trace->count - at) {
             decoder->conversion->damaged_items++;
             return;

@@ -3,7 +3,7 @@
  * Records state neither version nor size, and newer CUPTIs only add fields at the end. So they are
  * read through old versions of the structs. */
 #include "record/cuda/backend.h"
-#include "record/cuda/uuid.h"
+#include "record/shared/uuid.h"
 
 #include <pthread.h>
 #include <stdio.h>

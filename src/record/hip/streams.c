@@ -18,8 +18,9 @@ struct stream {
     struct stream *next_listed;
 };
 
-static struct rs_handles streams, null_streams; /* the second by device */
-static struct stream *listed_streams;           /* those with commands in flight */
+static struct rs_handles streams;
+static struct stream null_streams[256]; /* by device */
+static struct stream *listed_streams;   /* those with commands in flight */
 static uint32_t stream_count, launch_count;
 static int open_captures;
 static bool timing_stopped;
@@ -43,12 +44,10 @@ static void stop_timing(void)
 /* NULL if memory ran out. */
 static struct stream *stream_of(hipStream_t handle, int32_t device)
 {
-    static const char device_keys[256];
-    struct stream *stream =
-        handle == hipStreamPerThread ? &thread_stream
-        : (uintptr_t)handle > 1
-            ? rs_handles_add(&streams, handle, sizeof *stream)
-            : rs_handles_add(&null_streams, &device_keys[(uint8_t)device], sizeof *stream);
+    struct stream *stream = handle == hipStreamPerThread ? &thread_stream
+                            : (uintptr_t)handle > 1
+                                ? rs_handles_add(&streams, handle, sizeof *stream)
+                                : &null_streams[(uint8_t)device];
 
     if (stream && !stream->number)
         stream->number = ++stream_count;

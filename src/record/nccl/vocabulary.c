@@ -1,6 +1,6 @@
 /* record/nccl/vocabulary.c: NCCL's operations and datatypes, and the GPU that a thread is on. */
-#include "record/cuda/uuid.h"
 #include "record/nccl/backend.h"
+#include "record/shared/uuid.h"
 
 #include <dlfcn.h>
 #include <pthread.h>

@@ -1,7 +1,7 @@
 /* record/opencl/devices.c: device numbers, descriptions and clocks. */
 #include "record/opencl/devices.h"
 
-#include <stdio.h>
+#include "record/shared/uuid.h"
 
 enum {
     MAX_PLATFORM_DEVICES = 256,
@@ -31,17 +31,13 @@ static bool has_uuid(cl_device_id handle)
 
 static void describe(cl_device_id handle, int32_t number, int32_t parent)
 {
-    char name[512] = "", uuid[2 * UUID_BYTES + 5] = "";
+    char name[512] = "", uuid[RS_BARE_UUID_TEXT_BYTES] = "";
     unsigned char bytes[UUID_BYTES];
 
     rs_cl_next.clGetDeviceInfo(handle, CL_DEVICE_NAME, sizeof name - 1, name, NULL);
     if (has_uuid(handle) &&
-        rs_cl_next.clGetDeviceInfo(handle, DEVICE_UUID, sizeof bytes, bytes, NULL) == CL_SUCCESS) {
-        char *end = uuid;
-
-        for (int i = 0; i < UUID_BYTES; i++)
-            end += sprintf(end, "%s%02x", i >= 4 && i <= 10 && i % 2 == 0 ? "-" : "", bytes[i]);
-    }
+        rs_cl_next.clGetDeviceInfo(handle, DEVICE_UUID, sizeof bytes, bytes, NULL) == CL_SUCCESS)
+        rs_uuid_text(bytes, uuid);
     rs_device_describe(&rs_cl_backend, number, parent, *name ? name : NULL, *uuid ? uuid : NULL);
 }
 

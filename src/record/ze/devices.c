@@ -1,7 +1,7 @@
 /* record/ze/devices.c: see devices.h. */
 #include "record/ze/devices.h"
 
-#include <stdio.h>
+#include "record/shared/uuid.h"
 
 enum {
     MAX_DEVICES = 256,
@@ -26,7 +26,7 @@ static double tick_ns_of(uint64_t resolution)
 static void describe(struct rs_ze_device *device, ze_device_handle_t handle, int32_t parent)
 {
     ze_device_properties_t properties = {ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES_1_2};
-    char uuid[2 * ZE_MAX_DEVICE_UUID_SIZE + 5], *end = uuid;
+    char uuid[RS_BARE_UUID_TEXT_BYTES];
     bool known = !RS_REAL(zeDeviceGetProperties)(handle, &properties);
 
     if (!known) {
@@ -38,9 +38,7 @@ static void describe(struct rs_ze_device *device, ze_device_handle_t handle, int
     device->kernel_mask = mask_of(properties.kernelTimestampValidBits);
     device->common_mask = device->kernel_mask & mask_of(properties.timestampValidBits);
     properties.name[ZE_MAX_DEVICE_NAME - 1] = '\0';
-    for (int i = 0; i < ZE_MAX_DEVICE_UUID_SIZE; i++)
-        end += sprintf(end, "%s%02x", i >= 4 && i <= 10 && i % 2 == 0 ? "-" : "",
-                       properties.uuid.id[i]);
+    rs_uuid_text(properties.uuid.id, uuid);
     rs_device_describe(&rs_shim.backend, device->number, parent, known ? properties.name : NULL,
                        known ? uuid : NULL);
 }
