@@ -5,14 +5,17 @@
 
 struct rs_table *rs_table_create(const struct rs_schema *schema)
 {
-    struct rs_table *table = calloc(1, sizeof *table);
+    size_t count = 0;
 
+    while (schema->columns[count].name)
+        count++;
+
+    struct rs_table *table = calloc(1, sizeof *table + count * sizeof table->columns[0]);
     if (!table)
         return NULL;
     table->name = schema->name;
     table->title = schema->title;
     for (const struct rs_column *column = schema->columns; column->name; column++) {
-        assert(table->column_count < RS_COLUMNS_MAX);
         table->columns[table->column_count++] = *column;
         table->has_keys |= column->fold == RS_KEY;
     }
@@ -117,11 +120,12 @@ void rs_table_merge(struct rs_table *table, const struct rs_table *more)
 
 struct rs_table *rs_table_copy(const struct rs_table *table)
 {
-    struct rs_table *copy = malloc(sizeof *copy);
+    size_t size = sizeof *table + table->column_count * sizeof table->columns[0];
+    struct rs_table *copy = malloc(size);
 
     if (!copy)
         return NULL;
-    *copy = *table;
+    memcpy(copy, table, size);
     copy->row_count = 0;
     copy->cells.raw = (struct rs_vec){0};
     copy->strings = (struct rs_strings){0};
@@ -211,7 +215,7 @@ static int compare_rows(const void *left, const void *right, void *context)
 static void order_by(struct ordering *ordering, const struct rs_table *table, size_t column,
                      int sign)
 {
-    assert(column < table->column_count);
+    assert(column < table->column_count && ordering->count < RS_COUNT(ordering->by));
     ordering->by[ordering->count].column = column;
     ordering->by[ordering->count].type = table->columns[column].type;
     ordering->by[ordering->count++].sign = sign;

@@ -50,10 +50,11 @@ struct rs_column {
 
 struct rs_schema {
     const char *name;
-    const struct rs_column *columns; /* at most RS_COLUMNS_MAX, ending in {0} */
+    const struct rs_column *columns; /* ending in {0} */
     const char *title;               /* for text output; may be NULL */
 };
 
+/* Of an analysis's table. The answer to a query may have more. */
 enum {
     RS_COLUMNS_MAX = 32
 };
@@ -110,7 +111,6 @@ struct rs_row {
 /* It owns its strings and interns them, so equal texts of one table are equal pointers. */
 struct rs_table {
     const char *name, *title;
-    struct rs_column columns[RS_COLUMNS_MAX];
     size_t column_count, row_count;
 
     /* For text output. */
@@ -125,6 +125,7 @@ struct rs_table {
     struct rs_strings strings;
     struct rs_index index;
     bool has_keys, failed;
+    struct rs_column columns[];
 };
 
 /* NULL if memory has run out. Adding to NULL does nothing. */

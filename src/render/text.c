@@ -23,7 +23,7 @@ struct page {
 struct section {
     const struct rs_table *table;
     size_t first, count, shown;
-    size_t columns[RS_COLUMNS_MAX], widths[RS_COLUMNS_MAX], column_count;
+    size_t *columns, *widths, column_count;
     struct rs_arena arena;
 };
 
@@ -118,6 +118,10 @@ static void lay_out(struct section *section, size_t page_width)
 {
     const struct rs_table *table = section->table;
 
+    section->columns = RS_NEW(&section->arena, size_t, table->column_count);
+    section->widths = RS_NEW(&section->arena, size_t, table->column_count);
+    if (section->arena.failed)
+        return;
     for (int symbols = 0; symbols <= 1; symbols++)
         for (size_t i = 0; i < table->column_count; i++)
             if ((table->columns[i].type == RS_SYMBOL) == symbols && is_shown(section, i))

@@ -11,8 +11,10 @@ enum {
 
 struct answer {
     struct rs_table *table;
-    RS_VEC(uint8_t) types;         /* SQLite's, for each of the table's cells */
-    unsigned seen[RS_COLUMNS_MAX]; /* a bit for each type in the column */
+    RS_VEC(uint8_t) types; /* SQLite's, for each of the table's cells */
+    unsigned *seen;        /* for each column, a bit for each type in it */
+    union rs_cell *row;
+    struct rs_arena arena;
 };
 
 /* A table owns its texts, so this keeps a name as long as the table. */
@@ -24,6 +26,7 @@ static const char *keep(struct rs_table *table, struct rs_bytes text)
 /* JSON needs each name once. */
 static void name_columns(struct rs_table *table, sqlite3_stmt *statement, struct rs_arena *arena)
 {
+    table->column_count = 0;
     for (int i = 0; i < sqlite3_column_count(statement); i++) {
         const char *given = sqlite3_column_name(statement, i), *name = given ? given : "";
 
@@ -52,7 +55,7 @@ static const char *hex_of(struct rs_table *table, sqlite3_stmt *statement, int c
 static void take_row(struct answer *answer, sqlite3_stmt *statement)
 {
     struct rs_table *table = answer->table;
-    union rs_cell cells[RS_COLUMNS_MAX];
+    union rs_cell *cells = answer->row;
 
     for (int i = 0; i < (int)table->column_count; i++) {
         int type = sqlite3_column_type(statement, i);
@@ -124,21 +127,26 @@ static void settle_column(const struct answer *answer, size_t column)
     }
 }
 
-static struct rs_table *add_table(struct rs_sql *sql, sqlite3_stmt *statement)
+static struct rs_table *add_table(struct rs_sql *sql, sqlite3_stmt *statement,
+                                  struct rs_arena *arena)
 {
-    static const struct rs_column no_columns[] = {{0}};
-    struct rs_table *table = rs_result_add(sql->result, &(struct rs_schema){"sql", no_columns});
-    struct rs_arena arena = {0};
+    size_t count = (size_t)sqlite3_column_count(statement);
+    struct rs_column *unnamed = RS_NEW(arena, struct rs_column, count + 1);
 
+    if (!unnamed)
+        return NULL;
+    for (size_t i = 0; i < count; i++)
+        unnamed[i].name = "";
+
+    struct rs_table *table = rs_result_add(sql->result, &(struct rs_schema){"sql", unnamed});
     if (!table)
         return NULL;
     if (++sql->answers > 1)
-        table->name = keep(table, rs_bytes_of(rs_arena_printf(&arena, "sql_%zu", sql->answers)));
-    name_columns(table, statement, &arena);
+        table->name = keep(table, rs_bytes_of(rs_arena_printf(arena, "sql_%zu", sql->answers)));
+    name_columns(table, statement, arena);
     table->top = ROWS_SHOWN;
     table->is_verbatim = true;
-    table->failed |= arena.failed;
-    rs_arena_free(&arena);
+    table->failed |= arena->failed;
     return table;
 }
 
@@ -147,12 +155,13 @@ enum rs_status rs_sql_answer(struct rs_sql *sql, sqlite3_stmt *statement, struct
     int columns = sqlite3_column_count(statement), code;
     struct answer answer = {0};
 
-    if (columns > RS_COLUMNS_MAX)
-        return rs_fail(error, RS_BAD_USAGE,
-                       "the query gives %d columns, and %d is the most; name those that you need",
-                       columns, RS_COLUMNS_MAX);
-    if (columns > 0 && !(answer.table = add_table(sql, statement)))
+    answer.seen = RS_NEW(&answer.arena, unsigned, (size_t)columns);
+    answer.row = RS_NEW(&answer.arena, union rs_cell, (size_t)columns);
+    if (answer.arena.failed ||
+        (columns > 0 && !(answer.table = add_table(sql, statement, &answer.arena)))) {
+        rs_arena_free(&answer.arena);
         return rs_fail_memory(error);
+    }
     while ((code = sqlite3_step(statement)) == SQLITE_ROW && !answer.types.failed)
         if (answer.table)
             take_row(&answer, statement);
@@ -165,5 +174,6 @@ enum rs_status rs_sql_answer(struct rs_sql *sql, sqlite3_stmt *statement, struct
     for (size_t i = 0; answer.table && i < answer.table->column_count && status == RS_OK; i++)
         settle_column(&answer, i);
     RS_VEC_FREE(&answer.types);
+    rs_arena_free(&answer.arena);
     return status;
 }

@@ -149,6 +149,7 @@ void rs_event_store_free(struct rs_event_store *store)
     for (size_t i = 0; i < store->blocks.count; i++)
         RS_VEC_FREE(&store->blocks.items[i].by_start);
     RS_VEC_FREE(&store->blocks);
+    RS_VEC_FREE(&store->by_launch);
     RS_VEC_FREE(&store->tracks);
     rs_strings_free(&store->strings);
     rs_events_free(&store->events);

@@ -1,6 +1,6 @@
-/* sql/event_table.c: shows the event store to SQLite, and narrows scans by id, rank, time, domain
- * and name. SQLite tests each constraint again, so a scan may give too much but never too little.
- */
+/* sql/event_table.c: shows the event store to SQLite, and narrows scans by id, launch, rank, time,
+ * domain and name. SQLite tests each constraint again, so a scan may give too much but never too
+ * little. */
 #include "sql/events.h"
 
 enum column {
@@ -36,6 +36,7 @@ static const unsigned column_needs[COLUMNS] = {
 /* A plan is a bit for each of these; their values reach `filter` in this order. */
 enum limit {
     BY_ID,
+    BY_LAUNCH,
     BY_RANK,
     FROM_TIME,
     UNTIL_TIME,
@@ -53,11 +54,13 @@ struct cursor {
     sqlite3_vtab_cursor base;
     struct rs_event_store *store;
 
-    int64_t id, rank, from_ns, until_ns; /* unknown if not limited */
-    unsigned kinds;                      /* a bit for each that may show */
-    uint32_t name;                       /* 0 for any */
+    int64_t id, launch, rank, from_ns, until_ns; /* unknown if not limited */
+    unsigned kinds;                              /* a bit for each that may show */
+    uint32_t name;                               /* 0 for any */
 
-    size_t block, position, end; /* positions are events, or places in `by_start` */
+    size_t block, end_block;
+    const struct rs_key *order; /* positions are places in this; without it, events */
+    size_t position, end;
     size_t event;
 };
 
@@ -78,6 +81,7 @@ static unsigned limits_of(const struct sqlite3_index_constraint *constraint)
     if (op != SQLITE_INDEX_CONSTRAINT_EQ)
         return 0;
     return column <= ID       ? 1u << BY_ID
+           : column == LAUNCH ? 1u << BY_LAUNCH
            : column == RANK   ? 1u << BY_RANK
            : column == DOMAIN ? 1u << BY_DOMAIN
            : column == NAME   ? 1u << BY_NAME
@@ -87,7 +91,7 @@ static unsigned limits_of(const struct sqlite3_index_constraint *constraint)
 static int best_index(sqlite3_vtab *table, sqlite3_index_info *plan)
 {
     /* Guesses at the part of the rows that each limit leaves. */
-    static const double parts[LIMITS] = {1e-7, 0.02, 0.03, 0.03, 0.5, 0.3};
+    static const double parts[LIMITS] = {1e-7, 2e-7, 0.02, 0.03, 0.03, 0.5, 0.3};
     struct rs_event_store *store = ((struct table *)table)->store;
     double rows = 1e7;
     int count = 0;
@@ -107,6 +111,9 @@ static int best_index(sqlite3_vtab *table, sqlite3_index_info *plan)
             break;
         }
     }
+    /* A window between two times is far narrower than either of its bounds suggests. */
+    if (plan->idxNum >> FROM_TIME & plan->idxNum >> UNTIL_TIME & 1)
+        rows *= 0.05;
     plan->estimatedCost = rows + 1;
     plan->estimatedRows = (sqlite3_int64)rows + 1;
     return SQLITE_OK;
@@ -117,12 +124,6 @@ static int best_index(sqlite3_vtab *table, sqlite3_index_info *plan)
 static const char *domain_name(enum rs_kind kind)
 {
     return rs_domain_name(rs_kind_domain(kind));
-}
-
-static bool is_by_time(const struct cursor *cursor)
-{
-    return cursor->id == RS_UNKNOWN &&
-           (cursor->from_ns != RS_UNKNOWN || cursor->until_ns != RS_UNKNOWN);
 }
 
 static bool sort_by_start(const struct rs_events *events, struct rs_event_block *block)
@@ -137,37 +138,56 @@ static bool sort_by_start(const struct rs_events *events, struct rs_event_block 
     return !block->by_start.failed;
 }
 
-static int enter_block(struct cursor *cursor)
+static bool sort_by_launch(struct rs_event_store *store)
 {
-    struct rs_event_store *store = cursor->store;
-
-    cursor->position = cursor->end = 0;
-    while (cursor->block < store->blocks.count && cursor->rank != RS_UNKNOWN &&
-           store->blocks.items[cursor->block].rank != cursor->rank)
-        cursor->block++;
-    if (cursor->block >= store->blocks.count)
-        return SQLITE_OK;
-
-    struct rs_event_block *block = &store->blocks.items[cursor->block];
-    if (!is_by_time(cursor)) {
-        cursor->position = block->first;
-        cursor->end = block->end;
-        return SQLITE_OK;
+    if (!store->has_launch_order) {
+        for (uint32_t i = 0; i < store->events.count; i++)
+            if (store->events.launch[i] != RS_NO_EVENT)
+                RS_PUSH(&store->by_launch, (struct rs_key){store->events.launch[i], 0, i});
+        rs_keys_sort(&store->by_launch);
+        store->has_launch_order = true;
     }
-    if (!sort_by_start(&store->events, block))
-        return SQLITE_NOMEM;
-    cursor->position = rs_keys_count_up_to(&block->by_start, cursor->from_ns, -1);
-    cursor->end = cursor->until_ns == RS_UNKNOWN
-                      ? block->by_start.count
-                      : rs_keys_count_up_to(&block->by_start, cursor->until_ns, 0);
-    return SQLITE_OK;
+    return !store->by_launch.failed;
 }
 
 static int is_at_end(sqlite3_vtab_cursor *base)
 {
     const struct cursor *cursor = (struct cursor *)base;
 
-    return cursor->block >= cursor->store->blocks.count;
+    return cursor->block >= cursor->end_block;
+}
+
+/* Finds the positions in the current block that the limits leave. */
+static int enter_block(struct cursor *cursor)
+{
+    struct rs_event_store *store = cursor->store;
+
+    if (is_at_end(&cursor->base))
+        return SQLITE_OK;
+
+    struct rs_event_block *block = &store->blocks.items[cursor->block];
+    if (cursor->id != RS_UNKNOWN) {
+        cursor->position = (size_t)cursor->id;
+        cursor->end = cursor->position + 1;
+    } else if (cursor->launch != RS_UNKNOWN) {
+        if (!sort_by_launch(store))
+            return SQLITE_NOMEM;
+        cursor->order = store->by_launch.items;
+        cursor->position = rs_keys_count_up_to(&store->by_launch, cursor->launch, -1);
+        cursor->end = rs_keys_count_up_to(&store->by_launch, cursor->launch, 0);
+    } else if (cursor->from_ns != RS_UNKNOWN || cursor->until_ns != RS_UNKNOWN) {
+        if (!sort_by_start(&store->events, block))
+            return SQLITE_NOMEM;
+        cursor->order = block->by_start.items;
+        cursor->position = rs_keys_count_up_to(&block->by_start, cursor->from_ns, -1);
+        cursor->end = cursor->until_ns == RS_UNKNOWN
+                          ? block->by_start.count
+                          : rs_keys_count_up_to(&block->by_start, cursor->until_ns, 0);
+    } else {
+        cursor->position = block->first;
+        cursor->end = block->end;
+    }
+    return SQLITE_OK;
 }
 
 static int next(sqlite3_vtab_cursor *base)
@@ -177,11 +197,8 @@ static int next(sqlite3_vtab_cursor *base)
     int code = SQLITE_OK;
 
     while (code == SQLITE_OK && !is_at_end(base)) {
-        const struct rs_key *order =
-            is_by_time(cursor) ? store->blocks.items[cursor->block].by_start.items : NULL;
-
         while (cursor->position < cursor->end) {
-            size_t event = order ? order[cursor->position].item : cursor->position;
+            size_t event = cursor->order ? cursor->order[cursor->position].item : cursor->position;
 
             cursor->position++;
             if (cursor->kinds >> store->events.kind[event] & 1 &&
@@ -190,28 +207,35 @@ static int next(sqlite3_vtab_cursor *base)
                 return SQLITE_OK;
             }
         }
-        cursor->block = cursor->id == RS_UNKNOWN ? cursor->block + 1 : store->blocks.count;
+        cursor->block++;
         code = enter_block(cursor);
     }
     return code;
 }
 
-static void seek_id(struct cursor *cursor)
+/* An id, a launch or a rank leaves one block at most. A launch lies with what it launched. */
+static void choose_blocks(struct cursor *cursor)
 {
     const struct rs_event_store *store = cursor->store;
+    int64_t event = cursor->id != RS_UNKNOWN ? cursor->id : cursor->launch;
     size_t low = 0, high = store->blocks.count;
 
+    cursor->end_block = high;
+    if (event == RS_UNKNOWN && cursor->rank == RS_UNKNOWN)
+        return;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
+        const struct rs_event_block *block = &store->blocks.items[middle];
 
-        if (store->blocks.items[middle].end <= (size_t)cursor->id)
+        if (event != RS_UNKNOWN ? block->end <= (size_t)event : block->rank < cursor->rank)
             low = middle + 1;
         else
             high = middle;
     }
     cursor->block = low;
-    cursor->position = (size_t)cursor->id;
-    cursor->end = cursor->position + 1;
+    if (low < store->blocks.count)
+        cursor->end_block =
+            low + (event != RS_UNKNOWN || store->blocks.items[low].rank == cursor->rank);
 }
 
 static int64_t integer_of(sqlite3_value *value)
@@ -221,7 +245,8 @@ static int64_t integer_of(sqlite3_value *value)
 
 static void take_limit(struct cursor *cursor, enum limit limit, sqlite3_value *value)
 {
-    int64_t *numbers[] = {&cursor->id, &cursor->rank, &cursor->from_ns, &cursor->until_ns};
+    int64_t *numbers[] = {&cursor->id, &cursor->launch, &cursor->rank, &cursor->from_ns,
+                          &cursor->until_ns};
 
     if (limit < BY_DOMAIN) {
         *numbers[limit] = integer_of(value);
@@ -241,25 +266,21 @@ static int filter(sqlite3_vtab_cursor *base, int plan, const char *unused, int c
                   sqlite3_value **values)
 {
     struct cursor *cursor = (struct cursor *)base;
-    int code = SQLITE_OK;
 
     (void)unused, (void)count;
-    *cursor =
-        (struct cursor){*base, cursor->store, RS_UNKNOWN, RS_UNKNOWN, RS_UNKNOWN, RS_UNKNOWN, ~0u};
+    *cursor = (struct cursor){*base,      cursor->store, RS_UNKNOWN, RS_UNKNOWN,
+                              RS_UNKNOWN, RS_UNKNOWN,    RS_UNKNOWN, ~0u};
     for (enum limit limit = 0; limit < LIMITS; limit++) {
         if (!(plan >> limit & 1))
             continue;
         /* Nothing compares true with null, as when a join meets an event without a launch. */
-        if (sqlite3_value_type(*values) == SQLITE_NULL) {
-            cursor->block = cursor->store->blocks.count;
+        if (sqlite3_value_type(*values) == SQLITE_NULL)
             return SQLITE_OK;
-        }
         take_limit(cursor, limit, *values++);
     }
-    if (cursor->id != RS_UNKNOWN)
-        seek_id(cursor);
-    else
-        code = enter_block(cursor);
+    choose_blocks(cursor);
+
+    int code = enter_block(cursor);
     return code == SQLITE_OK ? next(base) : code;
 }
 

@@ -22,7 +22,9 @@ struct rs_event_store {
     struct rs_events events;
     struct rs_strings strings;
     RS_VEC(struct rs_track) tracks;
-    RS_VEC(struct rs_event_block) blocks;
+    RS_VEC(struct rs_event_block) blocks; /* by rank */
+    rs_keys by_launch; /* (launch, 0, event); made when a query first gives a launch_id */
+    bool has_launch_order;
 
     bool is_loaded;
     bool is_aligned;

@@ -131,6 +131,31 @@ def test_the_queries_of_the_manual(job):
     assert hosts == [(None, 3, 37.5)]
 
 
+def test_an_answer_may_have_hundreds_of_columns(job):
+    query = "SELECT " + ", ".join(f"{i} AS c{i}" for i in range(300))
+    assert rows("sql", job, "-e", query) == [{f"c{i}": i for i in range(300)}]
+    for form in "text", "csv":
+        assert "c299" in run("sql", job, "-e", query, "--format", form).stdout
+
+
+def test_no_query_of_the_manual_scans_inside_a_loop(job):
+    manual = (ROOT / "docs/sql.md").read_text()
+    for query in re.findall(r"```sql\n(.*?)```", manual, re.S):
+        plan = rows("sql", job, "-e", f"EXPLAIN QUERY PLAN {query}")
+        scans = [re.search(r"VIRTUAL TABLE INDEX (\d+)", step["detail"]) for step in plan]
+        limits = [int(scan[1]) for scan in scans if scan]
+        by_id, by_launch, by_rank_and_window = 0b1, 0b10, 0b11100
+        assert not any("AUTOMATIC" in step["detail"] for step in plan)
+        for inner in limits[1:]:
+            assert inner & (by_id | by_launch) or inner & by_rank_and_window == by_rank_and_window
+
+
+def test_a_launch_is_looked_up_as_it_is_scanned_for(job):
+    for call in [-1, 0, 10**12, *(id for (id,) in ask(job, "SELECT id FROM events"))][:24]:
+        looked_up = ask(job, f"SELECT id FROM events WHERE launch_id = {call}")
+        assert looked_up == ask(job, f"SELECT id FROM events WHERE launch_id + 0 = {call}")
+
+
 def test_values_and_headings_stay_what_they_are(job):
     query = """SELECT 9223372036854775807 AS "a""b", -9223372036854775807 - 1 AS low, 0.1 + 0.2,
                x'00ff' AS x, 1e999 AS x, round(1.25, 1) AS "=1,\x1b" """
@@ -167,7 +192,6 @@ def test_text_has_units_and_shows_an_empty_answer(job):
         (["-e", "SELECT * FROM main.devices"], 2, "no such table"),
         (["-e", "DELETE FROM events"], 2, "may not be modified"),
         (["-e", " ; -- nothing"], 2, "no statement gives rows"),
-        (["-e", "SELECT * FROM events a, events b, events c"], 2, "48 columns"),
         (["-e", "SELECT sum(9223372036854775807) FROM events"], 1, "integer overflow"),
         (["-e", "SELECT 1", "--set", "per-stop"], 2, "no analysis has an option 'per-stop'"),
         (["-e", "SELECT 1", "--set", "kind"], 2, "needs a value"),
