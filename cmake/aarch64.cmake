@@ -1,5 +1,5 @@
 # A toolchain file for AArch64, with Debian's cross compiler and qemu. CMAKE_FIND_ROOT_PATH names
-# the folder that holds the target's zlib, SQLite and xxHash.
+# the folder that holds the target's libraries and their headers.
 set(CMAKE_SYSTEM_NAME Linux)
 set(CMAKE_SYSTEM_PROCESSOR aarch64)
 set(CMAKE_C_COMPILER aarch64-linux-gnu-gcc)

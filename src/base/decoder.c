@@ -1,9 +1,11 @@
-/* base/decoder.c: gzip through ISA-L or zlib, and zstd. */
+/* base/decoder.c: gzip through ISA-L, and zstd. */
 #include "base/decoder.h"
 
 #include "base/status.h"
 
+#include <isa-l/igzip_lib.h>
 #include <stdlib.h>
+#include <zstd.h>
 
 static void advance(struct rs_decoding *io, size_t in_left, size_t out_left)
 {
@@ -12,9 +14,6 @@ static void advance(struct rs_decoding *io, size_t in_left, size_t out_left)
     io->in_left = in_left;
     io->out_left = out_left;
 }
-
-#if RS_HAVE_ISAL
-#include <isa-l/igzip_lib.h>
 
 static void *gzip_create(void)
 {
@@ -51,46 +50,6 @@ static void gzip_destroy(void *state)
 {
     free(state);
 }
-#else
-#include <zlib.h>
-
-static void *gzip_create(void)
-{
-    z_stream *state = calloc(1, sizeof *state);
-
-    if (state && inflateInit2(state, 16 + MAX_WBITS) != Z_OK) {
-        free(state);
-        return NULL;
-    }
-    return state;
-}
-
-static enum rs_decoded gzip_decode(void *opaque, struct rs_decoding *io)
-{
-    z_stream *state = opaque;
-
-    state->next_in = (Bytef *)io->in;
-    state->avail_in = (uInt)io->in_left;
-    state->next_out = (Bytef *)io->out;
-    state->avail_out = (uInt)io->out_left;
-
-    int result = inflate(state, Z_NO_FLUSH);
-    advance(io, state->avail_in, state->avail_out);
-    if (result != Z_STREAM_END)
-        return result == Z_OK || result == Z_BUF_ERROR ? RS_DECODED_SOME : RS_DECODED_GARBAGE;
-    inflateReset(state);
-    return RS_DECODED_MEMBER;
-}
-
-static void gzip_destroy(void *state)
-{
-    inflateEnd(state);
-    free(state);
-}
-#endif
-
-#if RS_HAVE_ZSTD
-#include <zstd.h>
 
 static void *zstd_create(void)
 {
@@ -118,15 +77,12 @@ static void zstd_destroy(void *state)
 {
     ZSTD_freeDStream(state);
 }
-#define ZSTD_DECODER NULL, zstd_create, zstd_decode, zstd_destroy
-#else
-#define ZSTD_DECODER "this build has no zstd; decompress it with `zstd -d`"
-#endif
 
 static const struct rs_decoder decoders[] = {
     {"gzip", "\x1F\x8B", NULL, gzip_create, gzip_decode, gzip_destroy},
-    {"zstd", "\x28\xB5\x2F\xFD", ZSTD_DECODER},
-    {"zstd", "\x50\x2A\x4D\x18", ZSTD_DECODER}, /* pzstd starts with a skippable frame */
+    {"zstd", "\x28\xB5\x2F\xFD", NULL, zstd_create, zstd_decode, zstd_destroy},
+    {"zstd", "\x50\x2A\x4D\x18", NULL, zstd_create, zstd_decode,
+     zstd_destroy}, /* pzstd starts with a skippable frame */
     {"xz", "\xFD\x37\x7A\x58\x5A", "xz is not read; decompress it with `xz -d`"},
     {"bzip2", "BZh", "bzip2 is not read; decompress it with `bzip2 -d`"},
     {"zip", "PK\x03\x04", "a zip archive is not read; unpack it first"},

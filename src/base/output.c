@@ -5,14 +5,17 @@
 #include "base/staged_file.h"
 
 #include <errno.h>
+#include <isa-l/igzip_lib.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
-#include <zlib.h>
-#if RS_HAVE_ZSTD
 #include <zstd.h>
-#endif
+
+struct gzip {
+    struct isal_zstream stream;
+    uint8_t tables[ISAL_DEF_LVL2_DEFAULT];
+};
 
 struct writer {
     struct rs_output out; /* first, so that the two pointers convert */
@@ -24,8 +27,8 @@ struct writer {
 
     /* Passes `size` bytes of the buffer on; `last` ends a compressed stream. */
     void (*drain)(struct writer *writer, size_t size, bool last);
-    z_stream gzip;
-    void *zstd;
+    struct gzip *gzip;
+    ZSTD_CCtx *zstd;
     char buffer[RS_OUTPUT_SIZE], packed[RS_OUTPUT_SIZE];
 };
 
@@ -49,19 +52,21 @@ static void drain_plain(struct writer *writer, size_t size, bool last)
 
 static void drain_gzip(struct writer *writer, size_t size, bool last)
 {
-    z_stream *gzip = &writer->gzip;
+    struct isal_zstream *gzip = &writer->gzip->stream;
 
-    gzip->next_in = (Bytef *)writer->buffer;
-    gzip->avail_in = (uInt)size;
+    gzip->next_in = (uint8_t *)writer->buffer;
+    gzip->avail_in = (uint32_t)size;
+    gzip->end_of_stream = last;
     do {
-        gzip->next_out = (Bytef *)writer->packed;
+        gzip->next_out = (uint8_t *)writer->packed;
         gzip->avail_out = sizeof writer->packed;
-        deflate(gzip, last ? Z_FINISH : Z_NO_FLUSH);
+        if (isal_deflate(gzip) != COMP_OK)
+            writer->failure = EINVAL;
         write_all(writer, writer->packed, sizeof writer->packed - gzip->avail_out);
-    } while (gzip->avail_out == 0);
+    } while (!writer->failure &&
+             (last ? gzip->internal_state.state != ZSTATE_END : gzip->avail_in > 0));
 }
 
-#if RS_HAVE_ZSTD
 static void drain_zstd(struct writer *writer, size_t size, bool last)
 {
     ZSTD_inBuffer in = {writer->buffer, size, 0};
@@ -77,23 +82,25 @@ static void drain_zstd(struct writer *writer, size_t size, bool last)
         write_all(writer, writer->packed, out.pos);
     } while (!writer->failure && (last ? pending != 0 : in.pos < in.size));
 }
-#endif
 
 static enum rs_status choose_compression(struct writer *writer, struct rs_error *error)
 {
     if (rs_bytes_ends(rs_bytes_of(writer->name), ".gz")) {
-        if (deflateInit2(&writer->gzip, 2, Z_DEFLATED, 16 + MAX_WBITS, 8, Z_DEFAULT_STRATEGY))
+        struct gzip *gzip = writer->gzip = calloc(1, sizeof *gzip);
+
+        if (!gzip)
             return rs_fail_memory(error);
+        isal_deflate_init(&gzip->stream);
+        gzip->stream.gzip_flag = IGZIP_GZIP;
+        gzip->stream.level = 2;
+        gzip->stream.level_buf = gzip->tables;
+        gzip->stream.level_buf_size = sizeof gzip->tables;
         writer->drain = drain_gzip;
     } else if (rs_bytes_ends(rs_bytes_of(writer->name), ".zst")) {
-#if RS_HAVE_ZSTD
         writer->zstd = ZSTD_createCCtx();
         if (!writer->zstd)
             return rs_fail_memory(error);
         writer->drain = drain_zstd;
-#else
-        return rs_fail(error, RS_BAD_USAGE, "this build has no zstd; use .gz");
-#endif
     }
     return RS_OK;
 }
@@ -170,11 +177,8 @@ enum rs_status rs_output_close(struct rs_output *out, enum rs_status status, str
             rs_error_prefix(error, writer->name);
     }
     rs_staged_file_discard(&writer->file);
-    if (writer->drain == drain_gzip)
-        deflateEnd(&writer->gzip);
-#if RS_HAVE_ZSTD
+    free(writer->gzip);
     ZSTD_freeCCtx(writer->zstd);
-#endif
     free(writer->name);
     free(writer);
     return status;

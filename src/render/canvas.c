@@ -2,9 +2,12 @@
  * neither need it nor pay for starting it. */
 #include "render/canvas.h"
 
+#include "base/library.h"
 #include "base/output.h"
 #include "render/terminal.h"
 
+#include <cairo/cairo-pdf.h>
+#include <cairo/cairo-svg.h>
 #include <stdlib.h>
 #include <strings.h>
 
@@ -44,24 +47,20 @@ static enum rs_status check_extension(const char *path, struct rs_error *error)
     return RS_OK;
 }
 
-#if RS_HAVE_CAIRO
-#include <cairo/cairo-pdf.h>
-#include <cairo/cairo-svg.h>
-#include <dlfcn.h>
-
 /* clang-format off */
 #define CAIRO_FUNCTIONS(X) \
-    X(create) X(destroy) X(status) X(status_to_string) X(save) X(restore) X(scale) X(translate) \
-    X(rotate) X(paint) X(set_source_rgb) X(rectangle) X(fill) X(move_to) X(line_to) X(stroke) \
-    X(set_line_width) X(select_font_face) X(set_font_size) X(text_extents) X(show_text) \
-    X(image_surface_create) X(svg_surface_create_for_stream) X(pdf_surface_create_for_stream) \
-    X(surface_write_to_png_stream) X(surface_finish) X(surface_status) X(surface_destroy)
+    X(cairo_, create) X(cairo_, destroy) X(cairo_, status) X(cairo_, status_to_string) \
+    X(cairo_, save) X(cairo_, restore) X(cairo_, scale) X(cairo_, translate) X(cairo_, rotate) \
+    X(cairo_, paint) X(cairo_, set_source_rgb) X(cairo_, rectangle) X(cairo_, fill) \
+    X(cairo_, move_to) X(cairo_, line_to) X(cairo_, stroke) X(cairo_, set_line_width) \
+    X(cairo_, select_font_face) X(cairo_, set_font_size) X(cairo_, text_extents) \
+    X(cairo_, show_text) X(cairo_, image_surface_create) X(cairo_, svg_surface_create_for_stream) \
+    X(cairo_, pdf_surface_create_for_stream) X(cairo_, surface_write_to_png_stream) \
+    X(cairo_, surface_finish) X(cairo_, surface_status) X(cairo_, surface_destroy)
 /* clang-format on */
 
-/* NOLINTNEXTLINE(bugprone-macro-parentheses): a declaration */
-#define DECLARE(name) __typeof__(cairo_##name) *name;
 struct cairo {
-    CAIRO_FUNCTIONS(DECLARE)
+    CAIRO_FUNCTIONS(RS_LIBRARY_POINTER)
 };
 
 struct rs_canvas {
@@ -73,24 +72,12 @@ struct rs_canvas {
     struct rs_arena arena;
 };
 
-static bool find_function(void *library, const char *name, void *slot)
-{
-    void *function = dlsym(library, name);
-
-    memcpy(slot, &function, sizeof function);
-    return function != NULL;
-}
-
-/* It stays loaded, since it keeps caches that it cannot give back. */
 static enum rs_status load(struct cairo *cairo, struct rs_error *error)
 {
-    void *library = dlopen("libcairo.so.2", RTLD_NOW);
+    static const char *const names[] = {CAIRO_FUNCTIONS(RS_LIBRARY_NAME) NULL};
 
-#define FIND(name) &&find_function(library, "cairo_" #name, &cairo->name)
-    if (library CAIRO_FUNCTIONS(FIND))
-        return RS_OK;
-    rs_fail(error, RS_IO_ERROR, "plots need the cairo library (Debian: libcairo2): %s", dlerror());
-    return RS_IO_ERROR;
+    return rs_library_load("libcairo.so.2", names,
+                           "plots need the cairo library (Debian: libcairo2)", error, cairo);
 }
 
 enum rs_status rs_canvas_check(const char *path, struct rs_error *error)
@@ -226,51 +213,3 @@ enum rs_status rs_canvas_close(struct rs_canvas *canvas, struct rs_error *error)
     free(canvas);
     return status;
 }
-#else
-enum rs_status rs_canvas_check(const char *path, struct rs_error *error)
-{
-    enum rs_status status = check_extension(path, error);
-
-    return status != RS_OK ? status
-                           : rs_fail(error, RS_IO_ERROR,
-                                     "this build cannot plot: it was made without cairo's headers "
-                                     "(Debian: libcairo2-dev)");
-}
-
-enum rs_status rs_canvas_open(const char *path, double width, double height, struct rs_error *error,
-                              struct rs_canvas **canvas)
-{
-    (void)width, (void)height, (void)canvas;
-    return rs_canvas_check(path, error);
-}
-
-/* No canvas can be opened, so these are never reached. */
-#pragma GCC diagnostic ignored "-Wunused-parameter"
-void rs_canvas_rectangle(struct rs_canvas *canvas, double x, double y, double width, double height,
-                         uint32_t colour)
-{
-    abort();
-}
-
-void rs_canvas_line(struct rs_canvas *canvas, double x1, double y1, double x2, double y2,
-                    uint32_t colour)
-{
-    abort();
-}
-
-void rs_canvas_text(struct rs_canvas *canvas, double x, double y, struct rs_font font,
-                    const char *text)
-{
-    abort();
-}
-
-double rs_canvas_text_width(struct rs_canvas *canvas, struct rs_font font, const char *text)
-{
-    abort();
-}
-
-enum rs_status rs_canvas_close(struct rs_canvas *canvas, struct rs_error *error)
-{
-    abort();
-}
-#endif

@@ -4,14 +4,9 @@ import json
 import random
 
 import pytest
-from harness import BUILD, pick, rows, run, tables, warnings
+from harness import pick, rows, run, tables, warnings
 from thapi_traces import MPI, ZE, aggregate, write
 
-CACHE = (BUILD / "CMakeCache.txt").read_text()
-pytestmark = pytest.mark.skipif(
-    "BABELTRACE_INCLUDE_DIR-NOTFOUND" in CACHE or "WITH_BABELTRACE:BOOL=OFF" in CACHE,
-    reason="built without libbabeltrace2",
-)
 COPY = "zeCommandListAppendMemoryCopy(M2D)"
 START_NS = 1_750_000_000_000_000_000
 

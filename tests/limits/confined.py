@@ -9,10 +9,6 @@ from harness import BUILD, PROGRAM
 
 CACHE = (BUILD / "CMakeCache.txt").read_text()
 IS_SANITIZED = "RANKSCOPE_SANITIZE:STRING=\n" not in CACHE
-CAN_PLOT = "WITH_CAIRO:BOOL=OFF" not in CACHE and "CAIRO_INCLUDE_DIR-NOTFOUND" not in CACHE
-READS_CTF = (
-    "WITH_BABELTRACE:BOOL=OFF" not in CACHE and "BABELTRACE_INCLUDE_DIR-NOTFOUND" not in CACHE
-)
 DOUBLE = {"LD_PRELOAD": str(BUILD / "libfaults_double.so")}
 unsanitized = pytest.mark.skipif(IS_SANITIZED, reason="sanitizers bring their own allocator")
 

@@ -7,7 +7,7 @@ import subprocess
 
 import commands
 import pytest
-from confined import CAN_PLOT, DOUBLE, run, unsanitized
+from confined import DOUBLE, run, unsanitized
 from harness import PROGRAM, pick
 from nvidia_files import save
 
@@ -18,8 +18,6 @@ OLD = b"an earlier result"
 def writer(request, job, counters, tmp_path):
     """A command line, whose file exists already."""
     line = commands.writers(job, counters)[request.param]
-    if line[-1] == "--plot" and not CAN_PLOT:
-        pytest.skip("built without cairo")
     (tmp_path / request.param).write_bytes(OLD)
     return [*line, tmp_path / request.param]
 

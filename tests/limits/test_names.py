@@ -9,7 +9,6 @@ import commands
 import flight_dumps
 import pytest
 import thapi_traces
-from confined import READS_CTF
 from harness import run, tables
 
 NAME = "=cmd|'x'!A1\x1b]0;title\x07\x1b[2J\x9b31m\r\u202e"
@@ -82,10 +81,7 @@ def test_no_table_has_an_escape_or_a_formula(inputs, line):
         "timeline job -o t.json",
         "report job -o r.html",
         "compat pipeviz job 0 3 1",
-        pytest.param(
-            "compat iprof -r thapi",
-            marks=pytest.mark.skipif(not READS_CTF, reason="built without libbabeltrace2"),
-        ),
+        "compat iprof -r thapi",
     ],
 )
 def test_what_other_commands_print(inputs, line):

@@ -2,6 +2,7 @@
 #include "read/ascend/trace.h"
 
 #include "base/json/scan.h"
+#include "base/json/text.h"
 #include "read/names.h"
 
 #include <stdio.h>
@@ -85,13 +86,7 @@ static inline int64_t number_of(const struct rs_json_record *record, enum slot s
 
 static uint32_t intern(struct rs_ascend_trace *trace, struct rs_json_value value)
 {
-    struct rs_bytes text = rs_json_bytes(value);
-    bool is_valid;
-
-    if (value.type == RS_JSON_ESCAPED && RS_RESERVE(&trace->scratch, text.size))
-        text = (struct rs_bytes){trace->scratch.items,
-                                 rs_json_unescape(text, trace->scratch.items, &is_valid)};
-    return rs_rank_intern(trace->part->rank, text);
+    return rs_json_intern(&trace->part->rank->strings, value);
 }
 
 /* UINT32_MAX if memory has run out. A new row is its own process until told otherwise. */
@@ -433,7 +428,7 @@ enum rs_status rs_ascend_read_trace(struct rs_ascend_reading *reading, struct rs
         status = is_first || outcome == RS_OK || outcome == RS_NO_MEMORY ? outcome : status;
         is_first = false;
     }
-    if (trace.rows.failed || trace.slices.failed || trace.payloads.failed || trace.scratch.failed)
+    if (trace.rows.failed || trace.slices.failed || trace.payloads.failed)
         status = rs_fail_memory(error);
     if (status == RS_OK)
         rs_ascend_place_slices(&trace);
@@ -443,6 +438,5 @@ enum rs_status rs_ascend_read_trace(struct rs_ascend_reading *reading, struct rs
     rs_index_free(&trace.row_index);
     RS_VEC_FREE(&trace.slices);
     RS_VEC_FREE(&trace.payloads);
-    RS_VEC_FREE(&trace.scratch);
     return status;
 }

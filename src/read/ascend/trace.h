@@ -48,7 +48,6 @@ struct rs_ascend_trace {
     struct rs_index row_index;
     RS_VEC(struct rs_ascend_slice) slices;
     RS_VEC(struct rs_ascend_payload) payloads;
-    RS_VEC(char) scratch;
     int64_t impossible;
     size_t first_hop;
     uint32_t recent_rows[64]; /* by a hash of pid and tid */

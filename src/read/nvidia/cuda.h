@@ -2,8 +2,8 @@
 #ifndef RS_READ_NVIDIA_CUDA_H
 #define RS_READ_NVIDIA_CUDA_H
 
+#include "base/tuples.h"
 #include "model/launches.h"
-#include "read/nvidia/tuples.h"
 #include "read/reader.h"
 
 enum {

@@ -5,7 +5,7 @@
 #ifndef RS_READ_NVIDIA_NCCL_JOB_H
 #define RS_READ_NVIDIA_NCCL_JOB_H
 
-#include "read/nvidia/tuples.h"
+#include "base/tuples.h"
 #include "read/reader.h"
 
 enum {

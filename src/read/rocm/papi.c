@@ -1,7 +1,8 @@
 /* read/rocm/papi.c: GPU counters that PAPI read: its tests' lines, and its high-level JSON. */
+#include "base/json/text.h"
+#include "base/json/walk.h"
 #include "read/counter_feed.h"
 #include "read/reader.h"
-#include "read/rocm/json_walk.h"
 
 #include <inttypes.h>
 
@@ -143,7 +144,7 @@ static void take_region(struct stretch *stretch, struct rs_json_value region)
 {
     struct rs_json_cursor cursor = rs_json_enter(region);
 
-    stretch->name = rs_intern_json(stretch->feed.part, rs_json_member(region, "name"));
+    stretch->name = rs_json_intern(&stretch->feed.part->strings, rs_json_member(region, "name"));
     for (struct rs_json_value key, value; rs_json_next_member(&cursor, &key, &value);) {
         struct rs_bytes event = rs_json_bytes(key);
 
@@ -161,11 +162,11 @@ static void each_object(struct rs_json_walk *walk, struct stretch *stretch, cons
 {
     struct rs_json_value skipped;
 
-    for (char key[RS_WALK_KEY_SIZE]; rs_walk_next_key(walk, key);) {
-        if ((!wanted || strcmp(key, wanted) == 0) && rs_walk_enter(walk, '{'))
+    for (char key[RS_JSON_WALK_KEY_SIZE]; rs_json_walk_next_key(walk, key);) {
+        if ((!wanted || strcmp(key, wanted) == 0) && rs_json_walk_enter(walk, '{'))
             take(walk, stretch);
         else
-            rs_walk_take_value(walk, &skipped);
+            rs_json_walk_take_value(walk, &skipped);
     }
 }
 
@@ -173,8 +174,8 @@ static void take_regions(struct rs_json_walk *walk, struct stretch *stretch)
 {
     struct rs_json_value region;
 
-    for (char key[RS_WALK_KEY_SIZE];
-         rs_walk_next_key(walk, key) && rs_walk_take_value(walk, &region);) {
+    for (char key[RS_JSON_WALK_KEY_SIZE];
+         rs_json_walk_next_key(walk, key) && rs_json_walk_take_value(walk, &region);) {
         stretch->id = rs_parse_int(rs_bytes_of(key));
         take_region(stretch, region);
     }
@@ -195,10 +196,10 @@ static enum rs_status read_json(struct stretch *stretch, const struct rs_file *f
 {
     struct rs_json_walk walk;
 
-    rs_walk_open(&walk, file, error);
-    if (rs_walk_enter(&walk, '{'))
+    rs_json_walk_open(&walk, file, error);
+    if (rs_json_walk_enter(&walk, '{'))
         each_object(&walk, stretch, "threads", take_threads);
-    return rs_walk_close(&walk);
+    return rs_json_walk_close(&walk);
 }
 
 static struct rs_probe_result papi_probe(const struct rs_head *head)

@@ -4,10 +4,10 @@
 void rs_rocm_forget_dispatches(struct rs_rocm_process *process)
 {
     for (size_t i = 0; i < process->seen_ids.count; i++)
-        rs_rocm_map_free(&process->seen_ids.items[i].others);
+        process->part->failed |= !rs_tuples_free(&process->seen_ids.items[i].others);
     RS_VEC_FREE(&process->seen_ids);
     RS_VEC_FREE(&process->last_ids);
-    rs_rocm_map_free(&process->seen);
+    process->part->failed |= !rs_tuples_free(&process->seen);
 }
 
 /* NULL if memory has run out. */
@@ -23,8 +23,8 @@ static struct rs_rocm_ids *ids_of(struct rs_rocm_process *process, size_t subjec
         process->seen_ids.items[*last - 1].device == fresh.device)
         return &process->seen_ids.items[*last - 1];
 
-    int64_t *position = rs_rocm_map_at(
-        process, &process->seen, (struct rs_rocm_key){{(int64_t)subject, fresh.pid, fresh.device}});
+    int64_t *position =
+        rs_tuples_at(&process->seen, RS_TUPLE((int64_t)subject, fresh.pid, fresh.device));
     if (*position == 0) {
         if (!RS_PUSH(&process->seen_ids, fresh))
             return NULL;
@@ -54,7 +54,7 @@ bool rs_rocm_is_new(struct rs_rocm_process *process, const struct rs_dispatch *d
         return true;
     }
 
-    int64_t *word = rs_rocm_map_at(process, &ids->others, (struct rs_rocm_key){{id / 64}});
+    int64_t *word = rs_tuples_at(&ids->others, RS_TUPLE(id / 64));
     uint64_t bit = (uint64_t)1 << id % 64, before = (uint64_t)*word;
 
     *word = (int64_t)(before | bit);
@@ -71,8 +71,7 @@ void rs_rocm_add_value(struct rs_rocm_process *process, uint32_t kernel, uint32_
     if (!fed->is_pending)
         fed->is_repeat = !is_new;
     if (!fed->is_pending && process->has_passes) {
-        int64_t *owner =
-            rs_rocm_map_at(process, &process->passes, (struct rs_rocm_key){{kernel, counter}});
+        int64_t *owner = rs_tuples_at(&process->passes, RS_TUPLE(kernel, counter));
 
         *owner = *owner ? *owner : process->view;
         fed->is_repeat |= *owner != process->view;

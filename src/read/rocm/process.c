@@ -102,8 +102,7 @@ static uint32_t track_of(struct rs_rocm_process *process, enum lane_kind kind, i
 {
     static const char *const words[] = {"thread", "stream", "copies"};
     struct rs_rank *part = process->part;
-    int64_t *track =
-        rs_rocm_map_at(process, &process->tracks, (struct rs_rocm_key){{kind, device, lane}});
+    int64_t *track = rs_tuples_at(&process->tracks, RS_TUPLE(kind, device, lane));
 
     if (*track == 0) {
         char name[48];
@@ -137,7 +136,7 @@ static uint32_t add_event(struct rs_rocm_process *process, enum rs_rocm_fact fac
         if (span->start_ns != RS_UNKNOWN && span->end_ns != RS_UNKNOWN)
             rs_rocm_fault(process, &process->ruined_times, "it runs from %" PRId64 " to %" PRId64,
                           span->start_ns, span->end_ns);
-        ++*rs_rocm_map_at(process, &process->untimed, (struct rs_rocm_key){{kind, span->name}});
+        ++*rs_tuples_at(&process->untimed, RS_TUPLE(kind, span->name));
         part->facets |= RS_FACET_TOTALS;
         return RS_NO_EVENT;
     }
@@ -166,7 +165,7 @@ static uint32_t add_event(struct rs_rocm_process *process, enum rs_rocm_fact fac
 static void forget_untimed_kernels(struct rs_rocm_process *process)
 {
     for (size_t i = 0; i < process->untimed.entries.count; i++)
-        if (process->untimed.entries.items[i].key.parts[0] <= RS_KIND_COMM_KERNEL)
+        if (process->untimed.entries.items[i].key.a <= RS_KIND_COMM_KERNEL)
             process->untimed.entries.items[i].value = 0;
 }
 
@@ -184,7 +183,7 @@ void rs_rocm_add_kernel(struct rs_rocm_process *process, struct rs_rocm_span spa
     process->view_has_kernels = true;
 
     /* The op plus one, decided once for each name. */
-    int64_t *known = rs_rocm_map_at(process, &process->comm_ops, (struct rs_rocm_key){{span.name}});
+    int64_t *known = rs_tuples_at(&process->comm_ops, RS_TUPLE(span.name));
     if (*known == 0) {
         enum rs_op op = RS_OP_UNKNOWN;
         const char *name = rs_strings_get(&part->strings, span.name).data;
@@ -284,13 +283,12 @@ static void add_totals(struct rs_rocm_process *process)
     struct rs_rank *part = process->part;
 
     for (size_t i = 0; i < process->untimed.entries.count; i++) {
-        struct rs_rocm_entry entry = process->untimed.entries.items[i];
+        struct rs_tuple_entry entry = process->untimed.entries.items[i];
 
         if (entry.value > 0)
             RS_PUSH(&process->totals,
-                    (struct rs_total){(enum rs_kind)entry.key.parts[0],
-                                      (uint32_t)entry.key.parts[1], entry.value, RS_UNKNOWN,
-                                      RS_UNKNOWN, RS_UNKNOWN, RS_UNKNOWN, RS_UNKNOWN});
+                    (struct rs_total){(enum rs_kind)entry.key.a, (uint32_t)entry.key.b, entry.value,
+                                      RS_UNKNOWN, RS_UNKNOWN, RS_UNKNOWN, RS_UNKNOWN, RS_UNKNOWN});
     }
     part->failed |= process->totals.failed;
     if (process->totals.count > 0 && !rs_rank_failed(part))
@@ -301,8 +299,8 @@ static void add_totals(struct rs_rocm_process *process)
 
 void rs_rocm_finish(struct rs_rocm_process *process)
 {
-    struct rs_rocm_map *maps[] = {&process->tracks, &process->comm_ops, &process->untimed,
-                                  &process->passes};
+    struct rs_tuples *maps[] = {&process->tracks, &process->comm_ops, &process->untimed,
+                                &process->passes};
     struct rs_rank *part = process->part;
 
     rs_rocm_next_view(process, NULL, NULL);
@@ -317,5 +315,5 @@ void rs_rocm_finish(struct rs_rocm_process *process)
     RS_VEC_FREE(&process->agents);
     RS_VEC_FREE(&process->totals);
     for (size_t i = 0; i < RS_COUNT(maps); i++)
-        rs_rocm_map_free(maps[i]);
+        part->failed |= !rs_tuples_free(maps[i]);
 }

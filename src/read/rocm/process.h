@@ -5,6 +5,7 @@
 #ifndef RS_READ_ROCM_PROCESS_H
 #define RS_READ_ROCM_PROCESS_H
 
+#include "base/tuples.h"
 #include "model/launches.h"
 #include "read/counter_feed.h"
 #include "read/reader.h"
@@ -19,21 +20,11 @@ enum rs_rocm_fact {
     RS_ROCM_MARKERS = 1 << 6,
 };
 
-/* Integers by a key of four. Zeroed is empty. */
-struct rs_rocm_map {
-    RS_VEC(struct rs_rocm_entry) entries;
-    struct rs_index index;
-};
-
-struct rs_rocm_key {
-    int64_t parts[4];
-};
-
 /* Dispatch ids that were met: an unbroken run, as is usual, and a bit for each of the others. */
 struct rs_rocm_ids {
     int64_t pid, device;
     int64_t first, end;
-    struct rs_rocm_map others;
+    struct rs_tuples others;
 };
 
 struct rs_rocm_agent {
@@ -58,11 +49,10 @@ struct rs_rocm_process {
     RS_VEC(struct rs_rocm_agent) agents;
     RS_VEC(struct rs_total) totals; /* those that no events give */
     struct rs_rocm_agent any_agent; /* for devices that are not listed */
-    struct rs_rocm_map tracks, comm_ops, untimed, passes;
-    struct rs_rocm_map seen; /* where in `seen_ids` each subject has its dispatches */
+    struct rs_tuples tracks, comm_ops, untimed, passes;
+    struct rs_tuples seen; /* where in `seen_ids` each subject has its dispatches */
     RS_VEC(struct rs_rocm_ids) seen_ids;
     RS_VEC(size_t) last_ids; /* for each subject, the last of those that it used, plus one */
-    int64_t lost_value;      /* what a map lends once memory has run out */
     struct rs_capture capture;
 
     bool has_passes; /* more than one of its files may hold counters */
@@ -80,18 +70,6 @@ struct rs_rocm_span {
     int64_t start_ns, end_ns; /* unknown if there is no time */
     int32_t device;
     int64_t lane, correlation;
-};
-
-/* map.c */
-
-/* The key's value, which starts as 0. It is valid until the next call. */
-int64_t *rs_rocm_map_at(struct rs_rocm_process *process, struct rs_rocm_map *map,
-                        struct rs_rocm_key key);
-void rs_rocm_map_free(struct rs_rocm_map *map);
-
-struct rs_rocm_entry {
-    struct rs_rocm_key key;
-    int64_t value;
 };
 
 /* process.c */

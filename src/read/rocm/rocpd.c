@@ -1,8 +1,8 @@
 /* read/rocm/rocpd.c: rocprofv3's database. Each process has tables that end in its own UUID. */
 #include "base/database.h"
+#include "base/json/text.h"
 #include "base/json/value.h"
 #include "read/rocm/formats.h"
-#include "read/rocm/json_walk.h"
 
 #include <inttypes.h>
 
@@ -128,7 +128,7 @@ static void take_region(struct rs_rocm_process *process, const struct rs_query *
 
     (void)state;
     if (fact == RS_ROCM_MARKERS && json_in(row, REST + 1, "message").size > 0)
-        span.name = rs_intern_json(process->part, json_in(row, REST + 1, "message"));
+        span.name = rs_json_intern(&process->part->strings, json_in(row, REST + 1, "message"));
     rs_rocm_add_call(process, fact, span);
 }
 

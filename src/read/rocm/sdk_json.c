@@ -1,6 +1,7 @@
 /* read/rocm/sdk_json.c: rocprofv3's JSON, streamed a list item at a time. */
+#include "base/json/text.h"
+#include "base/json/walk.h"
 #include "read/rocm/formats.h"
-#include "read/rocm/json_walk.h"
 
 #include <inttypes.h>
 
@@ -16,7 +17,7 @@ enum subject {
 struct document {
     struct rs_rocm_process *process;
     struct rs_json_walk walk;
-    struct rs_rocm_map names; /* string ids; for a counter, its handle plus one */
+    struct rs_tuples names; /* string ids; for a counter, its handle plus one */
     int64_t kinds, processes;
 };
 
@@ -51,13 +52,12 @@ static int64_t handle_of(struct rs_json_value id)
 
 static int64_t *name_of(struct document *document, enum subject subject, int64_t id, int64_t within)
 {
-    return rs_rocm_map_at(document->process, &document->names,
-                          (struct rs_rocm_key){{subject, id, within, document->processes}});
+    return rs_tuples_at(&document->names, RS_TUPLE(subject, id, within, document->processes));
 }
 
 static uint32_t text_in(struct document *document, struct rs_json_value object, const char *key)
 {
-    return rs_intern_json(document->process->part, rs_json_member(object, key));
+    return rs_json_intern(&document->process->part->strings, rs_json_member(object, key));
 }
 
 static void take_metadata(struct document *document, struct rs_json_value metadata)
@@ -97,7 +97,7 @@ static void take_symbol(struct document *document, struct rs_json_value symbol)
     pick(symbol, (const char *const[]){"kernel_id", "formatted_kernel_name", "kernel_name", NULL},
          found);
     *name_of(document, KERNEL, rs_json_int(found[0]), 0) =
-        rs_intern_json(document->process->part, found[1].size > 0 ? found[1] : found[2]);
+        rs_json_intern(&document->process->part->strings, found[1].size > 0 ? found[1] : found[2]);
 }
 
 static void take_kind(struct document *document, struct rs_json_value kind)
@@ -109,7 +109,7 @@ static void take_kind(struct document *document, struct rs_json_value kind)
         rs_rocm_fact_of(rs_json_bytes(rs_json_member(kind, "kind")));
     for (struct rs_json_value name; rs_json_next_item(&cursor, &name); operation++)
         *name_of(document, OPERATION, document->kinds, operation) =
-            rs_intern_json(document->process->part, name);
+            rs_json_intern(&document->process->part->strings, name);
     document->kinds++;
 }
 
@@ -303,10 +303,10 @@ static item_taker *taker_of(const char *outer, const char *inner)
 static void take_items(struct document *document, item_taker *take)
 {
     struct rs_json_walk *walk = &document->walk;
-    bool is_list = rs_walk_enter(walk, '[');
+    bool is_list = rs_json_walk_enter(walk, '[');
     struct rs_json_value item;
 
-    while ((!is_list || rs_walk_has_more(walk, ']')) && rs_walk_take_value(walk, &item)) {
+    while ((!is_list || rs_json_walk_has_more(walk, ']')) && rs_json_walk_take_value(walk, &item)) {
         document->process->place = rs_window_offset(&walk->window, item.data);
         if (take)
             take(document, item);
@@ -318,15 +318,15 @@ static void take_items(struct document *document, item_taker *take)
 static void take_process(struct document *document)
 {
     struct rs_json_walk *walk = &document->walk;
-    char outer[RS_WALK_KEY_SIZE], inner[RS_WALK_KEY_SIZE];
+    char outer[RS_JSON_WALK_KEY_SIZE], inner[RS_JSON_WALK_KEY_SIZE];
 
     document->processes++;
     document->kinds = 0;
-    while (rs_walk_next_key(walk, outer)) {
-        if (strcmp(outer, "metadata") == 0 || !rs_walk_enter(walk, '{'))
+    while (rs_json_walk_next_key(walk, outer)) {
+        if (strcmp(outer, "metadata") == 0 || !rs_json_walk_enter(walk, '{'))
             take_items(document, taker_of(outer, ""));
         else
-            while (rs_walk_next_key(walk, inner))
+            while (rs_json_walk_next_key(walk, inner))
                 take_items(document, taker_of(outer, inner));
     }
 }
@@ -336,22 +336,23 @@ enum rs_status rs_rocm_read_sdk_json(struct rs_rocm_process *process, const stru
 {
     struct document document = {process};
     struct rs_json_walk *walk = &document.walk;
-    char key[RS_WALK_KEY_SIZE];
+    char key[RS_JSON_WALK_KEY_SIZE];
 
     rs_rocm_next_view(process, file->path, "byte");
-    rs_walk_open(walk, file, error);
-    for (bool is_object = rs_walk_enter(walk, '{'); is_object && rs_walk_next_key(walk, key);) {
-        if (strcmp(key, "rocprofiler-sdk-tool") != 0 || !rs_walk_enter(walk, '['))
+    rs_json_walk_open(walk, file, error);
+    for (bool is_object = rs_json_walk_enter(walk, '{');
+         is_object && rs_json_walk_next_key(walk, key);) {
+        if (strcmp(key, "rocprofiler-sdk-tool") != 0 || !rs_json_walk_enter(walk, '['))
             take_items(&document, NULL);
         else
-            while (rs_walk_has_more(walk, ']') && rs_walk_enter(walk, '{'))
+            while (rs_json_walk_has_more(walk, ']') && rs_json_walk_enter(walk, '{'))
                 take_process(&document);
     }
     if (document.processes > 1)
         rs_messages_add(process->sink->warnings, file->path,
                         "it holds %" PRId64 " processes, which count as one rank",
                         document.processes);
-    rs_rocm_map_free(&document.names);
+    process->part->failed |= !rs_tuples_free(&document.names);
     process->part->is_cut |= walk->status == RS_BAD_INPUT;
-    return rs_walk_close(walk);
+    return rs_json_walk_close(walk);
 }

@@ -1,8 +1,8 @@
 /* read/rocm/v1.c: rocprof v1's database and JSON, which hold the rows of its CSV and more. */
 #include "base/database.h"
 #include "base/json/scan.h"
+#include "base/json/text.h"
 #include "read/rocm/formats.h"
-#include "read/rocm/json_walk.h"
 
 typedef RS_VEC(struct rs_bytes) texts;
 
@@ -119,7 +119,7 @@ enum slot {
 
 struct document {
     struct rs_rocm_rows rows;
-    struct rs_rocm_map facts; /* by the JSON's made-up pids */
+    struct rs_tuples facts; /* by the JSON's made-up pids */
     texts keys, values;
     uint64_t header_hash;
 };
@@ -128,8 +128,7 @@ static void name_process(struct document *document, int64_t pid, struct rs_bytes
 {
     for (size_t i = 0; i < RS_COUNT(kinds); i++) {
         if (kinds[i].process && rs_bytes_starts(name, kinds[i].process)) {
-            *rs_rocm_map_at(document->rows.process, &document->facts, (struct rs_rocm_key){{pid}}) =
-                kinds[i].fact;
+            *rs_tuples_at(&document->facts, RS_TUPLE(pid)) = kinds[i].fact;
             return;
         }
     }
@@ -143,10 +142,11 @@ static bool take_marker(struct rs_rocm_process *process, const struct rs_json_re
 
     if (!rs_time_is_possible(start_ns, dur_ns))
         return false;
-    rs_rocm_add_call(process, RS_ROCM_MARKERS,
-                     (struct rs_rocm_span){rs_intern_json(process->part, rs_json_get(record, NAME)),
-                                           start_ns, start_ns + dur_ns, RS_NONE,
-                                           rs_json_int(rs_json_get(record, TID))});
+    rs_rocm_add_call(
+        process, RS_ROCM_MARKERS,
+        (struct rs_rocm_span){rs_json_intern(&process->part->strings, rs_json_get(record, NAME)),
+                              start_ns, start_ns + dur_ns, RS_NONE,
+                              rs_json_int(rs_json_get(record, TID))});
     return true;
 }
 
@@ -162,7 +162,8 @@ static void take_arguments(struct document *document, enum rs_rocm_fact fact,
         struct rs_bytes text = rs_json_bytes(value);
 
         if (value.type == RS_JSON_ESCAPED && rs_bytes_ends(rs_json_bytes(key), "Name"))
-            text = rs_strings_get(&process->part->strings, rs_intern_json(process->part, value));
+            text = rs_strings_get(&process->part->strings,
+                                  rs_json_intern(&process->part->strings, value));
         hash = rs_hash_int(hash, (int64_t)rs_hash_bytes(key.data, key.size));
         process->part->failed |=
             !RS_PUSH(&document->keys, rs_json_bytes(key)) || !RS_PUSH(&document->values, text);
@@ -189,8 +190,7 @@ static bool on_record(void *context, const struct rs_json_record *record)
     if (!rs_bytes_is(phase, "X"))
         return true;
 
-    enum rs_rocm_fact fact = (enum rs_rocm_fact) *
-                             rs_rocm_map_at(process, &document->facts, (struct rs_rocm_key){{pid}});
+    enum rs_rocm_fact fact = (enum rs_rocm_fact) * rs_tuples_at(&document->facts, RS_TUPLE(pid));
     if (fact == RS_ROCM_MARKERS)
         return take_marker(process, record);
     if (fact)
@@ -221,7 +221,7 @@ enum rs_status rs_rocm_read_v1_json(struct rs_rocm_process *process, const struc
     if (status == RS_OK)
         rs_json_outcome_warn(&outcome, file->path, process->sink->warnings);
     rs_rocm_rows_end(&document.rows);
-    rs_rocm_map_free(&document.facts);
+    process->part->failed |= !rs_tuples_free(&document.facts);
     RS_VEC_FREE(&document.keys);
     RS_VEC_FREE(&document.values);
     return status;

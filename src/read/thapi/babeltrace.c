@@ -1,34 +1,34 @@
 /* read/thapi/babeltrace.c: THAPI's events out of libbabeltrace2, which is loaded only for this. */
 #include "read/thapi/trace.h"
 
-#if RS_HAVE_BABELTRACE
+#include "base/library.h"
+
 #include <babeltrace2/babeltrace.h>
-#include <dlfcn.h>
 
 /* clang-format off */
 #define BT_FUNCTIONS(X) \
-    X(plugin_find) X(plugin_borrow_source_component_class_by_name_const) X(graph_create) \
-    X(graph_add_source_component) X(graph_add_simple_sink_component) X(graph_connect_ports) \
-    X(graph_run) X(value_map_create) X(value_map_insert_empty_array_entry) \
-    X(value_array_append_string_element) X(component_source_get_output_port_count) \
-    X(component_source_borrow_output_port_by_index_const) \
-    X(component_sink_borrow_input_port_by_index_const) X(message_iterator_next) \
-    X(message_get_type) X(message_put_ref) X(message_event_borrow_event_const) \
-    X(event_borrow_class_const) X(event_class_get_name) X(event_borrow_payload_field_const) \
-    X(event_borrow_common_context_field_const) X(field_borrow_class_const) \
-    X(field_class_structure_get_member_count) X(field_class_structure_member_get_name) \
-    X(field_class_structure_borrow_member_by_index_const) X(field_get_class_type) \
-    X(field_structure_borrow_member_field_by_index_const) X(field_string_get_value) \
-    X(field_integer_signed_get_value) X(field_integer_unsigned_get_value) \
-    X(field_string_get_length) \
-    X(field_bool_get_value) X(current_thread_take_error) X(error_get_cause_count) \
-    X(error_borrow_cause_by_index) X(error_cause_get_message)
+    X(bt_, plugin_find) X(bt_, plugin_borrow_source_component_class_by_name_const) \
+    X(bt_, graph_create) X(bt_, graph_add_source_component) \
+    X(bt_, graph_add_simple_sink_component) X(bt_, graph_connect_ports) X(bt_, graph_run) \
+    X(bt_, value_map_create) X(bt_, value_map_insert_empty_array_entry) \
+    X(bt_, value_array_append_string_element) X(bt_, component_source_get_output_port_count) \
+    X(bt_, component_source_borrow_output_port_by_index_const) \
+    X(bt_, component_sink_borrow_input_port_by_index_const) X(bt_, message_iterator_next) \
+    X(bt_, message_get_type) X(bt_, message_put_ref) X(bt_, message_event_borrow_event_const) \
+    X(bt_, event_borrow_class_const) X(bt_, event_class_get_name) \
+    X(bt_, event_borrow_payload_field_const) X(bt_, event_borrow_common_context_field_const) \
+    X(bt_, field_borrow_class_const) X(bt_, field_class_structure_get_member_count) \
+    X(bt_, field_class_structure_member_get_name) \
+    X(bt_, field_class_structure_borrow_member_by_index_const) X(bt_, field_get_class_type) \
+    X(bt_, field_structure_borrow_member_field_by_index_const) X(bt_, field_string_get_value) \
+    X(bt_, field_integer_signed_get_value) X(bt_, field_integer_unsigned_get_value) \
+    X(bt_, field_string_get_length) X(bt_, field_bool_get_value) X(bt_, current_thread_take_error) \
+    X(bt_, error_get_cause_count) X(bt_, error_borrow_cause_by_index) \
+    X(bt_, error_cause_get_message)
 /* clang-format on */
 
-/* NOLINTNEXTLINE(bugprone-macro-parentheses): a declaration */
-#define DECLARE(name) __typeof__(bt_##name) *name;
 struct library {
-    BT_FUNCTIONS(DECLARE)
+    BT_FUNCTIONS(RS_LIBRARY_POINTER)
 };
 
 enum {
@@ -58,20 +58,13 @@ struct decoding {
     size_t layouts_made;
 };
 
-static bool find_function(void *library, const char *name, void *slot)
+static enum rs_status load(struct library *bt, struct rs_error *error)
 {
-    void *function = dlsym(library, name);
+    static const char *const names[] = {BT_FUNCTIONS(RS_LIBRARY_NAME) NULL};
 
-    memcpy(slot, &function, sizeof function);
-    return function != NULL;
-}
-
-static bool load(struct library *bt)
-{
-    void *library = dlopen("libbabeltrace2.so.0", RTLD_NOW);
-
-#define FIND(name) &&find_function(library, "bt_" #name, &bt->name)
-    return library BT_FUNCTIONS(FIND);
+    return rs_library_load("libbabeltrace2.so.0", names,
+                           "THAPI's traces need libbabeltrace2 (Debian: libbabeltrace2-0)", error,
+                           bt);
 }
 
 /* ---- Events ---- */
@@ -269,11 +262,10 @@ enum rs_status rs_thapi_decode(const char *folder, rs_thapi_take *take, void *co
     struct decoding decoding = {.take = take, .context = context};
     const struct library *bt = &decoding.bt;
     const bt_plugin *plugin;
+    enum rs_status status = load(&decoding.bt, error);
 
-    if (!load(&decoding.bt))
-        return rs_fail(error, RS_IO_ERROR,
-                       "THAPI's traces need libbabeltrace2 (Debian: libbabeltrace2-0): %s",
-                       dlerror());
+    if (status != RS_OK)
+        return status;
     if (bt->plugin_find("ctf", BT_TRUE, BT_FALSE, BT_TRUE, BT_TRUE, BT_FALSE, &plugin) !=
         BT_PLUGIN_FIND_STATUS_OK)
         return rs_fail(error, RS_IO_ERROR,
@@ -297,16 +289,3 @@ enum rs_status rs_thapi_decode(const char *folder, rs_thapi_take *take, void *co
             return fail(bt, error);
     return ports == 0 || bt->graph_run(graph) == BT_GRAPH_RUN_STATUS_OK ? RS_OK : fail(bt, error);
 }
-
-#else
-
-enum rs_status rs_thapi_decode(const char *folder, rs_thapi_take *take, void *context,
-                               struct rs_error *error)
-{
-    (void)folder, (void)take, (void)context;
-    return rs_fail(error, RS_BAD_INPUT,
-                   "this build cannot read THAPI's traces; install the headers of libbabeltrace2 "
-                   "(Debian: libbabeltrace2-dev) and build again");
-}
-
-#endif

@@ -1,5 +1,5 @@
-/* read/nvidia/tuples.c: the slow paths of the map. */
-#include "read/nvidia/tuples.h"
+/* base/tuples.c: the slow paths of the map. */
+#include "base/tuples.h"
 
 int64_t *rs_tuples_add(struct rs_tuples *tuples, struct rs_tuple key)
 {
@@ -19,5 +19,6 @@ bool rs_tuples_free(struct rs_tuples *tuples)
 
     RS_VEC_FREE(&tuples->entries);
     rs_index_free(&tuples->index);
+    *tuples = (struct rs_tuples){0};
     return !failed;
 }

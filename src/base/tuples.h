@@ -1,6 +1,6 @@
-/* read/nvidia/tuples.h: a map from a few integers to one. A zeroed map is empty. */
-#ifndef RS_READ_NVIDIA_TUPLES_H
-#define RS_READ_NVIDIA_TUPLES_H
+/* base/tuples.h: a map from a few integers to one. A zeroed map is empty. */
+#ifndef RS_BASE_TUPLES_H
+#define RS_BASE_TUPLES_H
 
 #include "base/index.h"
 #include "base/vec.h"
@@ -59,7 +59,7 @@ static inline int64_t *rs_tuples_at(struct rs_tuples *tuples, struct rs_tuple ke
     return value ? value : rs_tuples_add(tuples, key);
 }
 
-/* False if memory ran out at any point. */
+/* Leaves it empty. False if memory ran out at any point. */
 bool rs_tuples_free(struct rs_tuples *tuples);
 
 #endif

@@ -1,5 +1,5 @@
-/* read/rocm/json_walk.c: restarts a token that the window's end has cut. */
-#include "read/rocm/json_walk.h"
+/* base/json/walk.c: restarts a token that the window's end has cut. */
+#include "base/json/walk.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -7,7 +7,8 @@
 typedef enum rs_json_verdict token_taker(struct rs_json_cursor *cursor,
                                          struct rs_json_value *token);
 
-void rs_walk_open(struct rs_json_walk *walk, const struct rs_file *file, struct rs_error *error)
+void rs_json_walk_open(struct rs_json_walk *walk, const struct rs_file *file,
+                       struct rs_error *error)
 {
     walk->error = error;
     walk->status = rs_window_open(&walk->window, file, RS_WINDOW_SIZE, error);
@@ -45,7 +46,7 @@ static enum rs_json_verdict peek(struct rs_json_cursor *cursor, struct rs_json_v
     return RS_JSON_WHOLE;
 }
 
-bool rs_walk_enter(struct rs_json_walk *walk, char opening)
+bool rs_json_walk_enter(struct rs_json_walk *walk, char opening)
 {
     struct rs_json_value next;
 
@@ -55,46 +56,29 @@ bool rs_walk_enter(struct rs_json_walk *walk, char opening)
     return true;
 }
 
-bool rs_walk_has_more(struct rs_json_walk *walk, char closing)
+bool rs_json_walk_has_more(struct rs_json_walk *walk, char closing)
 {
-    rs_walk_enter(walk, ',');
-    return !rs_walk_enter(walk, closing) && walk->status == RS_OK;
+    rs_json_walk_enter(walk, ',');
+    return !rs_json_walk_enter(walk, closing) && walk->status == RS_OK;
 }
 
-bool rs_walk_next_key(struct rs_json_walk *walk, char key[RS_WALK_KEY_SIZE])
+bool rs_json_walk_next_key(struct rs_json_walk *walk, char key[RS_JSON_WALK_KEY_SIZE])
 {
     struct rs_json_value token;
 
-    if (!rs_walk_has_more(walk, '}') || !take(walk, rs_json_take_key, &token))
+    if (!rs_json_walk_has_more(walk, '}') || !take(walk, rs_json_take_key, &token))
         return false;
-    snprintf(key, RS_WALK_KEY_SIZE, "%.*s", (int)token.size, token.data);
+    snprintf(key, RS_JSON_WALK_KEY_SIZE, "%.*s", (int)token.size, token.data);
     return true;
 }
 
-bool rs_walk_take_value(struct rs_json_walk *walk, struct rs_json_value *value)
+bool rs_json_walk_take_value(struct rs_json_walk *walk, struct rs_json_value *value)
 {
     return take(walk, rs_json_take_value, value);
 }
 
-enum rs_status rs_walk_close(struct rs_json_walk *walk)
+enum rs_status rs_json_walk_close(struct rs_json_walk *walk)
 {
     rs_window_close(&walk->window);
     return walk->status;
-}
-
-uint32_t rs_intern_json(struct rs_rank *part, struct rs_json_value value)
-{
-    if (value.type != RS_JSON_ESCAPED)
-        return rs_rank_intern(part, rs_json_bytes(value));
-
-    char *text = malloc(value.size);
-    bool is_valid;
-    uint32_t id = 0;
-
-    if (text)
-        id = rs_rank_intern(
-            part, (struct rs_bytes){text, rs_json_unescape(rs_json_bytes(value), text, &is_valid)});
-    part->failed |= !text;
-    free(text);
-    return id;
 }
