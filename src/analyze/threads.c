@@ -42,8 +42,9 @@ static void assign_roles(struct rs_threads *threads)
     const struct rs_events *events = &rank->events;
 
     for (size_t i = 0; i < rank->waits.count; i++)
-        threads->roles[rank->waits.items[i].event] |=
-            rank->waits.items[i].is_implicit ? RS_ROLE_MAY_WAIT : RS_ROLE_WAITS;
+        if (rank->waits.items[i].awaits <= RS_AWAITS_DEVICE_PERHAPS)
+            threads->roles[rank->waits.items[i].event] |=
+                rank->waits.items[i].awaits == RS_AWAITS_DEVICE ? RS_ROLE_WAITS : RS_ROLE_MAY_WAIT;
     for (size_t i = 0; i < rank->copies.count; i++)
         if (holds_its_caller(events, &rank->copies.items[i]))
             threads->roles[events->launch[rank->copies.items[i].event]] |= RS_ROLE_MAY_WAIT;

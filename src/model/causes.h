@@ -4,12 +4,61 @@
 
 #include "model/facet_layout.h"
 
-/* The next four come with RS_NEED_CAUSES. */
+/* All but the last come with RS_NEED_CAUSES. */
 
-/* A host call that does not return until the device has done some work. */
+enum rs_awaits {
+    RS_AWAITS_DEVICE,
+    RS_AWAITS_DEVICE_PERHAPS, /* it has another purpose, like freeing memory */
+    RS_AWAITS_MESSAGE,        /* it probes or polls, and a later call takes what came */
+    RS_AWAITS_TRANSFER,       /* that the program began earlier */
+    RS_AWAITS_GROUP,          /* a collective whose group the input does not state */
+    RS_AWAITS_START,          /* of the communication library */
+    RS_AWAITS_END,
+};
+
+/* A host call that may not return until something else has happened. */
 struct rs_wait {
-    uint32_t event;   /* an event's index */
-    bool is_implicit; /* it has another purpose, like freeing memory, and need not have waited */
+    uint32_t event; /* an event's index */
+    enum rs_awaits awaits;
+};
+
+/* A synchronisation as the input records it: from `call` on, the host or a stream waits for the
+ * work that was launched on another stream before `record`. */
+struct rs_dependency {
+    uint32_t call, record; /* events' indexes; equal where the call waits for all work so far */
+    int32_t device;
+    int64_t waiting_stream; /* a track's id; unknown for the host */
+    int64_t awaited_stream; /* unknown for all */
+};
+
+enum rs_stall_kind {
+    RS_STALL_COLLECTION,
+    RS_STALL_LOADER,
+    RS_STALL_CHECKPOINT,
+    RS_STALL_COMPILATION,
+    RS_STALL_KINDS
+};
+
+/* A range or frame in which the host does something else than the job's work. */
+struct rs_stall {
+    uint32_t event; /* an event's index */
+    enum rs_stall_kind kind;
+};
+
+enum {
+    /* Python frames of this length come with RS_NEED_CAUSES, since they may name a pause. */
+    RS_LONG_FRAME_NS = 500000
+};
+
+/* A long frame of the user's own code. */
+struct rs_site {
+    uint32_t event; /* an event's index */
+    uint32_t place; /* file:line */
+};
+
+/* Device work that stands for several kernels, which may compute or communicate: a whole graph. */
+struct rs_opaque_work {
+    uint32_t event; /* an event's index */
 };
 
 /* The operator that asked for device work, where another thread launches it. */
@@ -40,6 +89,11 @@ struct rs_memory_use {
 
 #define RS_CAUSE_FACETS(X)                                                                         \
     X(rs_wait, waits, RS_EVENT_FIELD(rs_wait, event))                                              \
+    X(rs_dependency, dependencies, RS_EVENT_FIELD(rs_dependency, call),                            \
+      RS_EVENT_FIELD(rs_dependency, record))                                                       \
+    X(rs_stall, stalls, RS_EVENT_FIELD(rs_stall, event))                                           \
+    X(rs_site, sites, RS_EVENT_FIELD(rs_site, event), RS_STRING_FIELD(rs_site, place))             \
+    X(rs_opaque_work, opaque_work, RS_EVENT_FIELD(rs_opaque_work, event))                          \
     X(rs_asker, askers, RS_EVENT_FIELD(rs_asker, work), RS_EVENT_FIELD(rs_asker, op))              \
     X(rs_product, products, RS_EVENT_FIELD(rs_product, event), RS_STRING_FIELD(rs_product, dtype)) \
     X(rs_backlog, backlogs, RS_TIME_FIELD(rs_backlog, end_ns))                                     \

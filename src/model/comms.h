@@ -46,11 +46,24 @@ struct rs_comm {
     ((struct rs_comm){RS_NO_EVENT, RS_OP_UNKNOWN, 0, 0, RS_NONE, RS_NONE, RS_UNKNOWN, RS_UNKNOWN, \
                       RS_UNKNOWN, RS_UNKNOWN, RS_UNKNOWN})
 
+enum rs_group_kind {
+    RS_GROUP_TENSOR,
+    RS_GROUP_CONTEXT,
+    RS_GROUP_EXPERT,
+    RS_GROUP_PIPELINE,
+    RS_GROUP_DATA,
+    RS_GROUP_WORLD,
+    RS_GROUP_MESSAGES, /* sends and receives outside a pipeline */
+    RS_GROUP_OTHER,
+    RS_GROUP_KINDS
+};
+
 struct rs_group {
     uint32_t name, description;
     uint32_t members; /* global ranks in the group's order, in the syntax of base/ranges.h */
     int32_t size;
-    bool is_pipeline; /* its members are the stages of one pipeline, in order */
+    bool is_pipeline;        /* its members are the stages of one pipeline, in order */
+    enum rs_group_kind kind; /* what its description or name says; set when the part is closed */
 };
 
 /* Calls of one op and size that a benchmark timed back to back, so that none of it is waiting. */

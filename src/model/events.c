@@ -27,6 +27,7 @@ static const struct column columns[] = {
     COLUMN(bytes, RS_NEED_BYTES),
     COLUMN(shapes, RS_NEED_SHAPES),
     COLUMN(types, RS_NEED_SHAPES),
+    COLUMN(blocks, RS_NEED_SHAPES),
 };
 
 static char *column_data(const struct rs_events *events, const struct column *column)

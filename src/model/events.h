@@ -78,6 +78,7 @@ struct rs_events {
     int32_t *step;    /* RS_NEED_STEPS: a step's number, or RS_NO_STEP */
     int64_t *bytes;   /* RS_NEED_BYTES: payload, or unknown */
     uint32_t *shapes, *types; /* RS_NEED_SHAPES: string ids of JSON lists, an item an input */
+    uint32_t *blocks;         /* RS_NEED_SHAPES: the size of a kernel's grid, or 0 */
 
     unsigned needs;
     bool failed; /* sticks once memory has run out */
@@ -110,7 +111,7 @@ static inline uint32_t rs_events_add(struct rs_events *events, struct rs_event e
     if (events->bytes)
         events->bytes[i] = RS_UNKNOWN;
     if (events->shapes)
-        events->shapes[i] = events->types[i] = 0;
+        events->shapes[i] = events->types[i] = events->blocks[i] = 0;
     return (uint32_t)i;
 }
 

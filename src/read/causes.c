@@ -1,4 +1,4 @@
-/* read/causes.c: the names of calls that wait, and of operators that multiply matrices. */
+/* read/causes.c: the names of operators that multiply matrices. */
 #include "read/causes.h"
 
 #include "base/json/value.h"
@@ -7,8 +7,6 @@
 enum {
     UNJUDGED,
     PLAIN,
-    WAITS,
-    MAY_WAIT,
     PRODUCT
 };
 
@@ -18,23 +16,6 @@ static bool is_among(struct rs_bytes name, const char *words)
         if (rs_bytes_equal(name, word))
             return true;
     return false;
-}
-
-static uint8_t role_of_call(struct rs_bytes name)
-{
-    /* CUDA, HIP, Level Zero, AscendCL and MTIA agree on the word. */
-    if (rs_bytes_contains(name, "Synchronize") || rs_bytes_starts(name, "synchronize") ||
-        is_among(name, "clFinish clWaitForEvents hsa_signal_wait_scacquire hsa_signal_wait_relaxed "
-                       "hsa_amd_signal_wait_any urQueueFinish urEventWait"))
-        return WAITS;
-    if (is_among(name,
-                 "cudaFree cudaFreeHost cuMemFree cuMemFree_v2 hipFree hipHostFree aclrtFree"))
-        return MAY_WAIT;
-    /* A copy that is not asynchronous first waits for what its stream still has to do. */
-    if (rs_bytes_contains(name, "Memcpy") && !rs_bytes_contains(name, "Async") &&
-        !rs_bytes_contains(name, "DtoD") && !rs_bytes_contains(name, "Peer"))
-        return MAY_WAIT;
-    return PLAIN;
 }
 
 static uint8_t role_of_operator(struct rs_bytes name)
@@ -115,24 +96,18 @@ static void add_product(struct rs_rank *part, uint32_t event, size_t first)
 void rs_causes_recognise(struct rs_rank *part)
 {
     const struct rs_events *events = &part->events;
-    /* For each name, as a call and as an operator. */
-    uint8_t(*roles)[2] = calloc(rs_strings_limit(&part->strings), sizeof *roles);
+    uint8_t *roles = calloc(rs_strings_limit(&part->strings), sizeof *roles);
 
     part->failed |= !roles;
-    for (uint32_t i = 0; roles && i < events->count; i++) {
-        bool is_operator = events->kind[i] == RS_KIND_OP;
+    for (uint32_t i = 0; roles && events->shapes && i < events->count; i++) {
+        uint8_t *role = &roles[events->name[i]];
 
-        if (is_operator ? !events->shapes : events->kind[i] != RS_KIND_API)
+        if (events->kind[i] != RS_KIND_OP)
             continue;
-
-        uint8_t *role = &roles[events->name[i]][is_operator];
         if (*role == UNJUDGED)
-            *role = (is_operator ? role_of_operator
-                                 : role_of_call)(rs_strings_get(&part->strings, events->name[i]));
+            *role = role_of_operator(rs_strings_get(&part->strings, events->name[i]));
         if (*role >= PRODUCT)
             add_product(part, i, *role - PRODUCT);
-        else if (*role != PLAIN)
-            RS_PUSH(&part->waits, (struct rs_wait){i, *role == MAY_WAIT});
     }
     free(roles);
 }

@@ -1,10 +1,10 @@
-/* read/causes.h: recognises, by name, the calls that wait for a device and the matrix products. */
+/* read/causes.h: recognises, by name, the matrix products. */
 #ifndef RS_READ_CAUSES_H
 #define RS_READ_CAUSES_H
 
 #include "model/rank.h"
 
-/* Fills the part's waits, and adds the products among its operators. */
+/* Adds the products among the part's operators. */
 void rs_causes_recognise(struct rs_rank *part);
 
 /* The operations in a product of the matrices that are inputs `first` and `first + 1` of a JSON

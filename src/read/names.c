@@ -99,14 +99,18 @@ bool rs_kernel_is_comm(const char *name, const struct rs_read_options *options, 
     }
     if (found && *op == RS_OP_UNKNOWN)
         *op = rs_op_from_name(rs_bytes_of(found));
-    for (size_t i = 0; i < options->comm_kernels.count && !found; i++) {
-        if (rs_name_matches(options->comm_kernels.items[i], name)) {
-            found = name;
-            *op = rs_op_from_name(rs_bytes_of(name));
-            *op = *op == RS_OP_UNKNOWN ? RS_OP_OTHER : *op;
-        }
+    if (found)
+        return true;
+
+    bool is_users =
+        rs_vocabulary_find(&options->vocabulary, rs_terms_comm_kernels, rs_bytes_of(name)) >= 0;
+    for (size_t i = 0; i < options->comm_kernels.count; i++)
+        is_users |= rs_name_matches(options->comm_kernels.items[i], name);
+    if (is_users) {
+        *op = rs_op_from_name(rs_bytes_of(name));
+        *op = *op == RS_OP_UNKNOWN ? RS_OP_OTHER : *op;
     }
-    return found != NULL;
+    return is_users;
 }
 
 int64_t rs_dtype_bytes(struct rs_bytes name)

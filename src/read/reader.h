@@ -5,6 +5,7 @@
 #include "base/messages.h"
 #include "base/stream.h"
 #include "model/rank.h"
+#include "read/vocabulary/vocabulary.h"
 
 enum rs_match {
     RS_MATCH_NONE,
@@ -64,6 +65,7 @@ struct rs_phase_pattern {
 struct rs_read_options {
     RS_VEC(struct rs_phase_pattern) patterns; /* the user's own */
     RS_VEC(const char *) comm_kernels;        /* further kernel names that count as communication */
+    rs_vocabulary vocabulary;
 };
 
 /* Takes the parts of a source. It owns them from the start, so a reader that fails just returns. */

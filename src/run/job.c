@@ -12,6 +12,7 @@ const struct rs_option rs_job_options[] = {
     {"ranks", "LIST", "only these ranks, as in 0,8-15,0-511:64"},
     {"steps", "LIST", "only these steps, written likewise"},
     {"comm-kernel", "TEXT", "count kernels with TEXT in their name as communication; repeatable"},
+    {"vocabulary", "FILE", "your own names for loaders, checkpoints, steps and more; repeatable"},
     {"jobs", "N", "threads to read with (default: the processors, at most 16)", 'j'},
     {"mpi", NULL, "share the reading among the processes of mpirun or srun"},
     {0},
@@ -81,6 +82,10 @@ static enum rs_status take_settings(struct rs_job *job, const struct rs_settings
         status = take_ranges(settings, "steps", &job->steps, error);
     if (status == RS_OK)
         status = take_patterns(job, settings, error);
+    for (const char *path;
+         status == RS_OK && (path = rs_settings_next(settings, "vocabulary", &position));)
+        status = rs_vocabulary_load(path, &job->arena, error, &job->read_options.vocabulary);
+    position = 0;
     for (const char *text; (text = rs_settings_next(settings, "comm-kernel", &position));) {
         if (!*text)
             return rs_fail(error, RS_BAD_USAGE, "--comm-kernel takes a part of a kernel's name");
@@ -143,7 +148,7 @@ static const char *typed_option(const char *line, const struct rs_settings *sett
 
 static struct rs_typed typed_request(const struct rs_job_request *request, struct rs_arena *arena)
 {
-    static const char *const repeated[] = {"steps", "comm-kernel"};
+    static const char *const repeated[] = {"run", "steps", "comm-kernel", "vocabulary"};
     struct rs_typed typed = {typed_paths(request, false, arena), typed_paths(request, true, arena)};
 
     for (size_t i = 0; i < RS_COUNT(repeated); i++)
@@ -223,6 +228,7 @@ void rs_job_close(struct rs_job *job)
     RS_VEC_FREE(&job->sources);
     RS_VEC_FREE(&job->read_options.comm_kernels);
     RS_VEC_FREE(&job->read_options.patterns);
+    RS_VEC_FREE(&job->read_options.vocabulary);
     RS_VEC_FREE(&job->ranks);
     RS_VEC_FREE(&job->steps);
     rs_arena_free(&job->arena);

@@ -5,11 +5,11 @@ enum {
     NAMES_KEPT = 48
 };
 
-static enum rs_stall stall_named(const char *name)
+static enum rs_old_stall stall_named(const char *name)
 {
     static const struct {
         const char *filter;
-        enum rs_stall stall;
+        enum rs_old_stall stall;
     } known[] = {
         {"gc", RS_STALL_GARBAGE},
         {"python?gc", RS_STALL_GARBAGE},
@@ -21,13 +21,13 @@ static enum rs_stall stall_named(const char *name)
         {"*batch?generator*", RS_STALL_DATA},
         {"*get?batch*", RS_STALL_DATA},
         /* A checkpoint inside a longer name may be of activations, which is computation. */
-        {"checkpoint", RS_STALL_CHECKPOINT},
-        {"checkpointing", RS_STALL_CHECKPOINT},
-        {"*save*checkpoint*", RS_STALL_CHECKPOINT},
-        {"*checkpoint*save*", RS_STALL_CHECKPOINT},
-        {"*save*ckpt*", RS_STALL_CHECKPOINT},
-        {"*torch?save*", RS_STALL_CHECKPOINT},
-        {"*save?state?dict*", RS_STALL_CHECKPOINT},
+        {"checkpoint", RS_STALL_SAVE},
+        {"checkpointing", RS_STALL_SAVE},
+        {"*save*checkpoint*", RS_STALL_SAVE},
+        {"*checkpoint*save*", RS_STALL_SAVE},
+        {"*save*ckpt*", RS_STALL_SAVE},
+        {"*torch?save*", RS_STALL_SAVE},
+        {"*save?state?dict*", RS_STALL_SAVE},
     };
 
     for (size_t i = 0; i < RS_COUNT(known); i++)

@@ -32,11 +32,11 @@ enum {
     RS_END_DESCRIPTION
 };
 
-enum rs_stall {
+enum rs_old_stall {
     RS_STALL_NONE,
     RS_STALL_GARBAGE,
     RS_STALL_DATA,
-    RS_STALL_CHECKPOINT
+    RS_STALL_SAVE
 };
 
 /* The columns of "names": a rank's longest computations, and its stalls, which have no name. */

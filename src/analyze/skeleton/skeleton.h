@@ -55,18 +55,6 @@ struct rs_node {
     uint8_t op, lane;
 };
 
-enum rs_group_kind {
-    RS_GROUP_TENSOR,
-    RS_GROUP_CONTEXT,
-    RS_GROUP_EXPERT,
-    RS_GROUP_PIPELINE,
-    RS_GROUP_DATA,
-    RS_GROUP_WORLD,
-    RS_GROUP_MESSAGES, /* sends and receives outside a pipeline */
-    RS_GROUP_OTHER,
-    RS_GROUP_KINDS
-};
-
 const char *rs_group_kind_name(enum rs_group_kind kind);
 
 enum rs_channel_type {

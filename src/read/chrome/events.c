@@ -186,6 +186,8 @@ static uint32_t take_kernel(struct rs_chrome_part *part, const struct slice *sli
     uint32_t event = add_device_event(part, slice, kind, name);
     if (kind == RS_KIND_COMM_KERNEL)
         rs_chrome_take_comm(part, slice->record, event, op);
+    if (part->rank->events.blocks && event != RS_NO_EVENT)
+        part->rank->events.blocks[event] = rs_chrome_blocks(slice->record);
     return event;
 }
 
@@ -223,6 +225,9 @@ static uint32_t take_copy(struct rs_chrome_part *part, const struct slice *slice
 
 static uint32_t take_device_mark(struct rs_chrome_part *part, const struct slice *slice)
 {
+    if (rs_rank_needs(part->rank, RS_NEED_CAUSES) &&
+        rs_bytes_is(rs_chrome_bytes(slice->record, RS_CHROME_CAT), "cuda_sync"))
+        rs_chrome_take_sync(part, slice->record, device_of(slice->record), slice->start_ns);
     return add_event(part, slice, RS_KIND_DEVICE_MARK, name_if_needed(part, slice),
                      device_of(slice->record));
 }
@@ -271,6 +276,12 @@ static uint32_t take_uncategorised(struct rs_chrome_part *part, const struct sli
     return event;
 }
 
+static inline bool explains_pause(const struct rs_chrome_part *part, const struct slice *slice)
+{
+    return (slice->dur_ns >= RS_LONG_FRAME_NS && rs_rank_needs(part->rank, RS_NEED_CAUSES)) ||
+           rs_bytes_is(slice->name, "Python GC");
+}
+
 static inline uint32_t take_slice(struct rs_chrome_part *part, const struct slice *slice,
                                   enum rs_chrome_category category)
 {
@@ -281,8 +292,7 @@ static inline uint32_t take_slice(struct rs_chrome_part *part, const struct slic
     case RS_CHROME_ANNOTATION:
         return take_annotation(part, slice);
     case RS_CHROME_PYTHON:
-        /* A garbage collection is rare, and explains a stall. */
-        return rs_rank_needs(part->rank, RS_NEED_PYTHON) || rs_bytes_is(slice->name, "Python GC")
+        return rs_rank_needs(part->rank, RS_NEED_PYTHON) || explains_pause(part, slice)
                    ? add_event(part, slice, RS_KIND_PYTHON, intern_name(part, slice), RS_NONE)
                    : RS_NO_EVENT;
     case RS_CHROME_API:

@@ -167,6 +167,7 @@ void rs_chrome_finish(struct rs_chrome_part *part, struct rs_sink *sink, int64_t
     rs_chrome_name_tracks(part);
     rs_chrome_place_uncategorised(part);
     add_steps(part);
+    rs_dependencies_link(&part->dependencies, &part->correlations, rank);
     rs_correlations_link(&part->correlations, rank);
     rs_correlations_free(&part->correlations);
     size_copies_by_launch(part);
@@ -197,6 +198,7 @@ void rs_chrome_part_free(struct rs_chrome_part *part)
     RS_VEC_FREE(&part->scratch);
     RS_VEC_FREE(&part->kernel_names);
     rs_correlations_free(&part->correlations);
+    RS_VEC_FREE(&part->dependencies);
     RS_VEC_FREE(&part->launch_sizes);
     RS_VEC_FREE(&part->begins_and_ends);
     RS_VEC_FREE(&part->uncategorised);

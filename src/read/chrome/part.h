@@ -4,6 +4,7 @@
 
 #include "model/launches.h"
 #include "read/chrome/schema.h"
+#include "read/dependencies.h"
 #include "read/reader.h"
 
 /* A pid and tid of the file, on one device or none. A text id is RS_UNKNOWN plus its string id. */
@@ -57,6 +58,7 @@ struct rs_chrome_part {
     RS_VEC(char) scratch;
     RS_VEC(struct rs_chrome_kernel_name) kernel_names; /* by string id */
     struct rs_correlations correlations;
+    rs_stated_dependencies dependencies;
     rs_keys launch_sizes;    /* (event, bytes): ROCm states a copy's size on its launch */
     rs_keys begins_and_ends; /* (row, time, event) */
     rs_keys uncategorised;   /* (has an HLO op, bytes, event) */
@@ -87,6 +89,11 @@ void rs_chrome_place_uncategorised(struct rs_chrome_part *part);
 /* events.c. False if the record makes no sense. */
 bool rs_chrome_take_event(struct rs_chrome_part *part, const struct rs_json_record *record);
 enum rs_kind rs_chrome_kernel_kind(struct rs_chrome_part *part, uint32_t name, enum rs_op *op);
+
+/* streams.c */
+uint32_t rs_chrome_blocks(const struct rs_json_record *record);
+void rs_chrome_take_sync(struct rs_chrome_part *part, const struct rs_json_record *record,
+                         int32_t device, int64_t time_ns);
 
 /* measures.c */
 void rs_chrome_take_counters(struct rs_chrome_part *part, const struct rs_json_record *record);

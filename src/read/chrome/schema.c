@@ -46,6 +46,7 @@ static const struct rs_json_field fields[] = {
     {"Dst Rank", RS_CHROME_PEER, true},
     {"Src Rank", RS_CHROME_PEER, true},
     {"Seq", RS_CHROME_SEQUENCE, true},
+    {"grid", RS_CHROME_GRID, true},
     {"hlo_op", RS_CHROME_HLO_OP, true},
     {"step_num", RS_CHROME_STEP, true},
     {"Device Type", RS_CHROME_MEMORY_DEVICE_TYPE, true},

@@ -206,7 +206,13 @@ void rs_cupti_add_kernel(struct rs_cupti *cupti, struct rs_cuda_process *process
     if (!process || !rs_cupti_activity(cupti, process, row, RS_KIND_KERNEL, &kernel))
         return;
     kernel.name = rs_cupti_name(cupti, process, RS_KIND_KERNEL, row->number[RS_CUPTI_NAME]);
-    rs_cuda_add(&cupti->cuda, process, &kernel);
+
+    uint32_t event = rs_cuda_add(&cupti->cuda, process, &kernel);
+    int64_t blocks =
+        rs_multiply(rs_multiply(row->number[RS_CUPTI_GRID_X], row->number[RS_CUPTI_GRID_Y]),
+                    row->number[RS_CUPTI_GRID_Z]);
+    if (event != RS_NO_EVENT && process->part->events.blocks && blocks > 0)
+        process->part->events.blocks[event] = (uint32_t)rs_min(blocks, UINT32_MAX);
 }
 
 void rs_cupti_add_named(struct rs_cupti *cupti, struct rs_cuda_process *process,

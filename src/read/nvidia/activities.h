@@ -20,6 +20,9 @@ enum rs_cupti_field {
     RS_CUPTI_TARGET,
     RS_CUPTI_SOURCE_MEMORY,
     RS_CUPTI_TARGET_MEMORY,
+    RS_CUPTI_GRID_X,
+    RS_CUPTI_GRID_Y,
+    RS_CUPTI_GRID_Z,
     RS_CUPTI_TEXT, /* the one field that is no integer */
     RS_CUPTI_FIELDS
 };

@@ -277,6 +277,7 @@ static void finish(struct rs_cuda *cuda, struct rs_cuda_process *process, int64_
 
     if (process->extent.start_ns != RS_UNKNOWN)
         RS_PUSH(&part->captures, process->extent);
+    rs_dependencies_link(&process->dependencies, &process->correlations, part);
     rs_correlations_link(&process->correlations, part);
     if (part->comms.count > 0)
         complete_comms(part);
@@ -296,6 +297,8 @@ enum rs_status rs_cuda_close(struct rs_cuda *cuda, enum rs_status status, int64_
             finish(cuda, process, base_ns);
         rs_correlations_free(&process->correlations);
         RS_VEC_FREE(&process->kernel_classes);
+        RS_VEC_FREE(&process->dependencies);
+        RS_VEC_FREE(&process->event_records);
     }
     RS_VEC_FREE(&cuda->processes);
     rs_arena_free(&cuda->arena);

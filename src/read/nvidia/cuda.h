@@ -4,6 +4,7 @@
 
 #include "base/tuples.h"
 #include "model/launches.h"
+#include "read/dependencies.h"
 #include "read/reader.h"
 
 enum {
@@ -13,6 +14,9 @@ enum {
 struct rs_cuda_process {
     struct rs_rank *part;
     struct rs_correlations correlations;
+    rs_stated_dependencies dependencies;
+    rs_keys event_records; /* (CUDA event, correlation id, stream) */
+    bool has_sorted_records;
     struct rs_tuples tracks;
     RS_VEC(uint8_t) kernel_classes; /* by string id */
     struct rs_capture extent;

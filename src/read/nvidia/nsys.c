@@ -5,6 +5,7 @@
 #include "read/names.h"
 #include "read/nvidia/activities.h"
 #include "read/nvidia/nsys_report.h"
+#include "read/nvidia/nsys_syncs.h"
 
 #include <inttypes.h>
 
@@ -110,8 +111,30 @@ static void take_memset(struct rs_cupti *cupti, const struct rs_cupti_row *row)
 
 static void take_graph(struct rs_cupti *cupti, const struct rs_cupti_row *row)
 {
+    struct rs_cuda_process *process = process_of(cupti, row);
+    size_t event = process ? process->part->events.count : 0;
+
     ((struct session *)cupti)->graphs++;
-    rs_cupti_add_named(cupti, process_of(cupti, row), row, RS_KIND_KERNEL, "[CUDA graph]");
+    rs_cupti_add_named(cupti, process, row, RS_KIND_KERNEL, "[CUDA graph]");
+    if (process && process->part->events.count > event)
+        RS_PUSH(&process->part->opaque_work, (struct rs_opaque_work){(uint32_t)event});
+}
+
+static void take_event_record(struct rs_cupti *cupti, const struct rs_cupti_row *row)
+{
+    struct rs_cuda_process *process = process_of(cupti, row);
+
+    if (process)
+        rs_nsys_take_event_record(process, row);
+}
+
+static void take_sync(struct rs_cupti *cupti, const struct rs_cupti_row *row)
+{
+    struct rs_cuda_process *process = process_of(cupti, row);
+    struct rs_cuda_activity sync;
+
+    if (process && rs_cupti_activity(cupti, process, row, RS_KIND_KERNEL, &sync))
+        rs_nsys_take_sync(process, row, sync.device);
 }
 
 /* NULL if the row is to be left out. */
@@ -226,13 +249,28 @@ static const struct rs_cupti_table rank_tables[] = {
     {"MPI_RANKS", take_rank, {[RS_CUPTI_PROCESS] = "globalTid", [RS_CUPTI_ID] = "rank"}},
     {"CUPTI_ACTIVITY_KIND_KERNEL",
      take_kernel,
-     {ON_DEVICE, [RS_CUPTI_NAME] = "!demangledName|mangledName|shortName"}},
+     {ON_DEVICE, [RS_CUPTI_NAME] = "!demangledName|mangledName|shortName",
+      [RS_CUPTI_GRID_X] = "gridX", "gridY", "gridZ"}},
     {"CUPTI_ACTIVITY_KIND_MEMCPY",
      take_copy,
      {ON_DEVICE, [RS_CUPTI_BYTES] = "#bytes", "#copyKind", "srcDeviceId", "dstDeviceId", "srcKind",
       "dstKind"}},
     {"CUPTI_ACTIVITY_KIND_MEMSET", take_memset, {ON_DEVICE, [RS_CUPTI_BYTES] = "bytes"}},
     {"CUPTI_ACTIVITY_KIND_GRAPH_TRACE", take_graph, {ON_DEVICE}},
+    {0},
+};
+
+static const struct rs_cupti_table sync_tables[] = {
+    {"CUPTI_ACTIVITY_KIND_CUDA_EVENT",
+     take_event_record,
+     {[RS_CUPTI_PROCESS] = "globalPid",
+      [RS_CUPTI_LANE] = "streamId",
+      "correlationId",
+      [RS_CUPTI_SOURCE] = "eventId"}},
+    {"CUPTI_ACTIVITY_KIND_SYNCHRONIZATION",
+     take_sync,
+     {"start", "end", "globalPid", "deviceId", "streamId",
+      "correlationId", [RS_CUPTI_KIND] = "syncType", "eventId"}},
     {0},
 };
 
@@ -312,6 +350,9 @@ static void read_tables(struct session *session)
         rs_cupti_scan(cupti, table);
     session->foster = cupti->cuda.processes.count ? cupti->cuda.processes.items[0] : NULL;
     for (const struct rs_cupti_table *table = host_tables; table->name; table++)
+        rs_cupti_scan(cupti, table);
+    for (const struct rs_cupti_table *table = sync_tables;
+         table->name && cupti->cuda.sink->needs & RS_NEED_CAUSES; table++)
         rs_cupti_scan(cupti, table);
     if (cupti->status == RS_OK)
         cupti->status = read_host_name(cupti);

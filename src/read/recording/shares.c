@@ -6,7 +6,7 @@
 
 #include "base/intervals.h"
 #include "base/sort.h"
-#include "model/mpi_calls.h"
+#include "read/roles.h"
 
 /* A process of a numbered rank that never joined the job, such as a forked child. It runs beside
  * the one that did, so their times must not be added. */
@@ -78,7 +78,7 @@ static bool add_host_shares(struct rs_conversion *conversion, const rs_keys *by_
 
         if (i > 0 && by_thread->items[i].major != by_thread->items[i - 1].major)
             thread_ns = 0;
-        if (rs_starts_or_ends_mpi(rs_recording_name(recording, row->name))) {
+        if (rs_call_starts_or_ends(rs_recording_name(recording, row->name))) {
             span_ns -= rs_min(row_ns, span_ns);
             continue;
         }
@@ -145,7 +145,7 @@ static const uint8_t *find_roles(struct rs_conversion *conversion)
         if (part->comms.items[i].op == RS_OP_RECV)
             roles[part->comms.items[i].event] = RECEIVES;
     for (uint32_t id = 1; roles && id < recording->names.count; id++) {
-        if (!rs_starts_or_ends_mpi(rs_recording_name(recording, id)))
+        if (!rs_call_starts_or_ends(rs_recording_name(recording, id)))
             continue;
         uint32_t name = rs_conversion_name(conversion, id);
         for (size_t i = 0; i < part->events.count; i++)
