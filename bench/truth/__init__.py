@@ -1,0 +1,1 @@
+"""Judges `summary` and `predict` against jobs that are run again; see docs/accuracy.md."""

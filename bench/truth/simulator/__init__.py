@@ -1,0 +1,1 @@
+"""A discrete-event simulator of jobs on GPUs, which shares no rule with the replay."""
