@@ -49,6 +49,8 @@ struct rs_recent_call {
 struct rs_message_count {
     int32_t peer;
     int64_t sent, received;
+    uint32_t group;   /* if messages are matched in order within it; else 0, for all groups */
+    bool are_signals; /* of one-sided transfers, which calls with RS_OP_OTHER wait for */
 };
 
 enum rs_life {
@@ -70,7 +72,7 @@ struct rs_process {
     int64_t last_ns;  /* when that returned */
     int64_t seen_ns;  /* when all this was so */
     int64_t calls;    /* that have returned */
-    int64_t progress; /* grows with any work, but not by polling */
+    int64_t progress; /* grows with launches, copies, communication and waits that return */
 };
 
 #define RS_WAIT_FACETS(X)                                                               \
@@ -81,7 +83,7 @@ struct rs_process {
       RS_STRING_FIELD(rs_position, description), RS_STRING_FIELD(rs_position, members)) \
     X(rs_recent_call, recent_calls, RS_STRING_FIELD(rs_recent_call, group),             \
       RS_STRING_FIELD(rs_recent_call, signature))                                       \
-    X(rs_message_count, message_counts, {RS_FIELD_END})                                 \
+    X(rs_message_count, message_counts, RS_STRING_FIELD(rs_message_count, group))       \
     X(rs_process, processes, RS_STRING_FIELD(rs_process, last_call),                    \
       RS_TIME_FIELD(rs_process, last_ns), RS_TIME_FIELD(rs_process, seen_ns))
 

@@ -224,6 +224,7 @@ enum rs_rec_op {
     RS_REC_OP_SCAN = 14,
     RS_REC_OP_NEIGHBOR = 15,
     RS_REC_OP_MANAGE = 16, /* collective, but moves no data: making a communicator, a fence */
+    RS_REC_OP_AWAIT = 17,  /* waiting for the signal that ends a peer's PUT */
 };
 
 /* World ranks first, first + step, ...; a `first` of RS_REC_NONE is a process outside the world. */
@@ -318,6 +319,12 @@ static inline bool rs_rec_has_pieces(uint32_t op)
     return op == RS_REC_OP_REDUCE_SCATTER || op == RS_REC_OP_ALL_TO_ALL || op == RS_REC_OP_SCATTER;
 }
 
+/* Whether an operation is between two members, and so no collective. */
+static inline bool rs_rec_has_peer(uint32_t op)
+{
+    return op < RS_REC_OP_BARRIER || op == RS_REC_OP_AWAIT;
+}
+
 /* A seat's operations of one kind and peer, which run on its device after their calls return. */
 struct rs_rec_operations {
     struct rs_rec_head head;
@@ -334,6 +341,7 @@ struct rs_rec_operations {
     uint64_t max_ns;
     int64_t first_ns;
     int64_t last_ns;
+    uint64_t latest_ticks; /* when the latest was asked for */
 };
 
 /* ---- The trace ---- */

@@ -126,21 +126,53 @@ def test_traced_ranks():
     assert analyze("tally")["warnings"] == []
 
 
+def work_in(done):
+    return column(
+        json.loads(done.stdout.removeprefix("done\n"))["tables"]["tally"], "calls", "name"
+    )
+
+
 @pytest.mark.parametrize("keep_marks", [True, False])
-def test_a_recording_is_never_overwritten(keep_marks):
-    record_double("calls=3")
+def test_a_second_run_lies_beside_the_first_and_has_its_own_tally(keep_marks):
+    assert "as a new run" not in record_double("calls=3").stderr
+    (first,) = Path("out").glob("*.rsrec")
+    before = first.read_bytes()
     if not keep_marks:
         shutil.rmtree("out/.rankscope")
-    done = record_double("calls=4", status=1)
-    assert "out already holds a recording" in done.stderr and done.stdout == ""
-    assert calls() == {"work": 3}
+    assert "no call was recorded" in record("-o", "out", "true").stderr
+    done = record_double("calls=4", flags=["--format=json"])
+    assert "recording into out, as a new run" in done.stderr
+    assert work_in(done) == {"work": 4}
+    assert first.read_bytes() == before and len(rsrec.read_folder("out")) == 2
+    assert not any("earlier" in warning for warning in analyze("tally")["warnings"])
 
 
-def test_the_folder_of_an_unfinished_job_is_not_reused():
-    record_double("calls=3", env=as_torchrun(0, 2))
-    record_double("calls=4", env=as_torchrun(0, 2), status=1)
-    record_double("calls=4", env=as_torchrun(1, 3), status=1)
-    assert calls() == {"work": 3}
+@pytest.mark.parametrize(
+    ("variables", "size", "restart"),
+    [(as_torchrun, 2, {}), (as_torchrun, 3, {}), (as_srun, 2, {"SLURM_RESTART_COUNT": "1"})],
+)
+def test_a_restarted_job_starts_and_reports_its_last_attempt(variables, size, restart):
+    """In the first attempt rank 0 fails, and rank 1 is killed together with its `record`."""
+    record_double("calls=100", "exit=1", env=variables(0, 2), status=1)
+    command = [
+        RANKSCOPE,
+        "record",
+        "-o",
+        "out",
+        "--",
+        *DOUBLE,
+        "calls=100",
+        "sleep=1",
+        "sleep=60000",
+    ]
+    with started(*command, env=variables(1, 2)) as process:
+        process.stdout.readline()
+    ranks = [
+        record_double("calls=4", flags=["--format=json"], env=variables(rank, size) | restart)
+        for rank in range(size)
+    ]
+    assert work_in(ranks[-1]) == {"work": 4 * size}
+    assert len(rsrec.read_folder("out")) == 2 + size
 
 
 def test_a_run_without_calls_says_why_and_leaves_nothing():

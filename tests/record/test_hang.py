@@ -6,7 +6,9 @@ import signal
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import pytest
 from recording import (
+    DOUBLE,
     FIXTURE,
     RANKSCOPE,
     analyze,
@@ -134,6 +136,29 @@ def test_an_advancing_job_gets_no_blame_until_a_rank_is_stopped():
         tables = wait_until(lambda: (seen := look())["findings"] and seen)
         assert culprits(tables) == [1]
         assert places(tables)["1"].startswith("stopped ")
+
+
+IDLE_CALLS = (
+    "cudaGetLastError cudaSetDevice cudaEventQuery cudaThreadExchangeStreamCaptureMode"
+    " hipGetDevice hipStreamIsCapturing clGetEventInfo clFlush zeEventHostSynchronize"
+    " zeFenceQueryStatus MPI_Comm_rank MPI_Iprobe MPI_Testall MPI_Wtime MPI_Initialized"
+)
+WORKING_CALLS = (
+    "cudaLaunchKernel cudaStreamSynchronize hipMemcpyAsync clEnqueueNDRangeKernel clFinish"
+    " zeCommandQueueExecuteCommandLists MPI_Barrier MPI_Waitall MPI_Probe ncclAllReduce"
+)
+
+
+@pytest.mark.parametrize(
+    ("name", "advances"),
+    [(name, False) for name in [*IDLE_CALLS.split(), "omp critical wait"]]
+    + [(name, True) for name in [*WORKING_CALLS.split(), "omp parallel", "omp target launch"]],
+)
+def test_only_launches_copies_waits_and_communication_are_progress(name, advances):
+    with started(RANKSCOPE, "record", "-o", "out", "--", *DOUBLE, f"repeat={name}") as process:
+        process.stdout.readline()
+        (row,) = look("1ms")["activity"]
+    assert (row["progress"] > 0) == advances and row["calls"] > 0
 
 
 def test_the_same_periodic_copy_twice_blames_nobody():

@@ -12,6 +12,7 @@ struct post {
     struct rs_hang_scene *scene;
     rs_keys open;        /* (rank, peer and direction, call) */
     rs_keys balances;    /* (receiver, sender, row) */
+    rs_keys ordered;     /* the same, for groups that match messages in order */
     int64_t *unreceived; /* for each rank, from all senders */
     bool *is_sent_to;    /* by a send that is not counted yet */
 };
@@ -140,6 +141,40 @@ static void link_call(const struct post *post, struct rs_hang_call *call)
     call->target = call->grip == RS_GRIP_ANSWERED ? rs_hang_transfer_node(scene) : peer;
 }
 
+/* How many more messages were sent than received, in the call's group and direction. */
+static int64_t ordered_balance(const struct post *post, const struct rs_hang_call *call)
+{
+    const struct rs_table *table = post->scene->finishing->partials[RS_HANG_MESSAGES];
+    const char *group = post->scene->groups.items[call->group].name;
+    int32_t own = post->scene->ranks.items[call->rank].number;
+    int32_t sender = call->op == RS_OP_SEND ? own : call->peer;
+    int32_t receiver = call->op == RS_OP_SEND ? call->peer : own;
+
+    for (size_t i = rs_keys_count_up_to(&post->ordered, receiver, sender - 1),
+                end = rs_keys_count_up_to(&post->ordered, receiver, sender);
+         i < end; i++) {
+        const union rs_cell *cells = rs_table_row(table, post->ordered.items[i].item);
+
+        if (strcmp(cells[3].text, group) == 0 && cells[4].number == (call->op == RS_OP_OTHER))
+            return cells[2].number;
+    }
+    return 0;
+}
+
+/* A message that may be over is open if the peer has not posted its half. */
+static void link_ordered_call(const struct post *post, struct rs_hang_call *call)
+{
+    uint32_t peer = rs_hang_find_rank(post->scene, call->peer);
+    int64_t balance = ordered_balance(post, call);
+
+    if (peer == RS_HANG_NONE || post->scene->ranks.items[peer].state == RS_HANG_MISSING ||
+        (call->op == RS_OP_SEND ? balance <= 0 : balance >= 0))
+        return;
+    /* A small message leaves without its receiver. */
+    call->grip = call->op == RS_OP_SEND ? RS_GRIP_LIKELY : RS_GRIP_FIRM;
+    call->target = peer;
+}
+
 static bool is_message(const struct rs_hang_call *call)
 {
     return call->sequence == RS_UNKNOWN && call->peer != RS_NONE && call->group != RS_HANG_NONE;
@@ -154,7 +189,8 @@ static void index_messages(struct post *post)
         const struct rs_hang_call *call = &scene->calls.items[i];
         uint32_t peer = rs_hang_find_rank(scene, call->peer);
 
-        if (!is_message(call) || !(receives(call) || call->op == RS_OP_SEND))
+        if (!is_message(call) || call->waiting == RS_WAIT_MAYBE_OVER ||
+            !(receives(call) || call->op == RS_OP_SEND))
             continue;
         RS_PUSH(&post->open, (struct rs_key){call->rank, channel(call->peer, receives(call)), i});
         if (call->op == RS_OP_SEND && !call->is_counted && peer != RS_HANG_NONE)
@@ -165,12 +201,14 @@ static void index_messages(struct post *post)
         uint32_t receiver = rs_hang_find_rank(scene, cells[1].number);
 
         if (cells[2].number != 0)
-            RS_PUSH(&post->balances, (struct rs_key){cells[1].number, cells[0].number, row});
-        if (cells[2].number > 0 && receiver != RS_HANG_NONE)
+            RS_PUSH(cells[3].text ? &post->ordered : &post->balances,
+                    (struct rs_key){cells[1].number, cells[0].number, row});
+        if (cells[2].number > 0 && !cells[3].text && receiver != RS_HANG_NONE)
             post->unreceived[receiver] = rs_add(post->unreceived[receiver], cells[2].number);
     }
     rs_keys_sort(&post->open);
     rs_keys_sort(&post->balances);
+    rs_keys_sort(&post->ordered);
 }
 
 void rs_hang_link_messages(struct rs_hang_scene *scene)
@@ -181,10 +219,16 @@ void rs_hang_link_messages(struct rs_hang_scene *scene)
     if (!post.unreceived || !post.is_sent_to)
         return;
     index_messages(&post);
-    for (size_t i = 0; i < scene->calls.count; i++)
-        if (is_message(&scene->calls.items[i]) && rs_hang_is_awaited(scene, &scene->calls.items[i]))
-            link_call(&post, &scene->calls.items[i]);
-    scene->failed |= post.open.failed || post.balances.failed;
+    for (size_t i = 0; i < scene->calls.count; i++) {
+        struct rs_hang_call *call = &scene->calls.items[i];
+
+        if (is_message(call) && call->waiting == RS_WAIT_MAYBE_OVER)
+            link_ordered_call(&post, call);
+        else if (is_message(call) && rs_hang_is_awaited(scene, call))
+            link_call(&post, call);
+    }
+    scene->failed |= post.open.failed || post.balances.failed || post.ordered.failed;
     RS_VEC_FREE(&post.open);
     RS_VEC_FREE(&post.balances);
+    RS_VEC_FREE(&post.ordered);
 }

@@ -42,6 +42,8 @@ const struct rs_schema rs_hang_partials[] = {
     {"messages", (const struct rs_column[]){{"from", RS_INT, .fold = RS_KEY},
                                             {"to", RS_INT, .fold = RS_KEY},
                                             {"unreceived", RS_INT, .fold = RS_SUM},
+                                            {"group", RS_TEXT, .fold = RS_KEY},
+                                            {"are_signals", RS_BOOL, .fold = RS_KEY},
                                             {0}}},
 };
 
@@ -92,15 +94,23 @@ static void map_waits(const struct rs_rank *rank, struct rs_table *const *partia
                             rs_int(call->op), rs_int(call->waiting), rs_int(call->peer),
                             rs_int(call->sequence), rs_int(call->tag), rs_int(call->is_counted)));
     }
+}
+
+static void map_messages(const struct rs_rank *rank, bool is_finished, struct rs_table *messages)
+{
     for (size_t i = 0; i < rank->message_counts.count; i++) {
         struct rs_message_count count = rank->message_counts.items[i];
+        union rs_cell group = text_of(rank, count.group), are_signals = rs_int(count.are_signals);
 
+        /* Only the counts tell whether a finished rank has answered what may be over. */
+        if (is_finished && !count.group)
+            continue;
         if (count.sent > 0)
-            rs_table_add(partials[RS_HANG_MESSAGES],
-                         RS_ROW(rs_int(rank->number), rs_int(count.peer), rs_int(count.sent)));
+            rs_table_add(messages, RS_ROW(rs_int(rank->number), rs_int(count.peer),
+                                          rs_int(count.sent), group, are_signals));
         if (count.received > 0)
-            rs_table_add(partials[RS_HANG_MESSAGES],
-                         RS_ROW(rs_int(count.peer), rs_int(rank->number), rs_int(-count.received)));
+            rs_table_add(messages, RS_ROW(rs_int(count.peer), rs_int(rank->number),
+                                          rs_int(-count.received), group, are_signals));
     }
 }
 
@@ -121,6 +131,7 @@ enum rs_status rs_hang_map(const struct rs_rank *rank, struct rs_mapping *mappin
                         rs_int(process.progress)));
     if (!is_finished)
         map_waits(rank, mapping->partials);
+    map_messages(rank, is_finished, mapping->partials[RS_HANG_MESSAGES]);
     for (size_t i = 0; i < rank->positions.count; i++) {
         const struct rs_position *position = &rank->positions.items[i];
 

@@ -3,6 +3,7 @@
 #include "cli/record/folder.h"
 
 #include "base/bytes.h"
+#include "base/intern.h"
 #include "record/format.h"
 
 #include <dirent.h>
@@ -15,9 +16,10 @@
 #include <unistd.h>
 
 #define CONTROL ".rankscope"
+#define EARLIER "earlier" /* lists the recordings that were there before an attempt */
 
 enum {
-    MOST_DEFAULT_FOLDERS = 100000
+    MOST_TRIES = 100000
 };
 
 enum claim {
@@ -28,7 +30,36 @@ enum claim {
 
 const char *rs_folder_control_path(struct rs_folder *folder, const char *name)
 {
-    return rs_arena_printf(&folder->arena, "%s/" CONTROL "/%s", folder->name, name);
+    if (folder->attempt == 1)
+        return rs_arena_printf(&folder->arena, "%s/" CONTROL "/%s", folder->name, name);
+    return rs_arena_printf(&folder->arena, "%s/" CONTROL "/attempt-%d/%s", folder->name,
+                           folder->attempt, name);
+}
+
+static rs_paths list_recordings(struct rs_folder *folder)
+{
+    DIR *listing = opendir(folder->name);
+    rs_paths files = {0};
+
+    for (const struct dirent *entry; listing && (entry = readdir(listing));)
+        if (rs_bytes_contains(rs_bytes_of(entry->d_name), RS_REC_SUFFIX))
+            RS_PUSH(&files, rs_arena_printf(&folder->arena, "%s/%s", folder->name, entry->d_name));
+    if (listing)
+        closedir(listing);
+    return files;
+}
+
+/* Each name ends in a zero byte. Without any, there is no file. */
+static void note_earlier_files(struct rs_folder *folder, const char *path)
+{
+    rs_paths files = list_recordings(folder);
+    FILE *list = files.count > 0 ? fopen(path, "we") : NULL;
+
+    for (size_t i = 0; list && i < files.count; i++)
+        fprintf(list, "%s%c", rs_path_name(files.items[i]), '\0');
+    if (list)
+        fclose(list);
+    RS_VEC_FREE(&files);
 }
 
 /* Marks are empty folders, which no reader looks at. */
@@ -50,12 +81,16 @@ static enum claim place_signature(struct rs_folder *folder, const char *signatur
     const char *draft =
         rs_arena_printf(&folder->arena, "draft-%" PRId32 "-%d", folder->launch.rank, getpid());
     const char *inside = rs_arena_printf(&folder->arena, "%s/%s", draft, signature);
+    const char *earlier =
+        rs_folder_control_path(folder, rs_arena_printf(&folder->arena, "%s/" EARLIER, draft));
 
     if (place_mark(folder, "") == FAILED || place_mark(folder, draft) == FAILED ||
         place_mark(folder, inside) == FAILED)
         return FAILED;
+    note_earlier_files(folder, earlier);
     if (rename(rs_folder_control_path(folder, draft), rs_folder_control_path(folder, "job")) == 0)
         return CLAIMED;
+    unlink(earlier);
     rmdir(rs_folder_control_path(folder, inside));
     rmdir(rs_folder_control_path(folder, draft));
     return TAKEN;
@@ -66,7 +101,8 @@ static enum claim place_signature(struct rs_folder *folder, const char *signatur
 static const char *job_signature(struct rs_folder *folder)
 {
     static const char *const variables[] = {"TORCHELASTIC_RUN_ID", "PMIX_NAMESPACE", "PALS_APID",
-                                            "SLURM_JOB_ID",        "PBS_JOBID",      "LSB_JOBID"};
+                                            "SLURM_JOB_ID",        "PBS_JOBID",      "LSB_JOBID",
+                                            "SLURM_RESTART_COUNT"};
     uint64_t hash = (uint32_t)folder->launch.size;
 
     for (size_t i = 0; i < RS_COUNT(variables); i++) {
@@ -97,68 +133,93 @@ static bool make_folders(struct rs_folder *folder)
 
 static bool holds_recording(struct rs_folder *folder)
 {
-    rs_paths files = rs_folder_files(folder);
+    rs_paths files = list_recordings(folder);
     bool holds = files.count > 0;
 
     RS_VEC_FREE(&files);
     return holds;
 }
 
-static enum claim claim_folder(struct rs_folder *folder, const char *signature)
+static enum claim claim_attempt(struct rs_folder *folder, const char *signature)
 {
     const char *ours = rs_arena_printf(&folder->arena, "job/%s", signature);
 
-    if (!make_folders(folder))
-        return FAILED;
-    /* Files in it may be those of a quicker rank of this job, so the signature decides. */
-    if (!has_mark(folder, "job") && !holds_recording(folder) &&
-        place_signature(folder, signature) == FAILED)
+    if (!has_mark(folder, "job") && place_signature(folder, signature) == FAILED)
         return FAILED;
     if (!has_mark(folder, ours) || has_mark(folder, "ended"))
         return TAKEN;
     return place_mark(folder, rank_mark(folder, folder->launch.rank));
 }
 
-enum rs_status rs_folder_join(struct rs_folder *folder, struct rs_launch launch, const char *wanted,
-                              struct rs_error *error)
+static enum claim claim_wanted_folder(struct rs_folder *folder, const char *signature)
+{
+    enum claim claim = make_folders(folder) ? claim_attempt(folder, signature) : FAILED;
+
+    while (claim == TAKEN && ++folder->attempt <= MOST_TRIES)
+        claim = claim_attempt(folder, signature);
+    return claim;
+}
+
+static enum claim claim_free_folder(struct rs_folder *folder, const char *signature)
 {
     enum claim claim = TAKEN;
 
-    *folder = (struct rs_folder){.launch = launch, .name = wanted};
-    const char *signature = job_signature(folder);
-    if (wanted)
-        claim = claim_folder(folder, signature);
-    for (int number = 1; !wanted && claim == TAKEN && number <= MOST_DEFAULT_FOLDERS; number++) {
+    for (int number = 1; claim == TAKEN && number <= MOST_TRIES; number++) {
         folder->name = rs_arena_printf(&folder->arena, "rankscope-%d", number);
-        claim = claim_folder(folder, signature);
+        /* Files in it may be those of a quicker rank of this job, so the signature decides. */
+        if (!make_folders(folder))
+            claim = FAILED;
+        else if (!holds_recording(folder) || has_mark(folder, "job"))
+            claim = claim_attempt(folder, signature);
         /* A file, or somebody else's folder, has this name. */
         if (claim == FAILED && (errno == ENOTDIR || errno == EACCES) &&
             access(folder->name, F_OK) == 0)
             claim = TAKEN;
     }
-    if (claim == TAKEN)
-        return rs_fail(error, RS_BAD_INPUT,
-                       "%s already holds a recording; remove it, or choose another folder",
-                       folder->name);
+    return claim;
+}
+
+enum rs_status rs_folder_join(struct rs_folder *folder, struct rs_launch launch, const char *wanted,
+                              struct rs_error *error)
+{
+    *folder = (struct rs_folder){.launch = launch, .name = wanted, .attempt = 1};
+
+    const char *signature = job_signature(folder);
+    enum claim claim =
+        wanted ? claim_wanted_folder(folder, signature) : claim_free_folder(folder, signature);
     char *path = claim == CLAIMED ? realpath(folder->name, NULL) : NULL;
     if (!path)
         return rs_fail(error, RS_IO_ERROR, "cannot record into %s: %s", folder->name,
-                       strerror(errno));
+                       strerror(claim == TAKEN ? EEXIST : errno));
     folder->path = rs_arena_printf(&folder->arena, "%s", path);
     free(path);
     return folder->arena.failed ? rs_fail_memory(error) : RS_OK;
 }
 
+bool rs_folder_has_earlier_files(struct rs_folder *folder)
+{
+    return has_mark(folder, "job/" EARLIER);
+}
+
 rs_paths rs_folder_files(struct rs_folder *folder)
 {
-    DIR *listing = opendir(folder->name);
-    rs_paths files = {0};
+    FILE *list = fopen(rs_folder_control_path(folder, "job/" EARLIER), "re");
+    rs_paths files = list_recordings(folder);
+    struct rs_strings names = {0};
+    uint32_t last_earlier = 0;
+    char *name = NULL;
+    size_t kept = 0;
 
-    for (const struct dirent *entry; listing && (entry = readdir(listing));)
-        if (rs_bytes_contains(rs_bytes_of(entry->d_name), RS_REC_SUFFIX))
-            RS_PUSH(&files, rs_arena_printf(&folder->arena, "%s/%s", folder->name, entry->d_name));
-    if (listing)
-        closedir(listing);
+    for (size_t size = 0; list && getdelim(&name, &size, '\0', list) > 0;)
+        last_earlier = rs_strings_intern(&names, rs_bytes_of(name));
+    for (size_t i = 0; i < files.count; i++)
+        if (rs_strings_intern(&names, rs_bytes_of(rs_path_name(files.items[i]))) > last_earlier)
+            files.items[kept++] = files.items[i];
+    files.count = kept;
+    if (list)
+        fclose(list);
+    free(name);
+    rs_strings_free(&names);
     return files;
 }
 
@@ -261,6 +322,7 @@ void rs_folder_discard(struct rs_folder *folder)
         return;
     rmdir(rs_folder_control_path(folder,
                                  rs_arena_printf(&folder->arena, "job/%s", job_signature(folder))));
+    unlink(rs_folder_control_path(folder, "job/" EARLIER));
     remove_marks(folder, "");
     rmdir(rs_folder_control_path(folder, ""));
     if (folder->created)

@@ -1,7 +1,9 @@
 /* cli/record/folder.h: the folder of one job's recording.
  *
  * Under a launcher, every rank runs its own `rankscope record`. They agree on a folder, and on who
- * reports, through files in its .rankscope/ alone; none ever waits for another. */
+ * reports, through files in its .rankscope/ alone; none ever waits for another. A job that is
+ * started again is a new attempt, with marks of its own, whose files lie beside the earlier ones.
+ */
 #ifndef RS_CLI_RECORD_FOLDER_H
 #define RS_CLI_RECORD_FOLDER_H
 
@@ -13,12 +15,13 @@ struct rs_folder {
     struct rs_launch launch;
     const char *name; /* as the user would write it */
     const char *path; /* absolute */
+    int attempt;      /* from 1 */
     bool created;     /* by this process */
     struct rs_arena arena;
 };
 
 /* Takes `wanted`, or with NULL the first free one of rankscope-1, rankscope-2, ... Fails with
- * RS_BAD_INPUT if `wanted` holds a recording, and with RS_IO_ERROR if it cannot be written. */
+ * RS_IO_ERROR if it cannot be written. */
 enum rs_status rs_folder_join(struct rs_folder *folder, struct rs_launch launch, const char *wanted,
                               struct rs_error *error);
 
@@ -31,9 +34,11 @@ void rs_folder_rescue(struct rs_folder *folder);
 /* True for exactly one rank of the job: the last to get here. */
 bool rs_folder_leave(struct rs_folder *folder);
 
+bool rs_folder_has_earlier_files(struct rs_folder *folder);
+
 typedef RS_VEC(const char *) rs_paths;
 
-/* The files recorded so far. The strings belong to the folder. */
+/* The files that this attempt has recorded so far. The strings belong to the folder. */
 rs_paths rs_folder_files(struct rs_folder *folder);
 
 /* For the last rank, if nothing was recorded: frees the folder for another job. */

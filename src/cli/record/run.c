@@ -100,7 +100,6 @@ static struct rs_ending run(const struct rs_record_options *options, struct rs_b
 {
     struct rs_folder folder;
     struct rs_error error;
-    struct rs_ending ending = {.status = 1};
     enum rs_status status =
         rs_folder_join(&folder, find_launch(options->command[0]), options->folder, &error);
 
@@ -117,16 +116,16 @@ static struct rs_ending run(const struct rs_record_options *options, struct rs_b
     if (status == RS_OK) {
         rs_environment_prepare(options, backends, &folder);
         if (!options->quiet && folder.launch.rank <= 0)
-            fprintf(stderr, "rankscope: recording into %s\n", folder.name);
+            fprintf(stderr, "rankscope: recording into %s%s\n", folder.name,
+                    rs_folder_has_earlier_files(&folder) ? ", as a new run" : "");
         if (folder.launch.rank <= 0)
             name_rivals(backends);
     } else {
         /* A job that has waited in a queue is worth more than its profile. */
-        fprintf(stderr, "rankscope: %s%s\n", error.message,
-                status == RS_IO_ERROR ? "; the program runs unrecorded" : "");
+        fprintf(stderr, "rankscope: %s; the program runs unrecorded\n", error.message);
     }
-    if (status == RS_OK || status == RS_IO_ERROR)
-        ending = rs_process_run(options->command);
+
+    struct rs_ending ending = rs_process_run(options->command);
     if (ending.start_errno)
         fprintf(stderr, "rankscope: cannot run %s: %s\n", options->command[0],
                 strerror(ending.start_errno));

@@ -74,6 +74,9 @@ const struct rs_converted_group *rs_conversion_group(const struct rs_conversion 
                                                      uint32_t number);
 enum rs_op rs_stored_op(uint32_t op);
 
+/* progress.c: sets `calls` and `progress`. */
+void rs_count_work(const struct rs_recording *recording, struct rs_process *process);
+
 /* waits.c */
 void rs_convert_open_calls(struct rs_conversion *conversion);
 

@@ -218,7 +218,7 @@ static void add_sums(const struct rs_view_seat *seat, const struct rs_rec_operat
     double ticks = (double)sum->total_ns / recording->ns_per_tick + 0.5;
     bool is_timed = sum->timed_count == sum->count && ticks < (double)INT64_MAX;
 
-    if (sum->op == RS_REC_OP_SEND || sum->op == RS_REC_OP_RECV)
+    if (rs_rec_has_peer(sum->op))
         ADD_COPY(recording, links, rs_rec_link, .count = sum->count, .bytes = bytes,
                  .backend = seat->stored->backend, .op = sum->op, .peer = peer);
     else

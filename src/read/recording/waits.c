@@ -23,19 +23,6 @@ static bool tests_requests(struct rs_bytes name)
     return rs_bytes_starts(name, "MPI_Test") || rs_bytes_is(name, "MPI_Request_get_status");
 }
 
-/* Calls that a program repeats while it waits. */
-static bool is_polling(struct rs_bytes name)
-{
-    static const char *const marks[] = {"Iprobe",       "Improbe",      "Wtime",
-                                        "Query",        "GetEventInfo", "GetAsyncError",
-                                        "MPI_Win_test", "MPI_Parrived"};
-
-    for (size_t i = 0; i < RS_COUNT(marks); i++)
-        if (rs_bytes_contains(name, marks[i]))
-            return true;
-    return tests_requests(name);
-}
-
 static bool is_mpi(const struct rs_recording *recording, uint32_t backend)
 {
     return rs_bytes_is(name_of(recording, backend), "mpi");
@@ -103,20 +90,6 @@ static int64_t since_start(const struct rs_rec_header *header, int64_t wall_ns)
                                                                             : RS_UNKNOWN;
 }
 
-static void count_work(const struct rs_recording *recording, struct rs_process *process)
-{
-    for (size_t i = 0; i < recording->totals.count; i++) {
-        const struct rs_rec_total *row = recording->totals.items[i];
-        int64_t count = row->detail ? 0 : rs_stored_amount(row->count);
-        bool is_call = row->measure == RS_REC_CALL_TICKS;
-
-        if (is_call)
-            process->calls = rs_add(process->calls, count);
-        if (!is_call || !is_polling(name_of(recording, row->name)))
-            process->progress = rs_add(process->progress, count);
-    }
-}
-
 static void add_process(struct rs_conversion *conversion)
 {
     const struct rs_recording *recording = conversion->recording;
@@ -150,7 +123,7 @@ static void add_process(struct rs_conversion *conversion)
             process.last_ns = end_ns;
         }
     }
-    count_work(recording, &process);
+    rs_count_work(recording, &process);
     RS_PUSH(&conversion->part->processes, process);
 }
 
@@ -218,6 +191,38 @@ static void add_message_counts(struct rs_conversion *conversion)
             is_mpi(recording, link->backend))
             RS_PUSH(&conversion->part->message_counts,
                     (struct rs_message_count){link->peer, sends ? count : 0, sends ? 0 : count});
+    }
+}
+
+/* NCCL matches a communicator's messages in order and does not say when one has ended. So the
+ * latest to or from each peer may be open, and the counts of both sides decide. */
+static void add_ordered_messages(struct rs_conversion *conversion)
+{
+    const struct rs_recording *recording = conversion->recording;
+
+    for (size_t i = 0; i < recording->operations.count; i++) {
+        const struct rs_rec_operations *sum = recording->operations.items[i];
+        const struct rs_view_seat *seat = rs_view_seat(&conversion->view, sum->group);
+        const struct rs_converted_group *group = rs_conversion_group(conversion, sum->group);
+        int32_t peer = seat ? rs_joint_rank(seat->group, sum->peer) : RS_NONE;
+        int64_t count = rs_stored_amount(sum->count);
+        bool are_signals = sum->op == RS_REC_OP_PUT || sum->op == RS_REC_OP_AWAIT;
+        bool sends = sum->op == RS_REC_OP_SEND || sum->op == RS_REC_OP_PUT;
+
+        if (!group || peer == RS_NONE || !rs_rec_has_peer(sum->op))
+            continue;
+        RS_PUSH(&conversion->part->message_counts,
+                (struct rs_message_count){peer, sends ? count : 0, sends ? 0 : count, group->name,
+                                          are_signals});
+        if (group->stored->freed || sum->op == RS_REC_OP_PUT)
+            continue;
+        RS_PUSH(&conversion->part->open_calls,
+                (struct rs_open_call){
+                    rs_conversion_name(conversion, sum->name), group->name, peer,
+                    rs_recording_time_ns(recording, sum->latest_ticks
+                                                        ? sum->latest_ticks
+                                                        : recording->header.clock[0].ticks),
+                    RS_UNKNOWN, RS_UNKNOWN, rs_stored_op(sum->op), RS_WAIT_MAYBE_OVER});
     }
 }
 
@@ -330,7 +335,7 @@ static void add_open_calls(struct rs_conversion *conversion)
     RS_VEC_FREE(&open);
 }
 
-/* Without NCCL's profiler plugin, a collective is seen to be queued but never to end. */
+/* Without NCCL's channel events, a collective is seen to be queued but never to end. */
 static void add_latest_queued(struct rs_conversion *conversion)
 {
     const struct rs_recording *recording = conversion->recording;
@@ -363,6 +368,7 @@ void rs_convert_open_calls(struct rs_conversion *conversion)
 
     add_process(conversion);
     add_positions(conversion);
+    add_ordered_messages(conversion);
     if (!(flags & RS_REC_FLAG_EXITED && flags & RS_REC_FLAG_FINALIZED)) {
         add_message_counts(conversion);
         add_open_calls(conversion);

@@ -121,6 +121,7 @@ RS_INLINE struct rs_rec_operations *rs_nccl_add(struct rs_thread *thread, struct
     uint32_t change = rs_rec_change_begin(&row->head);
     row->count++;
     row->bytes += bytes;
+    row->latest_ticks = operation->called_ticks;
     rs_rec_change_end(&row->head, change);
     comm->serial++;
     if (operation->number)

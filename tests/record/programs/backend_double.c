@@ -120,6 +120,18 @@ static void fork_and_call(long calls)
     waitpid(child, NULL, 0);
 }
 
+/* Calls a function of any name, for ever. */
+static _Noreturn void repeat(const char *name)
+{
+    struct rs_function function = {name, &backend};
+
+    call(&function, 1);
+    puts("repeating");
+    fflush(stdout);
+    for (;; usleep(1000))
+        call(&function, 1);
+}
+
 static void run_shell(void)
 {
     if (system("true") != 0) /* NOLINT(cert-env33-c): starting a shell is the point */
@@ -157,6 +169,8 @@ static void take_step(char **step)
         use_device();
     else if (IS("fork="))
         fork_and_call(number);
+    else if (IS("repeat="))
+        repeat(*step + strlen("repeat="));
     else if (IS("system"))
         run_shell();
     else if (IS("exec"))

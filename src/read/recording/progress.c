@@ -1,0 +1,53 @@
+/* read/recording/progress.c: which of a process's doings show that it advances.
+ *
+ * A hung program is rarely silent: watchdogs ask for errors and events, and poll loops ask for
+ * ranks and times. So a call counts only if its name says that it launches, copies, communicates or
+ * has waited. */
+#include "read/recording/recording.h"
+
+static bool contains_any(const char *name, const char *const *words, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (strcasestr(name, words[i]))
+            return true;
+    return false;
+}
+
+static bool call_is_progress(const char *name)
+{
+    static const char *const doing[] = {
+        /* Launches and copies. */
+        "launch", "enqueue", "append", "execute", "memcpy", "memset", "omp parallel", "omp teams",
+        "omp for", "omp task", "omp target",
+        /* Waits. */
+        "synchronize", "wait", "finish", "barrier", "fence",
+        /* Communication. What moves bytes also counts through its traffic. */
+        "send", "recv", "probe", "cast", "reduce", "gather", "scatter", "alltoall", "scan",
+        "signal", "MPI_Start", "MPI_File_", "_create", "_split", "_dup", "CommInit", "CommSplit"};
+    static const char *const asking[] = {
+        "get", "query", "iprobe", "improbe", "MPI_Type_", "MPI_Info_", "FenceReset",
+        /* Level Zero's waits have a time limit, and a poll loop may take a lock. The commands that
+         * have ended count instead. */
+        "HostSynchronize", "QueueSynchronize", "lock wait", "critical wait", "atomic wait"};
+
+    return contains_any(name, doing, RS_COUNT(doing)) &&
+           (strstr(name, "omp target") || !contains_any(name, asking, RS_COUNT(asking)));
+}
+
+void rs_count_work(const struct rs_recording *recording, struct rs_process *process)
+{
+    for (size_t i = 0; i < recording->totals.count; i++) {
+        const struct rs_rec_total *row = recording->totals.items[i];
+        const char *name = rs_recording_name(recording, row->name);
+        bool is_call = row->measure == RS_REC_CALL_TICKS;
+
+        if (row->detail || row->measure == RS_REC_RANGE_TICKS)
+            continue;
+        if (is_call)
+            process->calls = rs_add(process->calls, rs_stored_amount(row->count));
+        /* A row without a name holds calls of any kind. */
+        if (!is_call || !name || call_is_progress(name))
+            process->progress =
+                rs_add(process->progress, rs_stored_amount(row->count - row->errors));
+    }
+}
