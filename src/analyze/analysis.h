@@ -32,7 +32,7 @@ struct rs_finishing {
     struct rs_result *used[RS_USES_MAX];
 
     /* What was read: see run/roster.c for their columns. */
-    const struct rs_table *files, *ranks;
+    const struct rs_table *files, *ranks, *runs;
     struct rs_typed typed;
     size_t workers; /* the threads that it may use; at least 1 */
     bool is_used;   /* by another analysis, whose reader needs no notes on this one's tables */

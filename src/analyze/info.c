@@ -69,13 +69,14 @@ static enum rs_status info_finish(struct rs_finishing *finishing, struct rs_erro
     rs_result_copy(result, finishing->ranks);
     rs_table_sort(rs_result_adopt(result, &finishing->partials[DEVICES]), "rank,device");
     rs_table_sort(rs_result_adopt(result, &finishing->partials[GROUPS]), "group");
+    rs_result_copy(result, finishing->runs);
     return RS_OK;
 }
 
 const struct rs_analysis rs_analysis_info = {
     .name = "info",
     .summary = "which files, formats, ranks and devices were found, and what was passed over",
-    .help = "Its tables are info (the files), ranks, devices and groups.\n"
+    .help = "Its tables are info (the files), ranks, devices, groups and runs.\n"
             "\n"
             "Example:\n"
             "  rankscope info traces/ --table ranks --top 0",

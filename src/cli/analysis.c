@@ -64,9 +64,8 @@ enum rs_status rs_cli_open(struct rs_invocation *invocation, struct rs_error *er
     for (size_t i = 0; i < RS_COUNT(outputs) && status == RS_OK; i++) {
         const char *path = rs_settings_text(&invocation->settings, outputs[i]);
 
-        if (path && rs_job_reads(reading->job, path))
-            status = rs_fail(error, RS_BAD_USAGE, "%s is one of the inputs; write to another file",
-                             path);
+        if (path)
+            status = rs_job_check_output(reading->job, path, error);
     }
     return status;
 }

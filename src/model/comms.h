@@ -40,6 +40,7 @@ struct rs_comm {
     int64_t in_bytes, out_bytes;
     int64_t sequence; /* within its group; the same on every member */
     int64_t tag;      /* of a send or receive */
+    uint32_t label;   /* tells apart calls of one group that need not keep their order */
 };
 
 #define RS_COMM_UNKNOWN                                                                           \
@@ -78,7 +79,8 @@ struct rs_benchmark {
 #define RS_COMM_FACETS(X)                                                                        \
     X(rs_benchmark, benchmarks, RS_STRING_FIELD(rs_benchmark, variant))                          \
     X(rs_comm, comms, RS_EVENT_FIELD(rs_comm, event), RS_STRING_FIELD(rs_comm, group),           \
-      RS_STRING_FIELD(rs_comm, dtype), RS_TIME_FIELD(rs_comm, called_ns))                        \
+      RS_STRING_FIELD(rs_comm, dtype), RS_STRING_FIELD(rs_comm, label),                          \
+      RS_TIME_FIELD(rs_comm, called_ns))                                                         \
     X(rs_group, groups, RS_STRING_FIELD(rs_group, name), RS_STRING_FIELD(rs_group, description), \
       RS_STRING_FIELD(rs_group, members))
 

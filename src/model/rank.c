@@ -19,6 +19,7 @@ struct rs_rank *rs_rank_create(unsigned needs)
     if (rank) {
         rank->number = rank->world_size = rank->stage = rank->replica = RS_NONE;
         rank->pid = RS_UNKNOWN;
+        rank->timer_slack_ns = RS_TIMER_SLACK_NS;
         rank->events.needs = needs;
     }
     return rank;
@@ -235,7 +236,9 @@ void rs_rank_absorb(struct rs_rank *rank, const struct rs_rank *part)
     rank->facets |= part->facets;
     rank->richness += part->richness;
     rank->computes_between_calls |= part->computes_between_calls;
-    rank->is_log |= part->is_log;
+    rank->has_unlogged_time |= part->has_unlogged_time;
+    rank->states_steps |= part->states_steps;
+    rank->timer_slack_ns = rs_max(rank->timer_slack_ns, part->timer_slack_ns);
     rank->steps_by_device_time |= part->steps_by_device_time;
     rank->is_cut |= part->is_cut;
     free(string_ids);

@@ -10,7 +10,8 @@
 #include "model/facets.h"
 
 enum {
-    RS_RANK_MAX = (1 << 30) - 1
+    RS_RANK_MAX = (1 << 30) - 1,
+    RS_TIMER_SLACK_NS = 25000 /* of a profiler */
 };
 
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): a declaration */
@@ -19,7 +20,11 @@ enum {
 struct rs_rank {
     int32_t number; /* RS_NONE while the input has not stated it */
     int32_t world_size, stage, replica;
+    /* Where each device of a process is a rank: which of how many. Then `number` and `world_size`
+     * count processes until the part is placed. Both are 0 otherwise. */
+    int32_t device_position, device_count;
     int64_t pid;
+    int64_t timer_slack_ns; /* by how much its timers may put two events out of order */
     uint32_t host, backend; /* string ids */
 
     /* What the input holds, stored or not; these two choose between duplicates. */
@@ -29,7 +34,9 @@ struct rs_rank {
     /* The program's own work leaves no events, so time outside calls is computation. */
     bool computes_between_calls;
     /* Only chosen operations were timed, so what the rank did between them is unknown. */
-    bool is_log;
+    bool has_unlogged_time;
+    /* It shows graphs being captured, and none being run. */
+    bool is_start_up;
     /* No device event had a launch call, so they took the step in which they ran. */
     bool steps_by_device_time;
     /* The reader filled the step column itself. */

@@ -2,6 +2,7 @@
 #include "base/csv.h"
 #include "model/phases.h"
 #include "read/reader.h"
+#include "read/restarts.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -26,6 +27,9 @@ enum {
     COMM_TRACK
 };
 
+/* In production logs an operation may begin this long before the end of the one it needs. */
+static const int64_t TIMER_SLACK_NS = 1000000;
+
 static const char *const column_names[] = {"rank",       "step",  "stage", "replica",
                                            "microbatch", "chunk", "bytes", "op",
                                            "group",      "name",  "start", "duration"};
@@ -41,10 +45,9 @@ struct row {
     enum rs_op op; /* RS_OP_UNKNOWN for computation */
 };
 
-/* A rank, one of its steps or one of its groups; and where that is. */
+/* A rank or one of its groups; and where that is. */
 enum place_kind {
     PART,
-    STEP_OF_PART,
     GROUP_OF_PART
 };
 struct place {
@@ -58,6 +61,7 @@ struct log {
     struct layout layout;
     struct rs_sink *sink;
     RS_VEC(struct place) places;
+    RS_VEC(rs_keys) times; /* by part, for rs_restarts_find */
     struct rs_index index;
     int64_t good_rows, bad_rows;
     bool is_cut;
@@ -216,11 +220,22 @@ static size_t position_of(struct log *log, struct place place, size_t next)
     return next;
 }
 
+static int32_t small(const struct row *row, enum column column)
+{
+    return row->number[column] == RS_UNKNOWN ? RS_NONE : (int32_t)row->number[column];
+}
+
+/* It also notes the row's time. */
 static struct rs_rank *part_of(struct log *log, const struct row *row)
 {
     size_t position =
         position_of(log, (struct place){PART, row->number[RANK]}, log->sink->parts.count);
 
+    if (position == log->times.count && !RS_PUSH(&log->times, (rs_keys){0}))
+        return NULL;
+    RS_PUSH(&log->times.items[position],
+            (struct rs_key){row->number[START], row->number[START] + row->number[DURATION],
+                            (uint32_t)(small(row, STEP) + 1)});
     if (position < log->sink->parts.count)
         return log->sink->parts.items[position];
 
@@ -229,34 +244,13 @@ static struct rs_rank *part_of(struct log *log, const struct row *row)
         return NULL;
     part->number = (int32_t)row->number[RANK];
     part->facets = RS_FACET_EVENTS;
-    part->states_steps = part->is_log = true;
+    part->states_steps = part->has_unlogged_time = true;
+    part->timer_slack_ns = TIMER_SLACK_NS;
     RS_PUSH(&part->tracks, (struct rs_track){rs_rank_intern(part, rs_bytes_of("computation")),
                                              RS_NONE, WORK_TRACK});
     RS_PUSH(&part->tracks, (struct rs_track){rs_rank_intern(part, rs_bytes_of("communication")),
                                              RS_NONE, COMM_TRACK});
-    RS_PUSH(&part->captures, (struct rs_capture){row->number[START], row->number[START]});
     return rs_rank_failed(part) ? NULL : part;
-}
-
-static int32_t small(const struct row *row, enum column column)
-{
-    return row->number[column] == RS_UNKNOWN ? RS_NONE : (int32_t)row->number[column];
-}
-
-static void widen(int64_t *start_ns, int64_t *end_ns, const struct row *row)
-{
-    *start_ns = rs_min(*start_ns, row->number[START]);
-    *end_ns = rs_max(*end_ns, row->number[START] + row->number[DURATION]);
-}
-
-static void add_to_step(struct log *log, struct rs_rank *part, const struct row *row)
-{
-    size_t position = position_of(
-        log, (struct place){STEP_OF_PART, part->number, row->number[STEP]}, part->steps.count);
-
-    if (position < part->steps.count ||
-        RS_PUSH(&part->steps, (struct rs_step){small(row, STEP), RS_UNKNOWN, RS_UNKNOWN}))
-        widen(&part->steps.items[position].start_ns, &part->steps.items[position].end_ns, row);
 }
 
 static void add_comm(struct log *log, struct rs_rank *part, const struct row *row, uint32_t event)
@@ -266,6 +260,7 @@ static void add_comm(struct log *log, struct rs_rank *part, const struct row *ro
     comm.event = event;
     comm.op = row->op;
     comm.group = rs_rank_intern(part, field(log, GROUP));
+    comm.label = part->events.name[event];
     comm.called_ns = row->number[START];
     comm.in_bytes = row->number[BYTES];
     if (rs_rank_needs(part, RS_FACET_COMMS))
@@ -289,9 +284,6 @@ static void add_row(struct log *log, struct rs_rank *part, const struct row *row
     if (small(row, STAGE) != RS_NONE && (part->stage == RS_NONE || small(row, STAGE) < part->stage))
         part->stage = small(row, STAGE);
     part->replica = part->replica != RS_NONE ? part->replica : small(row, REPLICA);
-    widen(&part->captures.items[0].start_ns, &part->captures.items[0].end_ns, row);
-    if (row->number[STEP] != RS_UNKNOWN)
-        add_to_step(log, part, row);
     if (!rs_rank_needs(part, RS_FACET_EVENTS))
         return;
 
@@ -385,9 +377,13 @@ static enum rs_status oplog_read(const struct rs_source *source, struct rs_sink 
         rs_messages_add(sink->warnings, file->path, "%s", rs_stream_damage(log.csv.window.stream));
     for (size_t i = 0; status == RS_OK && i < sink->parts.count; i++) {
         sink->parts.items[i]->is_cut = log.is_cut || rs_stream_damage(log.csv.window.stream);
+        rs_restarts_find(&log.times.items[i], sink->parts.items[i]);
         rs_sink_close(sink, sink->parts.items[i], 0, file->path);
     }
     rs_csv_close(&log.csv);
+    for (size_t i = 0; i < log.times.count; i++)
+        RS_VEC_FREE(&log.times.items[i]);
+    RS_VEC_FREE(&log.times);
     RS_VEC_FREE(&log.places);
     rs_index_free(&log.index);
     return status;

@@ -14,6 +14,10 @@ enum rs_match {
     RS_MATCH_CERTAIN
 };
 
+enum {
+    RS_HEAD_SIZE = 64 << 10
+};
+
 struct rs_head {
     const char *path;
     struct rs_bytes bytes; /* the first 64 KiB or so, decompressed, without a byte-order mark */

@@ -3,6 +3,7 @@
 #include "read/causes.h"
 #include "read/phases.h"
 #include "read/roles.h"
+#include "read/strays.h"
 
 #include <inttypes.h>
 
@@ -21,6 +22,8 @@ void rs_sink_close(struct rs_sink *sink, struct rs_rank *part, int64_t base_ns, 
 {
     if (rs_rank_failed(part))
         return;
+    rs_rank_compact(part);
+    rs_strays_drop(part, path, sink->warnings);
     rs_rank_compact(part);
     if (!rs_rank_shift(part, base_ns))
         rs_messages_add(sink->warnings, path,

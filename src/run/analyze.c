@@ -2,6 +2,7 @@
 #include "analyze/gather.h"
 #include "base/shortage.h"
 #include "run/roster.h"
+#include "run/runs.h"
 #include "run/schedule.h"
 
 /* Moves the merged partial tables of one analysis out of the schedule. */
@@ -51,19 +52,23 @@ static enum rs_status finish_all(const struct rs_job *job, struct rs_schedule *s
                                  struct rs_result *result)
 {
     struct rs_result results[RS_SCHEDULED_MAX] = {0};
-    struct rs_table *files = rs_roster_files(job);
-    struct rs_finishing shared = {schedule->settings, .files = files, .ranks = outcome->ranks,
+    struct rs_table *files = rs_roster_files(job), *runs = rs_runs_table(job);
+    struct rs_finishing shared = {schedule->settings,  .files = files,
+                                  .runs = runs,        .ranks = outcome->ranks,
                                   .typed = job->typed, .workers = job->workers};
-    enum rs_status status = rs_table_failed(files) ? rs_fail_memory(error) : RS_OK;
+    enum rs_status status =
+        rs_table_failed(files) || rs_table_failed(runs) ? rs_fail_memory(error) : RS_OK;
 
     rs_schedule_merge(schedule);
     rs_messages_append(&results[schedule->count - 1].warnings, &outcome->warnings);
     for (size_t i = 0; i < schedule->count && status == RS_OK; i++)
         status = finish_one(schedule, i, shared, results, error);
     *result = results[schedule->count - 1];
+    rs_messages_append(&result->notes, &outcome->notes);
     for (size_t i = 0; i + 1 < schedule->count; i++)
         rs_result_free(&results[i]);
     rs_table_destroy(files);
+    rs_table_destroy(runs);
     return status;
 }
 

@@ -30,10 +30,34 @@ struct rs_job_file {
     struct rs_file_place place;
 };
 
-/* One rank's share of a source. */
+/* What tells a part's process and run. It travels between processes byte for byte. */
+struct rs_origin {
+    char host[64];
+    int64_t pid, start_ns, end_ns;
+    int32_t world_size, device;
+    bool communicates, is_counter_pass, is_never_overwritten;
+};
+
+/* One rank's share of a source. It travels likewise. */
 struct rs_job_part {
     int32_t stated_rank; /* or RS_NONE */
+    int32_t device_position, device_count;
     bool is_duplicate;
+    struct rs_origin origin;
+};
+
+/* Where a part belongs, once all have been seen. A zeroed one leaves it as it is. */
+struct rs_placement {
+    uint32_t run; /* an index */
+    bool is_of_other_run;
+    int32_t first_rank, replica_size, world_size; /* where there are replicas */
+};
+
+struct rs_run {
+    int32_t world_size;
+    int64_t start_ns;
+    int64_t gap_ns; /* the longest time between the files of two hosts */
+    int32_t replicas, replica_size;
 };
 
 struct rs_job_source {
@@ -50,6 +74,8 @@ struct rs_job_source {
     RS_VEC(struct rs_job_part) parts;
     struct rs_messages messages; /* warnings; after a failure, only its cause */
     size_t task;
+
+    RS_VEC(struct rs_placement) placements; /* by part; empty until the runs are known */
 };
 
 struct rs_job {
@@ -62,7 +88,10 @@ struct rs_job {
 
     RS_VEC(struct rs_job_file) files;
     RS_VEC(struct rs_job_source) sources;
-    bool is_surveyed; /* the plan is known to be right */
+    bool is_surveyed;           /* the plan is known to be right */
+    RS_VEC(struct rs_run) runs; /* newest first; empty until the first read is over */
+    int64_t wanted_run;         /* the number given with --run, or 0 */
+    size_t chosen_run;          /* an index */
 
     void (*progress)(void *context, int64_t done_bytes, int64_t total_bytes);
     void *progress_context;
@@ -86,11 +115,31 @@ static inline const char *rs_source_path(const struct rs_job_source *source)
     return source->source.inputs[0]->file.path;
 }
 
-static inline int32_t rs_source_rank(const struct rs_job_source *source, size_t part)
+static inline struct rs_placement rs_source_placement(const struct rs_job_source *source,
+                                                      size_t part)
 {
-    int32_t stated = source->parts.items[part].stated_rank;
+    return part < source->placements.count ? source->placements.items[part]
+                                           : (struct rs_placement){0};
+}
 
-    return stated != RS_NONE ? stated : source->fallback_rank;
+static inline int32_t rs_source_rank(const struct rs_job_source *source, size_t index)
+{
+    const struct rs_job_part *part = &source->parts.items[index];
+    int64_t process = part->stated_rank != RS_NONE ? part->stated_rank : source->fallback_rank;
+
+    if (process == RS_NONE)
+        return RS_NONE;
+    return (int32_t)rs_min(process * rs_max(part->device_count, 1) + part->device_position +
+                               rs_source_placement(source, index).first_rank,
+                           RS_RANK_MAX);
+}
+
+/* Whether the user's choice of run and ranks includes the part. */
+static inline bool rs_job_takes(const struct rs_job *job, const struct rs_job_source *source,
+                                size_t part)
+{
+    return !rs_source_placement(source, part).is_of_other_run &&
+           rs_ranges_hold(&job->ranks, rs_source_rank(source, part));
 }
 
 /* job.c: a job without files. `team` may be NULL. */

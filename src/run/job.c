@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 const struct rs_option rs_job_options[] = {
+    {"run", "N", "which run, where the files are of several (default: the newest)"},
     {"ranks", "LIST", "only these ranks, as in 0,8-15,0-511:64"},
     {"steps", "LIST", "only these steps, written likewise"},
     {"comm-kernel", "TEXT", "count kernels with TEXT in their name as communication; repeatable"},
@@ -76,6 +77,8 @@ static enum rs_status take_settings(struct rs_job *job, const struct rs_settings
     size_t position = 0;
 
     job->workers = (size_t)rs_min(workers, WORKERS_MAX);
+    if (status == RS_OK)
+        status = rs_settings_int(settings, "run", 1, error, &job->wanted_run);
     if (status == RS_OK)
         status = take_ranges(settings, "ranks", &job->ranks, error);
     if (status == RS_OK)
@@ -222,10 +225,12 @@ void rs_job_close(struct rs_job *job)
     }
     for (size_t i = 0; i < job->sources.count; i++) {
         RS_VEC_FREE(&job->sources.items[i].parts);
+        RS_VEC_FREE(&job->sources.items[i].placements);
         rs_messages_free(&job->sources.items[i].messages);
     }
     RS_VEC_FREE(&job->files);
     RS_VEC_FREE(&job->sources);
+    RS_VEC_FREE(&job->runs);
     RS_VEC_FREE(&job->read_options.comm_kernels);
     RS_VEC_FREE(&job->read_options.patterns);
     RS_VEC_FREE(&job->read_options.vocabulary);
@@ -233,23 +238,6 @@ void rs_job_close(struct rs_job *job)
     RS_VEC_FREE(&job->steps);
     rs_arena_free(&job->arena);
     free(job);
-}
-
-bool rs_job_reads(const struct rs_job *job, const char *path)
-{
-    struct stat info;
-
-    if (stat(path, &info) != 0 || !S_ISREG(info.st_mode))
-        return false;
-    for (size_t i = 0; i < job->files.count; i++) {
-        const struct rs_job_file *file = &job->files.items[i];
-        bool is_input = file->is_named ||
-                        (file->source != SIZE_MAX && file->input.probe.match > RS_MATCH_POSSIBLE);
-
-        if (is_input && file->device == info.st_dev && file->inode == info.st_ino)
-            return true;
-    }
-    return false;
 }
 
 static enum rs_status show_rank(void *context, size_t worker, struct rs_rank *rank,

@@ -34,8 +34,15 @@ enum rs_status rs_job_open(const struct rs_job_request *request, struct rs_error
 /* Accepts NULL. */
 void rs_job_close(struct rs_job *job);
 
-/* Whether `path` is a file that the job reads, so that no output replaces it. */
-bool rs_job_reads(const struct rs_job *job, const char *path);
+/* Fails if writing to `path` would replace an input, or any trace, recording or database that
+ * rankscope did not derive. `job` may be NULL. */
+enum rs_status rs_job_check_output(const struct rs_job *job, const char *path,
+                                   struct rs_error *error);
+
+/* SQLite's application_id of the databases that `sql --export` writes. */
+enum {
+    RS_EXPORT_ID = 0x72736370
+};
 
 /* Runs an analysis and those it uses, on one read. Free `result` whatever the status. */
 enum rs_status rs_job_analyze(struct rs_job *job, const struct rs_analysis *analysis,

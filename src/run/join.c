@@ -58,13 +58,21 @@ static void drop_duplicates(struct rs_piece *pieces, size_t count, struct rs_mes
     }
 }
 
-static bool look_like_two_runs(const struct rs_rank *a, const struct rs_rank *b)
+/* A server captures its graphs once, before any request. Those launches never ran. */
+static void drop_start_ups(struct rs_piece *pieces, size_t count, struct rs_messages *warnings)
 {
-    bool sizes_differ =
-        a->world_size != RS_NONE && b->world_size != RS_NONE && a->world_size != b->world_size;
+    bool has_run = false;
 
-    return sizes_differ || are_on_two_hosts(a, b) ||
-           (are_two_processes(a, b) && !are_simultaneous(a, b));
+    for (size_t i = 0; i < count; i++)
+        has_run |= !pieces[i].part->is_start_up;
+    for (size_t i = 0; has_run && i < count; i++) {
+        if (!pieces[i].part->is_start_up)
+            continue;
+        *pieces[i].is_duplicate = true;
+        rs_messages_add(warnings, pieces[i].path,
+                        "left out: it shows rank %d capturing its graphs at start-up, not the run",
+                        pieces[i].part->number);
+    }
 }
 
 static int compare_starts(const void *a, const void *b)
@@ -92,20 +100,12 @@ struct rs_rank *rs_join_parts(struct rs_piece *pieces, size_t count, struct rs_m
 {
     size_t first = 0;
 
+    drop_start_ups(pieces, count, warnings);
     drop_duplicates(pieces, count, warnings);
     while (*pieces[first].is_duplicate)
         first++;
 
     struct rs_rank *rank = pieces[first].part;
-    for (size_t i = first + 1; i < count; i++) {
-        if (!*pieces[i].is_duplicate && look_like_two_runs(rank, pieces[i].part)) {
-            rs_messages_add(warnings, pieces[i].path,
-                            "added to rank %d of %s, but it looks like another run; if it is, "
-                            "give each run's files alone",
-                            rank->number, pieces[first].path);
-            break;
-        }
-    }
     for (size_t i = 0; i < count; i++) {
         if (i != first && !*pieces[i].is_duplicate)
             rs_rank_absorb(rank, pieces[i].part);

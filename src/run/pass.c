@@ -3,10 +3,12 @@
 
 #include "base/parallel.h"
 #include "base/shortage.h"
+#include "model/renumber.h"
 #include "model/steps.h"
 #include "model/totals.h"
 #include "run/join.h"
 #include "run/roster.h"
+#include "run/runs.h"
 #include "run/team/internal.h"
 
 #include <pthread.h>
@@ -41,6 +43,15 @@ static void stop(struct running *running, enum rs_status status, const struct rs
         *running->error = *error;
 }
 
+static struct rs_job_part describe(struct rs_rank *part)
+{
+    if (part->device_count > 0 && part->world_size != RS_NONE)
+        part->world_size =
+            (int32_t)rs_min((int64_t)part->world_size * part->device_count, RS_RANK_MAX);
+    return (struct rs_job_part){part->number, part->device_position, part->device_count, false,
+                                rs_origin_of(part)};
+}
+
 static enum rs_status read_parts(struct rs_job_source *source, struct rs_sink *sink,
                                  struct rs_error *error)
 {
@@ -51,7 +62,7 @@ static enum rs_status read_parts(struct rs_job_source *source, struct rs_sink *s
 
     for (size_t i = 0; i < sink->parts.count && status == RS_OK; i++)
         if (rs_rank_failed(sink->parts.items[i]) ||
-            !RS_PUSH(&source->parts, (struct rs_job_part){sink->parts.items[i]->number, false}))
+            !RS_PUSH(&source->parts, describe(sink->parts.items[i])))
             status = rs_fail_memory(error);
     /* A reader that lost its names would blame the file. */
     return sink->parts.failed || rs_shortage_count() != shortages ? rs_fail_memory(error) : status;
@@ -75,10 +86,14 @@ static enum rs_status read_source(const struct running *running, struct rs_job_s
     for (size_t i = 0; i < source->parts.count; i++) {
         struct rs_piece piece = {sink.parts.items[i], rs_source_path(source),
                                  &source->parts.items[i].is_duplicate};
+        struct rs_placement placement = rs_source_placement(source, i);
 
         piece.part->number = rs_source_rank(source, i);
-        if (piece.part->number != RS_NONE &&
-            rs_ranges_hold(&running->job->ranks, piece.part->number) && RS_PUSH(found, piece))
+        if (placement.replica_size > 0)
+            rs_rank_renumber(piece.part, placement.first_rank, placement.replica_size,
+                             placement.world_size);
+        if (piece.part->number != RS_NONE && rs_job_takes(running->job, source, i) &&
+            RS_PUSH(found, piece))
             sink.parts.items[i] = NULL;
     }
     rs_sink_free(&sink);
@@ -250,8 +265,11 @@ enum rs_status rs_pass_run(struct rs_job *job, const struct rs_pass *pass, struc
         status = rs_fail_memory(error);
     if (status == RS_OK)
         status = rs_plan_holds(job, error, &outcome->holds);
+    if (status == RS_OK && job->runs.count == 0)
+        status = rs_runs_place(job, error, &outcome->holds);
     if (status == RS_OK && outcome->holds) {
         job->is_surveyed = true;
+        rs_runs_tell(job, &outcome->warnings, &outcome->notes);
         status = rs_roster_check(job, outcome->ranks, error, &outcome->warnings);
     }
     rs_plan_free(&plan);
@@ -262,5 +280,6 @@ void rs_pass_outcome_free(struct rs_pass_outcome *outcome)
 {
     rs_table_destroy(outcome->ranks);
     rs_messages_free(&outcome->warnings);
+    rs_messages_free(&outcome->notes);
     *outcome = (struct rs_pass_outcome){0};
 }

@@ -18,7 +18,7 @@ struct rs_pass_outcome {
     /* False if the plan proved wrong. Then what `take` got is void, and a second pass is right. */
     bool holds;
     struct rs_table *ranks;
-    struct rs_messages warnings;
+    struct rs_messages warnings, notes;
 };
 
 /* Fails if no rank at all can be read. Free the outcome whatever the status. */

@@ -7,7 +7,8 @@ static bool lacks_rank(const struct rs_job_source *source)
         return source->status != RS_NOT_A_TRACE && !source->source.inputs[0]->probe.states_rank &&
                (source->reader || rs_source_file(source)->input.probe.looks_damaged);
     for (size_t i = 0; i < source->parts.count; i++)
-        if (source->parts.items[i].stated_rank == RS_NONE)
+        if (source->parts.items[i].stated_rank == RS_NONE &&
+            !rs_source_placement(source, i).is_of_other_run)
             return true;
     return false;
 }
@@ -24,7 +25,8 @@ static void list_ranks(const struct rs_job *job, rs_keys *ranks)
         if (!source->is_surveyed && expected != RS_NONE)
             RS_PUSH(ranks, (struct rs_key){expected, 0, i});
         for (size_t part = 0; source->is_surveyed && part < source->parts.count; part++)
-            if (rs_source_rank(source, part) != RS_NONE)
+            if (rs_source_rank(source, part) != RS_NONE &&
+                !rs_source_placement(source, part).is_of_other_run)
                 RS_PUSH(ranks, (struct rs_key){rs_source_rank(source, part), 0, i});
     }
     rs_keys_sort(ranks);
@@ -90,22 +92,23 @@ static int compare_by_size(const void *left, const void *right)
 }
 
 /* A source that is certain to hold none of the chosen ranks need not be read. */
-static bool is_wanted(const struct rs_job *job, const struct rs_job_source *source)
+static bool is_wanted(const struct rs_job *job, const struct rs_job_source *source, bool reads_all)
 {
     const struct rs_probe_result *probe = &source->source.inputs[0]->probe;
 
-    if (!job->is_surveyed)
-        return !probe->states_rank || rs_ranges_hold(&job->ranks, probe->rank);
+    if (job->runs.count == 0)
+        return reads_all || !probe->states_rank || rs_ranges_hold(&job->ranks, probe->rank);
     for (size_t part = 0; part < source->parts.count; part++)
-        if (rs_ranges_hold(&job->ranks, rs_source_rank(source, part)))
+        if (rs_job_takes(job, source, part))
             return true;
     return false;
 }
 
-static void gather_tasks(struct rs_job *job, const int32_t *lowest_ranks, struct rs_plan *plan)
+static void gather_tasks(struct rs_job *job, const int32_t *lowest_ranks, bool reads_all,
+                         struct rs_plan *plan)
 {
     for (uint32_t i = 0; i < job->sources.count; i++)
-        if (is_wanted(job, &job->sources.items[i]))
+        if (is_wanted(job, &job->sources.items[i], reads_all))
             RS_PUSH(&plan->members, (struct rs_key){(int64_t)root_of(job, i), 0, i});
     rs_keys_sort(&plan->members);
     for (size_t i = 0; i < plan->members.count; i++) {
@@ -127,6 +130,8 @@ enum rs_status rs_plan_make(struct rs_job *job, bool by_rank, struct rs_error *e
 {
     int32_t *lowest_ranks = calloc(job->sources.count + 1, sizeof *lowest_ranks);
     rs_keys ranks = {0};
+    /* Files that state one rank may be of several runs or replicas, which only all can tell. */
+    bool has_repeats = false;
 
     *plan = (struct rs_plan){0};
     if (!lowest_ranks)
@@ -139,11 +144,12 @@ enum rs_status rs_plan_make(struct rs_job *job, bool by_rank, struct rs_error *e
             size_t joined = root_of(job, ranks.items[i - 1].item);
 
             job->sources.items[root_of(job, ranks.items[i].item)].task = joined;
+            has_repeats = true;
         }
     }
     for (size_t i = ranks.count; i-- > 0;)
         lowest_ranks[root_of(job, ranks.items[i].item)] = (int32_t)ranks.items[i].major;
-    gather_tasks(job, lowest_ranks, plan);
+    gather_tasks(job, lowest_ranks, has_repeats || job->wanted_run, plan);
     RS_VEC_SORT(&plan->tasks, by_rank ? compare_by_rank : compare_by_size);
 
     bool failed = ranks.failed || plan->members.failed || plan->tasks.failed;

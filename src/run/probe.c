@@ -6,7 +6,6 @@
 #include "run/internal.h"
 
 enum {
-    HEAD_SIZE = 64 << 10,
     TAR_MAGIC_AT = 257
 };
 
@@ -93,7 +92,7 @@ static void probe_file(void *context, size_t index, size_t worker)
     if (file->input.passed_over || file->problem)
         return;
 
-    enum rs_status status = rs_window_open(&window, &file->input.file, HEAD_SIZE, &error);
+    enum rs_status status = rs_window_open(&window, &file->input.file, RS_HEAD_SIZE, &error);
     bool expected =
         status == RS_IO_ERROR || (status != RS_OK && promises_trace(probing->job, file));
     const char *problem =

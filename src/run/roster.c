@@ -104,7 +104,8 @@ void rs_roster_add(struct rs_table *ranks, const struct rs_rank *rank, struct rs
 static void list_ranks(const struct rs_job_source *source, rs_keys *ranks)
 {
     for (size_t i = 0; i < source->parts.count; i++)
-        RS_PUSH(ranks, (struct rs_key){rs_source_rank(source, i)});
+        if (rs_source_rank(source, i) != RS_NONE)
+            RS_PUSH(ranks, (struct rs_key){rs_source_rank(source, i)});
     if (!source->is_surveyed && source->source.inputs[0]->probe.states_rank)
         RS_PUSH(ranks, (struct rs_key){source->source.inputs[0]->probe.rank});
 }
@@ -138,17 +139,21 @@ static const char *cause_of(const struct rs_job_source *source)
 
 static const char *status_of(const struct rs_job *job, const struct rs_job_source *source)
 {
-    bool is_chosen = false, is_used = false;
+    bool is_chosen = false, is_used = false, is_of_other_run = false;
 
     if (source->status != RS_OK)
         return is_passed_over(source) ? "passed over" : "unreadable";
     for (size_t i = 0; i < source->parts.count; i++) {
-        if (rs_ranges_hold(&job->ranks, rs_source_rank(source, i))) {
+        is_of_other_run |= rs_source_placement(source, i).is_of_other_run;
+        if (rs_job_takes(job, source, i)) {
             is_chosen = true;
             is_used |= !source->parts.items[i].is_duplicate;
         }
     }
-    return is_used ? "used" : is_chosen ? "duplicate" : "not chosen";
+    return is_used           ? "used"
+           : is_chosen       ? "duplicate"
+           : is_of_other_run ? "other run"
+                             : "not chosen";
 }
 
 struct rs_table *rs_roster_files(const struct rs_job *job)
@@ -248,6 +253,8 @@ static void warn_of_sources(const struct rs_job *job, struct rs_messages *warnin
         const struct rs_probe_result *probe = &source->source.inputs[0]->probe;
         int32_t rank = probe->states_rank ? probe->rank : source->path_rank;
 
+        if (source->status == RS_OK && strcmp(status_of(job, source), "other run") == 0)
+            continue;
         if (source->status == RS_OK) {
             rs_messages_append(warnings, &source->messages);
             by_order += source->by_order;

@@ -76,8 +76,10 @@ static enum rs_status copy_tables(struct rs_sql *sql, const names *tables, const
                                   struct rs_error *error)
 {
     /* The file is discarded after a failure, so it needs no journal. */
-    enum rs_status status = rs_sql_execute(
-        sql, error, "ATTACH %Q AS export; PRAGMA export.journal_mode = OFF; BEGIN", file);
+    enum rs_status status = rs_sql_execute(sql, error,
+                                           "ATTACH %Q AS export; PRAGMA export.journal_mode = OFF; "
+                                           "PRAGMA export.application_id = %d; BEGIN",
+                                           file, RS_EXPORT_ID);
 
     for (size_t i = 0; i < tables->count && status == RS_OK; i++)
         status =
@@ -114,8 +116,8 @@ enum rs_status rs_sql_export(struct rs_sql *sql, const char *path, struct rs_err
     names tables = {0};
     struct stat info;
 
-    if (rs_job_reads(sql->job, path))
-        return rs_fail(error, RS_BAD_USAGE, "%s is one of the inputs; write to another file", path);
+    if (rs_job_check_output(sql->job, path, error) != RS_OK)
+        return RS_BAD_USAGE;
     if (!*path || strcmp(path, "-") == 0 || (stat(path, &info) == 0 && !S_ISREG(info.st_mode)))
         return rs_fail(error, RS_BAD_USAGE, "--export needs a regular file, not '%s'", path);
 

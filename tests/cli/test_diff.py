@@ -162,7 +162,7 @@ def test_a_cut_run_is_warned_of(tmp_path):
         (["a", "absent"], 1, "B: absent"),
         (["a", "empty.json"], 1, "empty.json"),
         (["a", "--ranks", "0,7"], 1, "B: "),
-        (["empty.json", "a", "-o", "a/rank0.json"], 2, "one of the inputs"),
+        (["empty.json", "a", "-o", "a/rank0.json"], 2, "write to another file"),
     ],
 )
 def test_refusals(tmp_path, arguments, status, message):

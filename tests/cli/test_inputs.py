@@ -79,12 +79,6 @@ def test_of_duplicates_the_richer_is_kept(tmp_path):
     ]
 
 
-def test_two_runs_in_one_folder_are_pointed_out(tmp_path):
-    write(tmp_path / "monday/t.json", [op("aten::mm", 10, 5, pid=1)], rank=0)
-    write(tmp_path / "tuesday/t.json", [op("aten::mm", 10**9, 5, pid=2)], rank=0)
-    assert "looks like another run" in warnings("tally", tmp_path)
-
-
 def test_unreadable_and_missing_ranks_are_named(tmp_path):
     for rank in (0, 1, 4):
         write(tmp_path / f"rank{rank}.json", lasting(5), rank=rank, world=8)

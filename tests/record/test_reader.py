@@ -270,8 +270,8 @@ def test_random_damage_never_crashes_a_command():
     Path("out").mkdir()
     for number in range(400):
         data = bytearray(generator.choice(originals))
-        struct.pack_into("<i", data, 40, number)  # its rank
-        used = [at for at in range(44, len(data) - 8, 4) if any(data[at - 8 : at + 8])]
+        struct.pack_into("<ii", data, 40, number, 400)  # its rank, and the world size
+        used = [at for at in range(48, len(data) - 8, 4) if any(data[at - 8 : at + 8])]
         for at in generator.sample(used, generator.choice([1, 3, 20])):
             damage = generator.choice([*extremes, generator.randbytes(1), generator.randbytes(4)])
             data[at : at + len(damage)] = damage

@@ -17,7 +17,7 @@ static unsigned flags_of(const struct rs_rank *rank)
     bool sees_work = memchr(events->kind, on_device ? RS_KIND_KERNEL : RS_KIND_OP, events->count);
 
     return (on_device ? RS_MEMBER_ON_DEVICE : 0) | (sees_work ? RS_MEMBER_SEES_WORK : 0) |
-           (rank->is_log && sees_work ? RS_MEMBER_IS_LOG : 0) |
+           (rank->has_unlogged_time && sees_work ? RS_MEMBER_IS_LOG : 0) |
            (rank->is_cut ? RS_MEMBER_IS_CUT : 0);
 }
 
@@ -96,7 +96,7 @@ static void list_work(struct rs_activity *activity, const rs_calls *calls)
             RS_PUSH(&activity->work,
                     (struct rs_key){events->start_ns[i], -rs_events_end_ns(events, i), i});
     rs_keys_sort(&activity->work);
-    if (!on_device && !activity->rank->is_log)
+    if (!on_device && !activity->rank->has_unlogged_time)
         drop_waiting_operators(activity, calls);
     for (size_t i = 0; i < activity->work.count; i++)
         rs_intervals_add(&activity->computing.set, activity->work.items[i].major,
@@ -218,8 +218,9 @@ static int64_t covered_ns(const struct rs_summed_intervals *summed, int64_t time
 void rs_activity_find(const struct rs_rank *rank, struct rs_arena *arena, rs_calls *calls,
                       struct rs_activity *activity)
 {
-    *activity = (struct rs_activity){
-        rank, flags_of(rank), rs_slack_ns(rank->is_log ? RS_MEMBER_IS_LOG : 0), .arena = arena};
+    *activity = (struct rs_activity){rank, flags_of(rank),
+                                     rs_slack_ns(rank->has_unlogged_time ? RS_MEMBER_IS_LOG : 0),
+                                     .arena = arena};
     list_calls(activity, calls);
     drop_start_up(activity, calls);
     list_work(activity, calls);

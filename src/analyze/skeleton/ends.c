@@ -15,8 +15,8 @@ struct end {
 
 static bool is_nameless_kernel(const struct rs_rank *rank, const struct rs_comm *comm)
 {
-    return !comm->group && !rs_op_is_p2p(comm->op) && comm->event != RS_NO_EVENT && !rank->is_log &&
-           rank->events.kind[comm->event] == RS_KIND_COMM_KERNEL &&
+    return !comm->group && !rs_op_is_p2p(comm->op) && comm->event != RS_NO_EVENT &&
+           !rank->has_unlogged_time && rank->events.kind[comm->event] == RS_KIND_COMM_KERNEL &&
            rs_bytes_contains(rs_strings_get(&rank->strings, rank->events.name[comm->event]), "ccl");
 }
 
@@ -52,7 +52,7 @@ void rs_channel_ends_begin(const struct rs_rank *rank, struct rs_table *table,
 {
     *ends = (struct rs_channel_ends){
         rank, table, arena, RS_NEW(arena, uint32_t, rs_strings_limit(&rank->strings)),
-        RS_NEW(arena, uint32_t, rank->is_log ? rank->events.count : 0)};
+        RS_NEW(arena, uint32_t, rank->has_unlogged_time ? rank->events.count : 0)};
     for (uint32_t i = 0; !arena->failed && i < rank->groups.count; i++) {
         const struct rs_group *group = &rank->groups.items[i];
 
@@ -60,7 +60,7 @@ void rs_channel_ends_begin(const struct rs_rank *rank, struct rs_table *table,
             ends->group_of_name[group->name] = i + 1;
         ends->has_subgroups |= group->size > 1 && group->size < rank->world_size;
     }
-    for (uint32_t i = 0; !arena->failed && rank->is_log && i < rank->phases.count; i++)
+    for (uint32_t i = 0; !arena->failed && rank->has_unlogged_time && i < rank->phases.count; i++)
         ends->phase_of_event[rank->phases.items[i].event] = i + 1;
     number_streams(ends);
 }
@@ -83,7 +83,7 @@ static const struct rs_group *group_of(const struct rs_channel_ends *ends, uint3
 static const struct rs_phase *phase_of(const struct rs_channel_ends *ends,
                                        const struct rs_comm *comm)
 {
-    uint32_t position = ends->rank->is_log ? ends->phase_of_event[comm->event] : 0;
+    uint32_t position = ends->rank->has_unlogged_time ? ends->phase_of_event[comm->event] : 0;
 
     return position ? &ends->rank->phases.items[position - 1] : NULL;
 }
@@ -117,7 +117,7 @@ static struct end end_of(const struct rs_channel_ends *ends, const struct rs_com
     struct end end = {RS_CHANNEL_GROUP,
                       RS_ACTION_NONE,
                       comm->group,
-                      rank->is_log ? rank->events.name[comm->event] : 0,
+                      rank->has_unlogged_time ? rank->events.name[comm->event] : 0,
                       RS_NONE,
                       RS_NONE,
                       size > 0 ? size : RS_UNKNOWN,
@@ -201,7 +201,8 @@ static void number_call(struct rs_channel_ends *ends, const struct rs_comm *comm
 
     if (end.type == RS_CHANNEL_GROUP && comm->sequence != RS_UNKNOWN) {
         key = (uint64_t)comm->sequence;
-    } else if (rank->is_log && rank->events.step[comm->event] != RS_NO_STEP && !may_be_any_group) {
+    } else if (rank->has_unlogged_time && rank->events.step[comm->event] != RS_NO_STEP &&
+               !may_be_any_group) {
         key = rs_key_join(rs_key_join(1, rank->events.step[comm->event]),
                           phase ? phase->microbatch : RS_NONE);
     } else if (end.type == RS_CHANNEL_MESSAGES && rank->computes_between_calls &&

@@ -128,9 +128,11 @@ static int report(const rs_paths *files, const struct rs_iprof_options *options)
     if (options->timeline)
         return write_timeline(files, options->timeline);
 
-    enum rs_status status = options->output
-                                ? rs_output_create(options->output, &error, &out)
-                                : rs_output_attach(STDOUT_FILENO, "standard output", &error, &out);
+    enum rs_status status =
+        options->output ? rs_job_check_output(NULL, options->output, &error) : RS_OK;
+    if (status == RS_OK)
+        status = options->output ? rs_output_create(options->output, &error, &out)
+                                 : rs_output_attach(STDOUT_FILENO, "standard output", &error, &out);
     if (status == RS_OK)
         status = options->events ? rs_iprof_print_events(out, files, &warnings, &error)
                                  : print_tally(out, files, options, &warnings, &error);

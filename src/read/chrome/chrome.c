@@ -1,6 +1,6 @@
 /* read/chrome/chrome.c: the reader for Chrome trace JSON, which includes PyTorch's Kineto. */
 #include "base/json/scan.h"
-#include "read/chrome/part.h"
+#include "read/chrome/labels.h"
 
 #include <inttypes.h>
 
@@ -72,11 +72,12 @@ static enum rs_match match_content(const struct rs_head *head, char opening, cha
                                                                          : RS_MATCH_NONE;
 }
 
-/* Files that rankscope merged hold many ranks. */
+/* A merged file holds many ranks. */
 enum variant {
     ONE_RANK,
     RANK_IS_PID,
-    RANK_IS_TID
+    RANK_IS_TID,
+    RANK_IN_PID /* another tool merged it, and put a label before each pid */
 };
 
 static enum variant variant_of(const struct rs_head *head)
@@ -85,6 +86,8 @@ static enum variant variant_of(const struct rs_head *head)
 
     if (rs_bytes_contains(start, "\"rankscopeTimeline\""))
         return RANK_IS_PID;
+    if (rs_chrome_has_labels(head->bytes))
+        return RANK_IN_PID;
     return rs_bytes_starts(rs_bytes_of(rs_path_name(head->path)), "pipeviz_") ? RANK_IS_TID
                                                                               : ONE_RANK;
 }
@@ -113,7 +116,7 @@ static struct rs_probe_result chrome_probe(const struct rs_head *head)
         .rank = rank,
         .process_prefix = worker_prefix(head->path),
         .variant = variant,
-        .is_derived = variant != ONE_RANK,
+        .is_derived = variant == RANK_IS_PID || variant == RANK_IS_TID,
     };
 }
 
@@ -123,13 +126,15 @@ struct document {
     RS_VEC(struct rs_chrome_part) parts;
     struct rs_index index; /* of the parts, by rank */
     int64_t base_ns;
+    struct rs_chrome_labels labels;
 };
 
 /* NULL if memory has run out. */
 static struct rs_chrome_part *open_part(struct document *document, int32_t number)
 {
-    struct rs_chrome_part part = {rs_sink_open(document->sink), document->sink->options,
-                                  document->variant != ONE_RANK, INT64_MAX, INT64_MIN};
+    struct rs_chrome_part part = {
+        rs_sink_open(document->sink), document->sink->options,
+        document->variant == RANK_IS_PID || document->variant == RANK_IS_TID, INT64_MAX, INT64_MIN};
 
     if (!part.rank || !RS_PUSH(&document->parts, part) ||
         !rs_index_add(&document->index, rs_hash_int(0, number), document->parts.count - 1)) {
@@ -160,6 +165,20 @@ static bool on_merged_record(void *context, const struct rs_json_record *record)
     return part && rs_chrome_take_event(part, record);
 }
 
+static bool on_labelled_record(void *context, const struct rs_json_record *record)
+{
+    struct document *document = context;
+    size_t position = rs_chrome_label_of(&document->labels, rs_chrome_bytes(record, RS_CHROME_PID));
+
+    /* The profiler's own marks are of no rank. */
+    if (position == SIZE_MAX)
+        return true;
+    if (position == document->parts.count && !open_part(document, (int32_t)position))
+        return false;
+    return position < document->parts.count &&
+           rs_chrome_take_event(&document->parts.items[position], record);
+}
+
 static void on_member(void *context, struct rs_json_value key, struct rs_json_value value)
 {
     struct document *document = context;
@@ -168,6 +187,8 @@ static void on_member(void *context, struct rs_json_value key, struct rs_json_va
         document->base_ns = rs_add(rs_json_int(value), 0);
     else if (document->variant == ONE_RANK)
         rs_chrome_take_member(document->parts.items, rs_json_bytes(key), value);
+    else if (document->variant == RANK_IN_PID && rs_bytes_is(rs_json_bytes(key), "distributedInfo"))
+        document->labels.world_size = rs_json_int(rs_json_member(value, "world_size"));
 }
 
 /* Whether the scan found a trace at all. */
@@ -205,7 +226,9 @@ static enum rs_status chrome_read(const struct rs_source *source, struct rs_sink
         .schema = &rs_chrome_schema,
         .array_key = "traceEvents",
         .member_keys = rs_chrome_member_keys,
-        .on_record = document.variant == ONE_RANK ? on_record : on_merged_record,
+        .on_record = document.variant == ONE_RANK      ? on_record
+                     : document.variant == RANK_IN_PID ? on_labelled_record
+                                                       : on_merged_record,
         .on_member = on_member,
         .context = &document,
     };
@@ -216,6 +239,7 @@ static enum rs_status chrome_read(const struct rs_source *source, struct rs_sink
     status = document.parts.failed ? rs_fail_memory(error) : judge(input, &outcome, status, error);
     if (status == RS_OK)
         rs_json_outcome_warn(&outcome, input->file.path, sink->warnings);
+    rs_chrome_number_labelled(&document.labels, document.parts.items, document.parts.count);
     for (size_t i = 0; i < document.parts.count; i++) {
         struct rs_chrome_part *part = &document.parts.items[i];
 

@@ -128,6 +128,10 @@ static inline uint32_t take_api_call(struct rs_chrome_part *part, const struct s
 {
     uint32_t event = add_event(part, slice, RS_KIND_API, name_if_needed(part, slice), RS_NONE);
 
+    part->captures_graphs |= rs_bytes_starts(slice->name, "cudaStreamBeginCapture") ||
+                             rs_bytes_starts(slice->name, "hipStreamBeginCapture");
+    part->runs_graphs |= rs_bytes_starts(slice->name, "cudaGraphLaunch") ||
+                         rs_bytes_starts(slice->name, "hipGraphLaunch");
     correlate(part, &part->correlations.calls, slice, event);
     if (part->rank->events.bytes && event != RS_NO_EVENT &&
         rs_json_has(slice->record, RS_CHROME_SIZE))
@@ -184,8 +188,12 @@ static uint32_t take_kernel(struct rs_chrome_part *part, const struct slice *sli
     }
 
     uint32_t event = add_device_event(part, slice, kind, name);
-    if (kind == RS_KIND_COMM_KERNEL)
+    if (kind == RS_KIND_COMM_KERNEL) {
         rs_chrome_take_comm(part, slice->record, event, op);
+        if (!part->comm_device_plus_one)
+            part->comm_device_plus_one = device_of(slice->record) + 1;
+        part->has_device_ranks |= part->comm_device_plus_one != device_of(slice->record) + 1;
+    }
     if (part->rank->events.blocks && event != RS_NO_EVENT)
         part->rank->events.blocks[event] = rs_chrome_blocks(slice->record);
     return event;

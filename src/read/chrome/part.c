@@ -1,6 +1,8 @@
 /* read/chrome/part.c: what a file says of its rank, and the work left once all events are in. */
 #include "read/chrome/part.h"
 
+#include "read/devices.h"
+
 #include <inttypes.h>
 
 static void take_distributed_info(struct rs_chrome_part *part, struct rs_json_value info)
@@ -175,9 +177,12 @@ void rs_chrome_finish(struct rs_chrome_part *part, struct rs_sink *sink, int64_t
     ran_out_of_memory(part);
 
     rank->facets |= RS_FACET_EVENTS;
+    rank->is_start_up = part->captures_graphs && !part->runs_graphs;
     add_captures(part);
     /* A converter may have made the times absolute and left the base in place. */
     rs_sink_close(sink, rank, part->first_ns >= year_2001_ns ? 0 : base_ns, path);
+    if (part->has_device_ranks && !part->is_merged && rank->world_size == RS_NONE)
+        rs_sink_split_devices(sink, rank);
 
     warn_count(sink, path, part->lost_times, "left out", "event",
                "whose timestamp was lost (start and duration 0)");

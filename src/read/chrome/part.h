@@ -66,6 +66,8 @@ struct rs_chrome_part {
     rs_chrome_calls host_calls[RS_CHROME_ROLES], comms;
     struct rs_index group_index;
     int64_t dispatches;
+    int32_t comm_device_plus_one; /* of the first communication kernel */
+    bool has_device_ranks, captures_graphs, runs_graphs;
 
     int64_t lost_times, impossible_times, odd_names, unpaired, async_events;
 };

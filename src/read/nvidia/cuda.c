@@ -1,6 +1,7 @@
 /* read/nvidia/cuda.c: processes, their streams and threads, and what ran on them. */
 #include "read/nvidia/cuda.h"
 
+#include "read/devices.h"
 #include "read/names.h"
 
 #include <inttypes.h>
@@ -282,6 +283,8 @@ static void finish(struct rs_cuda *cuda, struct rs_cuda_process *process, int64_
     if (part->comms.count > 0)
         complete_comms(part);
     rs_sink_close(cuda->sink, part, base_ns, cuda->path);
+    if (rs_devices_communicate(part))
+        rs_sink_split_devices(cuda->sink, part);
 }
 
 enum rs_status rs_cuda_close(struct rs_cuda *cuda, enum rs_status status, int64_t base_ns,

@@ -158,7 +158,8 @@ static bool describe_process(struct rs_conversion *conversion)
             continue;
         part->richness = rs_add(part->richness, rs_stored_amount(row->count));
         has_device_work |= rs_kind_is_device_work(kind);
-        if (kind == RS_KIND_COMM_API)
+        /* A forked child may call the library, but is in none of its groups. */
+        if (kind == RS_KIND_COMM_API && recording->groups.count > 0)
             part->backend = rs_conversion_name(conversion, row->backend);
     }
     for (size_t i = 0; i < recording->devices.count; i++) {

@@ -30,10 +30,8 @@ static void put_source(struct rs_wire *wire, const struct rs_job_source *source)
 {
     rs_put_number(wire, source->status);
     rs_put_number(wire, (int64_t)source->parts.count);
-    for (size_t i = 0; i < source->parts.count; i++) {
-        rs_put_number(wire, source->parts.items[i].stated_rank);
-        rs_put_number(wire, source->parts.items[i].is_duplicate);
-    }
+    for (size_t i = 0; i < source->parts.count; i++)
+        rs_put_bytes(wire, &source->parts.items[i], sizeof source->parts.items[i]);
     rs_put_messages(wire, &source->messages);
 }
 
@@ -43,9 +41,9 @@ static bool take_source(struct rs_wire *wire, struct rs_job_source *source)
     source->status = (enum rs_status)rs_take_number(wire);
     source->parts.count = 0;
     for (int64_t left = rs_take_number(wire); left > 0; left--) {
-        struct rs_job_part part = {(int32_t)rs_take_number(wire)};
+        struct rs_job_part part;
 
-        part.is_duplicate = rs_take_number(wire) != 0;
+        rs_take_bytes(wire, &part, sizeof part);
         RS_PUSH(&source->parts, part);
     }
     rs_messages_free(&source->messages);
@@ -146,6 +144,26 @@ static bool can_be_ordered(const struct rs_schedule *schedule)
     return true;
 }
 
+static void put_place(struct rs_wire *wire, const struct rs_job_source *source)
+{
+    rs_put_number(wire, source->fallback_rank);
+    rs_put_number(wire, (int64_t)source->placements.count);
+    for (size_t i = 0; i < source->placements.count; i++)
+        rs_put_bytes(wire, &source->placements.items[i], sizeof source->placements.items[i]);
+}
+
+static void take_place(struct rs_wire *wire, struct rs_job_source *source)
+{
+    source->fallback_rank = (int32_t)rs_take_number(wire);
+    source->placements.count = 0;
+    for (int64_t left = rs_take_number(wire); left > 0; left--) {
+        struct rs_placement placement;
+
+        rs_take_bytes(wire, &placement, sizeof placement);
+        RS_PUSH(&source->placements, placement);
+    }
+}
+
 static void put_tasks(struct rs_wire *wire, const struct rs_plan *plan, const int *process_of,
                       struct share *own)
 {
@@ -161,7 +179,7 @@ static void put_tasks(struct rs_wire *wire, const struct rs_plan *plan, const in
             uint32_t source = plan->members.items[task->first + j].item;
 
             rs_put_number(wire, source);
-            rs_put_number(wire, own->job->sources.items[source].fallback_rank);
+            put_place(wire, &own->job->sources.items[source]);
             if (process_of[i] == 0)
                 add_source(own, source);
         }
@@ -179,7 +197,7 @@ static void take_tasks(struct rs_wire *wire, struct share *own)
         for (size_t j = 0; j < count; j++) {
             size_t source = (size_t)rs_take_number(wire);
 
-            own->job->sources.items[source].fallback_rank = (int32_t)rs_take_number(wire);
+            take_place(wire, &own->job->sources.items[source]);
             if (is_own)
                 add_source(own, source);
         }
