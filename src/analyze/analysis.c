@@ -44,3 +44,23 @@ const char *rs_describe_ranks(struct rs_table *table, struct rs_arena *arena)
     RS_VEC_FREE(&ranks);
     return text;
 }
+
+const struct rs_schema rs_noted_ranks = {
+    "noted",
+    (const struct rs_column[]){
+        {"rank", RS_INT, .fold = RS_KEY}, {"note", RS_INT, .fold = RS_KEY}, {0}},
+};
+
+const char *rs_ranks_noted(const struct rs_table *noted, int64_t note, struct rs_arena *arena)
+{
+    struct rs_table *ranks = rs_table_create(&rs_noted_ranks);
+
+    for (size_t row = 0; row < noted->row_count; row++)
+        if (rs_table_get(noted, row, "note").number == note)
+            rs_table_add(ranks, (struct rs_row){rs_table_row(noted, row), noted->column_count});
+
+    const char *text = ranks && ranks->row_count ? rs_describe_ranks(ranks, arena) : NULL;
+    arena->failed |= !ranks || rs_table_failed(ranks);
+    rs_table_destroy(ranks);
+    return text;
+}

@@ -8,7 +8,7 @@
 
 enum {
     RS_PARTIALS_MAX = 6,
-    RS_USES_MAX = 16
+    RS_USES_MAX = 20
 };
 
 /* `map` runs on many threads, each with partial tables of its own. It only adds to them. */
@@ -76,6 +76,7 @@ struct rs_analysis {
     X(pipeline) \
     X(launches) \
     X(critical_path) \
+    X(efficiency) \
     X(hang) \
     X(counters)
 /* clang-format on */
@@ -110,5 +111,11 @@ const struct rs_analysis *rs_analysis_find(const char *name);
 
 /* "rank 3" or "ranks 0-7,12", for the values of a table's rank column. It sorts the table. */
 const char *rs_describe_ranks(struct rs_table *table, struct rs_arena *arena);
+
+/* A partial table of the ranks that each of an analysis's notes is about: rank and note. */
+extern const struct rs_schema rs_noted_ranks;
+
+/* Those of one note, described; NULL if there are none. */
+const char *rs_ranks_noted(const struct rs_table *noted, int64_t note, struct rs_arena *arena);
 
 #endif

@@ -46,13 +46,6 @@ static const struct rs_schema breakdown = {
     "Where the time went (span = compute + exposed comm + memory + idle)",
 };
 
-/* The ranks that a note is about. */
-static const struct rs_schema noted = {
-    "noted",
-    (const struct rs_column[]){
-        {"rank", RS_INT, .fold = RS_KEY}, {"note", RS_INT, .fold = RS_KEY}, {0}},
-};
-
 static const struct rs_schema models = {
     "models",
     (const struct rs_column[]){{"model", RS_INT, .fold = RS_KEY}, {0}},
@@ -220,23 +213,6 @@ static enum rs_status breakdown_prepare(const struct rs_settings *settings, stru
     return status;
 }
 
-/* NULL if the note is about no rank. */
-static const char *ranks_noted(struct rs_finishing *finishing, enum note which)
-{
-    const struct rs_table *all = finishing->partials[NOTED];
-    struct rs_table *ranks = rs_table_create(&noted);
-
-    for (size_t row = 0; row < all->row_count; row++)
-        if (rs_table_get(all, row, "note").number == which)
-            rs_table_add(ranks, (struct rs_row){rs_table_row(all, row), all->column_count});
-
-    const char *text =
-        ranks && ranks->row_count ? rs_describe_ranks(ranks, finishing->scratch) : NULL;
-    finishing->scratch->failed |= !ranks || rs_table_failed(ranks);
-    rs_table_destroy(ranks);
-    return text;
-}
-
 static enum rs_status account_for_models(struct rs_finishing *finishing, bool has_rows,
                                          struct rs_error *error)
 {
@@ -291,7 +267,7 @@ static enum rs_status breakdown_finish(struct rs_finishing *finishing, struct rs
         return rs_fail_memory(error);
     rs_table_sort(table, "rank,device,step");
     for (enum note i = 0; i < RS_COUNT(notes); i++) {
-        const char *ranks = ranks_noted(finishing, i);
+        const char *ranks = rs_ranks_noted(finishing->partials[NOTED], i, finishing->scratch);
 
         if (ranks)
             rs_messages_add(&finishing->result->notes, NULL, "%s %s: %s", notes[i][0], ranks,
@@ -328,7 +304,7 @@ const struct rs_analysis rs_analysis_breakdown = {
             {0},
         },
     .uses = {&rs_analysis_stream_overlap},
-    .partials = {&breakdown, &noted, &models},
+    .partials = {&breakdown, &rs_noted_ranks, &models},
     .needs = RS_FACET_EVENTS | RS_FACET_COMMS | RS_FACET_STEP_TOTALS,
     .prepare = breakdown_prepare,
     .map = breakdown_map,

@@ -6,8 +6,6 @@
 #include "base/sort.h"
 #include "model/rank.h"
 
-#define RS_NO_TRACK UINT32_MAX
-
 enum {
     /* The longest pause that a device needs between two pieces of queued work. */
     RS_SHORT_GAP_NS = 30000,

@@ -28,6 +28,7 @@ static const struct column columns[] = {
     COLUMN(shapes, RS_NEED_SHAPES),
     COLUMN(types, RS_NEED_SHAPES),
     COLUMN(blocks, RS_NEED_SHAPES),
+    COLUMN(values, RS_FACET_COSTS),
 };
 
 static char *column_data(const struct rs_events *events, const struct column *column)

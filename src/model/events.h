@@ -6,6 +6,7 @@
 #include "model/needs.h"
 
 #define RS_NO_EVENT UINT32_MAX
+#define RS_NO_TRACK UINT32_MAX
 enum {
     RS_NO_STEP = -1
 };
@@ -79,6 +80,7 @@ struct rs_events {
     int64_t *bytes;   /* RS_NEED_BYTES: payload, or unknown */
     uint32_t *shapes, *types; /* RS_NEED_SHAPES: string ids of JSON lists, an item an input */
     uint32_t *blocks;         /* RS_NEED_SHAPES: the size of a kernel's grid, or 0 */
+    uint32_t *values; /* RS_FACET_COSTS: like `types`, with the values of inputs that are scalars */
 
     unsigned needs;
     bool failed; /* sticks once memory has run out */
@@ -112,6 +114,8 @@ static inline uint32_t rs_events_add(struct rs_events *events, struct rs_event e
         events->bytes[i] = RS_UNKNOWN;
     if (events->shapes)
         events->shapes[i] = events->types[i] = events->blocks[i] = 0;
+    if (events->values)
+        events->values[i] = 0;
     return (uint32_t)i;
 }
 

@@ -16,6 +16,7 @@ enum rs_field_role {
     RS_FIELD_END,
     RS_FIELD_STRING,
     RS_FIELD_EVENT,
+    RS_FIELD_TRACK,
     RS_FIELD_TIME
 };
 
@@ -35,6 +36,10 @@ struct rs_facet_layout {
 #define RS_EVENT_FIELD(type, field)                  \
     {                                                \
         RS_FIELD_EVENT, offsetof(struct type, field) \
+    }
+#define RS_TRACK_FIELD(type, field)                  \
+    {                                                \
+        RS_FIELD_TRACK, offsetof(struct type, field) \
     }
 #define RS_TIME_FIELD(type, field)                  \
     {                                               \

@@ -20,3 +20,10 @@ const char *rs_op_name(enum rs_op op)
 
     return names[op];
 }
+
+const char *rs_batch_phase_name(enum rs_batch_phase phase)
+{
+    static const char *const names[RS_BATCH_PHASES] = {NULL, "prefill", "decode", "mixed"};
+
+    return names[phase];
+}

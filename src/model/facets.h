@@ -2,8 +2,11 @@
 #ifndef RS_MODEL_FACETS_H
 #define RS_MODEL_FACETS_H
 
+#include "model/allocations.h"
 #include "model/causes.h"
+#include "model/costs.h"
 #include "model/counters.h"
+#include "model/stacks.h"
 #include "model/step_totals.h"
 #include "model/traffic.h"
 #include "model/waits.h"
@@ -19,6 +22,7 @@ struct rs_device {
     int32_t number;
     uint32_t name;
     int64_t memory_bytes;
+    int32_t processors; /* that each run whole blocks of a kernel; 0 if unknown */
 };
 
 /* A stretch of time that was recorded. Between two of them, nothing is known. */
@@ -26,10 +30,29 @@ struct rs_capture {
     int64_t start_ns, end_ns;
 };
 
-/* A training step, as a range of host time. */
+enum rs_batch_phase {
+    RS_BATCH_NONE,
+    RS_BATCH_PREFILL,
+    RS_BATCH_DECODE,
+    RS_BATCH_MIXED,
+    RS_BATCH_PHASES
+};
+
+/* NULL for RS_BATCH_NONE. */
+const char *rs_batch_phase_name(enum rs_batch_phase phase);
+
+/* What an inference engine runs in one step. A count that it does not state is 0. */
+struct rs_batch {
+    enum rs_batch_phase phase;
+    int64_t requests, tokens;
+    int64_t keys, pairs; /* that attention reads, and of a query and a key that it scores */
+};
+
+/* A step of training or inference, as a range of host time. */
 struct rs_step {
     int32_t number;
     int64_t start_ns, end_ns;
+    struct rs_batch batch;
 };
 
 struct rs_total {
@@ -101,6 +124,9 @@ struct rs_size_class {
     X(rs_size_class, size_classes, RS_STRING_FIELD(rs_size_class, name),                           \
       RS_STRING_FIELD(rs_size_class, direction))                                                   \
     RS_CAUSE_FACETS(X)                                                                             \
+    RS_COST_FACETS(X)                                                                              \
+    RS_STACK_FACETS(X)                                                                             \
+    RS_ALLOCATION_FACETS(X)                                                                        \
     RS_STEP_TOTAL_FACETS(X)                                                                        \
     RS_COMM_FACETS(X)                                                                              \
     RS_WAIT_FACETS(X)                                                                              \

@@ -15,7 +15,11 @@ enum rs_need {
     RS_FACET_COPIES = 1 << 8,
     RS_FACET_SAMPLES = 1 << 9,
     RS_FACET_PHASES = 1 << 10,
+    RS_FACET_COSTS = 1 << 11,
+    RS_FACET_STACKS = 1 << 12,
     RS_FACET_MODELS = 1 << 13,
+    RS_FACET_ALLOCATIONS = 1 << 14,
+    RS_FACET_CLASSES = 1 << 15,
 
     RS_NEED_HOST_NAMES = 1 << 16, /* without it, operators and API calls may be nameless */
     RS_NEED_PYTHON = 1 << 17,     /* Python frames, often most of a file */
@@ -36,6 +40,12 @@ static inline unsigned rs_needs_complete(unsigned needs)
     const unsigned event_based =
         RS_FACET_TOTALS | RS_FACET_STEP_TOTALS | RS_FACET_COMMS | RS_FACET_COPIES | RS_FACET_PHASES;
 
+    if (needs & RS_FACET_ALLOCATIONS)
+        needs |= RS_FACET_MEMORY;
+    if (needs & RS_FACET_COSTS)
+        needs |= RS_NEED_SHAPES | RS_FACET_CLASSES;
+    if (needs & (RS_FACET_CLASSES | RS_FACET_STACKS))
+        needs |= RS_NEED_CAUSES;
     if (needs & RS_NEED_CAUSES)
         needs |= RS_FACET_COPIES | RS_NEED_HOST_NAMES | RS_NEED_STEPS;
     if (needs & RS_FACET_TOTALS)

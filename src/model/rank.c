@@ -25,7 +25,7 @@ struct rs_rank *rs_rank_create(unsigned needs)
     return rank;
 }
 
-void rs_rank_destroy(struct rs_rank *rank)
+static void destroy_one(struct rs_rank *rank)
 {
     if (!rank)
         return;
@@ -34,6 +34,12 @@ void rs_rank_destroy(struct rs_rank *rank)
     rs_events_free(&rank->events);
     rs_strings_free(&rank->strings);
     free(rank);
+}
+
+void rs_rank_destroy(struct rs_rank *rank)
+{
+    destroy_one(rank ? rank->graph_capture : NULL);
+    destroy_one(rank);
 }
 
 bool rs_rank_failed(const struct rs_rank *rank)
@@ -170,7 +176,7 @@ void rs_rank_compact(struct rs_rank *rank)
 
 static void absorb_facet(struct rs_vec *rows, const struct rs_vec *more,
                          const struct rs_facet_layout *layout, const uint32_t *string_ids,
-                         uint32_t first_event)
+                         uint32_t first_event, uint32_t first_track)
 {
     if (more->count == 0 || (rows->capacity - rows->count < more->count &&
                              !rs_vec_grow(rows, more->count, layout->row_size)))
@@ -185,6 +191,8 @@ static void absorb_facet(struct rs_vec *rows, const struct rs_vec *more,
                 *value = string_ids[*value];
             else if (field->role == RS_FIELD_EVENT && *value != RS_NO_EVENT)
                 *value += first_event;
+            else if (field->role == RS_FIELD_TRACK && *value != RS_NO_TRACK)
+                *value += first_track;
         }
     }
     rows->count += more->count;
@@ -208,13 +216,15 @@ static void absorb_events(struct rs_events *events, const struct rs_events *more
             events->shapes[i] = string_ids[events->shapes[i]];
             events->types[i] = string_ids[events->types[i]];
         }
+        if (events->values)
+            events->values[i] = string_ids[events->values[i]];
     }
 }
 
 void rs_rank_absorb(struct rs_rank *rank, const struct rs_rank *part)
 {
     uint32_t *string_ids = calloc(rs_strings_limit(&part->strings), sizeof *string_ids);
-    uint32_t first_event = (uint32_t)rank->events.count;
+    uint32_t first_event = (uint32_t)rank->events.count, first_track = (uint32_t)rank->tracks.count;
 
     if (!string_ids) {
         rank->failed = true;
@@ -222,10 +232,10 @@ void rs_rank_absorb(struct rs_rank *rank, const struct rs_rank *part)
     }
     for (uint32_t id = 1; id < rs_strings_limit(&part->strings); id++)
         string_ids[id] = rs_rank_intern(rank, rs_strings_get(&part->strings, id));
-    absorb_events(&rank->events, &part->events, string_ids, (uint32_t)rank->tracks.count);
+    absorb_events(&rank->events, &part->events, string_ids, first_track);
     for (const struct rs_facet_layout *layout = rs_facet_layouts(); layout->row_size; layout++)
         absorb_facet(facet_rows(rank, layout), facet_rows(part, layout), layout, string_ids,
-                     first_event);
+                     first_event, first_track);
 
     rank->world_size = (int32_t)rs_max(rank->world_size, part->world_size);
     rank->stage = rank->stage != RS_NONE ? rank->stage : part->stage;

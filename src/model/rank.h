@@ -46,6 +46,9 @@ struct rs_rank {
     /* A file ended early, so sums over the rank are too small. */
     bool is_cut;
 
+    /* Owned, and optional: the start-up in which the rank's graphs were captured. */
+    struct rs_rank *graph_capture;
+
     struct rs_strings strings;
     struct rs_events events;
     RS_FACETS(RS_FACET_FIELD)

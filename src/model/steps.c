@@ -9,7 +9,7 @@ static int compare_starts(const void *left, const void *right)
     return order ? order : rs_compare(a->number, b->number);
 }
 
-static int32_t step_at(const struct rs_rank *part, int64_t time_ns)
+const struct rs_step *rs_step_at(const struct rs_rank *part, int64_t time_ns)
 {
     const struct rs_step *steps = part->steps.items;
     size_t low = 0, high = part->steps.count;
@@ -22,7 +22,19 @@ static int32_t step_at(const struct rs_rank *part, int64_t time_ns)
         else
             high = middle;
     }
-    return low > 0 && time_ns <= steps[low - 1].end_ns ? steps[low - 1].number : RS_NO_STEP;
+    return low > 0 && time_ns <= steps[low - 1].end_ns ? &steps[low - 1] : NULL;
+}
+
+static int32_t step_at(const struct rs_rank *part, int64_t time_ns)
+{
+    const struct rs_step *step = rs_step_at(part, time_ns);
+
+    return step ? step->number : RS_NO_STEP;
+}
+
+void rs_steps_sort(struct rs_rank *rank)
+{
+    RS_VEC_SORT(&rank->steps, compare_starts);
 }
 
 void rs_steps_assign(struct rs_rank *part)
@@ -30,7 +42,7 @@ void rs_steps_assign(struct rs_rank *part)
     struct rs_events *events = &part->events;
     bool has_launches = false;
 
-    RS_VEC_SORT(&part->steps, compare_starts);
+    rs_steps_sort(part);
     if (!events->step || part->states_steps || part->steps.count == 0)
         return;
     for (size_t i = 0; i < events->count && !has_launches; i++)
@@ -84,7 +96,6 @@ bool rs_steps_select(struct rs_rank *rank, const rs_ranges *chosen)
     rank->steps_are_chosen = true;
     rank->richness = (int64_t)events->count;
 
-    RS_VEC_SORT(&rank->steps, compare_starts);
     for (size_t i = 0; i < rank->samples.count; i++)
         if (is_chosen(chosen, step_at(rank, rank->samples.items[i].time_ns)))
             rank->samples.items[kept++] = rank->samples.items[i];

@@ -4,6 +4,12 @@
 
 #include "model/rank.h"
 
+/* Puts the steps in order of their starts, as a closed part and a joined rank have them. */
+void rs_steps_sort(struct rs_rank *rank);
+
+/* The step whose range holds a time, or NULL. */
+const struct rs_step *rs_step_at(const struct rs_rank *part, int64_t time_ns);
+
 /* Fills the step column from the step ranges. A host event belongs to the step in which it
  * starts, a device event to that of its launch. */
 void rs_steps_assign(struct rs_rank *part);

@@ -1,6 +1,7 @@
 /* read/sink.c: opens and closes the parts of a source. */
 #include "model/steps.h"
-#include "read/causes.h"
+#include "read/costs/costs.h"
+#include "read/engines.h"
 #include "read/phases.h"
 #include "read/roles.h"
 #include "read/strays.h"
@@ -29,13 +30,14 @@ void rs_sink_close(struct rs_sink *sink, struct rs_rank *part, int64_t base_ns, 
         rs_messages_add(sink->warnings, path,
                         "ignored the base time %" PRId64 ", which would overflow the timestamps",
                         base_ns);
+    rs_engines_find_steps(part);
     rs_roles_find_steps(part, &sink->options->vocabulary);
     rs_steps_assign(part);
     rs_roles_find_groups(part, &sink->options->vocabulary);
-    if (rs_rank_needs(part, RS_NEED_CAUSES)) {
+    if (rs_rank_needs(part, RS_NEED_CAUSES))
         rs_roles_find_causes(part, &sink->options->vocabulary);
-        rs_causes_recognise(part);
-    }
+    if (rs_rank_needs(part, RS_FACET_CLASSES))
+        rs_costs_recognise(part, &sink->options->vocabulary);
     if (rs_rank_needs(part, RS_FACET_PHASES) && part->phases.count == 0 &&
         !rs_phases_recognise(part, sink->options))
         rs_messages_add(sink->warnings, path,

@@ -58,6 +58,14 @@ size_t rs_text_width(const char *text)
     return width;
 }
 
+/* As in `models/gpt.py:200`. */
+static bool is_source_line(const char *text)
+{
+    const char *colon = strrchr(text, ':');
+
+    return colon && colon[1] && !colon[1 + strspn(colon + 1, "0123456789")] && strchr(text, '/');
+}
+
 const char *rs_fit_text(const char *text, size_t width, bool keep_end, struct rs_arena *arena)
 {
     size_t full = rs_text_width(text);
@@ -65,7 +73,7 @@ const char *rs_fit_text(const char *text, size_t width, bool keep_end, struct rs
 
     if (full <= width || width < 4)
         return text;
-    if (keep_end) {
+    if (keep_end || is_source_line(text)) {
         for (; full > width - 3 || width_at(cut) == 0; cut++)
             full -= width_at(cut);
         return rs_arena_printf(arena, "...%s", cut);

@@ -16,7 +16,8 @@ const char *rs_safe_text(const char *text, const char *keep, struct rs_arena *ar
 /* Columns that safe text takes. */
 size_t rs_text_width(const char *text);
 
-/* Safe text cut to `width` columns by "..." at its end, or for a path at its start. */
+/* Safe text cut to `width` columns by "..." at its end, or at its start if it is a path or a
+ * `file:line`. */
 const char *rs_fit_text(const char *text, size_t width, bool keep_end, struct rs_arena *arena);
 
 /* A kernel's name, demangled and safe, losing its least telling parts until it fits. */

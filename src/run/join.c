@@ -1,6 +1,8 @@
 /* run/join.c: drops duplicate parts and combines the rest. */
 #include "run/join.h"
 
+#include "model/steps.h"
+
 static struct rs_capture extent_of(const struct rs_rank *part)
 {
     struct rs_capture extent = {RS_UNKNOWN, RS_UNKNOWN};
@@ -58,21 +60,29 @@ static void drop_duplicates(struct rs_piece *pieces, size_t count, struct rs_mes
     }
 }
 
-/* A server captures its graphs once, before any request. Those launches never ran. */
-static void drop_start_ups(struct rs_piece *pieces, size_t count, struct rs_messages *warnings)
+/* A server captures its graphs once, before any request. Those launches never ran, but they say
+ * what the graphs' kernels are. Returns the start-ups as one, which may be NULL. */
+static struct rs_rank *take_start_ups(struct rs_piece *pieces, size_t count)
 {
+    struct rs_rank *all = NULL;
     bool has_run = false;
 
     for (size_t i = 0; i < count; i++)
         has_run |= !pieces[i].part->is_start_up;
     for (size_t i = 0; has_run && i < count; i++) {
-        if (!pieces[i].part->is_start_up)
+        struct rs_rank *part = pieces[i].part;
+
+        *pieces[i].is_duplicate |= part->is_start_up;
+        if (!part->is_start_up || part->graph_nodes.count == 0)
             continue;
-        *pieces[i].is_duplicate = true;
-        rs_messages_add(warnings, pieces[i].path,
-                        "left out: it shows rank %d capturing its graphs at start-up, not the run",
-                        pieces[i].part->number);
+        if (all) {
+            rs_rank_absorb(all, part);
+        } else {
+            all = part;
+            pieces[i].part = NULL;
+        }
     }
+    return all;
 }
 
 static int compare_starts(const void *a, const void *b)
@@ -99,8 +109,8 @@ static void merge_captures(struct rs_rank *rank)
 struct rs_rank *rs_join_parts(struct rs_piece *pieces, size_t count, struct rs_messages *warnings)
 {
     size_t first = 0;
+    struct rs_rank *start_up = take_start_ups(pieces, count);
 
-    drop_start_ups(pieces, count, warnings);
     drop_duplicates(pieces, count, warnings);
     while (*pieces[first].is_duplicate)
         first++;
@@ -114,5 +124,8 @@ struct rs_rank *rs_join_parts(struct rs_piece *pieces, size_t count, struct rs_m
         pieces[i].part = NULL;
     }
     merge_captures(rank);
+    rs_steps_sort(rank);
+    rank->graph_capture = start_up;
+    rank->failed |= start_up && rs_rank_failed(start_up);
     return rank;
 }

@@ -275,7 +275,7 @@ def test_counters_and_samples(read):
         ("gemm", "hit.pct", None),
     ]
     assert rank["counters"][1]["value"] == 12.5
-    assert pick(rank["samples"], "name", "device", "value") == [
+    assert sorted(pick(rank["samples"], "name", "device", "value")) == [
         ("memory allocated", 3, 512),
         ("memory reserved", 3, 2048),
         ("power watts", None, 150),

@@ -1,23 +1,17 @@
-/* analyze/tally/by.c: device time by the operator, annotation or shapes that launched it. */
+/* analyze/tally/by.c: device time by the operator, annotation, shapes, module or line behind it. */
 #include "analyze/domains.h"
 #include "analyze/histogram.h"
+#include "analyze/owners.h"
 #include "analyze/tally/parts.h"
 #include "analyze/tally/traffic.h"
-#include "analyze/threads.h"
 #include "base/json/value.h"
 #include "base/units.h"
-
-enum by {
-    BY_OP,
-    BY_ANNOTATION,
-    BY_SHAPE,
-    BY_NOTHING
-};
 
 enum {
     SUMS,
     HISTOGRAMS,
-    DIMENSIONS
+    DIMENSIONS,
+    NOTED
 };
 
 enum {
@@ -39,12 +33,15 @@ enum {
     DTYPE,
     LEAST_DTYPE,
     MOST_DTYPE,
+    FUNCTION,
     HOST
 };
 
-/* A large job's operations leave 64 bits, so they are summed in two parts. */
-enum {
-    LOW_FLOPS_LIMIT = 1 << 20
+enum note {
+    ON_HOST,
+    NO_STACKS,
+    UNKNOWN_GRAPHS,
+    NOTES
 };
 
 static const struct rs_schema sums = {
@@ -63,11 +60,11 @@ static const struct rs_schema sums = {
         {"max_ns", RS_DURATION, .fold = RS_MAX},
         {"bytes", RS_SIZE, .fold = RS_SUM},
         {"product_ns", RS_DURATION, .fold = RS_SUM},
-        {"high_flops", RS_COUNTED, .fold = RS_SUM},
-        {"low_flops", RS_COUNTED, .fold = RS_SUM},
+        RS_FLOPS_COLUMNS,
         {"dtype", RS_TEXT},
         {"least_dtype", RS_INT, .fold = RS_MIN}, /* hashes, which differ if the types do */
         {"most_dtype", RS_INT, .fold = RS_MAX},
+        {"function", RS_TEXT},
         {"host", RS_TEXT},
         {0},
     },
@@ -94,69 +91,31 @@ static const struct rs_schema tally = {
         {"tflops", RS_REAL, "TFLOP/s"},
         {"dtype", RS_TEXT, "dtype"},
         {"shapes", RS_TEXT, "shapes"},
+        {"function", RS_TEXT, "function"},
         {"host", RS_TEXT},
         {0},
     },
 };
 
-static enum rs_status choose(const struct rs_settings *settings, struct rs_error *error,
-                             enum by *by)
-{
-    static const char *const words[] = {"op", "annotation", "shape", NULL};
-    const char *word = rs_settings_text(settings, "by");
-    size_t choice = BY_NOTHING;
-    enum rs_status status =
-        word ? rs_settings_choose("by", rs_bytes_of(word), words, error, &choice) : RS_OK;
-
-    *by = (enum by)choice;
-    return status;
-}
-
 static enum rs_status by_prepare(const struct rs_settings *settings, struct rs_error *error,
                                  unsigned *needs)
 {
-    enum by by;
-    enum rs_status status = choose(settings, error, &by);
+    enum rs_by by;
+    enum rs_status status = rs_by_choose(settings, RS_BY_SHAPE, error, &by);
 
-    if (by != BY_NOTHING)
-        *needs |= RS_NEED_CAUSES | (by == BY_ANNOTATION ? 0 : RS_NEED_SHAPES);
+    *needs |= rs_by_needs(by) | (by == RS_BY_OP || by == RS_BY_SHAPE ? RS_FACET_COSTS : 0);
     return status;
 }
 
 struct crediting {
     const struct rs_rank *rank;
     struct rs_mapping *mapping;
-    enum by by;
+    enum rs_by by;
     int32_t rank_key;
-    struct rs_threads threads;
-    rs_keys credits;  /* (owner, whether it is the innermost, work) */
-    rs_keys products; /* (event, flops, dtype) */
+    struct rs_callers callers;
+    rs_keys credits; /* (the owner's call, its place among the work's owners, work) */
     int64_t *ns_by_shapes;
 };
-
-/* Of nested annotations with one name, the outermost has the time. */
-static void credit_annotations(struct crediting *crediting, uint32_t work)
-{
-    const uint32_t *names = crediting->rank->events.name;
-    rs_keys *credits = &crediting->credits;
-    size_t first = credits->count;
-    uint32_t event = crediting->threads.parent[work];
-
-    for (int level = 0; event != RS_NO_EVENT && level < RS_NESTING_MAX; level++) {
-        size_t same = first;
-
-        if ((event = rs_threads_annotation_of(&crediting->threads, event)) == RS_NO_EVENT)
-            break;
-        while (same < credits->count && names[credits->items[same].major] != names[event])
-            same++;
-        if (same < credits->count)
-            credits->items[same].major = event;
-        else
-            RS_PUSH(credits, (struct rs_key){event, level == 0, work});
-    }
-    if (credits->count == first)
-        RS_PUSH(credits, (struct rs_key){work, true, work});
-}
 
 /* The first input that is a tensor. */
 static struct rs_bytes first_dtype(struct rs_bytes types)
@@ -174,73 +133,89 @@ static struct rs_bytes first_dtype(struct rs_bytes types)
     return rs_bytes_of("");
 }
 
-/* One owner's device work. */
+/* One owner's work. */
 struct call {
-    int64_t total_ns, self_ns, bytes, product_ns, flops;
-    uint32_t dtype;
+    int64_t total_ns, self_ns, bytes, product_ns;
+    double flops;
+    struct rs_bytes dtype;
 };
 
-static void add_product(const struct crediting *crediting, uint32_t event, int64_t dur_ns,
-                        struct call *call)
+static bool add_matrix_work(struct rs_caller caller, int64_t dur_ns, struct call *call)
 {
-    const struct rs_key *product = rs_keys_last_up_to(&crediting->products, event, INT64_MAX);
+    const struct rs_cost *cost = rs_caller_cost(caller);
 
-    if (product) {
-        call->product_ns = rs_add(call->product_ns, dur_ns);
-        call->flops = rs_add(call->flops, product->minor);
-        call->dtype = product->item;
-    }
+    if (!cost || !rs_class_is_matrix(cost->class) || cost->is_per_key)
+        return false;
+    call->product_ns = rs_add(call->product_ns, dur_ns);
+    call->flops = fmax(call->flops, 0) + (double)cost->flops;
+    call->dtype = rs_strings_get(&caller.trace->rank->strings, cost->dtype);
+    return true;
 }
 
-static struct call sum_call(const struct crediting *crediting, const struct rs_key *credits,
-                            size_t count)
+static struct call sum_call(const struct crediting *crediting, struct rs_caller caller,
+                            const struct rs_key *credits, size_t count)
 {
     const struct rs_events *events = &crediting->rank->events;
-    struct call call = {0, 0, RS_UNKNOWN, RS_UNKNOWN, RS_UNKNOWN};
+    struct call call = {0, 0, RS_UNKNOWN, RS_UNKNOWN, NAN, rs_bytes_of("")};
     int64_t kernels_ns = 0;
 
     for (size_t i = 0; i < count; i++) {
         uint32_t work = credits[i].item;
 
         call.total_ns = rs_add(call.total_ns, events->dur_ns[work]);
-        call.self_ns = rs_add(call.self_ns, credits[i].minor ? events->dur_ns[work] : 0);
+        call.self_ns = rs_add(call.self_ns, credits[i].minor == 0 ? events->dur_ns[work] : 0);
         call.bytes = rs_add(call.bytes, events->bytes[work]);
         if (events->kind[work] == RS_KIND_KERNEL)
             kernels_ns = rs_add(kernels_ns, events->dur_ns[work]);
     }
-    if (kernels_ns > 0)
-        add_product(crediting, (uint32_t)credits->major, call.total_ns, &call);
+    if (crediting->by != RS_BY_OP && crediting->by != RS_BY_SHAPE)
+        return call;
     /* Or else the kernels may state their own shapes. */
-    for (size_t i = call.flops == RS_UNKNOWN ? 0 : count; i < count; i++)
-        add_product(crediting, credits[i].item, events->dur_ns[credits[i].item], &call);
-    if (crediting->ns_by_shapes) {
-        int64_t *sum_ns = &crediting->ns_by_shapes[events->shapes[credits->major]];
+    if (kernels_ns == 0 || !add_matrix_work(caller, call.total_ns, &call))
+        for (size_t i = 0; i < count; i++)
+            add_matrix_work((struct rs_caller){&crediting->callers.own, .op = credits[i].item,
+                                               .has_shapes = true},
+                            events->dur_ns[credits[i].item], &call);
+    if (crediting->ns_by_shapes && caller.trace->rank == crediting->rank) {
+        int64_t *sum_ns = &crediting->ns_by_shapes[events->shapes[caller.op]];
 
         *sum_ns = rs_add(*sum_ns, kernels_ns);
     }
     return call;
 }
 
-static void add_call(const struct crediting *crediting, const struct rs_key *credits, size_t count)
+static enum rs_domain domain_of(enum rs_by by, struct rs_caller caller)
+{
+    if (by == RS_BY_ANNOTATION)
+        return RS_DOMAIN_ANNOTATION;
+    return rs_by_uses_stacks(by) ? RS_DOMAIN_PYTHON
+                                 : rs_kind_domain(caller.trace->rank->events.kind[caller.op]);
+}
+
+static void add_call(struct crediting *crediting, const struct rs_key *credits, size_t count)
 {
     enum {
         DTYPE_MAX = 64
     };
-    const struct rs_rank *rank = crediting->rank;
-    uint32_t owner = (uint32_t)credits->major;
-    struct call call = sum_call(crediting, credits, count);
-    bool by_shape = crediting->by == BY_SHAPE, by_annotation = crediting->by == BY_ANNOTATION;
-    bool has_flops = call.flops != RS_UNKNOWN;
-    enum rs_domain domain =
-        by_annotation ? RS_DOMAIN_ANNOTATION : rs_kind_domain(rank->events.kind[owner]);
-    const char *name = by_annotation && owner == credits->item
-                           ? NULL
-                           : rs_strings_get(&rank->strings, rank->events.name[owner]).data;
-    const char *shapes = by_shape ? rs_rank_text(rank, rank->events.shapes[owner]) : NULL;
+    struct rs_caller caller = rs_owning_caller(&crediting->callers, crediting->by, credits->item);
+    const struct rs_rank *source = caller.trace->rank;
+    struct call call = sum_call(crediting, caller, credits, count);
+    bool by_shape = crediting->by == RS_BY_SHAPE;
+    enum rs_domain domain = domain_of(crediting->by, caller);
+    struct rs_owners owners;
+
+    rs_owners_of(&crediting->callers, crediting->by, credits->item, &owners);
+
+    struct rs_owner owner = owners.all[credits->minor];
+    const char *name =
+        owner.call < 0 ? NULL : rs_strings_get(&owner.rank->strings, owner.name).data;
+    const char *shapes = by_shape && caller.has_shapes
+                             ? rs_rank_text(source, source->events.shapes[caller.op])
+                             : NULL;
     struct rs_bytes type =
-        by_shape && !call.dtype
-            ? first_dtype(rs_strings_get(&rank->strings, rank->events.types[owner]))
-            : rs_strings_get(&rank->strings, call.dtype);
+        by_shape && call.dtype.size == 0
+            ? first_dtype(rs_strings_get(&source->strings, source->events.types[caller.op]))
+            : call.dtype;
     char dtype[DTYPE_MAX] = "";
 
     memcpy(dtype, type.data, type.size < DTYPE_MAX ? type.size : 0);
@@ -252,42 +227,32 @@ static void add_call(const struct crediting *crediting, const struct rs_key *cre
 
     union rs_cell dtype_hash =
         rs_int(*dtype ? rs_hash_cell(rs_histogram_id(0, dtype)) : RS_UNKNOWN);
+    const struct rs_rank *rank = crediting->rank;
     rs_histogram_add(crediting->mapping->partials[HISTOGRAMS], id, call.total_ns);
     rs_table_add(
         crediting->mapping->partials[SUMS],
         RS_ROW(rs_id(crediting->rank_key), rs_int(domain), rs_text(name), rs_text(shapes),
                rs_int((int64_t)id), rs_int(call.total_ns), rs_int(call.self_ns), rs_int(1),
                rs_int((int64_t)count), rs_int(call.total_ns), rs_int(call.total_ns),
-               rs_int(call.bytes), rs_int(call.product_ns),
-               rs_int(has_flops ? call.flops / LOW_FLOPS_LIMIT : RS_UNKNOWN),
-               rs_int(has_flops ? call.flops % LOW_FLOPS_LIMIT : RS_UNKNOWN),
+               rs_int(call.bytes), rs_int(call.product_ns), RS_FLOPS_CELLS(call.flops),
                rs_text(*dtype ? dtype : NULL), dtype_hash, dtype_hash,
+               rs_text(rs_rank_text(owner.rank, owner.function)),
                rs_text(crediting->rank_key == RS_NONE ? NULL : rs_rank_text(rank, rank->host))));
 }
 
 static void credit(struct crediting *crediting, unsigned domains)
 {
-    const struct rs_rank *rank = crediting->rank;
-    const struct rs_events *events = &rank->events;
+    const struct rs_events *events = &crediting->rank->events;
     rs_keys *credits = &crediting->credits;
+    struct rs_owners owners;
 
-    for (size_t i = 0; i < rank->products.count && crediting->by != BY_ANNOTATION; i++) {
-        struct rs_product product = rank->products.items[i];
-
-        RS_PUSH(&crediting->products, (struct rs_key){product.event, product.flops, product.dtype});
-    }
-    rs_keys_sort(&crediting->products);
     for (uint32_t i = 0; i < events->count; i++) {
-        if (!rs_kind_is_device_work(events->kind[i]) ||
+        if (!rs_callers_is_work(&crediting->callers, i) ||
             !(domains & 1u << rs_kind_domain(events->kind[i])))
             continue;
-        if (crediting->by == BY_ANNOTATION)
-            credit_annotations(crediting, i);
-        else if (crediting->by == BY_SHAPE && events->shapes[i])
-            RS_PUSH(credits, (struct rs_key){i, true, i});
-        else
-            RS_PUSH(credits,
-                    (struct rs_key){rs_threads_operator_of(&crediting->threads, i), true, i});
+        rs_owners_of(&crediting->callers, crediting->by, i, &owners);
+        for (size_t place = 0; place < owners.count; place++)
+            RS_PUSH(credits, (struct rs_key){owners.all[place].call, (int64_t)place, i});
     }
     rs_keys_sort(credits);
     for (size_t first = 0, end = 0; first < credits->count; first = end) {
@@ -297,30 +262,49 @@ static void credit(struct crediting *crediting, unsigned domains)
     }
 }
 
+static void take_notes(const struct crediting *crediting)
+{
+    const struct rs_rank *rank = crediting->rank, *capture = rank->graph_capture;
+    const bool applies[NOTES] = {
+        [ON_HOST] = crediting->callers.on_host && rank->frames.count > 0,
+        [NO_STACKS] = rs_by_uses_stacks(crediting->by) && rank->frames.count == 0 &&
+                      (!capture || capture->frames.count == 0),
+        [UNKNOWN_GRAPHS] =
+            crediting->callers.has_unknown_graphs && crediting->by != RS_BY_ANNOTATION,
+    };
+
+    for (enum note note = 0; note < NOTES; note++)
+        if (applies[note])
+            rs_table_add(crediting->mapping->partials[NOTED],
+                         RS_ROW(rs_int(rank->number), rs_int(note)));
+}
+
 static enum rs_status by_map(const struct rs_rank *rank, struct rs_mapping *mapping,
                              struct rs_error *error)
 {
     struct crediting crediting = {rank, mapping};
     unsigned domains = 0;
 
-    choose(mapping->settings, error, &crediting.by);
-    if (crediting.by == BY_NOTHING || !rs_rank_has_device_work(rank))
+    rs_by_choose(mapping->settings, RS_BY_SHAPE, error, &crediting.by);
+    if (crediting.by == RS_BY_NOTHING ||
+        (!rs_by_uses_stacks(crediting.by) && !rs_rank_has_device_work(rank)))
         return RS_OK;
     rs_domains_parse(mapping->settings, error, &domains);
     crediting.rank_key = rs_settings_has(mapping->settings, "per-rank") ? rank->number : RS_NONE;
-    if (crediting.by == BY_SHAPE)
+    if (crediting.by == RS_BY_SHAPE)
         crediting.ns_by_shapes = calloc(rs_strings_limit(&rank->strings), sizeof(int64_t));
 
-    bool succeeded = rs_threads_make(rank, &crediting.threads) &&
-                     (crediting.ns_by_shapes || crediting.by != BY_SHAPE);
-    if (succeeded)
+    bool succeeded = rs_callers_make(rank, &crediting.callers) &&
+                     (crediting.ns_by_shapes || crediting.by != RS_BY_SHAPE);
+    if (succeeded) {
         credit(&crediting, domains);
+        take_notes(&crediting);
+    }
     if (crediting.ns_by_shapes)
         rs_tally_dimensions_map(rank, crediting.ns_by_shapes, mapping->partials[DIMENSIONS]);
-    succeeded = succeeded && !crediting.credits.failed && !crediting.products.failed;
-    rs_threads_free(&crediting.threads);
+    succeeded = succeeded && !crediting.credits.failed;
+    rs_callers_free(&crediting.callers);
     RS_VEC_FREE(&crediting.credits);
-    RS_VEC_FREE(&crediting.products);
     free(crediting.ns_by_shapes);
     return succeeded ? RS_OK : rs_fail_memory(error);
 }
@@ -330,10 +314,7 @@ static void add_row(struct rs_table *table, const union rs_cell *cells, int64_t 
 {
     struct rs_percentiles percentiles =
         rs_histogram_percentiles(histograms, (uint64_t)cells[ID].number, cells[CALLS].number);
-    double flops =
-        cells[HIGH_FLOPS].number == RS_UNKNOWN
-            ? NAN
-            : (double)cells[HIGH_FLOPS].number * LOW_FLOPS_LIMIT + (double)cells[LOW_FLOPS].number;
+    double flops = rs_flops_of(cells[HIGH_FLOPS].number, cells[LOW_FLOPS].number);
     bool is_mixed = cells[LEAST_DTYPE].number != cells[MOST_DTYPE].number;
 
     rs_table_add(
@@ -344,11 +325,21 @@ static void add_row(struct rs_table *table, const union rs_cell *cells, int64_t 
                       rs_int(percentiles.p50_ns), rs_int(percentiles.p90_ns),
                       rs_int(percentiles.p99_ns), cells[MAX], rs_int(RS_UNKNOWN), cells[BYTES],
                       rs_real(flops), rs_real(flops * rs_ratio(1, cells[PRODUCT_NS].number) / 1000),
-                      is_mixed ? rs_text("mixed") : cells[DTYPE], cells[SHAPES], cells[HOST]));
+                      is_mixed ? rs_text("mixed") : cells[DTYPE], cells[SHAPES], cells[FUNCTION],
+                      cells[HOST]));
 }
 
-static void add_notes(struct rs_finishing *finishing, enum by by, const struct rs_table *table)
+static void add_notes(struct rs_finishing *finishing, enum rs_by by, const struct rs_table *table)
 {
+    static const char *const notes[NOTES][2] = {
+        [ON_HOST] = {"No device events on", "the times are those of its operators on the host."},
+        [NO_STACKS] = {"No Python stacks on",
+                       "modules and lines are unknown. In PyTorch, profile with with_stack=True."},
+        [UNKNOWN_GRAPHS] = {"Graphs without a capture ran on", RS_UNKNOWN_GRAPHS_ADVICE},
+    };
+    static const char *const owners[] = {[RS_BY_MODULE] = "module",
+                                         [RS_BY_LINE] = "function of the program",
+                                         [RS_BY_ANNOTATION] = "annotation"};
     const struct rs_table *all = finishing->partials[SUMS];
     bool has_shapes = false, has_owners = false, has_nameless = false;
     const char *note = NULL;
@@ -364,25 +355,36 @@ static void add_notes(struct rs_finishing *finishing, enum by by, const struct r
         note = "The input holds no single device events, which --by needs.";
     else if (table->row_count == 0)
         note = "Nothing matches --domain and --name. With --by, the domains are kernel and copy.";
-    else if (by == BY_SHAPE && !has_shapes)
+    else if (by == RS_BY_SHAPE && !has_shapes)
         note = "The input holds no shapes. In PyTorch, profile with record_shapes=True.";
-    else if (by == BY_OP && !has_owners)
+    else if (by == RS_BY_OP && !has_owners)
         note = "The input holds no operators, so rows are named after launch calls or kernels.";
     else if (has_nameless)
-        note = "The row without a name is the work launched outside any annotation.";
+        note = rs_arena_printf(finishing->scratch,
+                               "The row without a name is the work launched outside any %s.",
+                               owners[by]);
     if (note)
         rs_messages_add(&finishing->result->notes, NULL, "%s", note);
+    for (enum note i = 0; i < NOTES; i++) {
+        const char *ranks = rs_ranks_noted(finishing->partials[NOTED], i, finishing->scratch);
+
+        if (ranks)
+            rs_messages_add(&finishing->result->notes, NULL, "%s %s: %s", notes[i][0], ranks,
+                            notes[i][1]);
+    }
 }
 
 static enum rs_status by_finish(struct rs_finishing *finishing, struct rs_error *error)
 {
-    static const char *const titles[] = {"Device time by operator", "Device time by annotation",
-                                         "Device time by shapes"};
+    static const char *const titles[] = {"Device time by operator",
+                                         "Time by module, children included",
+                                         "Time by the function that launched it",
+                                         "Device time by annotation", "Device time by shapes"};
     struct rs_table *all = finishing->partials[SUMS];
-    enum by by;
+    enum rs_by by;
 
-    choose(finishing->settings, error, &by);
-    if (by == BY_NOTHING)
+    rs_by_choose(finishing->settings, RS_BY_SHAPE, error, &by);
+    if (by == RS_BY_NOTHING)
         return RS_OK;
 
     struct rs_table *table = rs_result_add(finishing->result, &tally);
@@ -409,9 +411,11 @@ static enum rs_status by_finish(struct rs_finishing *finishing, struct rs_error 
         rs_table_remove_column(table, "rank");
         rs_table_remove_column(table, "host");
     }
-    if (by != BY_ANNOTATION)
+    if (by != RS_BY_ANNOTATION && by != RS_BY_MODULE)
         rs_table_remove_column(table, "self_ns");
-    if (by == BY_SHAPE)
+    if (by != RS_BY_LINE)
+        rs_table_remove_column(table, "function");
+    if (by == RS_BY_SHAPE)
         table->columns[rs_table_column(table, "p90_ns")].label = NULL;
     else
         rs_table_remove_column(table, "shapes");
@@ -422,7 +426,7 @@ static enum rs_status by_finish(struct rs_finishing *finishing, struct rs_error 
 
 const struct rs_analysis rs_analysis_tally_by = {
     .name = "tally-by",
-    .partials = {&sums, &rs_histograms, &rs_tally_dimensions},
+    .partials = {&sums, &rs_histograms, &rs_tally_dimensions, &rs_noted_ranks},
     .prepare = by_prepare,
     .map = by_map,
     .finish = by_finish,

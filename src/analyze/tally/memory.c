@@ -44,7 +44,8 @@ static enum rs_status memory_map(const struct rs_rank *rank, struct rs_mapping *
         struct rs_memory_use use = rank->memory_uses.items[i];
         int64_t capacity_bytes = RS_UNKNOWN;
 
-        if (use.allocated_bytes < 0 && use.reserved_bytes < 0 && use.process_bytes < 0)
+        if (use.device == RS_HOST_MEMORY ||
+            (use.allocated_bytes < 0 && use.reserved_bytes < 0 && use.process_bytes < 0))
             continue;
         for (size_t j = 0; j < rank->devices.count; j++)
             if (rank->devices.items[j].number == use.device)

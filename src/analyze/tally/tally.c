@@ -242,7 +242,8 @@ const struct rs_analysis rs_analysis_tally = {
         "\n"
         "With --by, the times are those of device work, summed by what launched it: the\n"
         "innermost operator, the annotations around the launch, or the operator and its shapes.\n"
-        "Matrix multiplies get their dtype and achieved TFLOP/s.\n"
+        "Matrix work gets its dtype and achieved TFLOP/s. By module or line needs Python stacks.\n"
+        "A module includes its children and its backward pass; a line is where a function begins.\n"
         "\n"
         "Examples:\n"
         "  rankscope tally traces/ --domain kernel --top 30\n"
@@ -253,7 +254,7 @@ const struct rs_analysis rs_analysis_tally = {
             RS_DOMAIN_OPTION,
             RS_NAME_OPTION,
             {"per-rank", NULL, "a row for each rank and name"},
-            {"by", "WHAT", "device time by the op, annotation or shape that launched it"},
+            {"by", "WHAT", "device time by the op, annotation, shape, module or line behind it"},
             {"percentiles", NULL, "add p50, p90 and p99 of each name's calls (--by always does)"},
             {"memory", NULL, "add the table memory: each rank's peak device memory"},
             {0},

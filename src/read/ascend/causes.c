@@ -1,7 +1,5 @@
 /* read/ascend/causes.c: the shapes of kernels and operators, and which operator asked for a task.
  */
-#include "read/causes.h"
-
 #include "read/ascend/part.h"
 
 static void put(struct rs_ascend_part *part, const char *text)
@@ -48,21 +46,15 @@ void rs_ascend_set_tensors(struct rs_ascend_part *part, uint32_t event,
                            const struct rs_ascend_tensors *tensors)
 {
     struct rs_rank *rank = part->rank;
-    struct rs_bytes types = tensors->types, dtype;
 
-    rs_ascend_set_shapes(part, event, tensors->shapes, types);
-    /* In a fractal format the sizes are those of tiles. */
-    if (event == RS_NO_EVENT || !rank->events.shapes || !rs_rank_needs(rank, RS_NEED_CAUSES) ||
-        !(rs_bytes_starts(tensors->op_type, "MatMul") ||
-          rs_bytes_starts(tensors->op_type, "BatchMatMul")) ||
-        rs_bytes_contains(tensors->formats, "FRACTAL") || !rs_bytes_split(&types, ';', &dtype))
+    rs_ascend_set_shapes(part, event, tensors->shapes, tensors->types);
+    if (event == RS_NO_EVENT || !rs_rank_needs(rank, RS_FACET_COSTS))
         return;
 
-    struct rs_bytes output = list_of(part, tensors->output, true);
-    int64_t flops =
-        rs_product_flops(rs_strings_get(&rank->strings, rank->events.shapes[event]), 0, &output);
-    if (flops != RS_UNKNOWN)
-        RS_PUSH(&rank->products, (struct rs_product){event, rs_rank_intern(rank, dtype), flops});
+    uint32_t outputs[2];
+    outputs[0] = rs_rank_intern(rank, list_of(part, tensors->output, true));
+    outputs[1] = rs_rank_intern(rank, list_of(part, tensors->output_types, false));
+    rs_ascend_add_cost(part, event, tensors, outputs);
 }
 
 /* The innermost operator of the thread at that time. */

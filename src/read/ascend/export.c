@@ -1,6 +1,7 @@
 /* read/ascend/export.c: the profiler's database export: the trace, as tables of nanoseconds. */
 #include "base/database.h"
 #include "read/ascend/part.h"
+#include "read/memory.h"
 #include "read/names.h"
 
 #define STRING(column) "(SELECT value FROM STRING_IDS WHERE STRING_IDS.id = " column ")"
@@ -119,12 +120,15 @@ static enum rs_status read_tasks(struct tables *tables)
         tables->database, tables->error,
         "SELECT startNs, endNs, %s, " STRING(
             "t.taskType") ", deviceId, streamId, connectionId, %s%s"
-                          " FROM TASK t",
+                          "%s FROM TASK t",
         has(tables, "COMPUTE_TASK_INFO")
             ? "(SELECT value FROM COMPUTE_TASK_INFO c JOIN STRING_IDS s ON s.id = c.name"
               " WHERE c.globalTaskId = t.globalTaskId)"
             : "NULL",
-        column_or(tables, "TASK", "modelId", "NULL"), wants_tensors ? tensors : "");
+        column_or(tables, "TASK", "modelId", "NULL"), wants_tensors ? tensors : "",
+        wants_tensors && rs_database_has(tables->database, "COMPUTE_TASK_INFO", "outputDataTypes")
+            ? TASK_TEXT("outputDataTypes")
+            : ", NULL");
 
     for (struct rs_event event; next_timed(tables, &query, &event);) {
         struct rs_bytes name = rs_query_text(&query, 2), type = rs_query_text(&query, 3);
@@ -145,7 +149,7 @@ static enum rs_status read_tasks(struct tables *tables)
                 part, added,
                 &(struct rs_ascend_tensors){rs_query_text(&query, 8), rs_query_text(&query, 9),
                                             rs_query_text(&query, 10), rs_query_text(&query, 11),
-                                            rs_query_text(&query, 12)});
+                                            rs_query_text(&query, 12), rs_query_text(&query, 13)});
     }
     return rs_query_end(&query);
 }
@@ -283,7 +287,10 @@ static enum rs_status read_askers(struct tables *tables)
 static void read_memory(struct tables *tables)
 {
     static const char *const selects[] = {
-        "SELECT timestamp, deviceId, totalAllocated, totalReserved, NULL FROM MEMORY_RECORD",
+        "SELECT timestamp, deviceId, totalAllocated, totalReserved, NULL FROM MEMORY_RECORD"
+        /* There is a series for each of two allocators, and one for their sum. */
+        " WHERE component = (SELECT id FROM STRING_IDS WHERE value = 'PTA+GE')"
+        " OR NOT EXISTS (SELECT 1 FROM STRING_IDS WHERE value = 'PTA+GE')",
         "SELECT timestampNs, deviceId, NULL, NULL, hbm FROM NPU_MEM WHERE " STRING(
             "type") " = 'app'",
     };
@@ -298,10 +305,35 @@ static void read_memory(struct tables *tables)
                                         rs_query_int(&query, 3), rs_query_int(&query, 4)};
 
             if (rs_time_is_possible(use.time_ns, 0))
-                RS_PUSH(&tables->part->rank->memory_uses, use);
+                rs_memory_add_use(tables->part->rank, use);
         }
         rs_query_end(&query);
     }
+}
+
+static int64_t possible_time(const struct rs_query *query, int column)
+{
+    int64_t time_ns = rs_query_int(query, column);
+
+    return time_ns > 0 && rs_time_is_possible(time_ns, 0) ? time_ns : RS_UNKNOWN;
+}
+
+static void read_allocations(struct tables *tables)
+{
+    struct rs_rank *rank = tables->part->rank;
+    struct rs_error ignored;
+    struct rs_query query =
+        rs_query_start(tables->database, &ignored,
+                       "SELECT allocationTime, releaseTime, size, deviceId, " STRING(
+                           "name") " FROM OP_MEMORY WHERE size > 0");
+
+    while (rs_query_next(&query))
+        RS_PUSH(&rank->allocations,
+                (struct rs_allocation){possible_time(&query, 0), possible_time(&query, 1),
+                                       rs_query_int(&query, 2),
+                                       rs_ascend_small(rs_query_int(&query, 3)), RS_NO_TRACK,
+                                       rs_rank_intern(rank, rs_query_text(&query, 4))});
+    rs_query_end(&query);
 }
 
 static enum rs_status read_steps(struct tables *tables)
@@ -344,8 +376,11 @@ enum rs_status rs_ascend_read_export(struct rs_ascend_reading *reading, struct r
     };
 
     read_labels(&tables);
-    if (reading->facts & RS_ASCEND_HAS_KERNELS && rs_rank_needs(tables.part->rank, RS_FACET_MEMORY))
+    if (reading->facts & RS_ASCEND_HAS_KERNELS && rs_wants_memory(tables.part->rank))
         read_memory(&tables);
+    if (reading->facts & RS_ASCEND_HAS_KERNELS &&
+        rs_rank_needs(tables.part->rank, RS_FACET_ALLOCATIONS))
+        read_allocations(&tables);
     for (size_t i = 0; i < RS_COUNT(queries) && status == RS_OK; i++)
         if (reading->facts & queries[i].fact && has(&tables, queries[i].table))
             status = queries[i].read(&tables);

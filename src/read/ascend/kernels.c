@@ -3,7 +3,7 @@
 
 struct columns {
     int name, core, start, duration, step, device, stream, model;
-    int op_type, shapes, types, formats, output;
+    int op_type, shapes, types, formats, output, output_types;
 };
 
 static struct columns find_columns(const struct rs_ascend_table *table)
@@ -22,6 +22,7 @@ static struct columns find_columns(const struct rs_ascend_table *table)
         .types = rs_ascend_table_column(table, "Input Data Types"),
         .formats = rs_ascend_table_column(table, "Input Formats"),
         .output = rs_ascend_table_column(table, "Output Shapes"),
+        .output_types = rs_ascend_table_column(table, "Output Data Types"),
     };
 }
 
@@ -46,12 +47,12 @@ static void take_row(struct rs_ascend_part *part, const struct rs_csv *csv,
             rs_ascend_track(part, part->device, "Stream", rs_csv_decimal(csv, columns->stream, 0));
         added = rs_ascend_add_event(part, event);
         if (part->rank->events.shapes)
-            rs_ascend_set_tensors(part, added,
-                                  &(struct rs_ascend_tensors){rs_csv_field(csv, columns->op_type),
-                                                              rs_csv_field(csv, columns->shapes),
-                                                              rs_csv_field(csv, columns->types),
-                                                              rs_csv_field(csv, columns->formats),
-                                                              rs_csv_field(csv, columns->output)});
+            rs_ascend_set_tensors(
+                part, added,
+                &(struct rs_ascend_tensors){
+                    rs_csv_field(csv, columns->op_type), rs_csv_field(csv, columns->shapes),
+                    rs_csv_field(csv, columns->types), rs_csv_field(csv, columns->formats),
+                    rs_csv_field(csv, columns->output), rs_csv_field(csv, columns->output_types)});
     }
     rs_ascend_set_step(part, added, rs_ascend_small(rs_csv_decimal(csv, columns->step, 0)),
                        event.start_ns, event.dur_ns);

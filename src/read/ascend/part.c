@@ -166,6 +166,7 @@ void rs_ascend_part_free(struct rs_ascend_part *part)
     RS_VEC_FREE(&part->operators);
     RS_VEC_FREE(&part->asked);
     RS_VEC_FREE(&part->list);
+    rs_tuples_free(&part->classes);
     RS_VEC_FREE(&part->calls);
     RS_VEC_FREE(&part->hops);
     free(part);

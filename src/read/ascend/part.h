@@ -3,6 +3,7 @@
 #define RS_READ_ASCEND_PART_H
 
 #include "base/json/value.h"
+#include "base/tuples.h"
 #include "model/launches.h"
 #include "read/ascend/files.h"
 
@@ -64,6 +65,7 @@ struct rs_ascend_part {
     rs_keys operators; /* (id, time, thread): when the framework asked for the work with this id */
     rs_keys asked;     /* (id, 0, event) */
     RS_VEC(char) list; /* scratch for shapes */
+    struct rs_tuples classes; /* (a kernel's type): one more than its class */
     RS_VEC(struct rs_ascend_call) calls;
     RS_VEC(struct rs_ascend_hop) hops;
     RS_VEC(struct rs_ascend_group) groups;
@@ -135,7 +137,7 @@ void rs_ascend_assign_steps(struct rs_ascend_part *part);
 
 /* causes.c. Lists are as the vendor spells them; the event may be RS_NO_EVENT. */
 struct rs_ascend_tensors {
-    struct rs_bytes op_type, shapes, types, formats, output;
+    struct rs_bytes op_type, shapes, types, formats, output, output_types;
 };
 
 void rs_ascend_set_shapes(struct rs_ascend_part *part, uint32_t event, struct rs_bytes shapes,
@@ -143,6 +145,10 @@ void rs_ascend_set_shapes(struct rs_ascend_part *part, uint32_t event, struct rs
 void rs_ascend_set_tensors(struct rs_ascend_part *part, uint32_t event,
                            const struct rs_ascend_tensors *tensors);
 void rs_ascend_find_askers(struct rs_ascend_part *part);
+
+/* costs.c. `outputs` has the string ids of the outputs' shapes and types, as JSON lists. */
+void rs_ascend_add_cost(struct rs_ascend_part *part, uint32_t event,
+                        const struct rs_ascend_tensors *kernel, const uint32_t outputs[2]);
 
 /* names.c */
 struct rs_ascend_call_name rs_ascend_parse_call(struct rs_bytes name);

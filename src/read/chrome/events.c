@@ -67,6 +67,9 @@ static inline void take_shapes(struct rs_chrome_part *part, const struct slice *
         events->types[event] =
             rs_chrome_intern_list(part, rs_json_get(slice->record, RS_CHROME_TYPES));
     }
+    if (events->values && event != RS_NO_EVENT && events->shapes[event])
+        events->values[event] =
+            rs_rank_intern(part->rank, rs_chrome_bytes(slice->record, RS_CHROME_CONCRETE_INPUTS));
 }
 
 /* Back ends that launch kernels only mark the launch; the others communicate inside the range. */
@@ -137,6 +140,12 @@ static inline uint32_t take_api_call(struct rs_chrome_part *part, const struct s
         rs_json_has(slice->record, RS_CHROME_SIZE))
         RS_PUSH(&part->launch_sizes,
                 (struct rs_key){event, size_of(slice->record, RS_CHROME_SIZE)});
+    if (rs_json_has(slice->record, RS_CHROME_LAUNCHED) && event != RS_NO_EVENT &&
+        rs_rank_needs(part->rank, RS_FACET_CLASSES))
+        RS_PUSH(
+            &part->launched_kernels,
+            (struct rs_key){
+                event, 0, rs_chrome_intern(part, rs_json_get(slice->record, RS_CHROME_LAUNCHED))});
     return event;
 }
 
@@ -290,6 +299,18 @@ static inline bool explains_pause(const struct rs_chrome_part *part, const struc
            rs_bytes_is(slice->name, "Python GC");
 }
 
+static inline uint32_t take_frame(struct rs_chrome_part *part, const struct slice *slice)
+{
+    if (rs_rank_needs(part->rank, RS_FACET_STACKS) && rs_stacks_may_want(slice->name))
+        rs_stacks_take_frame(&part->stacks, part->rank, &part->options->vocabulary,
+                             (struct rs_event){slice->start_ns, slice->dur_ns,
+                                               intern_name(part, slice),
+                                               rs_chrome_thread_of(part, slice->record)});
+    return rs_rank_needs(part->rank, RS_NEED_PYTHON) || explains_pause(part, slice)
+               ? add_event(part, slice, RS_KIND_PYTHON, intern_name(part, slice), RS_NONE)
+               : RS_NO_EVENT;
+}
+
 static inline uint32_t take_slice(struct rs_chrome_part *part, const struct slice *slice,
                                   enum rs_chrome_category category)
 {
@@ -300,9 +321,7 @@ static inline uint32_t take_slice(struct rs_chrome_part *part, const struct slic
     case RS_CHROME_ANNOTATION:
         return take_annotation(part, slice);
     case RS_CHROME_PYTHON:
-        return rs_rank_needs(part->rank, RS_NEED_PYTHON) || explains_pause(part, slice)
-                   ? add_event(part, slice, RS_KIND_PYTHON, intern_name(part, slice), RS_NONE)
-                   : RS_NO_EVENT;
+        return take_frame(part, slice);
     case RS_CHROME_API:
         return take_api_call(part, slice);
     case RS_CHROME_KERNEL:
@@ -406,6 +425,19 @@ static void take_moment(struct rs_chrome_part *part, const struct rs_json_record
     }
 }
 
+/* One kind of flow leads from an operator to its backward pass. The others only repeat what
+ * correlation ids say. */
+static void take_flow(struct rs_chrome_part *part, const struct rs_json_record *record,
+                      rs_keys *ends)
+{
+    if (rs_rank_needs(part->rank, RS_FACET_STACKS) &&
+        (rs_bytes_is(rs_chrome_bytes(record, RS_CHROME_CAT), "fwdbwd") ||
+         rs_bytes_is(rs_chrome_bytes(record, RS_CHROME_CAT), "forward_backward")))
+        RS_PUSH(ends, (struct rs_key){rs_chrome_int(record, RS_CHROME_ID),
+                                      rs_chrome_ns(record, RS_CHROME_TS),
+                                      rs_chrome_thread_of(part, record)});
+}
+
 bool rs_chrome_take_event(struct rs_chrome_part *part, const struct rs_json_record *record)
 {
     struct rs_bytes phase = rs_chrome_bytes(record, RS_CHROME_PH);
@@ -431,8 +463,12 @@ bool rs_chrome_take_event(struct rs_chrome_part *part, const struct rs_json_reco
     case 'S':
         part->async_events++;
         return true;
+    case 's':
+    case 'f':
+        take_flow(part, record,
+                  phase.data[0] == 's' ? &part->stacks.forwards : &part->stacks.backwards);
+        return true;
     default:
-        /* Flow events only repeat what correlation ids say. */
         return true;
     }
 }

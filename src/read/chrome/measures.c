@@ -68,25 +68,22 @@ void rs_chrome_take_samples(struct rs_chrome_part *part, const struct rs_json_re
 void rs_chrome_take_memory(struct rs_chrome_part *part, const struct rs_json_record *record,
                            int64_t time_ns)
 {
-    static const struct {
-        enum rs_chrome_slot slot;
-        const char *name;
-    } series[] = {{RS_CHROME_ALLOCATED, "memory allocated"},
-                  {RS_CHROME_RESERVED, "memory reserved"}};
     bool on_host = rs_chrome_int(record, RS_CHROME_MEMORY_DEVICE_TYPE) == 0;
-    int32_t device =
-        on_host ? RS_NONE : rs_chrome_small(rs_chrome_int(record, RS_CHROME_MEMORY_DEVICE));
+    struct rs_memory_change change = {
+        .time_ns = time_ns,
+        .address = rs_chrome_int(record, RS_CHROME_ADDRESS),
+        .bytes =
+            rs_json_has(record, RS_CHROME_ADDRESS) ? rs_chrome_int(record, RS_CHROME_BYTES) : 0,
+        .allocated_bytes = rs_chrome_int(record, RS_CHROME_ALLOCATED),
+        .reserved_bytes = on_host ? RS_UNKNOWN : rs_chrome_int(record, RS_CHROME_RESERVED),
+        .device = on_host ? RS_HOST_MEMORY
+                          : rs_chrome_small(rs_chrome_int(record, RS_CHROME_MEMORY_DEVICE)),
+        .track = rs_rank_needs(part->rank, RS_FACET_ALLOCATIONS) ? rs_chrome_thread_of(part, record)
+                                                                 : RS_NO_TRACK,
+    };
 
-    if (device != RS_NONE && rs_rank_needs(part->rank, RS_FACET_MEMORY))
-        RS_PUSH(&part->rank->memory_uses,
-                (struct rs_memory_use){device, time_ns, rs_chrome_int(record, RS_CHROME_ALLOCATED),
-                                       rs_chrome_int(record, RS_CHROME_RESERVED), RS_UNKNOWN});
-    for (size_t i = 0; i < RS_COUNT(series) && rs_rank_needs(part->rank, RS_FACET_SAMPLES); i++) {
-        int64_t bytes = rs_chrome_int(record, series[i].slot);
-
-        if (bytes != RS_UNKNOWN)
-            RS_PUSH(&part->rank->samples,
-                    (struct rs_sample){rs_rank_intern(part->rank, rs_bytes_of(series[i].name)),
-                                       device, time_ns, (double)bytes});
-    }
+    if (change.device != RS_NONE && rs_wants_memory(part->rank) &&
+        (change.allocated_bytes != RS_UNKNOWN || change.reserved_bytes != RS_UNKNOWN ||
+         change.bytes))
+        RS_PUSH(&part->memory_changes, change);
 }

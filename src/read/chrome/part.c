@@ -33,6 +33,8 @@ static void take_devices(struct rs_chrome_part *part, struct rs_json_value list)
             .number = rs_chrome_small(rs_json_int(rs_json_member(entry, "id"))),
             .name = rs_chrome_intern(part, rs_json_member(entry, "name")),
             .memory_bytes = rs_json_int(rs_json_member(entry, "totalGlobalMem")),
+            .processors =
+                (int32_t)rs_max(rs_chrome_small(rs_json_int(rs_json_member(entry, "numSms"))), 0),
         };
 
         if (device.number != RS_NONE)
@@ -174,6 +176,10 @@ void rs_chrome_finish(struct rs_chrome_part *part, struct rs_sink *sink, int64_t
     rs_correlations_free(&part->correlations);
     size_copies_by_launch(part);
     rs_chrome_join_comms(part);
+    rs_stacks_close(&part->stacks, rank);
+    rs_memory_changes_close(&part->memory_changes, rank);
+    if (rs_rank_needs(rank, RS_FACET_CLASSES))
+        rs_chrome_find_graphs(part);
     ran_out_of_memory(part);
 
     rank->facets |= RS_FACET_EVENTS;
@@ -204,6 +210,9 @@ void rs_chrome_part_free(struct rs_chrome_part *part)
     RS_VEC_FREE(&part->kernel_names);
     rs_correlations_free(&part->correlations);
     RS_VEC_FREE(&part->dependencies);
+    rs_stacks_free(&part->stacks);
+    RS_VEC_FREE(&part->memory_changes);
+    RS_VEC_FREE(&part->launched_kernels);
     RS_VEC_FREE(&part->launch_sizes);
     RS_VEC_FREE(&part->begins_and_ends);
     RS_VEC_FREE(&part->uncategorised);

@@ -5,7 +5,9 @@
 #include "model/launches.h"
 #include "read/chrome/schema.h"
 #include "read/dependencies.h"
+#include "read/memory.h"
 #include "read/reader.h"
+#include "read/stacks.h"
 
 /* A pid and tid of the file, on one device or none. A text id is RS_UNKNOWN plus its string id. */
 struct rs_chrome_row {
@@ -59,10 +61,13 @@ struct rs_chrome_part {
     RS_VEC(struct rs_chrome_kernel_name) kernel_names; /* by string id */
     struct rs_correlations correlations;
     rs_stated_dependencies dependencies;
-    rs_keys launch_sizes;    /* (event, bytes): ROCm states a copy's size on its launch */
-    rs_keys begins_and_ends; /* (row, time, event) */
-    rs_keys uncategorised;   /* (has an HLO op, bytes, event) */
-    rs_keys step_marks;      /* (number, 0, event) */
+    struct rs_stacks stacks;
+    rs_memory_changes memory_changes;
+    rs_keys launched_kernels; /* (event, 0, name): ROCm states a launch's kernel */
+    rs_keys launch_sizes;     /* (event, bytes): ROCm states a copy's size on its launch */
+    rs_keys begins_and_ends;  /* (row, time, event) */
+    rs_keys uncategorised;    /* (has an HLO op, bytes, event) */
+    rs_keys step_marks;       /* (number, 0, event) */
     rs_chrome_calls host_calls[RS_CHROME_ROLES], comms;
     struct rs_index group_index;
     int64_t dispatches;
@@ -84,6 +89,7 @@ uint32_t rs_chrome_intern_list(struct rs_chrome_part *part, struct rs_json_value
 struct rs_chrome_row *rs_chrome_row_of(struct rs_chrome_part *part,
                                        const struct rs_json_record *record, int32_t device);
 bool rs_chrome_open_track(struct rs_chrome_part *part, struct rs_chrome_row *row);
+uint32_t rs_chrome_thread_of(struct rs_chrome_part *part, const struct rs_json_record *record);
 void rs_chrome_take_metadata(struct rs_chrome_part *part, const struct rs_json_record *record);
 void rs_chrome_name_tracks(struct rs_chrome_part *part);
 void rs_chrome_place_uncategorised(struct rs_chrome_part *part);
@@ -96,6 +102,9 @@ enum rs_kind rs_chrome_kernel_kind(struct rs_chrome_part *part, uint32_t name, e
 uint32_t rs_chrome_blocks(const struct rs_json_record *record);
 void rs_chrome_take_sync(struct rs_chrome_part *part, const struct rs_json_record *record,
                          int32_t device, int64_t time_ns);
+
+/* graphs.c, once launches are linked */
+void rs_chrome_find_graphs(struct rs_chrome_part *part);
 
 /* measures.c */
 void rs_chrome_take_counters(struct rs_chrome_part *part, const struct rs_json_record *record);

@@ -87,6 +87,15 @@ bool rs_chrome_open_track(struct rs_chrome_part *part, struct rs_chrome_row *row
     return true;
 }
 
+/* A host thread's track; RS_NO_TRACK if memory has run out. */
+uint32_t rs_chrome_thread_of(struct rs_chrome_part *part, const struct rs_json_record *record)
+{
+    struct rs_chrome_row *row = rs_chrome_row_of(part, record, RS_NONE);
+
+    return row && (row->track != RS_NO_TRACK || rs_chrome_open_track(part, row)) ? row->track
+                                                                                 : RS_NO_TRACK;
+}
+
 void rs_chrome_take_metadata(struct rs_chrome_part *part, const struct rs_json_record *record)
 {
     struct rs_bytes what = rs_chrome_bytes(record, RS_CHROME_NAME);

@@ -11,7 +11,7 @@ static const struct rs_json_field fields[] = {
     {"tid", RS_CHROME_TID},
     {"ts", RS_CHROME_TS},
     {"dur", RS_CHROME_DUR},
-    {"id", RS_CHROME_OTHER},
+    {"id", RS_CHROME_ID},
     {"s", RS_CHROME_OTHER},
     {"bp", RS_CHROME_OTHER},
     {"cname", RS_CHROME_OTHER},
@@ -53,6 +53,9 @@ static const struct rs_json_field fields[] = {
     {"Device Id", RS_CHROME_MEMORY_DEVICE, true},
     {"Total Allocated", RS_CHROME_ALLOCATED, true},
     {"Total Reserved", RS_CHROME_RESERVED, true},
+    {"Addr", RS_CHROME_ADDRESS, true},
+    {"Bytes", RS_CHROME_BYTES, true},
+    {"kernel", RS_CHROME_LAUNCHED, true},
     {0},
 };
 

@@ -12,6 +12,7 @@ enum rs_chrome_slot {
     RS_CHROME_TID,
     RS_CHROME_TS,
     RS_CHROME_DUR,
+    RS_CHROME_ID,
     RS_CHROME_OTHER, /* standard keys that only help to recognise an event */
 
     /* Inside args. */
@@ -47,6 +48,8 @@ enum rs_chrome_slot {
     RS_CHROME_MEMORY_DEVICE,
     RS_CHROME_ALLOCATED,
     RS_CHROME_RESERVED,
+    RS_CHROME_ADDRESS,
+    RS_CHROME_LAUNCHED,
 };
 
 extern const struct rs_json_schema rs_chrome_schema;

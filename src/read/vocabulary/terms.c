@@ -75,6 +75,7 @@ const struct rs_term rs_terms_library_frames[] = {
     {"library", true,
      "site packages, dist packages, lib python, ^torch, ^torchvision, ^triton, ^numpy, ^jax, "
      "^frozen, ^string, ^contextlib py, ^threading py, ^queue py, ^selectors py, ^runpy py, "
-     "^multiprocessing, ^concurrent futures, ^functools py, ^pickle py, ^copy py, ^zipfile"},
+     "^multiprocessing, ^concurrent futures, ^functools py, ^pickle py, ^copy py, ^zipfile, "
+     "^typing py, ^weakref py, ^eval with key, torchinductor, inductor cache"},
     {0},
 };

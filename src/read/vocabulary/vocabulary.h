@@ -35,6 +35,7 @@ enum rs_status rs_vocabulary_load(const char *path, struct rs_arena *arena, stru
     X(comm_kernels) \
     X(groups) \
     X(calls) \
+    X(classes) \
     X(library_frames)
 /* clang-format on */
 

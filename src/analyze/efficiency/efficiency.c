@@ -1,0 +1,152 @@
+/* analyze/efficiency/efficiency.c: how far the work is from the hardware's peak. */
+#include "analyze/blind_spots.h"
+#include "analyze/efficiency/parts.h"
+
+enum {
+    UTILISATION,
+    ROOFLINE,
+    REMEDIES,
+    NOTED
+};
+
+enum note {
+    NO_WORK,
+    ON_HOST,
+    NO_SHAPES,
+    NO_PEAKS,
+    UNKNOWN_GRAPHS,
+    NO_STEPS,
+    NOTES
+};
+
+static enum rs_status parse_flops(const struct rs_settings *settings, struct rs_error *error,
+                                  double *flops_per_step)
+{
+    const char *text = rs_settings_text(settings, "flops-per-step");
+    char *end = NULL;
+
+    *flops_per_step = text ? strtod(text, &end) : NAN;
+    if (text && (*end || !isfinite(*flops_per_step) || *flops_per_step <= 0))
+        return rs_fail(error, RS_BAD_USAGE,
+                       "--flops-per-step needs a positive number, as in 3.2e15, not '%.40s'", text);
+    return RS_OK;
+}
+
+static enum rs_status efficiency_prepare(const struct rs_settings *settings, struct rs_error *error,
+                                         unsigned *needs)
+{
+    double flops_per_step;
+    enum rs_status status = parse_flops(settings, error, &flops_per_step);
+
+    (void)needs;
+    return status == RS_OK ? rs_peaks_check(settings, error) : status;
+}
+
+static void take_notes(const struct rs_operator_calls *calls, struct rs_mapping *mapping)
+{
+    const struct rs_rank *rank = calls->rank;
+    bool has_work = calls->all.count > 0, has_shapes = false, lacks_peaks = false;
+
+    for (size_t i = 0; i < calls->all.count; i++) {
+        const struct rs_operator_call *call = &calls->all.items[i];
+
+        has_shapes = has_shapes || rs_operator_call_shapes(call);
+        lacks_peaks |=
+            call->cost && (rs_class_is_matrix(call->class)
+                               ? rs_operator_call_peaks(calls, call)->tflops[call->precision]
+                               : rs_operator_call_peaks(calls, call)->gbps) == 0;
+    }
+
+    const bool applies[NOTES] = {
+        [NO_WORK] = !has_work,
+        [ON_HOST] = has_work && calls->callers.on_host,
+        [NO_SHAPES] = has_work && !has_shapes,
+        [NO_PEAKS] = lacks_peaks,
+        [UNKNOWN_GRAPHS] = calls->callers.has_unknown_graphs,
+        [NO_STEPS] = has_work && rank->steps.count == 0 &&
+                     rs_settings_has(mapping->settings, "flops-per-step"),
+    };
+    for (enum note note = 0; note < NOTES; note++)
+        if (applies[note])
+            rs_table_add(mapping->partials[NOTED], RS_ROW(rs_int(rank->number), rs_int(note)));
+}
+
+static enum rs_status efficiency_map(const struct rs_rank *rank, struct rs_mapping *mapping,
+                                     struct rs_error *error)
+{
+    /* Without its kernels, a device would seem idle. */
+    if (!rs_rank_shows(rank, RS_KIND_KERNEL) && rs_rank_has_device_work(rank)) {
+        rs_table_add(mapping->partials[NOTED], RS_ROW(rs_int(rank->number), rs_int(NO_WORK)));
+        return RS_OK;
+    }
+
+    struct rs_operator_calls calls;
+    bool succeeded = rs_operator_calls_make(rank, mapping->settings, &calls) &&
+                     rs_utilisation_map(&calls, mapping->partials[UTILISATION]) &&
+                     rs_roofline_map(&calls, mapping->partials[ROOFLINE]) &&
+                     rs_remedies_map(&calls, mapping->partials[REMEDIES]);
+
+    if (succeeded)
+        take_notes(&calls, mapping);
+    rs_operator_calls_free(&calls);
+    return succeeded ? RS_OK : rs_fail_memory(error);
+}
+
+static enum rs_status efficiency_finish(struct rs_finishing *finishing, struct rs_error *error)
+{
+    static const char *const notes[NOTES][2] = {
+        [NO_WORK] = {"No kernels or operators on", "there is nothing to rate."},
+        [ON_HOST] = {"No device events on", "its operators are rated by their time on the host."},
+        [NO_SHAPES] = {"No shapes on",
+                       "FLOPs and bytes are unknown. In PyTorch, profile with record_shapes=True "
+                       "and ProfilerActivity.CPU; for an MFU alone, give --flops-per-step."},
+        [NO_PEAKS] = {"A peak rate is unknown on",
+                      "rates have no ratio there. Give the peaks as in "
+                      "--peak bf16=989,gbps=3350."},
+        [UNKNOWN_GRAPHS] = {"Graphs without a capture ran on", RS_UNKNOWN_GRAPHS_ADVICE},
+        [NO_STEPS] = {"No step marks on", "--flops-per-step counts the whole trace as one step."},
+    };
+    double flops_per_step;
+
+    parse_flops(finishing->settings, error, &flops_per_step);
+    rs_utilisation_finish(finishing, finishing->partials[UTILISATION], flops_per_step);
+    rs_remedies_finish(finishing, finishing->partials[REMEDIES]);
+    rs_roofline_finish(finishing, finishing->partials[ROOFLINE]);
+    for (enum note note = 0; note < NOTES; note++) {
+        const char *ranks = rs_ranks_noted(finishing->partials[NOTED], note, finishing->scratch);
+
+        if (ranks)
+            rs_messages_add(&finishing->result->notes, NULL, "%s %s: %s", notes[note][0], ranks,
+                            notes[note][1]);
+    }
+    return RS_OK;
+}
+
+const struct rs_analysis rs_analysis_efficiency = {
+    .name = "efficiency",
+    .summary = "MFU, and each operator against the device's roofline",
+    .help =
+        "Counts FLOPs and bytes from the operators' shapes, and sets them against the device's\n"
+        "dense peak rates. The tables are:\n"
+        "  efficiency  each device's MFU: matrix FLOPs over all of the time, idle included\n"
+        "  waterfall   where the rest of the peak goes\n"
+        "  remedies    kernels that a known change would speed up\n"
+        "  classes     time in gemm, attention, norm and so on; it needs no shapes\n"
+        "  roofline    each operator and its shapes: rates, limit and time beyond it\n"
+        "An operator that is not understood is unmodelled, and has no rates.\n"
+        "\n"
+        "Examples:\n"
+        "  rankscope efficiency traces/ --plot efficiency.png\n"
+        "  rankscope efficiency traces/ --flops-per-step 3.2e15 --peak bf16=376",
+    .options =
+        (const struct rs_option[]){
+            {"flops-per-step", "N", "the model's own count for a step of the whole job, for MFU"},
+            RS_PEAK_OPTION,
+            {0},
+        },
+    .partials = {&rs_utilisation_sums, &rs_roofline_sums, &rs_remedy_sums, &rs_noted_ranks},
+    .needs = RS_FACET_COSTS | RS_FACET_STACKS,
+    .prepare = efficiency_prepare,
+    .map = efficiency_map,
+    .finish = efficiency_finish,
+};
