@@ -90,7 +90,7 @@ static enum rs_status attach(const struct rs_file *file, struct rs_stream *strea
     if (status != RS_OK)
         return status;
 
-    char *uri = in_memory ? sqlite3_mprintf(":memory:") : uri_of(file->path, header);
+    char *uri = in_memory ? sqlite3_mprintf(":memory:") : uri_of(rs_file_location(file), header);
     int flags = SQLITE_OPEN_READONLY | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX;
     if (!uri)
         return rs_fail_memory(error);

@@ -79,13 +79,10 @@ static void zstd_destroy(void *state)
 }
 
 static const struct rs_decoder decoders[] = {
-    {"gzip", "\x1F\x8B", NULL, gzip_create, gzip_decode, gzip_destroy},
-    {"zstd", "\x28\xB5\x2F\xFD", NULL, zstd_create, zstd_decode, zstd_destroy},
-    {"zstd", "\x50\x2A\x4D\x18", NULL, zstd_create, zstd_decode,
+    {"gzip", "\x1F\x8B", gzip_create, gzip_decode, gzip_destroy},
+    {"zstd", "\x28\xB5\x2F\xFD", zstd_create, zstd_decode, zstd_destroy},
+    {"zstd", "\x50\x2A\x4D\x18", zstd_create, zstd_decode,
      zstd_destroy}, /* pzstd starts with a skippable frame */
-    {"xz", "\xFD\x37\x7A\x58\x5A", "xz is not read; decompress it with `xz -d`"},
-    {"bzip2", "BZh", "bzip2 is not read; decompress it with `bzip2 -d`"},
-    {"zip", "PK\x03\x04", "a zip archive is not read; unpack it first"},
 };
 
 const struct rs_decoder *rs_decoder_find(struct rs_bytes head)

@@ -18,7 +18,6 @@ enum rs_decoded {
 struct rs_decoder {
     const char *name;
     const char *magic;
-    const char *refusal; /* set if this build cannot read the format; then the rest is NULL */
     void *(*create)(void);
     /* Advances `io`. After RS_DECODED_MEMBER it is ready for another member. */
     enum rs_decoded (*decode)(void *state, struct rs_decoding *io);

@@ -1,6 +1,8 @@
 /* base/spool.c: nameless temporary files. */
 #include "base/spool.h"
 
+#include "base/scratch.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -10,15 +12,14 @@
 
 static enum rs_status fail(struct rs_error *error)
 {
-    return rs_fail_errno(error, "cannot spool it; set TMPDIR to a folder with room");
+    return rs_fail_errno(error, "cannot keep a temporary copy; set TMPDIR to a folder with room");
 }
 
 enum rs_status rs_spool_create(struct rs_error *error, int *fd)
 {
-    const char *folder = getenv("TMPDIR");
     char name[PATH_MAX];
 
-    snprintf(name, sizeof name, "%s/rankscope-XXXXXX", folder && *folder ? folder : "/tmp");
+    snprintf(name, sizeof name, "%s/rankscope-XXXXXX", rs_temporary_folder());
 
     int created = mkostemp(name, O_CLOEXEC);
     if (created < 0)

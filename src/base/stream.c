@@ -12,10 +12,7 @@
 #include <unistd.h>
 
 enum {
-    INPUT_SIZE = 128 << 10,
-    /* A smaller file may unpack as far as it likes: a recording is mostly zeros at first. */
-    RATIO_MAX = 1000,
-    RATIO_FREE_BYTES = 256 << 20
+    INPUT_SIZE = 128 << 10
 };
 
 struct rs_stream {
@@ -38,8 +35,8 @@ enum rs_status rs_file_open(const struct rs_file *file, struct rs_error *error, 
     if (file->open)
         return file->open(file->origin, error, fd);
 
-    int opened =
-        file->has_fd ? fcntl(file->fd, F_DUPFD_CLOEXEC, 0) : open(file->path, O_RDONLY | O_CLOEXEC);
+    int opened = file->has_fd ? fcntl(file->fd, F_DUPFD_CLOEXEC, 0)
+                              : open(rs_file_location(file), O_RDONLY | O_CLOEXEC);
     if (opened < 0)
         return rs_fail_errno(error, "cannot open");
     *fd = opened;
@@ -96,8 +93,6 @@ static enum rs_status choose_decoder(struct rs_stream *stream, struct rs_error *
     stream->decoder = rs_decoder_find((struct rs_bytes){head, (size_t)size});
     if (!stream->decoder)
         return RS_OK;
-    if (stream->decoder->refusal)
-        return rs_fail(error, RS_BAD_INPUT, "%s", stream->decoder->refusal);
     stream->input = malloc(INPUT_SIZE);
     stream->state = stream->decoder->create();
     return stream->input && stream->state ? RS_OK : rs_fail_memory(error);
@@ -176,12 +171,12 @@ enum rs_status rs_stream_read(struct rs_stream *stream, char *buffer, size_t siz
         decode_some(stream, io->in_left == 0);
     }
     stream->unpacked_bytes += (int64_t)(size - io->out_left);
-    if (stream->unpacked_bytes > RATIO_FREE_BYTES &&
-        stream->unpacked_bytes / RATIO_MAX > stream->offset - (int64_t)io->in_left)
+    if (stream->unpacked_bytes > RS_RATIO_FREE_BYTES &&
+        stream->unpacked_bytes / RS_RATIO_MAX > stream->offset - (int64_t)io->in_left)
         return rs_fail(error, RS_BAD_INPUT,
                        "it unpacks to more than the limit of %d times its size; if it is a real "
                        "trace, decompress it first",
-                       RATIO_MAX);
+                       RS_RATIO_MAX);
     *got = size - io->out_left;
     return RS_OK;
 }

@@ -7,6 +7,13 @@
 
 #include <stdatomic.h>
 
+/* The limit on what a file may unpack to. A smaller one may unpack as far as it likes: a recording
+ * is mostly zeros at first. */
+enum {
+    RS_RATIO_MAX = 1000,
+    RS_RATIO_FREE_BYTES = 256 << 20
+};
+
 /* Where the bytes are. Every stream keeps its own position, so one file serves several. */
 struct rs_file {
     const char *path;   /* also its name in messages */
@@ -19,12 +26,18 @@ struct rs_file {
     /* Set if `path` only names the file, as for one on another node. */
     enum rs_status (*open)(const void *origin, struct rs_error *error, int *fd);
     const void *origin;
+    const char *unpacked_path; /* where a file of an archive lies; else NULL */
 };
 
 /* A descriptor to close. It may share its position with others, so use pread or mmap. */
 enum rs_status rs_file_open(const struct rs_file *file, struct rs_error *error, int *fd);
 
-/* Whether a library or another program would find the file by its path. */
+static inline const char *rs_file_location(const struct rs_file *file)
+{
+    return file->unpacked_path ? file->unpacked_path : file->path;
+}
+
+/* Whether a library or another program would find the file at its location. */
 static inline bool rs_file_is_at_path(const struct rs_file *file)
 {
     return !file->has_fd && !file->open;

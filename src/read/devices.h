@@ -4,9 +4,10 @@
 
 #include "read/reader.h"
 
-/* For a closed part. If several of its devices did work, it keeps the lowest, and the sink gets a
- * part for each other. Steps go to all; a host event goes with the device that it launched work
- * on, and else with the lowest. */
+/* If the part has tracks on several devices, it keeps the lowest, and the sink gets a part for each
+ * other. They are closed if it was. A launch goes to every device that it launched work on, a
+ * thread that serves one device with that device, and the rest of the host with the lowest.
+ * Captures and steps go to all. */
 void rs_sink_split_devices(struct rs_sink *sink, struct rs_rank *part);
 
 /* Whether communication kernels ran on several of its devices, which then meet each other. The part

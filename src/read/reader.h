@@ -100,6 +100,9 @@ struct rs_reader {
     /* The caller puts the first file's name before a failure's message. */
     enum rs_status (*read)(const struct rs_source *source, struct rs_sink *sink,
                            struct rs_error *error);
+    /* Optional. Where the same tool may have put a poorer copy of this file, which is then passed
+     * over. NULL once `index` is past the last such path. */
+    const char *(*export_path)(const char *path, size_t index, struct rs_arena *arena);
 };
 
 /* Every reader; ends in NULL. */

@@ -6,6 +6,7 @@
 
 #define READERS(X) \
     X(chrome)      \
+    X(xplane)      \
                    \
     X(recording)   \
     X(flight) X(thapi) X(oplog) RS_NVIDIA_READERS(X) RS_ASCEND_READERS(X) RS_ROCM_READERS(X)

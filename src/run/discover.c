@@ -1,5 +1,9 @@
-/* run/discover.c: turns the user's paths into a list of files. */
+/* run/discover.c: turns the user's paths into a list of files. An archive is unpacked into a
+ * temporary folder, and its files are named as if it were that folder. */
+#include "base/archive.h"
+#include "base/leftovers.h"
 #include "base/spool.h"
+#include "base/tuples.h"
 #include "run/internal.h"
 #include "run/team/team.h"
 
@@ -10,65 +14,202 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-struct identity {
-    dev_t device;
-    ino_t inode;
+enum {
+    ARCHIVES_DEEP_MAX = 3
+};
+
+/* Where the walk is inside archives. */
+struct inside {
+    int depth;
+    const char *name;   /* of the innermost one */
+    size_t folder_size; /* of the path of the folder that stands for it */
+    int64_t *allowance_bytes;
 };
 
 struct walk {
     struct rs_job *job;
     size_t root_size;
-    RS_VEC(struct identity) seen;
-    struct rs_index seen_index;
+    struct rs_tuples seen; /* (device, inode) */
+    struct inside inside;
+    size_t archives;
 };
 
-/* A file or folder reached twice, by a link or by two arguments, counts once. */
+/* A file or folder reached twice, by a link or by two arguments, counts once. Inside an archive
+ * there are no links, and inodes are used again. */
 static bool is_new(struct walk *walk, const struct stat *info)
 {
-    uint64_t hash = rs_hash_int(rs_hash_int(0, (int64_t)info->st_dev), (int64_t)info->st_ino);
-
-    for (struct rs_probe probe = rs_index_probe(&walk->seen_index, hash);
-         rs_index_next(&walk->seen_index, &probe);)
-        if (walk->seen.items[probe.item].device == info->st_dev &&
-            walk->seen.items[probe.item].inode == info->st_ino)
-            return false;
-    if (!RS_PUSH(&walk->seen, (struct identity){info->st_dev, info->st_ino}) ||
-        !rs_index_add(&walk->seen_index, hash, walk->seen.count - 1))
-        walk->seen.failed = true;
-    return !walk->seen.failed;
+    return walk->inside.depth > 0 ||
+           ++*rs_tuples_at(&walk->seen, RS_TUPLE((int64_t)info->st_dev, (int64_t)info->st_ino)) ==
+               1;
 }
 
 static struct rs_job_file file_at(const struct walk *walk, const char *path,
                                   const struct stat *info)
 {
-    return (struct rs_job_file){
+    struct rs_job_file file = {
         .input.file = {.path = path, .size_bytes = S_ISREG(info->st_mode) ? info->st_size : 0},
         .device = info->st_dev,
         .inode = info->st_ino,
         .root_size = walk->root_size,
         .source = SIZE_MAX,
     };
+
+    if (walk->inside.depth > 0 && strlen(path) > walk->inside.folder_size) {
+        file.input.file.unpacked_path = path;
+        file.input.file.path = rs_arena_printf(&walk->job->arena, "%s%s", walk->inside.name,
+                                               path + walk->inside.folder_size);
+    }
+    return file;
+}
+
+static void set_problem(struct rs_job *job, size_t file, const char *problem)
+{
+    job->files.items[file].problem = strdup(problem);
+    job->files.failed |= !job->files.items[file].problem;
 }
 
 static void add_unreadable(struct walk *walk, const char *path)
 {
-    struct rs_job_file file = file_at(walk, path, &(struct stat){0});
     struct rs_error error;
 
     rs_fail_errno(&error, "cannot open");
-    file.problem = strdup(error.message);
-    if (!file.problem || !RS_PUSH(&walk->job->files, file)) {
-        free(file.problem);
-        walk->job->files.failed = true;
-    }
+    if (RS_PUSH(&walk->job->files, file_at(walk, path, &(struct stat){0})))
+        set_problem(walk->job, walk->job->files.count - 1, error.message);
 }
+
+static void walk_folder(struct walk *walk, const char *folder);
+
+/* ---- Archives ---- */
+
+struct opening {
+    struct walk *walk;
+    const char *folder;
+    struct inside inside;
+};
+
+static void walk_unpacked(const struct opening *opening)
+{
+    struct inside outside = opening->walk->inside;
+
+    opening->walk->inside = opening->inside;
+    walk_folder(opening->walk, opening->folder);
+    opening->walk->inside = outside;
+}
+
+/* A folder of traces may also hold a data set or a checkpoint, of any size. */
+static bool starts_with_traces(void *context)
+{
+    struct opening trial = *(struct opening *)context;
+    struct rs_job *job = trial.walk->job;
+    size_t first = job->files.count;
+
+    trial.inside.depth = ARCHIVES_DEEP_MAX;
+    walk_unpacked(&trial);
+
+    bool has_traces = rs_job_holds_trace(job, first);
+    while (job->files.count > first) {
+        struct rs_job_file *file = &job->files.items[--job->files.count];
+
+        has_traces |= rs_is_named_packed(file->input.file.path);
+        free(file->problem);
+    }
+    return has_traces;
+}
+
+static enum rs_status make_folder(struct walk *walk, struct rs_error *error, const char **folder)
+{
+    struct rs_job *job = walk->job;
+    enum rs_status status = job->scratch.path ? RS_OK : rs_scratch_create(&job->scratch, error);
+
+    if (status != RS_OK)
+        return status;
+    *folder = rs_arena_printf(&job->arena, "%s/%zu", job->scratch.path, walk->archives++);
+    return mkdir(*folder, 0700) == 0 ? RS_OK
+                                     : rs_fail_errno(error, "cannot make a folder in TMPDIR");
+}
+
+/* One compressed file keeps its name, and is read from its unpacked copy. */
+static void read_from_copy(struct rs_job *job, struct rs_job_file *file, const char *folder)
+{
+    struct rs_file *input = &file->input.file;
+    struct stat info;
+
+    if (input->has_fd)
+        close(input->fd);
+    input->has_fd = false;
+    input->unpacked_path = rs_arena_printf(&job->arena, "%s/" RS_UNPACKED_NAME, folder);
+    input->size_bytes = stat(input->unpacked_path, &info) == 0 ? info.st_size : 0;
+}
+
+static void unpack(struct walk *walk, size_t index)
+{
+    struct rs_job *job = walk->job;
+    struct rs_job_file archive = job->files.items[index];
+    int64_t allowance_bytes = rs_unpacking_allowance(archive.input.file.size_bytes);
+    struct opening opening = {walk, "", walk->inside};
+    struct rs_error error;
+    enum rs_status status = make_folder(walk, &error, &opening.folder);
+
+    opening.inside =
+        (struct inside){walk->inside.depth + 1, archive.input.file.path, strlen(opening.folder),
+                        walk->inside.depth > 0 ? walk->inside.allowance_bytes : &allowance_bytes};
+
+    struct rs_unpacking unpacking = {opening.folder, opening.inside.allowance_bytes,
+                                     archive.is_named ? NULL : starts_with_traces, &opening};
+    if (status == RS_OK)
+        status = rs_unpack(&archive.input.file, &unpacking, &error);
+    job->files.failed |= status == RS_NO_MEMORY;
+
+    /* Damage keeps what came before it. Past a limit or on a full disk, nothing is kept. */
+    bool is_kept = status == RS_OK || (status == RS_BAD_INPUT && !unpacking.is_over_limit);
+    if (!is_kept && *opening.folder)
+        rs_remove_tree(opening.folder);
+    if (is_kept && unpacking.is_one_file) {
+        read_from_copy(job, &job->files.items[index], opening.folder);
+        /* The fault needs an entry of its own, or the file would not be read. */
+        archive.input.file.has_fd = false;
+        if (status != RS_OK && RS_PUSH(&job->files, archive))
+            set_problem(job, job->files.count - 1, error.message);
+        return;
+    }
+    if (unpacking.was_given_up)
+        job->files.items[index].input.passed_over =
+            "it is a large archive that starts with no trace; name it to read it";
+    else if (status != RS_OK)
+        set_problem(job, index, error.message);
+    else if (unpacking.files == 0 && archive.is_named)
+        set_problem(job, index, "the archive holds no files");
+    else
+        job->files.items[index].input.passed_over = "it is an archive, read like a folder";
+    if (is_kept)
+        walk_unpacked(&opening);
+}
+
+/* In a folder only names are looked at: a checkpoint is a zip file too. */
+static void open_if_packed(struct walk *walk)
+{
+    struct rs_job *job = walk->job;
+    size_t index = job->files.count - 1;
+    struct rs_job_file *file = &job->files.items[index];
+
+    if (file->input.passed_over || !(file->is_named || rs_is_named_packed(file->input.file.path)) ||
+        rs_packing_of(&file->input.file) == RS_PACKING_NONE)
+        return;
+    if (walk->inside.depth >= ARCHIVES_DEEP_MAX)
+        file->input.passed_over = "it is an archive inside three others";
+    else if (job->team && !rs_team_leads(job->team))
+        set_problem(job, index,
+                    "with --mpi only the first process unpacks, and it does not see this");
+    else
+        unpack(walk, index);
+}
+
+/* ---- Folders ---- */
 
 static int compare_entries(const struct dirent **a, const struct dirent **b)
 {
     return rs_compare_natural((*a)->d_name, (*b)->d_name);
 }
-
-static void walk_folder(struct walk *walk, const char *folder);
 
 static void walk_entry(struct walk *walk, const char *path)
 {
@@ -92,7 +233,8 @@ static void walk_entry(struct walk *walk, const char *path)
         file.input.passed_over = "it is hidden";
     else if (!S_ISREG(info.st_mode))
         file.input.passed_over = "it is not a regular file";
-    RS_PUSH(&walk->job->files, file);
+    if (RS_PUSH(&walk->job->files, file))
+        open_if_packed(walk);
 }
 
 /* The recursion ends where paths grow too long for the system. */
@@ -115,6 +257,8 @@ static void walk_folder(struct walk *walk, const char *folder)
     }
     free(entries);
 }
+
+/* ---- Arguments ---- */
 
 static enum rs_status copy_all(int from, int to, struct rs_error *error, int64_t *size_bytes)
 {
@@ -182,7 +326,14 @@ static enum rs_status add_argument(struct walk *walk, const char *path, bool wan
 
     struct rs_job_file *file = &job->files.items[job->files.count - 1];
     file->is_named = true;
-    return S_ISREG(info.st_mode) && !is_stdin ? RS_OK : spool(&file->input.file, is_stdin, error);
+
+    enum rs_status status =
+        S_ISREG(info.st_mode) && !is_stdin ? RS_OK : spool(&file->input.file, is_stdin, error);
+    /* As for any file that the user names, an archive's own name may tell its rank. */
+    walk->root_size = (size_t)(rs_path_name(path) - path);
+    if (status == RS_OK)
+        open_if_packed(walk);
+    return status;
 }
 
 static int compare_paths(const void *a, const void *b)
@@ -205,10 +356,9 @@ enum rs_status rs_job_discover(struct rs_job *job, const char *const *paths, siz
                 rs_error_prefix(error, paths[i]);
         }
     }
-    if (status == RS_OK && (walk.seen.failed || job->files.failed || job->arena.failed))
+    job->files.failed |= !rs_tuples_free(&walk.seen);
+    if (status == RS_OK && (job->files.failed || job->arena.failed))
         status = rs_fail_memory(error);
     RS_VEC_SORT(&job->files, compare_paths);
-    RS_VEC_FREE(&walk.seen);
-    rs_index_free(&walk.seen_index);
     return status;
 }

@@ -2,6 +2,7 @@
 #ifndef RS_RUN_INTERNAL_H
 #define RS_RUN_INTERNAL_H
 
+#include "base/scratch.h"
 #include "run/job.h"
 
 #include <sys/types.h>
@@ -86,6 +87,7 @@ struct rs_job {
     rs_ranges ranks, steps;
     size_t workers;
 
+    struct rs_scratch scratch; /* holds the unpacked archives */
     RS_VEC(struct rs_job_file) files;
     RS_VEC(struct rs_job_source) sources;
     bool is_surveyed;           /* the plan is known to be right */
@@ -158,6 +160,7 @@ struct rs_share {
 
 /* probe.c: tells these files' formats; then gathers all files into sources. */
 enum rs_status rs_job_probe(struct rs_job *job, struct rs_share share, struct rs_error *error);
+bool rs_job_holds_trace(struct rs_job *job, size_t first_file); /* among the files from there on */
 enum rs_status rs_job_group(struct rs_job *job, struct rs_error *error);
 
 /* path_rank.c: RS_NONE if the path names none. */

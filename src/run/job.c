@@ -228,6 +228,7 @@ void rs_job_close(struct rs_job *job)
         RS_VEC_FREE(&job->sources.items[i].placements);
         rs_messages_free(&job->sources.items[i].messages);
     }
+    rs_scratch_remove(&job->scratch);
     RS_VEC_FREE(&job->files);
     RS_VEC_FREE(&job->sources);
     RS_VEC_FREE(&job->runs);

@@ -1,13 +1,10 @@
 /* run/probe.c: tells each file's format from its first bytes, and gathers files into sources. */
+#include "base/archive.h"
 #include "base/database.h"
 #include "base/parallel.h"
 #include "base/shortage.h"
 #include "base/window.h"
 #include "run/internal.h"
-
-enum {
-    TAR_MAGIC_AT = 257
-};
 
 struct probing {
     struct rs_job *job;
@@ -64,6 +61,8 @@ static const char *examine(const struct rs_job *job, struct rs_job_file *file,
         *expected = promises_trace(job, file);
         return damage ? damage : "the file is empty";
     }
+    if (rs_packing_of_head(head.bytes) != RS_PACKING_NONE)
+        return "it is packed, but not named like an archive; name it to read it";
     choose_reader(job, file, &head);
     if (file->reader)
         return NULL;
@@ -74,9 +73,6 @@ static const char *examine(const struct rs_job *job, struct rs_job_file *file,
         *expected = true;
         return error->message;
     }
-    if (head.bytes.size > TAR_MAGIC_AT + 5 &&
-        memcmp(head.bytes.data + TAR_MAGIC_AT, "ustar", 5) == 0)
-        return "it is a tar archive; unpack it first";
     return file->input.probe.reason ? file->input.probe.reason : "it is in no known trace format";
 }
 
@@ -110,6 +106,18 @@ static void probe_file(void *context, size_t index, size_t worker)
     rs_window_close(&window);
 }
 
+bool rs_job_holds_trace(struct rs_job *job, size_t first_file)
+{
+    bool holds = false;
+
+    for (size_t i = first_file; i < job->files.count && !holds; i++) {
+        probe_file(&(struct probing){job, {0, 1}}, i, 0);
+        holds = !job->files.items[i].input.passed_over &&
+                job->files.items[i].input.probe.match != RS_MATCH_POSSIBLE;
+    }
+    return holds;
+}
+
 static void group_files(struct rs_job *job, const struct rs_reader *reader)
 {
     struct rs_input **inputs = RS_NEW(&job->arena, struct rs_input *, job->files.count);
@@ -120,6 +128,30 @@ static void group_files(struct rs_job *job, const struct rs_reader *reader)
             inputs[count++] = &job->files.items[i].input;
     if (count > 0)
         reader->group(inputs, count, &job->arena);
+}
+
+static void pass_over_exports(struct rs_job *job)
+{
+    struct rs_strings exports = {0};
+
+    for (size_t i = 0; i < job->files.count; i++) {
+        const struct rs_job_file *file = &job->files.items[i];
+        const char *path = "";
+
+        for (size_t index = 0; path && file->reader && file->reader->export_path; index++)
+            if ((path = file->reader->export_path(file->input.file.path, index, &job->arena)))
+                rs_strings_intern(&exports, rs_bytes_of(path));
+    }
+
+    size_t limit = rs_strings_limit(&exports);
+    for (size_t i = 0; limit > 1 && i < job->files.count; i++) {
+        struct rs_input *input = &job->files.items[i].input;
+
+        if (rs_strings_intern(&exports, rs_bytes_of(input->file.path)) < limit)
+            input->passed_over = "it is an export of the profile beside it, which holds more";
+    }
+    job->sources.failed |= exports.failed;
+    rs_strings_free(&exports);
 }
 
 /* Gives each file its source's index, and counts the files of each source. */
@@ -188,6 +220,7 @@ enum rs_status rs_job_probe(struct rs_job *job, struct rs_share share, struct rs
 
 enum rs_status rs_job_group(struct rs_job *job, struct rs_error *error)
 {
+    pass_over_exports(job);
     for (const struct rs_reader *const *reader = job->readers; *reader; reader++)
         if ((*reader)->group)
             group_files(job, *reader);

@@ -148,8 +148,6 @@ REFUSED = {
     "no traceEvents": lambda: json.dumps({"nodes": list(range(50000))}).encode(),
     "it is not JSON": lambda: b"Traceback (most recent call last):\n",
     "UTF-16": lambda: PLAIN.decode().encode("utf-16"),
-    "tar archive": lambda: gzip.compress(b"t.json".ljust(257, b"\0") + b"ustar" + bytes(300)),
-    "xz -d": lambda: b"\xfd7zXZ\0" + bytes(20),
     "before any whole event": lambda: PLAIN[:100],
     "gzip data is damaged": lambda: b"\x1f\x8b" + b"garbage" * 20,
     "nesting is deeper than the limit of 256": lambda: (

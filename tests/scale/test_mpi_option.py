@@ -220,3 +220,10 @@ def test_without_a_launcher_it_reads_alone():
 
 def test_the_program_is_linked_to_no_mpi():
     assert "libmpi" not in subprocess.check_output(["ldd", PROGRAM], text=True)
+
+
+def test_the_first_process_unpacks_an_archive_for_all(whole):
+    shutil.make_archive(whole / "in" / "job", "gztar", DDP)
+    assert '"rank": 3' in assert_as_alone(
+        ABIS[0], [whole] * 3, whole, "breakdown", "in", "--format", "json"
+    ).replace('"rank":3', '"rank": 3')

@@ -2,6 +2,8 @@
 #include "read/ascend/files.h"
 
 #include <dirent.h>
+#include <limits.h>
+#include <stdio.h>
 
 struct home {
     struct rs_bytes path;
@@ -99,8 +101,13 @@ static bool is_mixed(struct rs_input *const *inputs, size_t count)
 }
 
 /* The user may have named only files from inside the capture. */
-static int32_t rank_on_disk(const char *folder)
+static int32_t rank_on_disk(const struct rs_file *file)
 {
+    struct rs_bytes home = home_of(rs_file_location(file)).path;
+    char folder[PATH_MAX];
+
+    snprintf(folder, sizeof folder, "%.*s", (int)home.size, home.data);
+
     DIR *directory = opendir(folder);
     int32_t rank = RS_NONE;
     int found = 0;
@@ -131,7 +138,8 @@ static int32_t rank_of(const struct rs_ascend_folder *folder, bool is_one_captur
     }
     if (best)
         return best->probe.rank;
-    return is_one_capture && !folder->has_many_ranks ? rank_on_disk(folder->path) : RS_NONE;
+    return is_one_capture && !folder->has_many_ranks ? rank_on_disk(&folder->source.inputs[0]->file)
+                                                     : RS_NONE;
 }
 
 static void add_folder(struct rs_ascend_job *job, struct rs_input **inputs, size_t count)

@@ -1,11 +1,10 @@
 /* read/nvidia/nsys_report.c: runs `nsys export` into a private folder. */
 #include "read/nvidia/nsys_report.h"
 
-#include "base/leftovers.h"
+#include "base/scratch.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <sys/wait.h>
@@ -57,35 +56,21 @@ static enum rs_status run_export(const char *report, const char *output, struct 
     return RS_OK;
 }
 
-static int remove_entry(const char *path, const struct stat *info, int type, struct FTW *place)
-{
-    (void)info, (void)type, (void)place;
-    remove(path);
-    return 0;
-}
-
 static enum rs_status export_and_open(const char *report, struct rs_arena *arena,
                                       struct rs_error *error, sqlite3 **database)
 {
-    const char *temporary = getenv("TMPDIR");
-    char *folder = (char *)rs_arena_printf(arena, "%s/rankscope-nsys-XXXXXX",
-                                           temporary && *temporary ? temporary : "/tmp");
+    struct rs_scratch scratch = {0};
+    enum rs_status status = rs_scratch_create(&scratch, error);
 
-    if (arena->failed)
-        return rs_fail_memory(error);
-    if (!mkdtemp(folder))
-        return rs_fail_errno(error, "cannot make a folder in TMPDIR for the export");
+    if (status != RS_OK)
+        return status;
 
-    struct rs_file export = {rs_arena_printf(arena, "%s/export.sqlite", folder)};
-    int leftovers[] = {rs_leftovers_add(folder), rs_leftovers_add(export.path)};
-    enum rs_status status =
-        arena->failed ? rs_fail_memory(error) : run_export(report, export.path, error);
+    struct rs_file export = {rs_arena_printf(arena, "%s/export.sqlite", scratch.path)};
+    status = arena->failed ? rs_fail_memory(error) : run_export(report, export.path, error);
     if (status == RS_OK)
         status = rs_database_open(&export, error, database);
     /* The open database outlives its name. */
-    nftw(folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
-    rs_leftovers_forget(leftovers[0]);
-    rs_leftovers_forget(leftovers[1]);
+    rs_scratch_remove(&scratch);
     return status;
 }
 
@@ -100,8 +85,8 @@ enum rs_status rs_nsys_open_report(const struct rs_file *report, struct rs_error
         return rs_fail(error, RS_BAD_INPUT, "nsys cannot read another node's report; " ADVICE);
 
     /* So that no name is taken for an option. */
-    const char *path =
-        rs_arena_printf(&arena, "%s%s", report->path[0] == '/' ? "" : "./", report->path);
+    const char *location = rs_file_location(report);
+    const char *path = rs_arena_printf(&arena, "%s%s", location[0] == '/' ? "" : "./", location);
     enum rs_status status = export_and_open(path, &arena, error, database);
     rs_arena_free(&arena);
     return status;

@@ -166,9 +166,10 @@ static enum rs_status thapi_read(const struct rs_source *source, struct rs_sink 
     for (size_t i = 0; i < source->count && !reading.failed; i++) {
         const struct rs_file *file = &source->inputs[i]->file;
         int64_t before = reading.rows;
-        enum rs_status outcome = source->inputs[i]->probe.variant == STREAM
-                                     ? RS_OK
-                                     : rs_thapi_read(file->path, take_row, &reading, &cause);
+        enum rs_status outcome =
+            source->inputs[i]->probe.variant == STREAM
+                ? RS_OK
+                : rs_thapi_read(rs_file_location(file), take_row, &reading, &cause);
 
         if (file->progress_bytes)
             *file->progress_bytes += file->size_bytes;

@@ -31,6 +31,7 @@ static void put_file(struct rs_wire *wire, const struct rs_job *job, const struc
         reader++;
     rs_put_number(wire, reader);
     rs_put_text(wire, file->input.file.path);
+    rs_put_text(wire, file->input.file.unpacked_path);
     rs_put_number(wire, file->input.file.size_bytes);
     rs_put_bytes(wire, &file->input.probe, sizeof file->input.probe);
     rs_put_text(wire, file->input.passed_over);
@@ -47,6 +48,7 @@ static void take_file(struct rs_wire *wire, struct rs_job *job, struct rs_job_fi
 {
     file->reader = job->readers[rs_take_number(wire)];
     file->input.file.path = rs_take_text(wire, &job->arena);
+    file->input.file.unpacked_path = rs_take_text(wire, &job->arena);
     file->input.file.size_bytes = rs_take_number(wire);
     rs_take_bytes(wire, &file->input.probe, sizeof file->input.probe);
     file->input.probe.reason = NULL; /* the problem repeats it */

@@ -71,7 +71,9 @@ static enum rs_status receive_file(struct rs_wire *wire, int fd, struct rs_error
 
 static const char *local_path(const struct rs_job_file *file)
 {
-    return file->input.file.path + file->place.host_size;
+    const char *unpacked = file->input.file.unpacked_path;
+
+    return unpacked ? unpacked : file->input.file.path + file->place.host_size;
 }
 
 static enum rs_status fetch(const void *origin, struct rs_error *error, int *fd)

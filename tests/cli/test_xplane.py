@@ -1,0 +1,224 @@
+"""JAX's and TensorFlow's .xplane.pb: real JAX on CPU devices, and generated GPUs and TPUs."""
+
+import gzip
+import subprocess
+import sys
+
+import pytest
+from harness import ROOT, pick, rows, run, tables, warnings
+from xplanes import Plane, gpu_job, listed, message, space, tpu_core, tpu_host
+
+
+def write(folder, *planes, host="node"):
+    folder.mkdir(exist_ok=True, parents=True)
+    path = folder / f"{host}.xplane.pb"
+    path.write_bytes(space(*planes, host=host))
+    return path
+
+
+def ask(path, query):
+    return [tuple(row.values()) for row in rows("sql", path, "-e", query)]
+
+
+@pytest.fixture(scope="module")
+def real(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("jax")
+    subprocess.run([sys.executable, ROOT / "tests/support/jax_job.py", folder], check=True)
+    return folder
+
+
+def test_each_real_cpu_device_is_a_rank_with_every_step(real):
+    found = tables("info", real)
+    assert pick(found["ranks"], "rank", "world_size", "steps") == [(i, 4, 8) for i in range(4)]
+    assert pick(found["info"], "format", "status") == [
+        ("chrome", "passed over"),
+        ("xplane", "used"),
+    ]
+    assert warnings("breakdown", real) == ""
+
+
+def test_real_collectives_have_their_sizes_and_members(real):
+    found = pick(tables("collectives", real)["operations"], "op", "group", "calls", "bytes")
+    assert sorted(found, key=str) == [
+        ("all_gather", "ranks 0-1", 16, 16 * 128 * 256 * 4),
+        ("all_gather", "ranks 2-3", 16, 16 * 128 * 256 * 4),
+        ("all_reduce", "ranks 0,2,1,3", 32, 32 * 256 * 256 * 4),
+        ("recv", None, 32, 32 * 256 * 256 * 4),
+        ("send", None, 32, 32 * 256 * 256 * 4),
+    ]
+    sent = [row for row in rows("matrix", real) if row["kind"] == "p2p"]
+    ring = {("rank0", "rank2"), ("rank2", "rank1"), ("rank1", "rank3"), ("rank3", "rank0")}
+    assert set(pick(sent, "src", "dst")) == ring
+
+
+def test_real_work_belongs_to_its_device_and_step(real):
+    counts = "SELECT rank, step, count(*) FROM events WHERE name LIKE '%tanh%' GROUP BY 1, 2"
+    expected = [(rank, step, 12 if rank == 2 else 3) for rank in range(4) for step in range(8)]
+    assert ask(real, counts) == expected
+    # The program is one chain, so nothing runs beside a collective.
+    assert pick(rows("breakdown", real), "overlap_ns") == [0] * 4
+
+
+def test_real_products_have_their_flops(real):
+    product = 2 * 256**3
+    flops = pick(rows("efficiency", real), "flops")
+    assert flops == [8 * rounds * product for rounds in (3, 3, 12, 3)]
+
+
+def test_products_on_gpus_and_tpus_are_rated(tmp_path):
+    gpus = tables("efficiency", write(tmp_path / "gpu", *gpu_job(devices=2)))
+    assert pick(gpus["efficiency"], "flops") == [12 * 2 * 128 * 512 * 256] * 2
+    assert pick(gpus["roofline"], "class", "shapes", "dtype") == [
+        ("gemm", "[[128,512],[512,256]]", "bf16")
+    ]
+    [tpu] = rows("efficiency", write(tmp_path / "tpu", tpu_core(0)))
+    assert (tpu["flops"], tpu["peak_tflops"]) == (12 * 10**9, 100)
+    assert tpu["mfu"] == pytest.approx(0.04)
+
+
+def test_a_slow_gpu_of_one_process_is_found(tmp_path):
+    path = write(tmp_path, *gpu_job(slow=2))
+    assert pick(rows("breakdown", path), "rank", "device", "compute_ns", "comm_ns") == [
+        (i, i, 18_000_000, 1_200_000) if i == 2 else (i, i, 12_000_000, 7_200_000) for i in range(4)
+    ]
+    assert pick(rows("stragglers", path), "rank", "straggler")[0] == (2, True)
+    [row] = tables("collectives", path)["operations"]
+    assert pick([row], "op", "calls", "bytes", "wait_ns") == [
+        ("all_reduce", 48, 48 * 128 * 256 * 2, 36 * 500_000)
+    ]
+
+
+def test_a_kernel_has_the_step_of_its_launch_and_its_device_the_launching_thread(tmp_path):
+    path = write(tmp_path, *gpu_job(devices=2, steps=3))
+    query = """SELECT k.rank, k.step, c.track, k.start_ns - 1750000000000000000 FROM events k
+               JOIN events c ON c.id = k.launch_id WHERE k.name = 'nvjet_gemm' ORDER BY 1, 2"""
+    assert ask(path, query) == [
+        (rank, step, f"execute/{rank}", 5_000_000 + 1_100_000 * step)
+        for rank in range(2)
+        for step in range(3)
+    ]
+
+
+def axis(size):
+    return 1, message((2, size))
+
+
+GROUPINGS = {
+    "listed": listed([0, 2], [1, 3]),
+    "in the instruction": (49, message((1, [0, 2]))),
+    "iota": (92, message((1, 2), (2, 2), (3, [2, 2]), (4, [1, 0]))),
+    "iota, as first written": (87, message((2, message((2, 2), (3, [2, 2]), (4, [1, 0]))))),
+    "mesh": (93, message((1, message(axis(2), axis(2))), (2, message((1, 0))))),
+    "part of a mesh's axis": (
+        93,
+        message((1, message(axis(4))), (2, message((2, message((1, 1), (2, 2)))))),
+    ),
+}
+
+
+@pytest.mark.parametrize("way", GROUPINGS)
+def test_every_way_to_list_replica_groups(tmp_path, way):
+    path = write(tmp_path, *gpu_job(groups=GROUPINGS[way]))
+    groups = dict(pick(rows("collectives", path), "rank", "group"))
+    assert groups[0] == groups[2] == "ranks 0,2"
+    assert groups[1] == groups[3] == (None if way == "in the instruction" else "ranks 1,3")
+
+
+def test_hosts_count_on_and_a_later_capture_does_not(tmp_path):
+    for host in "node2", "node10":
+        write(tmp_path / "plugins/profile/1", *gpu_job(devices=2, total=4), host=host)
+    later = tmp_path / "plugins/profile/2/node10.xplane.pb"
+    later.parent.mkdir()
+    start_ns = 1_750_000_001_000_000_000
+    later.write_bytes(space(*gpu_job(devices=2, total=4), host="node10", start_ns=start_ns))
+    assert pick(tables("info", tmp_path)["ranks"], "rank", "host", "captures") == [
+        (0, "node2", 1),
+        (1, "node2", 1),
+        (2, "node10", 2),
+        (3, "node10", 2),
+    ]
+
+
+def test_a_process_with_one_gpu_takes_its_rank_from_its_path(tmp_path):
+    path = write(tmp_path / "rank3", *gpu_job(devices=1, total=4))
+    assert pick(rows("collectives", path), "rank", "group") == [(3, "ranks 0-3")]
+
+
+def test_copies_on_a_gpu(tmp_path):
+    gpu = Plane("/device:GPU:0")
+    details = "kind_src:pageable kind_dst:device size:{} dest:{} async:1"
+    gpu.add("Stream #1(MemcpyH2D)", "MemcpyH2D", 0, 5, memcpy_details=details.format(100, 0))
+    gpu.add("Stream #2(MemcpyP2P)", "MemcpyP2P", 5, 5, memcpy_details=details.format(200, 3))
+    gpu.add("Stream #3(Other)", "CopyDeviceToHost", 10, 5, memcpy_details="kind:Unknown size:300")
+    gpu.add("XLA Ops", "a view of the same work", 0, 15)
+    path = write(tmp_path, gpu)
+    assert pick(rows("breakdown", path), "compute_ns", "memory_ns") == [(0, 15000)]
+    assert sorted(pick(rows("matrix", path), "bytes", "src", "dst")) == [
+        (100, "host", "gpu0"),
+        (200, "gpu0", "gpu3"),
+        (300, "gpu0", "host"),
+    ]
+
+
+def test_on_a_tpu_a_loop_is_no_work_and_a_second_half_is_waiting(tmp_path):
+    path = write(tmp_path, tpu_core(0, first_id=4), tpu_core(1, first_id=4), tpu_host(2))
+    assert pick(rows("breakdown", path), "rank", "compute_ns", "exposed_comm_ns", "memory_ns") == [
+        (rank, 1_200_000, 900_000, 900_000) for rank in (4, 5)
+    ]
+    assert pick(rows("collectives", path), "op", "calls", "bytes") == [("all_gather", 3, 6144)] * 2
+    copies = [row for row in rows("matrix", path) if row["kind"] == "explicit"]
+    assert pick(copies, "src", "bytes") == [("host", 6144)] * 2
+
+
+@pytest.mark.parametrize("host, first", [([tpu_host(2)], 10), ([], 0)])
+def test_a_tpu_has_the_steps_that_asked_for_its_programs_or_else_its_own(tmp_path, host, first):
+    path = write(tmp_path, tpu_core(0), tpu_core(1), *host)
+    assert pick(rows("breakdown", path, "--per-step"), "rank", "step", "compute_ns") == [
+        (rank, first + step, 400_000) for rank in range(2) for step in range(3)
+    ]
+
+
+def test_tensorflow_on_a_cpu_has_operators(tmp_path):
+    host = Plane("/host:CPU")
+    host.type("dense/MatMul:MatMul", "MatMul")
+    host.add("tf_Compute", "ExecutorState::Process", 0, 50)
+    host.add("tf_Compute", "dense/MatMul:MatMul", 10, 30)
+    host.add("python", "$train.py:9 main", 0, 50)
+    found = pick(rows("tally", write(tmp_path, host)), "domain", "name")
+    assert ("op", "MatMul") in found and ("annotation", "ExecutorState::Process") in found
+
+
+def test_a_cut_off_profile_keeps_its_whole_planes(tmp_path):
+    planes = gpu_job()
+    whole = space(*planes)
+    cut = whole[: whole.index(b"/device:GPU:2") + 200]
+    for name, data in ("a.xplane.pb", cut), ("b.pb.gz", gzip.compress(cut)):
+        (tmp_path / name).write_bytes(data)
+        assert pick(tables("info", tmp_path / name)["ranks"], "rank", "cut_off") == [
+            (0, True),
+            (1, True),
+        ]
+        assert "/device:GPU:2 and what follows it are lost" in warnings("tally", tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    "data, cause",
+    [
+        (b"not a profile", "no XPlane profile"),
+        (space(Plane("/host:CPU")), "holds no events"),
+        (space(*gpu_job())[:100], "cut off at byte 100"),
+    ],
+    ids=["text", "empty", "cut"],
+)
+def test_nonsense_is_refused_by_name(tmp_path, data, cause):
+    (tmp_path / "x.xplane.pb").write_bytes(data)
+    assert cause in run("tally", tmp_path / "x.xplane.pb", status=1).stderr
+
+
+def test_a_broken_event_costs_only_itself(tmp_path):
+    gpu = Plane("/device:GPU:0")
+    gpu.add("Stream #1", "fine", 0, 5)
+    gpu.add("Stream #1", "negative", 10, -5)
+    path = write(tmp_path, gpu)
+    assert pick(rows("tally", path), "name") == ["fine"]
+    assert "left out 1 event" in warnings("tally", path)
