@@ -30,20 +30,31 @@ endfunction()
 # `rankscope record` finds a back end by the file NAME.backend, and switches it on by adding the
 # library's path to the colon-separated list in each of `variables`. One written `VARIABLE=` holds
 # a single library, and is left alone if it names another tool.
-function(rankscope_add_manifest name variables library)
-    list(TRANSFORM variables APPEND " librankscope-${library}.so\n")
+# Give a new back end a line in cli/record/list.c too.
+function(rankscope_add_backend name variables)
+    cmake_parse_arguments(PARSE_ARGV 2 given WATCHED "" "")
+    rankscope_add_recorder_library(${name} ${given_UNPARSED_ARGUMENTS})
+    list(TRANSFORM variables APPEND " librankscope-${name}.so\n")
+    # The watcher loads it once its runtime is there, and it takes the place of that one's functions.
+    if(given_WATCHED)
+        target_link_libraries(rankscope_record_${name} PRIVATE rankscope_attach rankscope_image
+            rankscope_record_watch)
+        list(APPEND variables "LD_PRELOAD librankscope-watch.so\n")
+    endif()
     string(JOIN "" lines ${variables})
     file(GENERATE OUTPUT ${RANKSCOPE_RECORDER_DIR}/${name}.backend CONTENT "${lines}")
     install(FILES ${RANKSCOPE_RECORDER_DIR}/${name}.backend DESTINATION lib/rankscope)
 endfunction()
 
-# Adds a back end. Give it a line in cli/record/list.c too.
-function(rankscope_add_backend name variables)
-    rankscope_add_recorder_library(${name} ${ARGN})
-    rankscope_add_manifest(${name} "${variables}" ${name})
-endfunction()
-
 file(GLOB core_sources CONFIGURE_DEPENDS core/*.c)
 rankscope_add_recorder_library(core ${core_sources})
+
+foreach(part attach image)
+    add_library(rankscope_${part} OBJECT shim/${part}.c)
+    target_link_libraries(rankscope_${part} PRIVATE rankscope_warnings rankscope_record_core)
+    set_target_properties(rankscope_${part} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+endforeach()
+rankscope_add_recorder_library(watch shim/watch/watch.c)
+target_link_libraries(rankscope_record_watch PRIVATE rankscope_image)
 
 rankscope_add_subdirectories()

@@ -53,6 +53,14 @@ RS_INLINE void rs_group_leave(struct rs_rec_group *group, uint64_t number, uint6
     __atomic_store_n(&entry->returned, 1, __ATOMIC_RELEASE);
 }
 
+/* Takes back the latest rs_group_enter, for a call that the runtime has refused. */
+RS_INLINE void rs_group_withdraw(struct rs_rec_group *group)
+{
+    uint32_t change = rs_rec_change_begin(&group->head);
+    group->recent[--group->collectives % RS_REC_RECENT_COLLECTIVES].name = 0;
+    rs_rec_change_end(&group->head, change);
+}
+
 /* Says, before it blocks, whom an open call waits for. */
 RS_INLINE void rs_call_waits_for(const struct rs_call *call, uint32_t group, int32_t peer,
                                  int32_t tag)

@@ -472,6 +472,8 @@ struct rs_rec_operation_item {
 struct rs_rec_launch_item {
     uint8_t type;
     uint8_t words;
+    /* Other operations share these bounds, as in a graph; each batch takes the next kernel. */
+    uint8_t in_turn;
     uint64_t first_ticks;
     uint64_t last_ticks;
 };

@@ -20,6 +20,7 @@
 #define RS_ENV_STAGE_FOLDER "RANKSCOPE_STAGE_FOLDER"   /* node-local storage */
 #define RS_ENV_STAGE_MS "RANKSCOPE_STAGE_MS"           /* the time between copies */
 #define RS_ENV_CUPTI "RANKSCOPE_CUPTI"                 /* the CUPTI library to use */
+#define RS_ENV_CUDA_GETTERS "RANKSCOPE_CUDA_GETTERS"   /* 1: record those calls too */
 #define RS_ENV_NCCL_CHANNELS "RANKSCOPE_NCCL_CHANNELS" /* 1: ask NCCL for its kernels' events */
 
 /* Where CUPTI is sought: on the loader's path, then in these folders of these toolkits. */

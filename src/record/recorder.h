@@ -50,10 +50,6 @@ RS_EXPORT void rs_recorder_lose(enum rs_rec_loss what, uint64_t count);
  * Once the table of names is full, new texts share the id of "[other names]". */
 RS_EXPORT uint32_t rs_recorder_name(const char *text);
 
-/* A symbol in a library that was loaded privately, as Python loads its modules, where RTLD_NEXT
- * does not look. `own` is any address in the caller's library, which is passed over. */
-RS_EXPORT void *rs_recorder_find_private(const char *symbol, const void *own);
-
 /* ---- Clocks ---- */
 
 /* The clock to which device times must be aligned. */
@@ -172,6 +168,12 @@ struct rs_call {
     uint64_t start_ticks;
     uint64_t ticks; /* its duration, once it has stopped */
 };
+
+/* Until rs_thread_show, what the calling thread does is ours and not the program's. Pass on what
+ * this returns. */
+#define RS_THREAD_HIDDEN UINT32_MAX
+RS_EXPORT uint32_t rs_thread_hide(void);
+RS_EXPORT void rs_thread_show(uint32_t before);
 
 /* The calling thread, for what is recorded outside a call. NULL if it has no place in a file. */
 RS_EXPORT struct rs_thread *rs_thread_attach(void);

@@ -35,11 +35,20 @@ target_link_libraries(nccl_module PRIVATE nccl_double nvidia_double ${CMAKE_DL_L
 add_library(nccl_bundle MODULE
     programs/nccl_program.c programs/nccl_double.c programs/nccl_events_double.c)
 target_link_libraries(nccl_bundle PRIVATE nvidia_double ${CMAKE_DL_LIBS} Threads::Threads)
+add_executable(nccl_static
+    programs/nccl_program.c programs/nccl_double.c programs/nccl_events_double.c)
+target_link_libraries(nccl_static PRIVATE nvidia_double ${CMAKE_DL_LIBS} Threads::Threads)
 
 find_library(NCCL_LIBRARY nccl HINTS ${NCCL_INCLUDE_DIR}/.. PATH_SUFFIXES lib64 lib)
 if(NCCL_LIBRARY)
     add_executable(real_libraries programs/real_libraries.c)
     target_link_libraries(real_libraries PRIVATE ${NCCL_LIBRARY} ${CMAKE_DL_LIBS})
+endif()
+
+# The rig diverts NCCL's calls with x86-64 code, and has the structs of CUDA 13.
+file(STRINGS ${CUDA_INCLUDE_DIR}/cuda.h is_cuda_13 REGEX "^#define CUDA_VERSION 13")
+if(NCCL_LIBRARY AND is_cuda_13 AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+    add_subdirectory(rig)
 endif()
 
 rankscope_add_pytest(nvidia)

@@ -63,8 +63,13 @@ def test_peer_copies_and_migrations():
     assert not analyze("matrix").get("accesses")
 
 
-def test_only_real_failures_are_errors():
+def test_getters_are_recorded_only_on_request():
     record_cuda("statuses")
+    assert set(calls()) == {"cudaMalloc", "cudaStreamQuery", "cuMemAlloc_v2"}
+
+
+def test_only_real_failures_are_errors():
+    record_cuda("statuses", flags=["--cuda-getters"])
     errors = {name: count for (_, name), count in rows("errors").items()}
     assert errors == {
         "cudaMalloc": 1,
@@ -127,7 +132,7 @@ def test_a_stuck_flush_does_not_hold_the_program():
 
 @pytest.mark.parametrize(
     "scenario, cause",
-    [("fatal_error", "CUPTI_ERROR_OUT_OF_MEMORY"), ("take_over", "another profiler")],
+    [("fatal_error", "CUPTI_ERROR_OUT_OF_MEMORY"), ("take_over", "a CUPTI of its own")],
 )
 def test_records_that_stop_midway_give_one_warning(scenario, cause):
     record_cuda("round_trip", scenario, "round_trip")

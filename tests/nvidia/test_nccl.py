@@ -1,235 +1,140 @@
-"""The NCCL back end, under a test double of NCCL. Plugin version 0 is NCCL before 2.23, or RCCL."""
+"""The NCCL back end under the real NCCL, on the rig: the toolkit's release and the newest."""
 
-import sys
+import os
+import signal
 import time
-from collections import Counter
-from pathlib import Path
 
 import pytest
-import rsrec
-from doubles import DOUBLES, NCCL_PROGRAM, PROGRAMS, job, model, needs_doubles, record_nccl
-from recording import RANKSCOPE, analyze, calls, cells, column, started, traffic
+from doubles import STEPS, assert_mixed_matrix, operations
+from on_rig import NCCL_JOB, RIG, nccl_wheel, needs_rig, ranks_of, recorder, run_job
+from recording import analyze, calls, cells, column, traffic, wait_until
 
-pytestmark = needs_doubles
-
-STEPS = 5
-# What a rank sends to the next in one step's all-reduce, all-gather and reduce-scatter.
-RING_BYTES = 2 * 4000 * 3 // 4 + 400 * 3 + 100 * 3
+pytestmark = needs_rig
 
 
-def assert_mixed_matrix(gpu=lambda rank: rank):
-    def between(ranks, size, count):
-        return {(f"gpu{gpu(a)}", f"gpu{gpu(b)}"): (size * STEPS, count * STEPS) for a, b in ranks}
-
-    ring, halves = [(r, (r + 1) % 4) for r in range(4)], [(2, 0), (3, 1)]
-    assert cells("p2p") == between(ring, 256, 1) | between(halves, 7, 1)
-    assert cells("collective") == between(ring, RING_BYTES, 3) | between(halves, 64, 1)
+@pytest.fixture
+def newest():
+    return {"LD_LIBRARY_PATH": f"{RIG}:{nccl_wheel()}"}
 
 
-def operations(rank):
-    """Each comm of the model, with its event and its group's members."""
-    found = model(rank)
-    members = {group["name"]: group["members"] for group in found["groups"]}
-    return [
-        {**comm, "members": members[comm["group"]], "event": found["events"][comm["event"]]}
-        for comm in found["comms"]
-    ]
+@pytest.fixture(params=["toolkit", "newest"])
+def release(request):
+    return request.getfixturevalue("newest") if request.param == "newest" else {}
 
 
 @pytest.mark.parametrize(
-    "plugin, flags", [(v, []) for v in range(7)] + [(v, ["--nccl-channels"]) for v in (3, 4, 5)]
+    "release, mode",
+    [("toolkit", {}), ("newest", {}), ("newest", {"NONBLOCKING": "1"})],
+    indirect=["release"],
 )
-def test_each_version_gives_the_same_matrix_and_operations(plugin, flags):
-    record_nccl(job("mixed"), plugin, "--trace", "-k", *flags)
+def test_split_communicators_give_the_exact_matrix_and_each_operations_kernel(release, mode):
+    run_job([*recorder("--trace", "-k"), NCCL_JOB, "mixed"], **release, **mode)
     assert_mixed_matrix()
     found = analyze("tally")
     assert found["warnings"] == []
-    assert column(found["tally"], "errors", "name")["ncclSend"] == 4
-    assert calls()["ncclBcast"] == 20 and "ncclBroadcast" not in calls()
-    assert "cuCtxGetDevice" not in calls()
-    assert traffic("name")["ncclReduceScatter"] == 4 * STEPS * 400
-    detail = "ncclFloat32, 1000" + (", RING, LL" if plugin else "")
-    assert (detail, 4 * STEPS * 4000) in [(row["detail"], row["bytes"]) for row in found["details"]]
+    assert calls()["ncclBcast"] == 4 * STEPS
+    assert not {"ncclBroadcast", "ncclCommCount", "cuCtxGetDevice", "cudaGetDevice"} & set(calls())
+    assert any(row["detail"].startswith("ncclFloat32, 1000") for row in found["details"])
 
     comms = operations(3)
     assert len(comms) == 7 * STEPS
     assert [
-        (c["op"], c["members"], c["sequence"], c["peer"], c["in_bytes"], c["event"]["name"][14:22])
-        for c in comms[7:14]
+        (c["op"], c["members"], c["sequence"], c["peer"], c["in_bytes"]) for c in comms[7:14]
     ] == [
-        ("all_reduce", "0-3", 4, None, 4000, "AllReduc"),
-        ("all_gather", "0-3", 5, None, 400, "AllGathe"),
-        ("reduce_scatter", "0-3", 6, None, 400, "ReduceSc"),
-        ("broadcast", "3,1", 2, 3, 64, "Broadcas"),
-        ("send", "0-3", None, 0, 256, "SendRecv"),
-        ("recv", "0-3", None, 2, 256, "SendRecv"),
-        ("send", "3,1", None, 1, 7, "SendRecv"),
+        ("all_reduce", "0-3", 4, None, 4000),
+        ("all_gather", "0-3", 5, None, 400),
+        ("reduce_scatter", "0-3", 6, None, 400),
+        ("broadcast", "3,1", 2, 3, 64),
+        ("send", "0-3", None, 0, 256),
+        ("recv", "0-3", None, 2, 256),
+        ("send", "3,1", None, 1, 7),
     ]
-    assert {(c["event"]["device"], c["event"]["dur_ns"]) for c in comms} == {(3, 5000)}
+    kernels = ["AllReduce", "AllGather", "ReduceScatter", "Broadcast"] + ["SendRecv"] * 3
+    assert all(name in c["event"]["name"] for name, c in zip(kernels * STEPS, comms, strict=True))
     assert len({c["event"]["index"] for c in comms}) == 6 * STEPS
-    assert {c["group"] for c in comms} == {c["group"] for c in operations(1)}
 
 
-@pytest.mark.parametrize("plugin", [0, 2, 5])
-def test_one_process_with_a_thread_for_each_gpu_is_four_ranks(plugin):
-    record_nccl([NCCL_PROGRAM, "mixed", -1], plugin, "--trace")
+def test_one_process_with_a_thread_for_each_gpu_is_four_ranks():
+    run_job([*recorder("--trace"), NCCL_JOB, "mixed"], 0)
     assert_mixed_matrix(lambda rank: 3 - rank)
-    found = analyze("breakdown")
-    assert column(found["breakdown"], "device", "rank") == {0: 3, 1: 2, 2: 1, 3: 0}
-    assert calls()["ncclAllReduce"] == calls()["ncclDevKernel_AllReduce_Sum_f32_RING_LL"] == 20
-    assert [row["rank"] for row in analyze("breakdown", "--ranks", 2)["breakdown"]] == [2]
+    assert column(analyze("breakdown")["breakdown"], "device", "rank") == {0: 3, 1: 2, 2: 1, 3: 0}
 
 
-@pytest.mark.parametrize("plugin", [0, 5])
-def test_one_group_over_all_gpus_finds_each_kernel(plugin):
-    record_nccl([NCCL_PROGRAM, "grouped", -1], plugin, "--trace")
-    assert [[c["event"]["device"] for c in operations(r)] for r in range(4)] == [[3], [2], [1], [0]]
-
-
-def test_processes_without_a_launcher_take_their_ranks_from_nccl():
-    hidden = "DOUBLE_VISIBLE_GPUS=1 DOUBLE_FIRST_GPU=$r"
-    record_nccl(job("mixed", launcher=False, prefix=hidden), 4)
-    assert_mixed_matrix()
-    assert analyze("tally")["warnings"] == []
-    sent = traffic("rank", "name", "direction")
-    assert [sent[r, "ncclSend", "sent"] // STEPS for r in range(4)] == [256, 256, 263, 263]
-
-
-def test_a_rank_without_a_file_is_known_only_in_the_world():
-    record_nccl(job("mixed", ranks="1 2 3"), 5)
-    assert cells("p2p")["rank3", "rank0"] == (256 * STEPS, STEPS)
-    assert cells("p2p")["rank2", None] == (7 * STEPS, STEPS)
-
-
-def test_the_plugin_alone_sees_a_static_nccl_and_times_it():
-    record_nccl(job("mixed", prefix="LD_PRELOAD="), 6, "--trace", "--nccl-channels", "-b", "nccl")
-    assert_mixed_matrix()
-    times = column(analyze("tally")["tally"], "total_ns", "domain", "name")
-    assert times["kernel", "ncclAllReduce"] == 4 * STEPS * 5000
-    assert "api" not in {domain for domain, _ in times}
-    first = operations(0)[0]
-    assert (first["event"]["name"], first["event"]["dur_ns"]) == ("ncclAllReduce", 5000)
-    assert abs(first["event"]["start_ns"] - first["called_ns"]) < 10**9
-    assert "only NCCL's operations were timed" in "".join(analyze("breakdown")["warnings"])
-
-
-def test_wrappers_alone_claim_no_device_time():
-    record_nccl(job("mixed"), 0, "--trace", "-b", "nccl")
-    assert_mixed_matrix()
-    assert operations(0) == []
-    assert "left out 35 of NCCL's operations" in "".join(analyze("breakdown")["warnings"])
-
-
-def test_graphs_copy_engines_and_operations_without_channel_events():
-    record_nccl(job("oddities", ranks="0"), 6, "--trace", "--nccl-channels")
-    silent, replayed = operations(0)
-    assert (silent["in_bytes"], silent["event"]["dur_ns"]) == (4, 5000)
-    assert (replayed["in_bytes"], replayed["event"]["dur_ns"]) == (8, 4 * 10**9)
-    assert replayed["event"]["name"].startswith("ncclDevKernel")
-    assert traffic("name")["ncclAllGather"] == 100
-    (path,) = Path("out").glob("*.rsrec")
-    assert not [request for request in rsrec.read(path).requests if request.op]
-
-
-def test_channel_events_are_asked_for_only_on_request():
-    record_nccl(job("mixed"), 5, DOUBLE_NCCL_CHANNELS_CRASH="1")
-    assert_mixed_matrix()
-    assert analyze("matrix")["warnings"] == []
-
-
-def test_replays_that_nccl_does_not_show_give_a_warning():
-    record_nccl(job("oddities", ranks="0"), 2)
-    assert "ran 2 kernels but showed 1 operation," in "".join(analyze("matrix")["warnings"])
-
-
-def test_an_operation_with_fewer_channels_than_stated_is_not_pending():
-    record_nccl(job("overstated", ranks="0"), 5, "--nccl-channels")
-    (path,) = Path("out").glob("*.rsrec")
-    assert traffic("name")["ncclAllReduce"] == 4
-    assert not rsrec.read(path).requests
-
-
-def launches_and_names(rank):
-    events = model(rank)["events"]
-    kernels = [event for event in events if event["device"] is not None]
-    assert {events[kernel["launch"]]["name"] for kernel in kernels} == {"cudaLaunchKernel"}
-    return len(kernels), Counter(event["name"] for event in events)
-
-
-@pytest.mark.parametrize("plugin", [0, 5])
-def test_each_gpu_of_a_process_has_its_threads_calls_and_ranges(plugin):
-    record_nccl([NCCL_PROGRAM, "ranges", -1], plugin, "--trace")
-    for rank in range(4):
-        kernels, names = launches_and_names(rank)
-        assert kernels == names["cudaLaunchKernel"] == names["ncclAllReduce"] == rank + 1
-        assert (names["work"], names["ncclCommDestroy"]) == (1, 1)
-        assert names["ncclCommInitAll"] == names["iteration 7"] == (rank == 0)
-    steps = column(analyze("breakdown", "--per-step")["breakdown"], "step", "rank")
-    assert steps == dict.fromkeys(range(4), 7)
-
-
-def test_one_thread_for_all_gpus_gives_each_its_launches():
-    record_nccl([NCCL_PROGRAM, "grouped", -1], 0, "--trace")
-    for rank in range(4):
-        kernels, names = launches_and_names(rank)
-        assert kernels == names["cudaLaunchKernel"] == names["ncclAllReduce"] == 1
-        assert (names["iteration 7"], names["ncclGroupEnd"]) == (1, rank == 0)
-
-
-@pytest.mark.parametrize("second_mode", ["RTLD_LOCAL", "RTLD_GLOBAL"])
-def test_two_nccls_in_a_process_each_keep_their_callers(second_mode):
-    script = (
-        "import ctypes, sys;"
-        "words = (ctypes.c_char_p * 3)(b'', b'mixed', b'-1');"
-        f"modules = ctypes.CDLL(sys.argv[1]), ctypes.CDLL(sys.argv[2], ctypes.{second_mode});"
-        "[module.main(3, words) for module in modules * 2]"
-    )
-    modules = PROGRAMS / "libnccl_bundle.so", PROGRAMS / "libnccl_module.so"
-    record_nccl([sys.executable, "-c", script, *modules], 0)
-    assert calls()["ncclBcast"] == 4 * 4 * STEPS
-
-
-def test_rccls_uneven_all_to_all():
-    record_nccl(job("uneven"), 0)
-    assert cells("p2p") == {
-        (f"gpu{a}", f"gpu{b}"): (40 * b, 1) for a in range(4) for b in (1, 2, 3)
+def test_each_call_is_one_operation_of_its_own_kind(release):
+    run_job([*recorder(), NCCL_JOB, "each"], **release)
+    assert traffic("name") == {
+        **dict.fromkeys(["ncclAllReduce", "ncclBroadcast", "ncclReduce"], 4 * 4000),
+        **dict.fromkeys(["ncclGather", "ncclScatter"], 4 * 4000),
+        **dict.fromkeys(["ncclSend", "ncclRecv"], 2 * 4000),
+        "ncclAlltoAll": 4 * 4 * 4000,
     }
-    assert "ncclSend" not in calls()
+    assert cells("p2p") == {("gpu1", "gpu0"): (4000, 1), ("gpu3", "gpu2"): (4000, 1)}
+    assert analyze("tally")["warnings"] == []
 
 
-def test_nccl_that_python_loads_privately():
-    script = (
-        "import ctypes, sys;"
-        "words = (ctypes.c_char_p * 3)(b'', b'grouped', b'-1');"
-        "ctypes.CDLL(sys.argv[1]).main(3, words)"
-    )
-    record_nccl([sys.executable, "-c", script, PROGRAMS / "libnccl_module.so"], 0)
-    assert calls()["ncclAllReduce"] == 4
+def test_the_plugin_alone_has_every_byte_once(release):
+    """As under a static NCCL. An all-to-all, a gather and a scatter are then their messages."""
+    run_job([*recorder("-b", "nccl"), "env", "LD_PRELOAD=", NCCL_JOB, "each"], 2, **release)
+    assert traffic("name") == {
+        **dict.fromkeys(["ncclAllReduce", "ncclBroadcast", "ncclReduce"], 2 * 4000),
+        **dict.fromkeys(["ncclSend", "ncclRecv"], (4 + 2 + 2 + 1) * 4000),
+    }
 
 
-def test_sums_do_not_guess_how_communication_overlapped():
-    record_nccl(job("steps", time.clock_gettime_ns(time.CLOCK_MONOTONIC_RAW)), 5)
-    row = analyze("breakdown")["breakdown"][0]
-    assert (row["compute_ns"], row["comm_ns"]) == (20 * 2 * 10**6, 20 * 7 * 10**6)
-    assert row["overlap_ns"] is row["idle_ns"] is None
+def test_channel_events_time_operations_without_cuda(release):
+    run_job([*recorder("--nccl-channels", "-b", "nccl"), NCCL_JOB, "replay"], 2, **release)
+    (row,) = (r for r in analyze("tally", "--domain", "kernel")["tally"] if "Reduce" in r["name"])
+    assert (row["name"], row["min_ns"]) == ("ncclAllReduce", 2000)
+    assert "graphs count once" in "".join(analyze("matrix")["warnings"])
 
 
-@pytest.mark.parametrize("plugin", [0, 5])
-def test_collectives_and_stragglers_find_the_slow_rank(plugin):
-    record_nccl(job("steps", time.clock_gettime_ns(time.CLOCK_MONOTONIC_RAW)), plugin, "--trace")
+def test_a_graphs_operations_count_at_each_launch(release):
+    run_job([*recorder("--trace"), NCCL_JOB, "replay"], 2, **release)
+    assert traffic("name")["ncclAllReduce"] == 2 * (4 + 100 * 4040)
+    assert cells("p2p")["gpu0", "gpu1"] == (101 * 256, 101)
+    found = analyze("collectives")
+    assert found["warnings"] == []
+    assert column(found["operations"], "calls", "op") == {
+        "all_reduce": 2 * 201,
+        "send": 2 * 101,
+        "recv": 2 * 101,
+    }
+    comms = operations(0)
+    assert [c["sequence"] for c in comms if c["op"] == "all_reduce"] == list(range(1, 202))
+    assert len({c["event"]["index"] for c in comms}) == 302
+
+
+def test_calls_that_never_run_are_no_operations(release):
+    run_job([*recorder("--trace"), NCCL_JOB, "void"], 2, **release)
+    assert traffic("name") == {"ncclAllReduce": 2 * 8}
+    assert [c["sequence"] for c in operations(0)] == [1, 2]
+
+
+@pytest.mark.parametrize("scenario, members", [("shrink", "0-2"), ("grow", "0-3")])
+def test_communicators_that_shrink_and_grow(newest, scenario, members):
+    run_job([*recorder("--trace"), NCCL_JOB, scenario], **newest)
+    assert [(c["members"], c["in_bytes"]) for c in operations(2)] == [(members, 4000)]
+    assert calls()["ncclCommFinalize"] == 4
+
+
+def test_collectives_and_stragglers_find_the_slow_rank():
+    start_ns = time.clock_gettime_ns(time.CLOCK_MONOTONIC_RAW)
+    run_job([*recorder("--trace"), NCCL_JOB, "steps", start_ns])
     waits = column(analyze("collectives")["collectives"], "wait_ns", "rank")
     assert waits == pytest.approx({0: 120e6, 1: 120e6, 2: 0, 3: 120e6}, abs=1e5)
     assert [row["rank"] for row in analyze("stragglers")["stragglers"] if row["straggler"]] == [2]
 
 
-@pytest.mark.parametrize(
-    "plugin, flags", [(0, []), (5, []), (3, ["--nccl-channels"]), (5, ["--nccl-channels"])]
-)
-@pytest.mark.parametrize("one_process", [False, True])
-def test_hang_names_the_rank_that_never_entered(plugin, flags, one_process):
-    command = [NCCL_PROGRAM, "hang", -1] if one_process else job("hang")
-    env = {**DOUBLES, "DOUBLE_NCCL_PLUGIN": str(plugin)}
-    with started(RANKSCOPE, "record", "-o", "out", *flags, "--", *command, env=env) as process:
-        assert [process.stdout.readline() for _ in range(4)] == ["stuck\n"] * 4
-        rows = analyze("hang", "--wait", "50ms")["hang"]
-    assert [row["rank"] for row in rows if row["culprit"]] == [2]
+def culprits(*flags):
+    return [row["rank"] for row in analyze("hang", *flags)["hang"] if row["culprit"]]
+
+
+@pytest.mark.parametrize("call", ["all_reduce", "broadcast", "all_to_all", "recv"])
+def test_hang_names_the_rank_that_left_a_call_out(newest, call):
+    with ranks_of([*recorder(), NCCL_JOB, "hang", call], **newest) as processes:
+        assert [process.stdout.readline() for process in processes] == ["stuck\n"] * 4
+        # The last kernels are counted at the next flush.
+        assert wait_until(lambda: culprits("--wait", "200ms")) == [1]
+        for process in processes:
+            os.killpg(process.pid, signal.SIGKILL)
+    assert culprits() == [1]

@@ -3,6 +3,8 @@ set(programs ${CMAKE_CURRENT_SOURCE_DIR}/programs)
 
 add_executable(backend_double programs/backend_double.c)
 target_link_libraries(backend_double PRIVATE rankscope_record_core Threads::Threads)
+add_executable(weak_symbols programs/weak_symbols.c)
+target_link_libraries(weak_symbols PRIVATE ${CMAKE_DL_LIBS})
 add_library(unknown_mpi_double MODULE programs/unknown_mpi_double.c)
 
 foreach(abi IN LISTS RANKSCOPE_MPI_ABIS)

@@ -257,19 +257,18 @@ def test_mpi4py():
     assert sent["MPI_Send", 1] == sent["MPI_Mrecv", 0] > 0
 
 
-def test_mpi_reached_through_dlsym_is_reported():
+def test_mpi_reached_through_dlsym_is_recorded():
     script = (
         "import ctypes; m = ctypes.CDLL('libmpi.so.40', 256); m.MPI_Init(0, 0); m.MPI_Finalize()"
     )
-    done = record("--", *mpiexec("openmpi", 1), need(PYTHON), "-c", script)
-    assert "used MPI, but no call was seen" in done.stderr
+    record("-o", "out", "--", *mpiexec("openmpi", 1), need(PYTHON), "-c", script)
+    assert calls() == {"MPI_Init": 1, "MPI_Finalize": 1}
 
 
 def test_an_unknown_abi_is_left_alone():
     script = f"""if True:
         import ctypes
-        ctypes.CDLL({str(PROGRAMS / "libunknown_mpi_double.so")!r})
-        call = ctypes.CDLL(None).MPI_Sendrecv
+        call = ctypes.CDLL({str(PROGRAMS / "libunknown_mpi_double.so")!r}).MPI_Sendrecv
         print(*(call(*map(ctypes.c_long, range(1, 13))) for _ in range(2)))
     """
     done = record("--", need(PYTHON), "-c", script)
@@ -277,17 +276,12 @@ def test_an_unknown_abi_is_left_alone():
     assert done.stderr.count("has the ABI of neither Open MPI nor MPICH") == 1
 
 
-def test_a_program_that_probes_for_mpi_finds_it_not_initialized():
-    script = """if True:
-        import ctypes
-        flag = ctypes.c_int(5)
-        print(ctypes.CDLL(None).MPI_Initialized(ctypes.byref(flag)), flag.value)
-    """
-    assert record("--", need(PYTHON), "-c", script).stdout == "0 0\n"
+def test_a_program_that_probes_for_mpi_or_nccl_finds_neither():
+    assert record("--", built("weak_symbols")).stdout == "0 0 0 0\n"
 
 
 def test_another_profiling_library_still_sees_its_calls(abi):
-    both = f"{LIBRARIES}/librankscope-mpi.so:{built(f'other-tool-{abi}.so')}"
+    both = f"{LIBRARIES}/librankscope-watch.so:{built(f'other-tool-{abi}.so')}"
     program = ["env", f"LD_PRELOAD={both}", built(f"scenarios-{abi}"), "volumes"]
     done = record("-o", "out", "--", *mpiexec(abi, 3), *program)
     assert done.stdout.count("other tool: 1 barrier") == 3
@@ -295,7 +289,7 @@ def test_another_profiling_library_still_sees_its_calls(abi):
 
 
 def symbols(library, *options):
-    listing = run(need("nm"), "-D", *options, library).stdout
+    listing = run(need("nm"), *options, library).stdout
     return {line.split()[-1] for line in listing.splitlines()}
 
 
@@ -303,9 +297,9 @@ def test_every_function_of_the_library_has_an_entry_point(abi):
     linked = run("ldd", built(f"scenarios-{abi}")).stdout
     library = re.search(r"=> (\S*/libmpi(ch)?\.so\S*)", linked)[1]
     conversions = re.compile("_c2f|_f2c|_f082|_f2f08")
-    theirs = {name for name in symbols(library, "--defined-only") if name.startswith("PMPI_")}
+    theirs = {name for name in symbols(library, "-D", "--defined-only") if name.startswith("PMPI_")}
     theirs = {name for name in theirs if not conversions.search(name)}
-    ours = symbols(LIBRARIES / "librankscope-mpi.so", "--defined-only")
+    ours = {name.removeprefix("rs_jump_") for name in symbols(LIBRARIES / "librankscope-mpi.so")}
     assert len(theirs) > 350
     assert (theirs | {name[1:] for name in theirs}) - ours == set()
 

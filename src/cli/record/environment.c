@@ -198,6 +198,7 @@ void rs_environment_prepare(const struct rs_record_options *options, struct rs_b
     set(&changes, RS_ENV_RANKS, options->ranks);
     set(&changes, RS_ENV_DEVICE_TIME, options->no_device_time ? "0" : NULL);
     set_number(&changes, RS_ENV_NCCL_CHANNELS, options->nccl_channels);
+    set_number(&changes, RS_ENV_CUDA_GETTERS, options->cuda_getters);
     set_number(&changes, RS_ENV_TRACE, options->trace);
     set_number(&changes, RS_ENV_TRACE_BYTES, options->trace_bytes);
     set_number(&changes, RS_ENV_DETAILS, options->details);

@@ -21,6 +21,7 @@ static const struct rs_option record_options[] = {
     {"list", NULL, "show which back ends are built, which runtimes are here, and why one is off"},
     {"traced-ranks", "LIST", "record only these ranks, such as 0,8-15,0-511:64"},
     {"no-device-time", NULL, "do not time kernels and copies on the device"},
+    {"cuda-getters", NULL, "also record the calls that only ask CUDA something"},
     {"nccl-channels", NULL, "have NCCL report when each operation ends; some releases crash on it"},
     {"ncu", NULL, "first run it under Nsight Compute, for its kernels' accesses to host memory"},
     {"no-tally", NULL, "print no tally at the end"},
@@ -69,6 +70,7 @@ static enum rs_status read_options(const struct rs_invocation *invocation, struc
         .details = rs_settings_has(settings, "details") || rs_settings_has(settings, "detail-rows"),
         .no_device_time = rs_settings_has(settings, "no-device-time"),
         .nccl_channels = rs_settings_has(settings, "nccl-channels"),
+        .cuda_getters = rs_settings_has(settings, "cuda-getters"),
         .ncu = rs_settings_has(settings, "ncu"),
     };
     if (invocation->operand_count == 0)

@@ -12,7 +12,7 @@ struct rs_record_options {
     const char *folder;
     const char *backends; /* mpi,opencl */
     const char *ranks;    /* 0,8-15,0-511:64 */
-    bool trace, details, no_device_time, nccl_channels;
+    bool trace, details, no_device_time, nccl_channels, cuda_getters;
     int64_t trace_bytes, detail_rows;
     bool ncu;   /* first run it under Nsight Compute, for its accesses to the host's memory */
     bool quiet; /* do not say where the recording goes */

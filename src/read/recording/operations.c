@@ -15,8 +15,12 @@ struct matcher {
     struct rs_conversion *conversion;
     struct rs_rank *part;
     struct rs_correlations *launches;
-    rs_keys times;    /* (group, serial, index) */
-    rs_keys by_start; /* (start, 0, event) */
+    rs_keys times;     /* (group, serial, index) */
+    rs_keys by_start;  /* (start, 0, event) */
+    uint32_t *untaken; /* for each kernel, an index at or before the next that has no operation */
+    struct turn {
+        uint32_t batch, event;
+    } * turns;        /* for each seat, the kernel that it took last */
     uint32_t *latest; /* for each seat, one more than the latest event that was made for it */
 };
 
@@ -28,36 +32,60 @@ static bool is_on(const struct matcher *matcher, uint32_t event, int32_t device)
 static bool names_op(const struct matcher *matcher, uint32_t event, enum rs_op op)
 {
     const char *name = rs_rank_text(matcher->part, matcher->part->events.name[event]);
+    bool is_of_messages = op == RS_OP_SEND || op == RS_OP_RECV || op == RS_OP_ALL_TO_ALL ||
+                          op == RS_OP_GATHER || op == RS_OP_SCATTER;
     enum rs_op named;
 
     return rs_kernel_is_comm(name, matcher->conversion->options, &named) &&
-           (named == op || (named == RS_OP_SEND_RECV && (op == RS_OP_SEND || op == RS_OP_RECV)));
+           (named == op || (named == RS_OP_SEND_RECV && is_of_messages));
 }
 
-/* One ncclGroupEnd may launch a kernel for each of several communicators. */
+static uint32_t next_untaken(const struct matcher *matcher, uint32_t kernel)
+{
+    uint32_t *untaken = matcher->untaken;
+
+    while (untaken[kernel] != kernel)
+        kernel = untaken[kernel] = untaken[untaken[kernel]];
+    return kernel;
+}
+
+/* One ncclGroupEnd may launch a kernel for each of several communicators, and one launch of a graph
+ * runs many, so names decide among them. Operations that take turns pass over kernels in use. */
 static uint32_t kernel_by_launch(const struct matcher *matcher,
                                  const struct rs_posted_operation *posted, int32_t device)
 {
     const rs_keys *kernels = &matcher->operations->kernels;
+    enum rs_op op = rs_stored_op(posted->item.op);
+    uint64_t last_ticks = posted->last_ticks;
     uint32_t found = RS_NO_EVENT;
 
     if (posted->first_ticks == 0 || posted->first_ticks > INT64_MAX)
         return RS_NO_EVENT;
 
-    size_t first = rs_keys_count_up_to(kernels, (int64_t)posted->first_ticks - 1, 0);
-    for (size_t i = first; i < kernels->count && i < first + CANDIDATES &&
-                           (uint64_t)kernels->items[i].major <= posted->last_ticks;
-         i++) {
-        uint32_t event = kernels->items[i].item;
+    uint32_t at =
+        (uint32_t)rs_keys_count_up_to(kernels, (int64_t)posted->first_ticks - 1, INT64_MAX);
+    for (int looks = 0; looks < CANDIDATES; looks++, at++) {
+        at = posted->in_turn ? next_untaken(matcher, at) : at;
+        if (at == kernels->count || (uint64_t)kernels->items[at].major > last_ticks)
+            break;
+        if (!is_on(matcher, kernels->items[at].item, device))
+            continue;
 
-        if (is_on(matcher, event, device) &&
-            (found == RS_NO_EVENT || !names_op(matcher, found, rs_stored_op(posted->item.op))))
-            found = event;
+        bool is_named = names_op(matcher, kernels->items[at].item, op);
+        found = found == RS_NO_EVENT || is_named ? at : found;
+        if (is_named)
+            break;
+        if (posted->in_turn)
+            last_ticks = (uint64_t)kernels->items[at].major;
     }
-    return found;
+    if (found == RS_NO_EVENT)
+        return RS_NO_EVENT;
+    if (matcher->untaken[found] == found)
+        matcher->untaken[found] = found + 1;
+    return kernels->items[found].item;
 }
 
-/* For a graph's operations, which no call launched: of the kernels that ran in the middle of it,
+/* For operations whose launch is not known: of the kernels that ran in the middle of it,
  * the one whose start and end are nearest to its own. */
 static uint32_t kernel_by_time(const struct matcher *matcher, int64_t start_ns, int64_t dur_ns,
                                int32_t device)
@@ -124,8 +152,12 @@ static uint32_t event_of(struct matcher *matcher, const struct rs_posted_operati
 {
     int32_t device =
         rs_stored_number(rs_view_device(&matcher->conversion->view, seat->stored->device));
-    uint32_t event = kernel_by_launch(matcher, posted, device);
+    struct turn *turn = &matcher->turns[seat - matcher->conversion->view.seats];
 
+    if (!posted->in_turn || turn->batch != posted->batch)
+        *turn = (struct turn){posted->batch, kernel_by_launch(matcher, posted, device)};
+
+    uint32_t event = turn->event;
     if (event != RS_NO_EVENT)
         return event;
 
@@ -221,6 +253,10 @@ void rs_operations_finish(struct rs_operations *operations, struct rs_conversion
     struct matcher matcher = {operations, conversion, part, launches};
 
     matcher.latest = RS_NEW(&conversion->arena, uint32_t, conversion->view.seat_count + 1);
+    matcher.turns = RS_NEW(&conversion->arena, struct turn, conversion->view.seat_count + 1);
+    matcher.untaken = RS_NEW(&conversion->arena, uint32_t, operations->kernels.count + 1);
+    for (uint32_t i = 0; matcher.untaken && i <= operations->kernels.count; i++)
+        matcher.untaken[i] = i;
     for (uint32_t i = 0; i < operations->times.count; i++)
         RS_PUSH(&matcher.times, (struct rs_key){operations->times.items[i].group,
                                                 operations->times.items[i].serial, i});
@@ -232,7 +268,8 @@ void rs_operations_finish(struct rs_operations *operations, struct rs_conversion
     rs_keys_sort(&matcher.times);
     rs_keys_sort(&matcher.by_start);
     rs_keys_sort(&operations->kernels);
-    for (size_t i = 0; matcher.latest && i < operations->posted.count; i++)
+    for (size_t i = 0;
+         matcher.latest && matcher.turns && matcher.untaken && i < operations->posted.count; i++)
         add_operation(&matcher, &operations->posted.items[i]);
     if (operations->posted.count == 0)
         add_bare_kernels(&matcher);

@@ -8,6 +8,8 @@
 struct rs_posted_operation {
     struct rs_rec_operation_item item;
     uint64_t first_ticks, last_ticks; /* of its launch */
+    uint32_t batch;                   /* from 1, the same for those that share a launch item */
+    bool in_turn;
 };
 
 /* What a trace holds of them, gathered while it is decoded. Zeroed is empty. */
@@ -15,15 +17,19 @@ struct rs_operations {
     RS_VEC(struct rs_posted_operation) posted;
     size_t launched; /* how many of those have had their launch item */
     RS_VEC(struct rs_rec_operation_time_item) times;
-    rs_keys kernels; /* (launch ticks, 0, event) of the kernels that communicate */
+    rs_keys kernels; /* (launch ticks, start, event) of the kernels that communicate */
 };
 
 static inline void rs_operations_launch(struct rs_operations *operations,
                                         const struct rs_rec_launch_item *launch)
 {
+    uint32_t batch = (uint32_t)operations->launched + 1;
+
     for (; operations->launched < operations->posted.count; operations->launched++) {
-        operations->posted.items[operations->launched].first_ticks = launch->first_ticks;
-        operations->posted.items[operations->launched].last_ticks = launch->last_ticks;
+        struct rs_posted_operation *posted = &operations->posted.items[operations->launched];
+
+        *posted = (struct rs_posted_operation){posted->item, launch->first_ticks,
+                                               launch->last_ticks, batch, launch->in_turn};
     }
 }
 

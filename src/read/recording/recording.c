@@ -204,8 +204,8 @@ static void warn_of_unseen_operations(const struct rs_recording *recording, cons
     if (kernels > operations)
         rs_messages_add(sink->warnings, path,
                         "NCCL ran %" PRId64 " kernel%s but showed %" PRId64 " operation%s, so its "
-                        "traffic and sequence numbers are too low; for the replays of graphs, "
-                        "record NCCL 2.26 or later with --nccl-channels",
+                        "traffic and sequence numbers are too low; a static NCCL shows the replays "
+                        "of graphs from 2.28 on, or from 2.26 with --nccl-channels",
                         kernels, rs_plural(kernels), operations, rs_plural(operations));
 }
 

@@ -258,7 +258,7 @@ static bool add_command(struct decoder *decoder, const struct rs_rec_command_ite
         add_copy(decoder, command, event);
     if (kind == RS_KIND_COMM_KERNEL)
         RS_PUSH(&decoder->operations.kernels,
-                (struct rs_key){(int64_t)command->launch_ticks, 0, event});
+                (struct rs_key){(int64_t)command->launch_ticks, start_ns, event});
     return true;
 }
 

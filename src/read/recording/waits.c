@@ -264,6 +264,9 @@ static void add_thread_call(struct rs_conversion *conversion, const struct rs_re
     if (rs_bytes_is(name, "MPI_Init") || rs_bytes_is(name, "MPI_Init_thread")) {
         call.group = rs_rank_intern(conversion->part, rs_bytes_of(start_up_group));
         call.sequence = 1;
+    } else if (group && rs_bytes_starts(name, "ncclCommInit")) {
+        /* Those who have joined are before their first collective, and the others not even that. */
+        call.sequence = rs_conversion_members(conversion, group->stored) ? 0 : RS_UNKNOWN;
     } else if (call.sequence == RS_UNKNOWN && group) {
         call.peer = peer_of(thread->peer);
         call.tag = thread->tag >= 0 ? thread->tag : RS_UNKNOWN;

@@ -170,3 +170,19 @@ void rs_thread_calibrate(struct rs_thread *thread)
     thread->calibrate_ticks = rs_clock_sample(rs_core_header(), false);
     rs_core_unlock();
 }
+
+uint32_t rs_thread_hide(void)
+{
+    struct rs_thread *thread = rs_this_thread ? rs_this_thread : rs_thread_attach();
+    uint32_t before = thread ? thread->inside : 0;
+
+    if (thread)
+        thread->inside = RS_THREAD_HIDDEN;
+    return before;
+}
+
+void rs_thread_show(uint32_t before)
+{
+    if (rs_this_thread)
+        rs_this_thread->inside = before;
+}

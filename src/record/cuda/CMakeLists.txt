@@ -14,7 +14,7 @@ if(NOT includes OR version LESS 17)
 endif()
 
 file(GLOB sources CONFIGURE_DEPENDS *.c)
-rankscope_add_backend(cuda "CUDA_INJECTION64_PATH=;NVTX_INJECTION64_PATH=" ${sources})
+rankscope_add_backend(cuda "CUDA_INJECTION64_PATH=;NVTX_INJECTION64_PATH=" WATCHED ${sources})
 target_include_directories(rankscope_record_cuda SYSTEM PUBLIC ${includes})
 get_filename_component(toolkit ${CUPTI_INCLUDE_DIR} DIRECTORY)
 target_compile_definitions(rankscope_record_cuda PRIVATE RS_BUILD_TOOLKIT="${toolkit}")

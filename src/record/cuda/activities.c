@@ -28,6 +28,10 @@ _Atomic uint32_t rs_cuda_buffers_taken;
 
 static _Atomic CUptiResult migrations_result = CUPTI_SUCCESS;
 
+static CUpti_SubscriberHandle _Atomic shared_subscriber; /* NULL while we are the only tool */
+static size_t enabled_kinds;
+static atomic_bool has_migrations, has_left;
+
 /* ---- Names ---- */
 
 /* The address of a name may be used again after its module is unloaded, so the text is compared. */
@@ -250,22 +254,37 @@ static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t *bu
 {
     CUpti_Activity *record = NULL;
     CUptiResult result = CUPTI_ERROR_MAX_LIMIT_REACHED;
+    CUpti_SubscriberHandle sharer = shared_subscriber;
     size_t dropped = 0;
 
     (void)size;
     rs_cuda_buffers_taken++;
     pthread_mutex_lock(&lock);
-    while (used > 0 &&
-           (result = rs_cupti.cuptiActivityGetNextRecord(buffer, used, &record)) == CUPTI_SUCCESS)
+    while (used > 0 && (result = sharer ? rs_cupti_v2.next_record(sharer, buffer, used, &record)
+                                        : rs_cupti.cuptiActivityGetNextRecord(
+                                              buffer, used, &record)) == CUPTI_SUCCESS)
         take_record(record);
     pthread_mutex_unlock(&lock);
     if (result != CUPTI_ERROR_MAX_LIMIT_REACHED)
         rs_backend_note(&rs_cuda_backend, "CUPTI could not read one of its buffers to the end, so "
                                           "kernels and copies may be missing");
-    if (rs_cupti.cuptiActivityGetNumDroppedRecords(context, stream, &dropped) == CUPTI_SUCCESS &&
-        dropped > 0)
+    result = sharer ? rs_cupti_v2.count_dropped(sharer, context, stream, &dropped)
+                    : rs_cupti.cuptiActivityGetNumDroppedRecords(context, stream, &dropped);
+    if (result == CUPTI_SUCCESS && dropped > 0)
         rs_recorder_lose(RS_REC_LOSS_DROPPED, dropped);
     free(buffer);
+}
+
+static void give_shared_buffer(uint8_t **buffer, size_t *size, size_t *record_limit, void *unused)
+{
+    (void)unused;
+    give_buffer(buffer, size, record_limit);
+}
+
+static void take_shared_buffer(uint8_t *buffer, size_t size, size_t used, void *unused)
+{
+    (void)unused;
+    take_buffer(NULL, 0, buffer, size, used);
 }
 
 static uint64_t CUPTIAPI host_time(void)
@@ -273,20 +292,60 @@ static uint64_t CUPTIAPI host_time(void)
     return (uint64_t)rs_clock_host_ns();
 }
 
-CUptiResult rs_cuda_activities_start(void)
+/* This one cannot be taken back, so a tool that follows us gets CUPTI's own clock from it. */
+static uint64_t CUPTIAPI only_tools_time(void)
 {
-    CUptiResult result = rs_cupti.cuptiActivityRegisterTimestampCallback(host_time);
-    size_t enabled = 0;
+    struct timespec now;
 
-    if (result == CUPTI_SUCCESS)
-        result = rs_cupti.cuptiActivityRegisterCallbacks(give_buffer, take_buffer);
-    while (result == CUPTI_SUCCESS && enabled < sizeof kinds / sizeof *kinds) {
-        result = rs_cupti.cuptiActivityEnable(kinds[enabled]);
-        enabled += result == CUPTI_SUCCESS;
+    if (!has_left)
+        return host_time();
+    clock_gettime(CLOCK_REALTIME, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+static CUptiResult register_callbacks(CUpti_SubscriberHandle sharer)
+{
+    enum {
+        TIMESTAMP_CALLBACK = 22 /* a CUpti_ActivityAttribute */
+    };
+    CUpti_TimestampCallbackFunc clock = host_time;
+    CUptiResult result = sharer ? rs_cupti_v2.set_attribute(sharer, TIMESTAMP_CALLBACK,
+                                                            &(size_t){sizeof clock}, &clock)
+                                : rs_cupti.cuptiActivityRegisterTimestampCallback(only_tools_time);
+
+    if (result != CUPTI_SUCCESS)
+        return result;
+    return sharer ? rs_cupti_v2.register_callbacks(sharer, give_shared_buffer, take_shared_buffer)
+                  : rs_cupti.cuptiActivityRegisterCallbacks(give_buffer, take_buffer);
+}
+
+CUptiResult rs_cuda_activities_start(CUpti_SubscriberHandle sharer)
+{
+    CUptiResult result = register_callbacks(sharer);
+
+    shared_subscriber = sharer;
+    if (sharer)
+        migrations_result = CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+    while (result == CUPTI_SUCCESS && enabled_kinds < sizeof kinds / sizeof *kinds) {
+        result = sharer ? rs_cupti_v2.enable(sharer, kinds[enabled_kinds], NULL)
+                        : rs_cupti.cuptiActivityEnable(kinds[enabled_kinds]);
+        enabled_kinds += result == CUPTI_SUCCESS;
     }
-    while (result != CUPTI_SUCCESS && enabled > 0)
-        rs_cupti.cuptiActivityDisable(kinds[--enabled]);
+    if (result != CUPTI_SUCCESS)
+        rs_cuda_activities_stop();
     return result;
+}
+
+void rs_cuda_activities_stop(void)
+{
+    while (enabled_kinds > 0 && shared_subscriber)
+        rs_cupti_v2.disable(shared_subscriber, kinds[--enabled_kinds], NULL);
+    while (enabled_kinds > 0)
+        rs_cupti.cuptiActivityDisable(kinds[--enabled_kinds]);
+    if (atomic_exchange(&has_migrations, false))
+        rs_cupti.cuptiActivityDisable(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER);
+    rs_cuda_flushes_pause();
+    has_left = true;
 }
 
 /* ---- Unified memory ---- */
@@ -310,6 +369,7 @@ void rs_cuda_migrations_start(void)
         result == CUPTI_SUCCESS
             ? rs_cupti.cuptiActivityEnable(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER)
             : result;
+    has_migrations = migrations_result == CUPTI_SUCCESS;
     /* The first context is another chance. */
     if (result == CUPTI_ERROR_NOT_INITIALIZED)
         atomic_flag_clear(&was_tried);

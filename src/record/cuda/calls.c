@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 enum {
-    IDS = 2048,             /* for each of the two APIs; CUDA 13 uses about 800 */
     LAUNCH_SLOTS = 1 << 20, /* how many calls may pass before a launch's record arrives */
     NOT_READY = 600         /* the answer of a query, in both APIs, and no failure */
 };
@@ -12,10 +11,11 @@ enum {
 struct function {
     struct rs_function base;
     bool starts_work, starts_kernel, starts_graph, can_fail, allocates_managed, ends_context;
+    rs_cuda_graph_step *graph_step;
     char name[];
 };
 
-static struct function *_Atomic functions[2][IDS];
+static struct function *_Atomic functions[2][RS_CUDA_IDS];
 
 /* The calls that started work, by correlation id. Only a trace touches these pages. */
 static struct launch {
@@ -25,15 +25,24 @@ static struct launch {
 
 _Atomic uint32_t rs_cuda_awaited_buffer;
 
-/* Once the program captures graphs, only the launch of a graph is sure to start work. */
-static atomic_bool has_captured;
-
 /* The thread's outermost call. */
 static _Thread_local struct open_call {
     const struct function *function;
     uint32_t buffers_taken; /* before it, if it starts a kernel */
     struct rs_call call;
 } open_call __attribute__((tls_model("initial-exec")));
+
+bool rs_cuda_is_getter(const char *function)
+{
+    static const char *const words[] = {"Get",         "PeekAt",           "IsCapturing",
+                                        "Occupancy",   "CanAccess",        "CaptureMode",
+                                        "ChannelDesc", "CallConfiguration"};
+
+    for (size_t i = 0; i < sizeof words / sizeof *words; i++)
+        if (strstr(function, words[i]))
+            return true;
+    return false;
+}
 
 static bool returns_status(const char *name)
 {
@@ -64,8 +73,9 @@ static __attribute__((noinline)) struct function *describe(struct function *_Ato
     function->allocates_managed = strstr(name, "llocManaged");
     function->starts_graph = strstr(name, "GraphLaunch");
     function->ends_context = strstr(name, "cudaDeviceReset");
+    function->graph_step = rs_cuda_graph_step_of(name);
     if (strstr(name, "BeginCapture"))
-        has_captured = true;
+        rs_graph_watch = RS_GRAPHS_WATCHED;
     if (atomic_compare_exchange_strong(slot, &known, function))
         return function;
     free(function);
@@ -107,15 +117,20 @@ RS_INLINE void enter(struct open_call *open, struct function *function, uint32_t
         note_launch(&open->call, function, correlation);
 }
 
-RS_INLINE void leave(struct open_call *open, const struct function *function, const int *status)
+RS_INLINE void leave(struct open_call *open, const struct function *function,
+                     const CUpti_CallbackData *data)
 {
+    const int *status = data->functionReturnValue;
     bool failed = function->can_fail && status && *status != 0 && *status != NOT_READY;
 
     rs_call_end(&open->call, failed);
     open->function = NULL;
-    /* It is written once for each buffer, so threads do not fight over it. */
+    if (RS_UNLIKELY(function->graph_step) && !failed && data->functionParams)
+        function->graph_step(data->functionParams, &open->call);
+    /* It is written once for each buffer, so threads do not fight over it. Once the program
+     * captures graphs, only the launch of a graph is sure to start work. */
     if (function->starts_kernel && RS_UNLIKELY(rs_cuda_awaited_buffer <= open->buffers_taken) &&
-        !failed && (function->starts_graph || !has_captured))
+        !failed && (function->starts_graph || rs_graph_watch == RS_GRAPHS_ABSENT))
         rs_cuda_awaited_buffer = open->buffers_taken + 1;
     if (RS_UNLIKELY(function->allocates_managed) && !failed)
         rs_cuda_migrations_expect();
@@ -124,16 +139,17 @@ RS_INLINE void leave(struct open_call *open, const struct function *function, co
 void rs_cuda_call_event(CUpti_CallbackDomain domain, CUpti_CallbackId id,
                         const CUpti_CallbackData *data)
 {
-    struct function *_Atomic *slot = &functions[domain == CUPTI_CB_DOMAIN_DRIVER_API][id % IDS];
+    struct function *_Atomic *slot =
+        &functions[domain == CUPTI_CB_DOMAIN_DRIVER_API][id % RS_CUDA_IDS];
     struct function *function = atomic_load_explicit(slot, memory_order_acquire);
     struct open_call *open = &open_call;
 
     if (RS_UNLIKELY(!function))
         function = describe(slot, data->functionName);
-    if (RS_UNLIKELY(!function || id >= IDS))
+    if (RS_UNLIKELY(!function || id >= RS_CUDA_IDS))
         rs_recorder_lose(RS_REC_LOSS_CALLS, data->callbackSite == CUPTI_API_ENTER);
     else if (data->callbackSite == CUPTI_API_ENTER)
         enter(open, function, data->correlationId);
     else if (open->function == function) /* the call that loaded us has an exit but no entry */
-        leave(open, function, data->functionReturnValue);
+        leave(open, function, data);
 }

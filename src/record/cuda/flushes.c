@@ -24,7 +24,7 @@ static struct worker {
 } flusher, link_reader;
 
 static pid_t owner;
-static atomic_bool has_failed;
+static atomic_bool has_failed, is_paused, was_paused;
 
 void rs_cuda_fail(const char *cause)
 {
@@ -38,8 +38,9 @@ void rs_cuda_fail(const char *cause)
 
 void rs_cuda_flush(uint32_t flags)
 {
-    CUptiResult result =
-        has_failed || getpid() != owner ? CUPTI_SUCCESS : rs_cupti.cuptiActivityFlushAll(flags);
+    CUptiResult result = has_failed || is_paused || getpid() != owner
+                             ? CUPTI_SUCCESS
+                             : rs_cupti.cuptiActivityFlushAll(flags);
     char cause[256];
 
     if (result == CUPTI_SUCCESS)
@@ -67,9 +68,9 @@ static void *flush_periodically(void *unused)
     /* Threads that still run may launch more, so only earlier launches count. */
     uint32_t awaited = rs_cuda_awaited_buffer;
     rs_cuda_flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
-    if (awaited > rs_cuda_buffers_taken)
-        rs_cuda_fail("CUPTI gave no record of the last launches, as happens once another profiler "
-                     "in the program has started");
+    if (!is_paused && awaited > rs_cuda_buffers_taken)
+        rs_cuda_fail("CUPTI gave no record of the last launches, as happens once a profiler "
+                     "with a CUPTI of its own has started");
     return unused;
 }
 
@@ -110,12 +111,22 @@ static void finish(void)
     else if (!end_worker(&flusher, FLUSH_PATIENCE_S))
         rs_cuda_fail("CUPTI did not answer at exit");
     /* Copies that were not recorded would pass for zero-copy traffic. */
-    if (!has_failed)
+    if (!has_failed && !was_paused)
         end_worker(&link_reader, NVML_PATIENCE_S);
+}
+
+void rs_cuda_flushes_pause(void)
+{
+    rs_cuda_flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+    is_paused = was_paused = true;
+    rs_cuda_awaited_buffer = 0;
 }
 
 void rs_cuda_flushes_start(void)
 {
+    is_paused = false;
+    if (owner)
+        return;
     owner = getpid();
     start_worker(&flusher, flush_periodically);
     start_worker(&link_reader, read_links);

@@ -14,6 +14,7 @@ enum {
 };
 
 struct rs_cupti rs_cupti;
+struct rs_cupti_v2 rs_cupti_v2;
 
 static const char *const releases[] = {RS_CUPTI_NAMES};
 static const size_t release_count = sizeof releases / sizeof *releases;
@@ -88,6 +89,36 @@ static void *open_library(void)
     return library;
 }
 
+/* Never one of the wrappers in sharing.c. */
+static void *find(void *library, const char *name)
+{
+    void *function = dlsym(library, name);
+
+    for (size_t i = 0; i < rs_attachment.count; i++)
+        if (function == rs_attachment.replacements[i]->wrapper)
+            return rs_attachment.replacements[i]->real;
+    return function;
+}
+
+static void find_v2(void *library)
+{
+    struct rs_cupti_v2 found;
+    bool has_all = true;
+
+#define FIND_V2(field, name) \
+    has_all &= (found.field = (__typeof__(found.field))find(library, name "_v2")) != NULL
+    FIND_V2(subscribe, "cuptiSubscribe");
+    FIND_V2(set_attribute, "cuptiActivitySetAttribute");
+    FIND_V2(register_callbacks, "cuptiActivityRegisterCallbacks");
+    FIND_V2(enable, "cuptiActivityEnable");
+    FIND_V2(disable, "cuptiActivityDisable");
+    FIND_V2(next_record, "cuptiActivityGetNextRecord");
+    FIND_V2(count_dropped, "cuptiActivityGetNumDroppedRecords");
+    if (has_all)
+        rs_cupti_v2 = found;
+    dlerror(); /* our failed searches are not the program's */
+}
+
 const char *rs_cupti_load(void)
 {
     static char reason[512];
@@ -103,10 +134,11 @@ const char *rs_cupti_load(void)
         snprintf(reason, sizeof reason, RS_ENV_CUPTI ": %s", dlerror());
         return reason;
     }
-#define FIND(name)                                             \
-    rs_cupti.name = (__typeof__(name) *)dlsym(library, #name); \
+#define FIND(name)                                            \
+    rs_cupti.name = (__typeof__(name) *)find(library, #name); \
     missing = rs_cupti.name ? missing : #name;
     RS_CUPTI_FUNCTIONS(FIND)
+    find_v2(library);
     if (missing)
         snprintf(reason, sizeof reason, "this CUPTI has no %s; it takes CUDA 11.6 to 13", missing);
     else if (rs_cupti.cuptiGetVersion(&version) != CUPTI_SUCCESS || version < OLDEST_VERSION ||

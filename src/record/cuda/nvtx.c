@@ -181,6 +181,7 @@ RS_INLINE void begin(struct range *range, const struct text *domain, uint32_t na
 {
     const struct rs_thread *thread = rs_this_thread ? rs_this_thread : rs_thread_attach();
 
+    thread = thread && thread->inside == RS_THREAD_HIDDEN ? NULL : thread;
     range->domain = domain;
     range->name = name;
     range->tid = thread ? thread->record->tid : 0;

@@ -45,7 +45,7 @@ static void describe_kernel(struct rs_hip_launch *launch, const struct rs_shim_f
 {
     uint32_t name = launch->pair ? kept_name(handle) : 0;
     const char *(*name_of)(const void *, hipStream_t) =
-        launch->pair && !name ? rs_shim_find(ask) : NULL;
+        launch->pair && !name ? rs_attached_find(ask) : NULL;
 
     if (name_of)
         name = keep_name(handle, name_of(handle, launch->stream));

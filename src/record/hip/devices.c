@@ -73,7 +73,7 @@ int32_t rs_hip_stream_device(hipStream_t stream)
     if ((uintptr_t)stream <= LAST_SPECIAL_STREAM)
         return rs_hip_current_device();
     if (!device_of) {
-        device_of = rs_shim_is_vendors() ? rs_shim_find("hipGetStreamDeviceId") : NULL;
+        device_of = rs_attached_is_vendors() ? rs_attached_find("hipGetStreamDeviceId") : NULL;
         device_of = device_of ? device_of : current_device_for;
         __atomic_store_n(&found, device_of, __ATOMIC_RELAXED);
     }

@@ -31,7 +31,7 @@ static _Thread_local struct stream thread_stream;
 
 static bool is_timing(void)
 {
-    return rs_recorder_settings.device_time && rs_shim_is_vendors() &&
+    return rs_recorder_settings.device_time && rs_attached_is_vendors() &&
            !__atomic_load_n(&timing_stopped, __ATOMIC_RELAXED);
 }
 
@@ -292,7 +292,7 @@ void rs_hip_launch_end(struct rs_hip_launch *launch, const struct rs_call *call,
 
     if (runs && launch->transfer.direction)
         rs_traffic_add(&rs_shim.backend, launch->name, NULL, &launch->transfer);
-    if (runs && rs_recorder_settings.device_time && rs_shim_is_vendors())
+    if (runs && rs_recorder_settings.device_time && rs_attached_is_vendors())
         rs_shim_presume_lost();
     bool recorded = runs && launch->pair && record_end(launch, call);
     if (runs && !recorded && is_timing())

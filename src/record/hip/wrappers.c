@@ -6,17 +6,17 @@
 
 #include "hip_wrappers.inc"
 
-#define FUNCTION(symbol) &rs_shim_##symbol,
-static struct rs_shim_function *const functions[] = {
+#define FUNCTION(symbol) &rs_shim_##symbol.replaced,
+static struct rs_replacement *replacements[] = {
 #include "hip_functions.inc"
-    NULL};
+};
 
 struct rs_shim rs_shim = {
     .backend = {"hip"},
-    .title = "HIP",
-    .essential = "hipGetDevice",
     .oldest = 5,
     .newest = 7,
     .after_fork_in_child = rs_hip_streams_disown,
-    .functions = functions,
 };
+
+const struct rs_attachment rs_attachment = {"hip", "HIP", "hipGetDevice", replacements,
+                                            sizeof replacements / sizeof *replacements};

@@ -1,4 +1,4 @@
-# MPI. librankscope-mpi.so is preloaded and knows no MPI; at the first call it loads
+# MPI. librankscope-mpi.so stands in front of any MPI; at the first call it loads
 # librankscope-mpi-ABI.so, which is built here once for each ABI whose mpi.h is found.
 set(RANKSCOPE_MPICC "mpicc.openmpi;mpicc.mpich;mpicc;mpiicx;cc" CACHE STRING
     "The MPI compiler wrappers to build the recorder for; the first of each ABI is used")
@@ -82,7 +82,7 @@ foreach(abi IN LISTS abis)
 endforeach()
 
 generate(names ${CMAKE_CURRENT_BINARY_DIR}/mpi_names.inc ${headers})
-rankscope_add_backend(mpi LD_PRELOAD entry.c resolve.c)
+rankscope_add_backend(mpi "" WATCHED entry.c resolve.c)
 target_include_directories(rankscope_record_mpi SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 
 # For tests and benchmarks: rankscope_add_mpi_program(NAME ABI SOURCES... [LINK OPTIONS...]).

@@ -1,13 +1,13 @@
-/* record/mpi/binding.h: how the preloaded entry points reach the wrappers of one ABI. */
+/* record/mpi/binding.h: how the entry points reach the wrappers of one ABI. */
 #ifndef RS_RECORD_MPI_BINDING_H
 #define RS_RECORD_MPI_BINDING_H
 
-#include "record/recorder.h"
+#include "record/shim/attach.h"
 
 /* What an entry point jumps through. */
 struct rs_mpi_entry {
     void *target;
-    const char *name; /* MPI_Send or PMPI_Send */
+    struct rs_replacement replaced; /* MPI_Send or PMPI_Send */
 };
 
 /* Called at an entry point's first use: chooses its target and returns it. */

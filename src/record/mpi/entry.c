@@ -1,15 +1,16 @@
-/* record/mpi/entry.c: the MPI_ and PMPI_ symbols that the program binds to.
+/* record/mpi/entry.c: the entry points that replace the library's MPI_ and PMPI_ functions.
  *
  * Which MPI the program uses is not known until it calls one, and the ABIs give the same function
- * different types. So each symbol is a bare jump, which leaves the arguments alone. Both names are
- * exported because the Fortran bindings call PMPI_ directly. */
+ * different types. So each is a bare jump, which leaves the arguments alone. Both names are
+ * replaced because the Fortran bindings call PMPI_ directly. */
 #include "record/mpi/binding.h"
 
 #include "mpi_names.inc"
 
-#define FUNCTION(name, code)                                                                    \
-    __asm__(".pushsection .text\n.balign 16\n.globl " name "\n.type " name ", %function\n" name \
-            ":\n.cfi_startproc\n" code ".cfi_endproc\n.size " name ", .-" name "\n.popsection");
+#define FUNCTION(name, code)                                                                 \
+    __asm__(".pushsection .text\n.balign 16\n.globl " name "\n.hidden " name "\n.type " name \
+            ", %function\n" name ":\n.cfi_startproc\n" code ".cfi_endproc\n.size " name      \
+            ", .-" name "\n.popsection");
 
 /* The jump leaves its entry's address in a scratch register. An entry's first target saves the
  * arguments, resolves the entry and goes on to the result. No MPI function takes a floating-point
@@ -49,9 +50,18 @@
 __attribute__((visibility("hidden"))) void rs_mpi_first_use(void);
 FUNCTION("rs_mpi_first_use", FIRST_USE)
 
-#define ENTRY(symbol)                                                            \
-    struct rs_mpi_entry rs_entry_##symbol = {(void *)rs_mpi_first_use, #symbol}; \
-    FUNCTION(#symbol, JUMP("rs_entry_" #symbol))
+#define ENTRY(symbol)                                                              \
+    __attribute__((visibility("hidden"))) void rs_jump_##symbol(void);             \
+    struct rs_mpi_entry rs_entry_##symbol = {(void *)rs_mpi_first_use,             \
+                                             {#symbol, (void *)rs_jump_##symbol}}; \
+    FUNCTION("rs_jump_" #symbol, JUMP("rs_entry_" #symbol))
 #define BOTH_ENTRIES(name) ENTRY(MPI_##name) ENTRY(PMPI_##name)
 
 EACH_MPI_FUNCTION(BOTH_ENTRIES)
+
+#define BOTH_REPLACEMENTS(name) &rs_entry_MPI_##name.replaced, &rs_entry_PMPI_##name.replaced,
+
+static struct rs_replacement *replacements[] = {EACH_MPI_FUNCTION(BOTH_REPLACEMENTS)};
+
+const struct rs_attachment rs_attachment = {"mpi", "MPI", "PMPI_Init", replacements,
+                                            sizeof replacements / sizeof *replacements};

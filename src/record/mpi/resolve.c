@@ -1,4 +1,4 @@
-/* record/mpi/resolve.c: finds the program's MPI, and loads the wrappers that fit its ABI.
+/* record/mpi/resolve.c: loads the wrappers that fit the ABI of the program's MPI.
  *
  * There is no lock here, since one held around dlopen can deadlock against a library's constructor.
  * Threads that race find the same answers. */
@@ -7,7 +7,6 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <limits.h>
-#include <link.h>
 #include <stdio.h>
 
 static struct rs_backend backend = {"mpi"};
@@ -15,7 +14,6 @@ static struct rs_backend backend = {"mpi"};
 static void *_Atomic library; /* the object that has PMPI_Init */
 static rs_mpi_binder *_Atomic binder;
 static _Atomic bool binder_chosen;
-static _Atomic bool was_called;
 
 static const char *own_path(void)
 {
@@ -26,11 +24,9 @@ static const char *own_path(void)
 
 static void *find(const char *symbol)
 {
-    void *found = dlsym(RTLD_NEXT, symbol);
+    void *function = rs_attached_find(symbol);
 
-    if (!found && library)
-        found = dlsym(library, symbol);
-    return found ? found : rs_recorder_find_private(symbol, &backend);
+    return function ? function : dlsym(library, symbol);
 }
 
 /* NULL for an ABI that we do not know. */
@@ -78,75 +74,23 @@ static rs_mpi_binder *load_wrappers(const char *mpi_path)
 
 static void choose_binder(void)
 {
-    void *init = find("PMPI_Init");
-    Dl_info mpi;
-
-    /* The stubs of a serial build have no PMPI_ names, and nothing to record. */
-    if (!init || !dladdr(init, &mpi))
-        return;
-    library = dlopen(mpi.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
+    library = dlopen(rs_attached_path(), RTLD_LAZY | RTLD_NOLOAD);
     if (library && rs_backend_start(&backend))
-        binder = load_wrappers(mpi.dli_fname);
+        binder = load_wrappers(rs_attached_path());
     binder_chosen = true;
-}
-
-/* A program that looks for MPI through weak symbols finds ours even where there is none. */
-static int answer_no(int *flag)
-{
-    *flag = 0;
-    return 0;
-}
-
-static int answer_error(void)
-{
-    return 1;
-}
-
-static void *stand_in(const char *name)
-{
-    if (strcmp(name, "Initialized") == 0 || strcmp(name, "Finalized") == 0)
-        return (void *)answer_no;
-    rs_recorder_complain("the program called MPI_%s, which no library that it loaded has", name);
-    return (void *)answer_error;
 }
 
 void *rs_mpi_resolve(struct rs_mpi_entry *entry)
 {
     int error = errno;
-    const char *name = strchr(entry->name, '_') + 1;
 
-    was_called = true;
     if (!binder_chosen)
         choose_binder();
-    void *target = binder ? binder(name, find) : NULL;
+    void *target = binder ? binder(strchr(entry->replaced.symbol, '_') + 1, find) : NULL;
     if (!target)
-        target = find(entry->name);
-    if (target)
-        __atomic_store_n(&entry->target, target, __ATOMIC_RELEASE);
-    else
-        target = stand_in(name);
+        target = entry->replaced.real;
+    __atomic_store_n(&entry->target, target, __ATOMIC_RELEASE);
     dlerror(); /* our failed searches are not the program's */
     errno = error;
     return target;
-}
-
-static int is_mpi_library(struct dl_phdr_info *object, size_t size, void *context)
-{
-    (void)size;
-    (void)context;
-    return strstr(object->dlpi_name, "libmpi") != NULL;
-}
-
-/* A program that takes MPI's functions from a dlopen handle goes round the entry points. */
-__attribute__((destructor)) static void report_unseen_mpi(void)
-{
-    int initialized = 0;
-
-    if (was_called || !dl_iterate_phdr(is_mpi_library, NULL) || !rs_backend_start(&backend))
-        return;
-    int (*ask)(int *) = (int (*)(int *))find("PMPI_Initialized");
-    if (ask && ask(&initialized) == 0 && initialized)
-        rs_recorder_complain("%s used MPI, but no call was seen: it looks MPI's functions up with "
-                             "dlsym",
-                             program_invocation_short_name);
 }

@@ -1,5 +1,5 @@
 # NCCL and RCCL share one ABI, which abi.h declares, since their plugin headers are not installed.
-# The header only shows that this site has either; without it, nothing is preloaded for them.
+# The header only shows that this site has either; without it, there is no back end.
 find_path(NCCL_INCLUDE_DIR NAMES nccl.h rccl/rccl.h rccl.h
     HINTS ENV NCCL_HOME ENV CUDA_HOME /usr/local/cuda /opt/cuda ENV ROCM_PATH /opt/rocm
     PATH_SUFFIXES include)
@@ -9,4 +9,4 @@ if(NOT NCCL_INCLUDE_DIR)
 endif()
 
 file(GLOB sources CONFIGURE_DEPENDS *.c)
-rankscope_add_backend(nccl "LD_PRELOAD;NCCL_PROFILER_PLUGIN=" ${sources})
+rankscope_add_backend(nccl "NCCL_PROFILER_PLUGIN=" WATCHED ${sources})

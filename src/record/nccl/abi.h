@@ -1,8 +1,9 @@
-/* record/nccl/abi.h: what NCCL passes to a profiler plugin, in each version of that interface.
+/* record/nccl/abi.h: what NCCL's API and each version of its profiler plugin pass.
  * Only the events that we ask for are described, up to the last field that we read. */
 #ifndef RS_RECORD_NCCL_ABI_H
 #define RS_RECORD_NCCL_ABI_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -12,11 +13,18 @@ enum {
     RS_NCCL_IN_PROGRESS = 7,
 };
 
+/* ncclWaitSignalDesc_t */
+struct rs_nccl_awaited {
+    int signals, peer, signal, context;
+};
+
 enum rs_nccl_event_type {
     RS_NCCL_PLAN = 1 << 0, /* NCCL's "group": the operations of one kernel */
     RS_NCCL_COLLECTIVE = 1 << 1,
     RS_NCCL_P2P = 1 << 2,
-    RS_NCCL_CHANNEL = 1 << 6,      /* from version 3 */
+    RS_NCCL_CHANNEL = 1 << 6,    /* from version 3 */
+    RS_NCCL_GROUP_CALL = 1 << 8, /* from version 5, as is the next */
+    RS_NCCL_COLLECTIVE_CALL = 1 << 9,
     RS_NCCL_COPY_ENGINE = 1 << 12, /* from version 6 */
 };
 
@@ -100,6 +108,15 @@ struct rs_nccl_event_v2 {
     };
 };
 
+struct rs_nccl_call {
+    const char *function;
+    size_t count;
+    const char *datatype;
+    int root;
+    void *stream;
+    bool is_captured;
+};
+
 /* Versions 4 to 6. Version 4 has only the first byte of `type`. */
 struct rs_nccl_event_v4 {
     union {
@@ -114,6 +131,7 @@ struct rs_nccl_event_v4 {
             struct rs_nccl_route route; /* not for RS_NCCL_COPY_ENGINE */
         };
         struct rs_nccl_p2p p2p;
+        struct rs_nccl_call call;
         struct {
             uint8_t number;
             uint64_t start_ns; /* on the GPU's clock */

@@ -1,16 +1,24 @@
 /* record/nccl/backend.h: what the files of the NCCL back end share.
  *
- * The library is both preloaded and NCCL's profiler plugin. The wrappers always time the calls. The
- * operations come from the plugin if NCCL has loaded it, and else from the wrappers' arguments. */
+ * Operations come from the wrappers, and NCCL's profiler plugin only adds to them. The plugin alone
+ * sees an NCCL that is linked statically. */
 #ifndef RS_RECORD_NCCL_BACKEND_H
 #define RS_RECORD_NCCL_BACKEND_H
 
 #include "record/communication.h"
 #include "record/nccl/abi.h"
+#include "record/shim/attach.h"
 
 #include <sched.h>
 
 extern struct rs_backend rs_nccl_backend;
+
+/* Whether a wrapper has been called. */
+extern atomic_bool rs_nccl_is_wrapped;
+
+/* The plugin saw a communicator first, as when a script drops LD_PRELOAD. Wrappers then stay out,
+ * or its operations would count twice. */
+extern atomic_bool rs_nccl_is_left_to_plugin;
 
 /* ---- vocabulary.c ---- */
 
@@ -35,6 +43,8 @@ enum rs_nccl_kind_id {
     RS_NCCL_ALL_TO_ALL,
     RS_NCCL_SCATTER,
     RS_NCCL_GATHER,
+    RS_NCCL_PUT,
+    RS_NCCL_AWAIT,
     RS_NCCL_KINDS
 };
 
@@ -61,39 +71,68 @@ static inline const struct rs_nccl_datatype *rs_nccl_datatype(int number)
 struct rs_nccl_kind *rs_nccl_kind_named(const char *name);
 const struct rs_nccl_datatype *rs_nccl_datatype_named(const char *name);
 
+/* ---- devices.c ---- */
+
+enum {
+    RS_NCCL_DEVICES = 256
+};
+
 /* The calling thread's GPU, or RS_REC_NONE. */
 int32_t rs_nccl_current_device(void);
 
 /* Records a GPU's name and UUID, as far as the driver gives them. */
 void rs_nccl_describe_device(int32_t device);
 
+/* The CUDA graph that a stream is being captured into, or NULL. */
+const void *rs_nccl_ask_for_graph(void *stream);
+
 /* ---- comms.c ---- */
+
+/* Where a communicator's operations come from. */
+enum rs_nccl_source {
+    RS_NCCL_UNUSED,
+    RS_NCCL_WRAPPERS,
+    RS_NCCL_CALL_EVENTS, /* the plugin's, from version 5; its messages are still taken from tasks */
+    RS_NCCL_TASK_EVENTS,
+};
+
+/* Each may be RS_REC_NONE. */
+struct rs_nccl_place {
+    int32_t size, rank, device;
+};
 
 /* A communicator. It is never freed, only used again, so a late event cannot do harm. */
 struct rs_nccl_comm {
+    const void *handle;         /* the program's ncclComm_t, once known */
     struct rs_rec_group *group; /* NULL until it is seated, or if there was no room */
     uint32_t serial;
     int32_t size, rank, device;      /* each may be RS_REC_NONE */
     struct rs_rec_operations **rows; /* in open addressing */
     uint32_t row_capacity, row_count;
+    bool is_settled; /* it has its seat, or will get none */
+    bool has_plugin; /* or is past getting it */
+    bool has_tasks;  /* the plugin hears of them */
 
+    enum rs_nccl_source source;
     uint64_t id, children;
-    bool is_seated, is_live, is_plugins;
-    const void *handle; /* the program's ncclComm_t, once known */
+    uint32_t name;
+    void **handle_place; /* where NCCL will put the handle, if it had not when its call returned */
     struct rs_nccl_comm *next;
 
-    /* For the plugin, whose threads take `busy` around every use. */
+    /* For tasks. All threads take `busy` around every use. */
     atomic_bool busy;
+    struct rs_nccl_expected *expected; /* the operations of the latest batch */
+    size_t expected_count, expected_room;
     struct rs_nccl_flight *oldest, *newest, *spare;
-    uint64_t plan, launch_ticks;
+    uint64_t batch, plan, launch_ticks;
     int64_t clock_offset_ns, clock_sampled_ns;
 };
 
 /* NULL if memory has run out. */
-struct rs_nccl_comm *rs_nccl_comm_create(bool is_plugins, int32_t size, int32_t rank,
-                                         int32_t device);
-void rs_nccl_comm_seat(struct rs_nccl_comm *comm, uint64_t id);
+struct rs_nccl_comm *rs_nccl_comm_create(enum rs_nccl_source source, struct rs_nccl_place place);
+void rs_nccl_comm_seat(struct rs_nccl_comm *comm);
 void rs_nccl_comm_release(struct rs_nccl_comm *comm);
+bool rs_nccl_comm_exists(uint64_t id, int32_t device);
 
 /* Ties the program's handle to a communicator; NULL unties. */
 void rs_nccl_comm_bind(struct rs_nccl_comm *comm, const void *handle);
@@ -112,23 +151,40 @@ static inline bool rs_nccl_comm_has(const struct rs_nccl_comm *comm, const void 
     return __atomic_load_n(&comm->handle, __ATOMIC_ACQUIRE) == handle;
 }
 
-/* The plugin's communicator that has no handle yet and fits, if there is exactly one. */
-struct rs_nccl_comm *rs_nccl_comm_claim(const void *handle, int32_t size, int32_t rank,
-                                        int32_t device);
+/* For the plugin: the wrappers' communicator that is being made there, if exactly one fits. */
+struct rs_nccl_comm *rs_nccl_comm_claim(struct rs_nccl_place place);
 
-/* Whether NCCL has loaded the plugin. */
-extern atomic_bool rs_nccl_has_plugin;
+/* ---- operations.c ---- */
 
 struct rs_nccl_operation {
+    struct rs_nccl_comm *comm; /* may be NULL */
     struct rs_nccl_kind *kind;
+    enum rs_rec_op op; /* the kind's, where the compiler can see that it is constant */
     const struct rs_nccl_datatype *datatype;
     size_t count;
-    int32_t peer;                     /* or the root, as the communicator numbers it */
-    const char *algorithm, *protocol; /* may be NULL */
+    int32_t peer;                       /* or the root, as the communicator numbers it */
+    const struct rs_function *function; /* under whose name its traffic counts */
     uint64_t called_ticks;
-    uint64_t number;   /* set by rs_nccl_enter */
-    enum rs_rec_op op; /* the kind's, where the compiler can see that it is constant */
+    const void *graph; /* that it is captured into, or NULL */
+
+    /* Set as operations.h says. */
+    struct rs_rec_operations *row;
+    uint32_t serial;
+    uint64_t number;
 };
+
+/* Makes sure that the array at `items`, which holds `count`, has room for another. */
+bool rs_nccl_make_room(void *items, size_t item_bytes, size_t count, size_t *room);
+
+/* ---- tasks.c ---- */
+
+void rs_nccl_task_expect(struct rs_nccl_operation operation, uint64_t batch);
+
+/* Returns the handle for NCCL, or NULL. With no channels, nothing will say when it ends. */
+void *rs_nccl_task_start(const struct rs_nccl_operation *task, struct rs_nccl_route route);
+
+/* Zeros unless a task of the operation has started. */
+struct rs_nccl_route rs_nccl_task_route(const struct rs_nccl_operation *operation);
 
 /* ---- flights.c ---- */
 
@@ -143,10 +199,10 @@ static inline void rs_nccl_unlock(struct rs_nccl_comm *comm)
     atomic_store_explicit(&comm->busy, false, memory_order_release);
 }
 
-/* With the lock: follows the operation just added until `channels` have ended. Returns the handle
- * for NCCL, or NULL. */
-void *rs_nccl_flight_begin(struct rs_nccl_comm *comm, struct rs_rec_operations *row,
-                           const struct rs_nccl_operation *operation, uint32_t channels);
+/* With the lock: follows the operation until `channels` have ended, besides those of its `earlier`
+ * tasks' handle. Returns the handle for NCCL, or NULL. */
+void *rs_nccl_flight_begin(const struct rs_nccl_operation *operation, void *earlier,
+                           uint32_t channels);
 
 /* Returns the handle for the channel, or NULL. */
 void *rs_nccl_channel_start(void *flight_handle, int64_t gpu_ns);

@@ -69,10 +69,21 @@ static struct rs_nccl_flight *take_flight(struct rs_nccl_comm *comm)
     return flight;
 }
 
-void *rs_nccl_flight_begin(struct rs_nccl_comm *comm, struct rs_rec_operations *row,
-                           const struct rs_nccl_operation *operation, uint32_t channels)
+void *rs_nccl_flight_begin(const struct rs_nccl_operation *operation, void *earlier,
+                           uint32_t channels)
 {
-    struct rs_nccl_flight *flight = take_flight(comm);
+    struct rs_nccl_comm *comm = operation->comm;
+    struct rs_rec_operations *row = operation->row;
+    struct rs_nccl_flight *flight = earlier ? &flights[(uint32_t)(uintptr_t)earlier - 1] : NULL;
+
+    if (flight && handle_of(flight, 0) != earlier)
+        return NULL;
+    if (flight) {
+        flight->channels += channels;
+        return earlier;
+    }
+    flight = take_flight(comm);
+
     struct rs_rec_request *request = flight ? flight->request : NULL;
 
     if (!request)
@@ -84,7 +95,7 @@ void *rs_nccl_flight_begin(struct rs_nccl_comm *comm, struct rs_rec_operations *
     *(comm->newest ? &comm->newest->newer : &comm->oldest) = flight;
     comm->newest = flight;
     flight->row = row;
-    flight->serial = comm->serial;
+    flight->serial = operation->serial;
     flight->plan = comm->plan;
     flight->channels = channels;
     flight->started = flight->stopped = 0;

@@ -1,20 +1,23 @@
-/* record/nccl/operations.h: counts and traces one operation, whichever way it was seen. It is
- * inline because it is all that a wrapper adds to timing its call. */
+/* record/nccl/operations.h: counts and traces one operation, whichever way it was seen.
+ *
+ * An operation is *entered* before NCCL can block on it, *counted* once NCCL has taken it, and has
+ * its *traffic* added last, when NCCL may have named its algorithm. This is inline because it is
+ * all that a wrapper adds to timing its call. */
 #ifndef RS_RECORD_NCCL_OPERATIONS_H
 #define RS_RECORD_NCCL_OPERATIONS_H
 
+#include "record/graphs.h"
 #include "record/nccl/backend.h"
 
 /* The slow halves of the functions below. */
 struct rs_rec_operations *rs_nccl_new_row(struct rs_nccl_comm *comm,
                                           const struct rs_nccl_kind *kind, int32_t peer);
-void rs_nccl_add_with_detail(const char *datatype, size_t count, const char *algorithm,
-                             const char *protocol, uint32_t name, struct rs_transfer transfer);
+void rs_nccl_add_with_detail(struct rs_nccl_operation operation, struct rs_transfer transfer);
 
 RS_INLINE struct rs_rec_operations **rs_nccl_probe(struct rs_rec_operations **rows,
                                                    uint32_t capacity, uint32_t op, int32_t peer)
 {
-    for (uint32_t at = ((uint32_t)peer * 16 + op) * 0x9e3779b9 >> 8;; at++) {
+    for (uint32_t at = ((uint32_t)peer * 32 + op) * 0x9e3779b9 >> 8;; at++) {
         struct rs_rec_operations **row = &rows[at & (capacity - 1)];
 
         if (!*row || ((*row)->op == op && (*row)->peer == peer))
@@ -22,57 +25,53 @@ RS_INLINE struct rs_rec_operations **rs_nccl_probe(struct rs_rec_operations **ro
     }
 }
 
-RS_INLINE bool rs_nccl_is_message(enum rs_rec_op op)
+RS_INLINE uint64_t rs_nccl_bytes(const struct rs_nccl_operation *operation)
 {
-    return op == RS_REC_OP_SEND || op == RS_REC_OP_RECV;
+    return operation->count * operation->datatype->bytes;
 }
 
-/* Gives a collective its place in the communicator, before anything can block. */
-RS_INLINE void rs_nccl_enter(struct rs_nccl_comm *comm, struct rs_nccl_operation *operation)
+/* It stays NULL if the communicator has no seat. */
+RS_INLINE void rs_nccl_find_row(struct rs_nccl_operation *operation)
 {
+    struct rs_nccl_comm *comm = operation->comm;
     enum rs_rec_op op = operation->op;
 
-    if (rs_nccl_is_message(op))
-        return;
-    if (op != RS_REC_OP_BROADCAST && op != RS_REC_OP_REDUCE && op != RS_REC_OP_GATHER &&
-        op != RS_REC_OP_SCATTER)
+    if (!rs_rec_has_peer(op) && op != RS_REC_OP_BROADCAST && op != RS_REC_OP_REDUCE &&
+        op != RS_REC_OP_GATHER && op != RS_REC_OP_SCATTER)
         operation->peer = RS_REC_NONE;
-    operation->number = rs_group_enter(comm ? comm->group : NULL,
-                                       &(struct rs_call){.function = &operation->kind->function,
-                                                         .start_ticks = operation->called_ticks},
-                                       op, operation->peer);
+    operation->row = comm && comm->rows
+                         ? *rs_nccl_probe(comm->rows, comm->row_capacity, op, operation->peer)
+                         : NULL;
+    if (RS_UNLIKELY(!operation->row) && comm && comm->group)
+        operation->row = rs_nccl_new_row(comm, operation->kind, operation->peer);
 }
 
-/* As for MPI, a collective's traffic is this rank's input. */
-RS_INLINE void rs_nccl_add_traffic(struct rs_thread *thread, const struct rs_nccl_comm *comm,
-                                   const struct rs_nccl_operation *operation,
-                                   const struct rs_function *function, uint64_t bytes)
+/* Gives it its place in the communicator. Those of one `batch` are launched together. */
+RS_INLINE void rs_nccl_enter(struct rs_nccl_operation *operation, uint64_t batch)
 {
-    enum rs_rec_op op = operation->op;
-    enum rs_rec_direction direction = op == RS_REC_OP_SEND   ? RS_REC_SENT
-                                      : op == RS_REC_OP_RECV ? RS_REC_RECEIVED
-                                                             : RS_REC_CONTRIBUTED;
+    struct rs_nccl_comm *comm = operation->comm;
 
-    if (rs_rec_has_pieces(op) && (!comm || comm->size < 0)) {
-        rs_recorder_lose(RS_REC_LOSS_TRAFFIC, 1);
+    if (RS_UNLIKELY(!operation->row))
         return;
-    }
-    if (rs_rec_has_pieces(op))
-        bytes *=
-            op == RS_REC_OP_SCATTER && operation->peer != comm->rank ? 0 : (uint64_t)comm->size;
-    if (RS_UNLIKELY(rs_recorder_settings.details))
-        rs_nccl_add_with_detail(operation->datatype->name, operation->count, operation->algorithm,
-                                operation->protocol, function->name_id,
-                                (struct rs_transfer){direction, RS_REC_NONE, RS_REC_NONE, bytes});
-    else if (function->index)
-        rs_function_add_traffic(thread, function, direction, bytes);
-    else
-        rs_traffic_add(&rs_nccl_backend, function->name_id, NULL,
-                       &(struct rs_transfer){direction, RS_REC_NONE, RS_REC_NONE, bytes});
+    operation->serial = ++comm->serial;
+    if (!rs_rec_has_peer(operation->op))
+        operation->number =
+            rs_group_enter(comm->group,
+                           &(struct rs_call){.function = &operation->kind->function,
+                                             .start_ticks = operation->called_ticks},
+                           operation->op, operation->peer);
+    if (RS_UNLIKELY(comm->has_tasks) && batch)
+        rs_nccl_task_expect(*operation, batch);
 }
 
-RS_INLINE void rs_nccl_trace(struct rs_thread *thread, const struct rs_nccl_comm *comm,
-                             const struct rs_nccl_operation *operation, uint64_t bytes)
+/* For the latest entered, which NCCL has refused. */
+RS_INLINE void rs_nccl_withdraw(const struct rs_nccl_operation *operation)
+{
+    if (operation->number)
+        rs_group_withdraw(operation->comm->group);
+}
+
+RS_INLINE void rs_nccl_trace(struct rs_thread *thread, const struct rs_nccl_operation *operation)
 {
     enum {
         WORDS = sizeof(struct rs_rec_operation_item) / sizeof(uint64_t)
@@ -85,55 +84,75 @@ RS_INLINE void rs_nccl_trace(struct rs_thread *thread, const struct rs_nccl_comm
         .type = RS_REC_ITEM_OPERATION,
         .words = WORDS,
         .op = (uint16_t)operation->op,
-        .group = comm->group->number,
+        .group = operation->row->group,
         .peer = operation->peer,
-        .serial = comm->serial,
+        .serial = operation->serial,
         .number = (uint32_t)operation->number,
         .datatype = operation->datatype->name_id,
-        .bytes = bytes,
+        .bytes = rs_nccl_bytes(operation),
         .called_ticks = operation->called_ticks,
     };
     rs_trace_commit(thread, WORDS);
 }
 
-/* Counts an operation that NCCL has accepted, with its traffic under the name of `function`.
- * Returns its row, or NULL. `comm` may be NULL. */
-RS_INLINE struct rs_rec_operations *rs_nccl_add(struct rs_thread *thread, struct rs_nccl_comm *comm,
-                                                const struct rs_nccl_operation *operation,
-                                                const struct rs_function *function)
+RS_INLINE void rs_nccl_count(struct rs_thread *thread, const struct rs_nccl_operation *operation)
 {
-    uint64_t bytes = operation->count * operation->datatype->bytes;
-    struct rs_rec_operations *row =
-        comm && comm->rows
-            ? *rs_nccl_probe(comm->rows, comm->row_capacity, operation->op, operation->peer)
-            : NULL;
+    struct rs_rec_operations *row = operation->row;
+    bool is_signal = operation->op == RS_REC_OP_PUT || operation->op == RS_REC_OP_AWAIT;
 
-    if (RS_UNLIKELY(!row) && comm && comm->group)
-        row = rs_nccl_new_row(comm, operation->kind, operation->peer);
+    if (RS_UNLIKELY(!row)) {
+        rs_recorder_lose(RS_REC_LOSS_TRAFFIC, 1);
+        return;
+    }
+
+    /* NCCL's threads then add times to the row. */
+    bool is_shared = RS_UNLIKELY(operation->comm->has_tasks);
+    if (is_shared)
+        rs_nccl_lock(operation->comm);
+    uint32_t change = rs_rec_change_begin(&row->head);
+    row->count += operation->op == RS_REC_OP_AWAIT ? operation->count : 1;
+    row->bytes += operation->op == RS_REC_OP_AWAIT ? 0 : rs_nccl_bytes(operation);
+    row->latest_ticks = operation->called_ticks;
+    rs_rec_change_end(&row->head, change);
+    if (is_shared)
+        rs_nccl_unlock(operation->comm);
+    if (operation->number)
+        rs_group_leave(operation->comm->group, operation->number, rs_nccl_bytes(operation));
+    /* Signals run on copy engines and network cards, in no kernel. */
+    if (thread->tracing && !is_signal)
+        rs_nccl_trace(thread, operation);
+}
+
+/* As for MPI, a collective's traffic is this rank's input. */
+RS_INLINE void rs_nccl_add_traffic(struct rs_thread *thread,
+                                   const struct rs_nccl_operation *operation)
+{
+    const struct rs_nccl_comm *comm = operation->comm;
+    const struct rs_function *function = operation->function;
+    enum rs_rec_op op = operation->op;
+    enum rs_rec_direction direction = op == RS_REC_OP_RECV  ? RS_REC_RECEIVED
+                                      : rs_rec_has_peer(op) ? RS_REC_SENT
+                                                            : RS_REC_CONTRIBUTED;
+    uint64_t bytes = rs_nccl_bytes(operation);
+
     if (RS_UNLIKELY(!operation->datatype->bytes))
         rs_backend_note(&rs_nccl_backend,
                         "NCCL used a datatype that is new to us, whose bytes are left out");
-    rs_nccl_add_traffic(thread, comm, operation, function, bytes);
-    if (RS_UNLIKELY(!row)) {
-        rs_recorder_lose(RS_REC_LOSS_TRAFFIC, 1);
-        return NULL;
-    }
-    uint32_t change = rs_rec_change_begin(&row->head);
-    row->count++;
-    row->bytes += bytes;
-    row->latest_ticks = operation->called_ticks;
-    rs_rec_change_end(&row->head, change);
-    comm->serial++;
-    if (operation->number)
-        rs_group_leave(comm->group, operation->number, bytes);
-    if (thread->tracing)
-        rs_nccl_trace(thread, comm, operation, bytes);
-    return row;
+    if (op == RS_REC_OP_AWAIT || (rs_rec_has_pieces(op) && (!comm || comm->size < 0)))
+        return;
+    if (rs_rec_has_pieces(op))
+        bytes *=
+            op == RS_REC_OP_SCATTER && operation->peer != comm->rank ? 0 : (uint64_t)comm->size;
+    if (RS_UNLIKELY(rs_recorder_settings.details || !function->index))
+        rs_nccl_add_with_detail(*operation,
+                                (struct rs_transfer){direction, RS_REC_NONE, RS_REC_NONE, bytes});
+    else
+        rs_function_add_traffic(thread, function, direction, bytes);
 }
 
-/* Says which launches carry the operations that this thread has added since it last said so. */
+/* Says which launches carry the operations that this thread has counted since it last said so. */
 RS_INLINE void rs_nccl_trace_launch(struct rs_thread *thread, uint64_t first_ticks,
-                                    uint64_t last_ticks)
+                                    uint64_t last_ticks, bool in_turn)
 {
     enum {
         WORDS = sizeof(struct rs_rec_launch_item) / sizeof(uint64_t)
@@ -142,8 +161,39 @@ RS_INLINE void rs_nccl_trace_launch(struct rs_thread *thread, uint64_t first_tic
 
     if (!item)
         return;
-    *item = (struct rs_rec_launch_item){RS_REC_ITEM_LAUNCH, WORDS, first_ticks, last_ticks};
+    *item =
+        (struct rs_rec_launch_item){RS_REC_ITEM_LAUNCH, WORDS, in_turn, first_ticks, last_ticks};
     rs_trace_commit(thread, WORDS);
+}
+
+/* ---- groups.c: operations that wait for the end of a group, or for a graph's launches ---- */
+
+/* A thread's, from its first group on; see rs_nccl_open_group. */
+struct rs_nccl_group {
+    int depth;       /* of ncclGroupStart */
+    bool has_failed; /* NCCL then drops all of it */
+    struct rs_nccl_operation *operations;
+    size_t count, posted, room;
+};
+
+/* NULL if memory has run out. */
+struct rs_nccl_group *rs_nccl_group(void);
+
+void rs_nccl_group_add(struct rs_nccl_operation operation);
+
+/* Enters and counts what was added since the last time, unless it is being captured. */
+void rs_nccl_group_post(struct rs_thread *thread, uint64_t batch);
+
+/* Adds the traffic of what was posted, or hands it to its graph, and empties the group. */
+void rs_nccl_group_finish(struct rs_thread *thread);
+
+/* The graph that the stream is being captured into, or NULL. */
+RS_INLINE const void *rs_nccl_graph_of(void *stream)
+{
+    return RS_LIKELY(atomic_load_explicit(&rs_graph_watch, memory_order_relaxed) ==
+                     RS_GRAPHS_ABSENT)
+               ? NULL
+               : rs_nccl_ask_for_graph(stream);
 }
 
 #endif

@@ -1,8 +1,6 @@
-/* record/nccl/vocabulary.c: NCCL's operations and datatypes, and the GPU that a thread is on. */
+/* record/nccl/vocabulary.c: NCCL's operations and datatypes. */
 #include "record/nccl/backend.h"
-#include "record/shared/uuid.h"
 
-#include <dlfcn.h>
 #include <pthread.h>
 
 struct rs_backend rs_nccl_backend = {"nccl"};
@@ -19,6 +17,8 @@ struct rs_nccl_kind rs_nccl_kinds[RS_NCCL_KINDS] = {
     [RS_NCCL_ALL_TO_ALL] = {RS_REC_OP_ALL_TO_ALL, {"ncclAlltoAll"}},
     [RS_NCCL_SCATTER] = {RS_REC_OP_SCATTER, {"ncclScatter"}},
     [RS_NCCL_GATHER] = {RS_REC_OP_GATHER, {"ncclGather"}},
+    [RS_NCCL_PUT] = {RS_REC_OP_PUT, {"ncclPutSignal"}},
+    [RS_NCCL_AWAIT] = {RS_REC_OP_AWAIT, {"ncclWaitSignal"}},
 };
 
 enum {
@@ -82,58 +82,4 @@ const struct rs_nccl_datatype *rs_nccl_datatype_named(const char *name)
     }
     /* It is the one type for which NCCL has no name. */
     return &rs_nccl_datatypes[name && strcmp(name, "Unknown") == 0 ? UINT8 : RS_NCCL_DATATYPES];
-}
-
-/* ---- Devices ---- */
-
-static void *driver_function(const char *name)
-{
-    void *driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
-
-    return driver ? dlsym(driver, name) : NULL;
-}
-
-/* Our own calls to the driver and to HIP are not the program's. */
-static uint32_t hide_calls(struct rs_thread *thread, uint32_t inside)
-{
-    uint32_t before = thread ? thread->inside : 0;
-
-    if (thread)
-        thread->inside = inside;
-    return before;
-}
-
-int32_t rs_nccl_current_device(void)
-{
-    void *get_device = driver_function("cuCtxGetDevice");
-    struct rs_thread *thread = rs_thread_attach();
-    int device;
-
-    if (!get_device)
-        get_device = rs_recorder_find_private("hipGetDevice", &rs_nccl_backend);
-    uint32_t inside = hide_calls(thread, UINT32_MAX);
-    bool is_known = get_device && ((int (*)(int *))get_device)(&device) == 0;
-    hide_calls(thread, inside);
-    return is_known ? device : RS_REC_NONE;
-}
-
-void rs_nccl_describe_device(int32_t device)
-{
-    static atomic_bool is_described[256];
-
-    if (device < 0 || device >= 256 || atomic_exchange(&is_described[device], true))
-        return;
-    int (*get_name)(char *, int, int) =
-        (int (*)(char *, int, int))driver_function("cuDeviceGetName");
-    int (*get_uuid)(void *, int) = (int (*)(void *, int))driver_function("cuDeviceGetUuid_v2");
-    struct rs_thread *thread = rs_thread_attach();
-    unsigned char uuid[16];
-    char name[256] = "", text[RS_UUID_TEXT_BYTES];
-
-    uint32_t inside = hide_calls(thread, UINT32_MAX);
-    bool is_known = get_name && get_uuid && get_name(name, sizeof name - 1, device) == 0 &&
-                    get_uuid(uuid, device) == 0;
-    hide_calls(thread, inside);
-    if (is_known)
-        rs_device_describe(&rs_nccl_backend, device, RS_REC_NONE, name, rs_gpu_uuid(uuid, text));
 }

@@ -1,151 +1,207 @@
-/* record/nccl/wrappers.c: wraps the collectives, sends, receives and groups of NCCL and RCCL. */
+/* record/nccl/wrappers.c: wraps the collectives, messages and groups of NCCL and RCCL. */
 #include "record/nccl/wrapping.h"
 
-_Thread_local int rs_nccl_group_depth;
-
-/* An operation, within the call that asks for it. */
-struct request {
-    struct rs_nccl_comm *comm;
-    struct rs_nccl_operation operation;
-};
-
-RS_INLINE void ask(const struct rs_call *call, struct request *request, enum rs_nccl_kind_id kind,
-                   enum rs_rec_op op, void *handle, size_t count, int datatype, int peer)
+RS_INLINE struct rs_nccl_operation describe(const struct rs_call *call, enum rs_nccl_kind_id kind,
+                                            enum rs_rec_op op, void *handle, void *stream,
+                                            size_t count, int datatype, int peer)
 {
-    request->comm = rs_nccl_comm_in_use(handle);
-    request->operation = (struct rs_nccl_operation){&rs_nccl_kinds[kind],
-                                                    rs_nccl_datatype(datatype),
-                                                    count,
-                                                    peer,
-                                                    .called_ticks = call->start_ticks,
-                                                    .op = op};
-    if (request->comm && request->comm->group)
-        rs_call_waits_for(call, request->comm->group->number, peer, RS_REC_NONE);
-    if (!rs_nccl_has_plugin)
-        rs_nccl_enter(request->comm, &request->operation);
+    struct rs_nccl_comm *comm = rs_nccl_comm_in_use(handle);
+
+    if (comm && comm->group)
+        rs_call_waits_for(call, comm->group->number, peer, RS_REC_NONE);
+    return (struct rs_nccl_operation){comm,
+                                      &rs_nccl_kinds[kind],
+                                      op,
+                                      rs_nccl_datatype(datatype),
+                                      count,
+                                      peer,
+                                      call->function,
+                                      call->start_ticks,
+                                      rs_nccl_graph_of(stream)};
 }
 
-/* Within a group, the kernels are launched by the last ncclGroupEnd. */
+/* A non-blocking communicator launches later, from a thread of its own. */
 RS_INLINE int leave(const struct rs_call *call, int result)
 {
-    if (call->thread->tracing && !rs_nccl_has_plugin && rs_nccl_group_depth == 0)
-        rs_nccl_trace_launch(call->thread, call->start_ticks, call->start_ticks + call->ticks);
+    bool is_later = result == RS_NCCL_IN_PROGRESS;
+
+    if (call->thread->tracing)
+        rs_nccl_trace_launch(call->thread, call->start_ticks,
+                             is_later ? UINT64_MAX : call->start_ticks + call->ticks, is_later);
     rs_call_leave(call);
     return result;
 }
 
-RS_INLINE int answer(struct rs_call *call, const struct request *request, int result)
+/* Ends a call whose operations are in the thread's group. If none is open, they form their own. */
+static int end_grouped(struct rs_call *call, int result)
 {
     rs_call_stop(call, rs_nccl_failed(result));
-    if (!call->failed && !rs_nccl_has_plugin)
-        rs_nccl_add(call->thread, request->comm, &request->operation, call->function);
+    if (rs_nccl_is_in_group()) {
+        rs_nccl_open_group->has_failed |= call->failed;
+        rs_call_leave(call);
+        return result;
+    }
+    if (!call->failed)
+        rs_nccl_group_post(call->thread, 0);
+    rs_nccl_group_finish(call->thread);
     return leave(call, result);
 }
 
-/* The body of a wrapper whose arguments include `count`, `datatype` and `comm`. */
-#define OPERATION(name, kind, peer, ...)                                                 \
-    RS_NCCL_WRAP(name, __VA_ARGS__);                                                     \
-    struct request request;                                                              \
-    ask(&call, &request, RS_NCCL_##kind, RS_REC_OP_##kind, comm, count, datatype, peer); \
-    return answer(&call, &request, real(__VA_ARGS__))
-
-#define REDUCING(name, kind)                                                                  \
-    RS_NCCL_EXPORT(name, const void *input, void *output, size_t count, int datatype, int op, \
-                   void *comm, void *stream)                                                  \
-    {                                                                                         \
-        OPERATION(name, kind, RS_REC_NONE, input, output, count, datatype, op, comm, stream); \
+RS_INLINE int end_alone(struct rs_call *call, const struct rs_nccl_operation *operation, int result)
+{
+    rs_call_stop(call, rs_nccl_failed(result));
+    if (RS_UNLIKELY(call->failed)) {
+        rs_nccl_withdraw(operation);
+    } else {
+        rs_nccl_count(call->thread, operation);
+        rs_nccl_add_traffic(call->thread, operation);
     }
+    return leave(call, result);
+}
 
-#define EXCHANGING(name, kind)                                                                    \
-    RS_NCCL_EXPORT(name, const void *input, void *output, size_t count, int datatype, void *comm, \
-                   void *stream)                                                                  \
-    {                                                                                             \
-        OPERATION(name, kind, RS_REC_NONE, input, output, count, datatype, comm, stream);         \
-    }
+/* The body of a wrapper whose parameters include `comm` and `stream`. */
+#define OPERATION(name, kind, count, datatype, peer, ...)                                       \
+    RS_NCCL_BEGIN(name, __VA_ARGS__);                                                           \
+    struct rs_nccl_operation operation =                                                        \
+        describe(&call, RS_NCCL_##kind, RS_REC_OP_##kind, comm, stream, count, datatype, peer); \
+    if (operation.graph || rs_nccl_is_in_group()) {                                             \
+        struct rs_call escaping = call; /* which keeps `call` in registers */                   \
+                                                                                                \
+        rs_nccl_group_add(operation);                                                           \
+        return end_grouped(&escaping, real(__VA_ARGS__));                                       \
+    }                                                                                           \
+    rs_nccl_find_row(&operation);                                                               \
+    rs_nccl_enter(&operation, call.start_ticks);                                                \
+    return end_alone(&call, &operation, real(__VA_ARGS__))
 
-#define ROOTED(name, kind)                                                                      \
-    RS_NCCL_EXPORT(name, const void *input, void *output, size_t count, int datatype, int root, \
-                   void *comm, void *stream)                                                    \
+#define LIST(...) __VA_ARGS__
+
+/* `parameters` and `arguments` are those between the datatype and the communicator. */
+#define COLLECTIVE_AS(name, kind, root, parameters, arguments, last_parameters, last_arguments) \
+    RS_NCCL_WRAPPER(name, const void *input, void *output, size_t count, int datatype,          \
+                    LIST parameters void *comm, void *stream LIST last_parameters)              \
     {                                                                                           \
-        OPERATION(name, kind, root, input, output, count, datatype, root, comm, stream);        \
+        OPERATION(name, kind, count, datatype, root, input, output, count, datatype,            \
+                  LIST arguments comm, stream LIST last_arguments);                             \
     }
 
-#define ONE_BUFFER(name, kind)                                                           \
-    RS_NCCL_EXPORT(name, void *buffer, size_t count, int datatype, int peer, void *comm, \
-                   void *stream)                                                         \
-    {                                                                                    \
-        OPERATION(name, kind, peer, buffer, count, datatype, peer, comm, stream);        \
+/* Newer releases have a twin of each that takes a configuration. */
+#define COLLECTIVE(name, ...)                \
+    COLLECTIVE_AS(name, __VA_ARGS__, (), ()) \
+    COLLECTIVE_AS(name##Config, __VA_ARGS__, (, const void *config), (, config))
+
+COLLECTIVE(ncclAllReduce, ALL_REDUCE, RS_REC_NONE, (int op, ), (op, ))
+COLLECTIVE(ncclReduceScatter, REDUCE_SCATTER, RS_REC_NONE, (int op, ), (op, ))
+COLLECTIVE(ncclReduce, REDUCE, root, (int op, int root, ), (op, root, ))
+COLLECTIVE(ncclBroadcast, BROADCAST, root, (int root, ), (root, ))
+COLLECTIVE(ncclGather, GATHER, root, (int root, ), (root, ))
+COLLECTIVE(ncclScatter, SCATTER, root, (int root, ), (root, ))
+COLLECTIVE(ncclAllGather, ALL_GATHER, RS_REC_NONE, (), ())
+COLLECTIVE(ncclAlltoAll, ALL_TO_ALL, RS_REC_NONE, (), ())
+COLLECTIVE_AS(ncclAllToAll, ALL_TO_ALL, RS_REC_NONE, (), (), (), ()) /* RCCL's spelling */
+
+#define ONE_BUFFER(name, kind)                                                                     \
+    RS_NCCL_WRAPPER(name, void *buffer, size_t count, int datatype, int peer, void *comm,          \
+                    void *stream)                                                                  \
+    {                                                                                              \
+        OPERATION(name, kind, count, datatype, peer, buffer, count, datatype, peer, comm, stream); \
     }
 
-REDUCING(ncclAllReduce, ALL_REDUCE)
-REDUCING(ncclReduceScatter, REDUCE_SCATTER)
-EXCHANGING(ncclAllGather, ALL_GATHER)
-EXCHANGING(ncclAlltoAll, ALL_TO_ALL)
-EXCHANGING(ncclAllToAll, ALL_TO_ALL) /* RCCL's spelling */
-ROOTED(ncclBroadcast, BROADCAST)
-ROOTED(ncclGather, GATHER)
-ROOTED(ncclScatter, SCATTER)
 ONE_BUFFER(ncclBcast, BROADCAST)
 ONE_BUFFER(ncclSend, SEND)
 ONE_BUFFER(ncclRecv, RECV)
 
-RS_NCCL_EXPORT(ncclReduce, const void *input, void *output, size_t count, int datatype, int op,
-               int root, void *comm, void *stream)
-{
-    OPERATION(ncclReduce, REDUCE, root, input, output, count, datatype, op, root, comm, stream);
-}
-
 /* RCCL's. It is a send and a receive for each peer. */
-RS_NCCL_EXPORT(ncclAllToAllv, const void *input, const size_t *sent, const size_t *sent_offsets,
-               void *output, const size_t *received, const size_t *received_offsets, int datatype,
-               void *comm, void *stream)
+RS_NCCL_WRAPPER(ncclAllToAllv, const void *input, const size_t *sent, const size_t *sent_offsets,
+                void *output, const size_t *received, const size_t *received_offsets, int datatype,
+                void *comm, void *stream)
 {
-    RS_NCCL_WRAP(ncclAllToAllv, input, sent, sent_offsets, output, received, received_offsets,
-                 datatype, comm, stream);
-    struct request request;
+    RS_NCCL_BEGIN(ncclAllToAllv, input, sent, sent_offsets, output, received, received_offsets,
+                  datatype, comm, stream);
+    struct rs_nccl_operation operation =
+        describe(&call, RS_NCCL_SEND, RS_REC_OP_SEND, comm, stream, 0, datatype, RS_REC_NONE);
 
-    ask(&call, &request, RS_NCCL_SEND, RS_REC_OP_SEND, comm, 0, datatype, RS_REC_NONE);
-    int result =
-        real(input, sent, sent_offsets, output, received, received_offsets, datatype, comm, stream);
-
-    rs_call_stop(&call, rs_nccl_failed(result));
-    bool counts = request.comm && !call.failed && !rs_nccl_has_plugin;
-    for (int i = 0; counts && i < 2 * request.comm->size; i++) {
-        request.operation.kind = &rs_nccl_kinds[i % 2 ? RS_NCCL_RECV : RS_NCCL_SEND];
-        request.operation.op = request.operation.kind->op;
-        request.operation.peer = i / 2;
-        request.operation.count = (i % 2 ? received : sent)[i / 2];
-        if (request.operation.count > 0)
-            rs_nccl_add(call.thread, request.comm, &request.operation, &function.base);
+    for (int i = 0; operation.comm && sent && received && i < 2 * operation.comm->size; i++) {
+        operation.kind = &rs_nccl_kinds[i % 2 ? RS_NCCL_RECV : RS_NCCL_SEND];
+        operation.op = operation.kind->op;
+        operation.peer = i / 2;
+        operation.count = (i % 2 ? received : sent)[i / 2];
+        if (operation.count > 0)
+            rs_nccl_group_add(operation);
     }
-    return leave(&call, result);
+    return end_grouped(&call, real(input, sent, sent_offsets, output, received, received_offsets,
+                                   datatype, comm, stream));
 }
 
-RS_NCCL_EXPORT(ncclGroupStart, void)
+/* ---- One-sided ---- */
+
+RS_NCCL_WRAPPER(ncclPutSignal, const void *input, size_t count, int datatype, int peer,
+                void *window, size_t offset, int signal, int context, unsigned flags, void *comm,
+                void *stream)
 {
-    RS_NCCL_WRAP(ncclGroupStart, );
+    OPERATION(ncclPutSignal, PUT, count, datatype, peer, input, count, datatype, peer, window,
+              offset, signal, context, flags, comm, stream);
+}
+
+RS_NCCL_WRAPPER(ncclSignal, int peer, int signal, int context, unsigned flags, void *comm,
+                void *stream)
+{
+    OPERATION(ncclSignal, PUT, 0, 0, peer, peer, signal, context, flags, comm, stream);
+}
+
+RS_NCCL_WRAPPER(ncclWaitSignal, int count, const struct rs_nccl_awaited *awaited, void *comm,
+                void *stream)
+{
+    RS_NCCL_BEGIN(ncclWaitSignal, count, awaited, comm, stream);
+    for (int i = 0; awaited && i < count; i++)
+        rs_nccl_group_add(describe(&call, RS_NCCL_AWAIT, RS_REC_OP_AWAIT, comm, stream,
+                                   (size_t)awaited[i].signals, 0, awaited[i].peer));
+    return end_grouped(&call, real(count, awaited, comm, stream));
+}
+
+/* ---- Groups ---- */
+
+RS_NCCL_WRAPPER(ncclGroupStart, void)
+{
+    RS_NCCL_BEGIN(ncclGroupStart, );
+    struct rs_nccl_group *group = rs_nccl_group();
     int result = real();
 
-    rs_nccl_group_depth += !rs_nccl_failed(result);
+    if (group && !rs_nccl_failed(result))
+        group->depth++;
     rs_call_end(&call, rs_nccl_failed(result));
     return result;
 }
 
-static int end_group(struct rs_call *call, int result)
+/* True if that was the outermost. */
+static bool close_group(void)
 {
-    rs_nccl_group_depth -= rs_nccl_group_depth > 0;
-    rs_call_stop(call, rs_nccl_failed(result));
-    return leave(call, result);
+    return rs_nccl_is_in_group() && --rs_nccl_open_group->depth == 0;
 }
 
-RS_NCCL_EXPORT(ncclGroupEnd, void)
+/* The operations are posted first, since NCCL blocks here while it connects to their peers. */
+RS_NCCL_WRAPPER(ncclGroupEnd, void)
 {
-    RS_NCCL_WRAP(ncclGroupEnd, );
-    return end_group(&call, real());
+    RS_NCCL_BEGIN(ncclGroupEnd, );
+    bool launches = close_group();
+
+    if (launches && !rs_nccl_open_group->has_failed)
+        rs_nccl_group_post(call.thread, call.start_ticks);
+
+    int result = real();
+    rs_call_stop(&call, rs_nccl_failed(result));
+    if (launches)
+        rs_nccl_group_finish(call.thread);
+    return leave(&call, result);
 }
 
-RS_NCCL_EXPORT(ncclGroupSimulateEnd, void *estimate)
+RS_NCCL_WRAPPER(ncclGroupSimulateEnd, void *estimate)
 {
-    RS_NCCL_WRAP(ncclGroupSimulateEnd, estimate);
-    return end_group(&call, real(estimate));
+    RS_NCCL_BEGIN(ncclGroupSimulateEnd, estimate);
+    int result = real(estimate);
+
+    if (close_group())
+        rs_nccl_group_finish(call.thread);
+    rs_call_end(&call, rs_nccl_failed(result));
+    return result;
 }

@@ -4,64 +4,50 @@
 
 #include "record/nccl/operations.h"
 
-struct rs_nccl_site {
-    const void *caller;
-    void *real;
-    struct rs_nccl_site *next;
-};
-
 struct rs_nccl_function {
-    struct rs_function base;
-    struct rs_nccl_site *_Atomic sites;
-    atomic_bool is_recorded; /* valid once it has a site */
+    struct rs_function counted;
+    struct rs_replacement replaced;
+    struct rs_replacement profiled; /* the second name, which other tools' wrappers call */
 };
 
-/* The function of NCCL that the thread called last, which tells which NCCL it is using. */
-extern _Thread_local void *rs_nccl_entered __attribute__((tls_model("initial-exec")));
+/* Starts the wrapper of `name`, which returns an ncclResult_t. List it in functions.c. */
+#define RS_NCCL_WRAPPER(name, ...)                                               \
+    static int wrap_##name(__VA_ARGS__);                                         \
+    struct rs_nccl_function rs_nccl_##name = {{#name, &rs_nccl_backend},         \
+                                              {#name, (void *)wrap_##name},      \
+                                              {"p" #name, (void *)wrap_##name}}; \
+    static int wrap_##name(__VA_ARGS__)
 
-/* `caller` is any address in the calling library. Never NULL: without the real function, it is one
- * that fails. */
-void *rs_nccl_resolve(struct rs_nccl_function *function, const void *caller);
-
-RS_INLINE void *rs_nccl_real(struct rs_nccl_function *function, const void *caller)
-{
-    const struct rs_nccl_site *site = atomic_load_explicit(&function->sites, memory_order_acquire);
-
-    return rs_nccl_entered = RS_LIKELY(site && site->caller == caller && site->real)
-                                 ? site->real
-                                 : rs_nccl_resolve(function, caller);
-}
-
-/* Starts the exported function `name`, which returns an ncclResult_t. A call that is not to be
- * recorded goes straight on; otherwise `call` is open, and `real` is NCCL's function. */
-#define RS_NCCL_WRAP(name, ...)                                                   \
-    static struct rs_nccl_function function = {{#name, &rs_nccl_backend}};        \
-    __typeof__(name) *real =                                                      \
-        (__typeof__(name) *)rs_nccl_real(&function, __builtin_return_address(0)); \
-    struct rs_call call;                                                          \
-    if (!function.is_recorded || !rs_call_begin(&call, &function.base))           \
+/* A call that is not to be recorded goes straight on; otherwise `call` is open, and `real` is
+ * NCCL's function. */
+#define RS_NCCL_BEGIN(name, ...)                                                    \
+    __typeof__(wrap_##name) *real = (__typeof__(real))rs_nccl_##name.replaced.real; \
+    struct rs_call call;                                                            \
+    if ((RS_UNLIKELY(!rs_nccl_is_wrapped) && !rs_nccl_start_wrapping()) ||          \
+        !rs_call_begin(&call, &rs_nccl_##name.counted))                             \
     return real(__VA_ARGS__)
 
-#define RS_NCCL_EXPORT(name, ...)    \
-    RS_EXPORT int name(__VA_ARGS__); \
-    int name(__VA_ARGS__)
+/* False if this process is not to be recorded. */
+bool rs_nccl_start_wrapping(void);
 
 static inline bool rs_nccl_failed(int result)
 {
     return result != RS_NCCL_SUCCESS && result != RS_NCCL_IN_PROGRESS;
 }
 
-/* How many ncclGroupStart the calling thread has open. */
-extern _Thread_local int rs_nccl_group_depth __attribute__((tls_model("initial-exec")));
+static inline bool rs_nccl_is_in_group(void)
+{
+    return rs_nccl_open_group && rs_nccl_open_group->depth > 0;
+}
 
-/* The communicator of a handle that is ready for use. NULL if its making was not seen. */
+/* The communicator of a handle that is ready for use. NULL if NCCL does not take the handle. */
 struct rs_nccl_comm *rs_nccl_comm_settle(void *handle);
 
 RS_INLINE struct rs_nccl_comm *rs_nccl_comm_in_use(void *handle)
 {
     struct rs_nccl_comm *comm = *rs_nccl_comm_guess(handle);
 
-    return RS_LIKELY(comm && handle && rs_nccl_comm_has(comm, handle) && comm->size > 0)
+    return RS_LIKELY(comm && handle && rs_nccl_comm_has(comm, handle) && comm->is_settled)
                ? comm
                : rs_nccl_comm_settle(handle);
 }

@@ -4,27 +4,37 @@
  * loader or by dlsym, goes as it would have gone, and gives a wrapper exactly where it would have
  * given the runtime's function. The references that are bound already are changed to match. */
 #include "record/shim/attach.h"
-#include "record/shim/image.h"
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <stdlib.h>
 
 static struct rs_image runtime;
-static bool is_vendors;
 
-static struct rs_shim_function *function_named(const char *symbol)
+static int compare_symbols(const void *a, const void *b)
 {
-    for (struct rs_shim_function *const *function = rs_shim.functions; *function; function++)
-        if (strcmp((*function)->symbol, symbol) == 0)
-            return *function;
-    return NULL;
+    return strcmp((*(struct rs_replacement *const *)a)->symbol,
+                  (*(struct rs_replacement *const *)b)->symbol);
 }
 
-static bool is_of_runtime(const struct dl_phdr_info *library)
+static struct rs_replacement *replacement_of(const char *symbol)
 {
-    const struct rs_runtime *known = rs_runtime_of(library->dlpi_name);
+    const struct rs_replacement *wanted = &(struct rs_replacement){symbol};
+    struct rs_replacement **found =
+        bsearch(&wanted, rs_attachment.replacements, rs_attachment.count,
+                sizeof(struct rs_replacement *), compare_symbols);
 
-    return known && strcmp(known->backend, rs_shim.backend.name) == 0;
+    return found ? *found : NULL;
+}
+
+/* NULL unless the library is of this back end's runtime. */
+static const struct rs_runtime *kind_of(const struct rs_image *image)
+{
+    for (size_t i = 0; i < RS_RUNTIMES; i++)
+        if (strcmp(rs_runtimes[i].backend, rs_attachment.backend) == 0 &&
+            rs_runtime_has(&rs_runtimes[i], image))
+            return &rs_runtimes[i];
+    return NULL;
 }
 
 /* ---- Finding the runtime ---- */
@@ -37,10 +47,10 @@ struct copies {
 static int find_copies(struct dl_phdr_info *library, size_t size, void *context)
 {
     struct copies *copies = context;
-    struct rs_image image = is_of_runtime(library) ? rs_image_of(library) : (struct rs_image){0};
+    struct rs_image image = rs_image_of(library);
 
     (void)size;
-    if (!rs_image_find(&image, rs_shim.essential))
+    if (!kind_of(&image) || !rs_image_find(&image, rs_attachment.essential))
         return 0;
     if (copies->first.path)
         copies->second_path = image.path;
@@ -60,15 +70,15 @@ struct redirection {
 static int redirect_symbols(struct dl_phdr_info *library, size_t size, void *context)
 {
     struct redirection *redirection = context;
-    struct rs_image image = is_of_runtime(library) ? rs_image_of(library) : (struct rs_image){0};
+    struct rs_image image = rs_image_of(library);
 
     (void)size;
-    if (!image.symbols ||
-        (image.symbols != runtime.symbols && rs_image_find(&image, rs_shim.essential)))
+    if (!image.symbols || !kind_of(&image) ||
+        (image.symbols != runtime.symbols && rs_image_find(&image, rs_attachment.essential)))
         return 0;
     for (size_t i = rs_image_symbol_count(&image); i-- > 0;) {
         const char *name = rs_image_function_name(&image, i);
-        struct rs_shim_function *function = name ? function_named(name) : NULL;
+        struct rs_replacement *function = name ? replacement_of(name) : NULL;
         uintptr_t real = image.base + image.symbols[i].st_value;
 
         if (!function || function->real || real == (uintptr_t)function->wrapper)
@@ -95,8 +105,8 @@ static void redirect_reference(const struct rs_image *image, const Elf64_Rela *r
         *place > redirection->highest)
         return;
 
-    const struct rs_shim_function *function =
-        function_named(image->names + image->symbols[symbol].st_name);
+    const struct rs_replacement *function =
+        replacement_of(image->names + image->symbols[symbol].st_name);
     if (function && *place == (uintptr_t)function->real)
         rs_image_write(image, place, (uintptr_t)function->wrapper);
 }
@@ -114,33 +124,36 @@ static int redirect_references(struct dl_phdr_info *library, size_t size, void *
 
 void rs_shim_attach(void)
 {
-    static bool was_refused, saw_second;
+    static bool is_sorted, was_refused, saw_second;
     struct copies copies = {0};
     struct redirection redirection = {UINTPTR_MAX};
 
+    if (!is_sorted)
+        qsort(rs_attachment.replacements, rs_attachment.count, sizeof(struct rs_replacement *),
+              compare_symbols);
+    is_sorted = true;
     dl_iterate_phdr(find_copies, &copies);
-    if (copies.second_path && !saw_second) {
+    if (copies.second_path && !saw_second && rs_attachment.title) {
         saw_second = true;
         rs_recorder_complain(
-            "%s is loaded twice: calls to %s are recorded, and those to %s are not", rs_shim.title,
-            copies.first.path, copies.second_path);
+            "%s is loaded twice: calls to %s are recorded, and those to %s are not",
+            rs_attachment.title, copies.first.path, copies.second_path);
     }
     if (!copies.first.path || was_refused ||
-        rs_image_find(&copies.first, rs_shim.essential) ==
-            function_named(rs_shim.essential)->wrapper)
+        rs_image_find(&copies.first, rs_attachment.essential) ==
+            replacement_of(rs_attachment.essential)->wrapper)
         return;
 
     /* A program that only probed for the runtime may have unloaded an earlier one. */
-    for (struct rs_shim_function *const *function = rs_shim.functions; *function; function++)
-        (*function)->real = NULL;
+    for (size_t i = 0; i < rs_attachment.count; i++)
+        rs_attachment.replacements[i]->real = NULL;
     runtime = copies.first;
-    is_vendors = rs_runtime_of(runtime.path)->is_vendors;
     was_refused = dl_iterate_phdr(redirect_symbols, &redirection);
-    if (was_refused)
+    if (was_refused && rs_attachment.title)
         rs_recorder_complain("the system does not let the symbols of %s be changed (%s), so %s is "
                              "not recorded",
-                             runtime.path, strerror(redirection.error), rs_shim.title);
-    else
+                             runtime.path, strerror(redirection.error), rs_attachment.title);
+    if (!was_refused)
         dl_iterate_phdr(redirect_references, &redirection);
 }
 
@@ -160,12 +173,19 @@ void rs_attached_keep_loaded(void)
         dlopen(runtime.path, RTLD_LAZY | RTLD_NOLOAD);
 }
 
-bool rs_shim_is_vendors(void)
+bool rs_attached_is_vendors(void)
 {
-    return is_vendors;
+    return kind_of(&runtime)->is_vendors;
 }
 
-void *rs_shim_find(const char *symbol)
+bool rs_attached_holds(const void *address)
 {
-    return rs_image_find(&runtime, symbol);
+    return rs_image_holds(&runtime, address);
+}
+
+void *rs_attached_find(const char *symbol)
+{
+    const struct rs_replacement *replacement = replacement_of(symbol);
+
+    return replacement ? replacement->real : rs_image_find(&runtime, symbol);
 }

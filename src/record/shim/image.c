@@ -91,15 +91,50 @@ const char *rs_image_function_name(const struct rs_image *image, size_t symbol)
     return image->names + entry->st_name;
 }
 
+static void *function_if_named(const struct rs_image *image, size_t symbol, const char *name)
+{
+    const char *found = rs_image_function_name(image, symbol);
+
+    return found && strcmp(found, name) == 0
+               ? (void *)(image->base + image->symbols[symbol].st_value)
+               : NULL;
+}
+
+/* The watcher asks every library, so GNU's table is used where there is one. */
 void *rs_image_find(const struct rs_image *image, const char *name)
 {
-    for (size_t i = rs_image_symbol_count(image); i-- > 0;) {
-        const char *found = rs_image_function_name(image, i);
+    const uint32_t *table = image->gnu_hash;
+    void *found = NULL;
+    uint32_t hash = 5381;
 
-        if (found && strcmp(found, name) == 0)
-            return (void *)(image->base + image->symbols[i].st_value);
+    if (!table) {
+        for (size_t i = rs_image_symbol_count(image); !found && i-- > 0;)
+            found = function_if_named(image, i, name);
+        return found;
     }
-    return NULL;
+    for (const char *at = name; *at; at++)
+        hash = hash * 33 + (unsigned char)*at;
+
+    const uint32_t *buckets = table + 4 + 2 * (size_t)table[2], *chains = buckets + table[0];
+    for (uint32_t symbol = table[0] ? buckets[hash % table[0]] : 0; symbol && !found; symbol++) {
+        uint32_t link = chains[symbol - table[1]];
+
+        if ((link | 1) == (hash | 1))
+            found = function_if_named(image, symbol, name);
+        if (link & 1)
+            break;
+    }
+    return found;
+}
+
+bool rs_image_holds(const struct rs_image *image, const void *address)
+{
+    for (size_t i = 0; i < image->segment_count; i++)
+        if (image->segments[i].p_type == PT_LOAD &&
+            (uintptr_t)address - image->base - image->segments[i].p_vaddr <
+                image->segments[i].p_memsz)
+            return true;
+    return false;
 }
 
 /* What the loader has left the page with. It seals RELRO down to whole pages. */

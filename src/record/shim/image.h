@@ -31,6 +31,8 @@ const char *rs_image_function_name(const struct rs_image *image, size_t symbol);
 /* NULL if the library does not define it. */
 void *rs_image_find(const struct rs_image *image, const char *name);
 
+bool rs_image_holds(const struct rs_image *image, const void *address);
+
 /* Stores a word in the library, even where it is read-only. False if the system refuses. */
 bool rs_image_write(const struct rs_image *image, uintptr_t *place, uintptr_t value);
 

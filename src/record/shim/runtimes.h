@@ -3,18 +3,23 @@
 #define RS_RECORD_SHIM_RUNTIMES_H
 
 #include "record/recorder.h"
+#include "record/shim/image.h"
 
-#include <stdbool.h>
 #include <string.h>
 
+/* A runtime is known by the start of its files' names, or else by a function that it defines. That
+ * is one that other tools' wrappers do not. */
 static const struct rs_runtime {
-    const char *file_start;
     const char *backend;
+    const char *file_start, *function;
     bool is_vendors; /* false: another implementation of the same functions */
 } rs_runtimes[] = {
-    {"libze_loader", "ze", true},
-    {"libamdhip64", "hip", true},
-    {"libCHIP.", "hip", false},
+    {"ze", "libze_loader", .is_vendors = true},
+    {"hip", "libamdhip64", .is_vendors = true},
+    {"hip", "libCHIP."},
+    {"mpi", .function = "PMPI_Init"},
+    {"nccl", .function = "ncclGetErrorString"},
+    {"cuda", .function = "cuptiSubscribe"},
 };
 
 enum {
@@ -33,16 +38,14 @@ RS_EXPORT extern _Thread_local struct rs_shim_thread rs_ze_thread
     __attribute__((tls_model("initial-exec")));
 RS_EXPORT extern _Thread_local struct rs_shim_thread rs_hip_thread
     __attribute__((tls_model("initial-exec")));
+RS_EXPORT extern _Thread_local struct rs_nccl_group *rs_nccl_open_group
+    __attribute__((tls_model("initial-exec")));
 
-/* NULL for any other library. */
-static inline const struct rs_runtime *rs_runtime_of(const char *path)
+static inline bool rs_runtime_has(const struct rs_runtime *runtime, const struct rs_image *image)
 {
-    const char *name = basename(path);
-
-    for (size_t i = 0; i < RS_RUNTIMES; i++)
-        if (strncmp(name, rs_runtimes[i].file_start, strlen(rs_runtimes[i].file_start)) == 0)
-            return &rs_runtimes[i];
-    return NULL;
+    if (runtime->function)
+        return rs_image_find(image, runtime->function);
+    return strncmp(basename(image->path), runtime->file_start, strlen(runtime->file_start)) == 0;
 }
 
 #endif

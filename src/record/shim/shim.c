@@ -1,6 +1,5 @@
 /* record/shim/shim.c: starting a back end, its lock, and timing a call. */
 #include "record/shim/shim.h"
-#include "record/shim/attach.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -52,12 +51,12 @@ static void start(void)
     if (!rs_backend_start(&rs_shim.backend))
         return;
 
-    const char *suffix = rs_shim_is_vendors() ? strstr(basename(path), ".so.") : NULL;
+    const char *suffix = rs_attached_is_vendors() ? strstr(basename(path), ".so.") : NULL;
     long version = suffix ? strtol(suffix + strlen(".so."), NULL, 10) : rs_shim.newest;
     if (version < rs_shim.oldest || version > rs_shim.newest) {
         rs_recorder_complain("%s is a version that this rankscope does not know, so %s is not "
                              "recorded",
-                             path, rs_shim.title);
+                             path, rs_attachment.title);
         return;
     }
     pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
@@ -85,7 +84,7 @@ static int answer_error(void)
 
 void *rs_shim_real(struct rs_shim_function *function)
 {
-    void *real = __atomic_load_n(&function->real, __ATOMIC_ACQUIRE);
+    void *real = __atomic_load_n(&function->replaced.real, __ATOMIC_ACQUIRE);
 
     return real ? real : (void *)answer_error;
 }

@@ -3,25 +3,20 @@
 #ifndef RS_RECORD_SHIM_SHIM_H
 #define RS_RECORD_SHIM_SHIM_H
 
-#include "record/shim/runtimes.h"
+#include "record/shim/attach.h"
 
 /* One for each wrapper, named rs_shim_SYMBOL. */
 struct rs_shim_function {
     struct rs_function counted;
-    const char *symbol;
-    void *wrapper;
-    void *real;           /* the runtime's, if it has one */
-    void *recorded;       /* the same, but NULL unless this back end is on */
+    struct rs_replacement replaced;
+    void *recorded;       /* the runtime's function, but NULL unless this back end is on */
     uint32_t *copy_names; /* see rs_copy_name */
 };
 
 struct rs_shim {
     struct rs_backend backend; /* as runtimes.h names it */
-    const char *title;
-    const char *essential; /* a function that every version of the runtime has */
-    int oldest, newest;    /* the numbers after its `.so.` whose functions we know */
+    int oldest, newest;        /* the numbers after its `.so.` whose functions we know */
     void (*after_fork_in_child)(void);
-    struct rs_shim_function *const *functions; /* ends in NULL */
 };
 
 /* Each back end defines it. */
@@ -29,12 +24,6 @@ extern struct rs_shim rs_shim;
 
 /* Starts the back end, and returns the real function. */
 void *rs_shim_resolve(struct rs_shim_function *function);
-
-/* False if the runtime is another implementation of the vendor's functions. */
-bool rs_shim_is_vendors(void);
-
-/* A function of the runtime that has no wrapper, or NULL. It searches, so keep the result. */
-void *rs_shim_find(const char *symbol);
 
 /* The runtime's function, for the back end's own calls. If there is none, it is one that fails.
  * It searches nothing, so it may be used under the lock. */

@@ -51,7 +51,7 @@
         RS_SHIM_THREAD.is_busy = false;                                                \
         return status;                                                                 \
     }                                                                                  \
-    struct rs_shim_function rs_shim_##symbol = {{name, &rs_shim.backend}, #symbol, wrap_##symbol};
+    struct rs_shim_function rs_shim_##symbol = {{name, &rs_shim.backend}, {#symbol, wrap_##symbol}};
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 #endif

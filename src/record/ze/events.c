@@ -144,11 +144,11 @@ void rs_ze_wrap_extension(const char *name, void **address)
     struct rs_shim_function *function = &rs_shim_zexCounterBasedEventCreate2;
     void *known = NULL;
 
-    if (*address && strcmp(name, function->symbol) == 0 &&
-        (__atomic_compare_exchange_n(&function->real, &known, *address, false, __ATOMIC_RELEASE,
-                                     __ATOMIC_RELAXED) ||
+    if (*address && strcmp(name, function->replaced.symbol) == 0 &&
+        (__atomic_compare_exchange_n(&function->replaced.real, &known, *address, false,
+                                     __ATOMIC_RELEASE, __ATOMIC_RELAXED) ||
          known == *address))
-        *address = function->wrapper;
+        *address = function->replaced.wrapper;
 }
 
 struct rs_ze_event *rs_ze_event_find(ze_event_handle_t handle)

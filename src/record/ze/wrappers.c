@@ -6,17 +6,17 @@
 
 #include "ze_wrappers.inc"
 
-#define FUNCTION(symbol) &rs_shim_##symbol,
-static struct rs_shim_function *const functions[] = {
+#define FUNCTION(symbol) &rs_shim_##symbol.replaced,
+static struct rs_replacement *replacements[] = {
 #include "ze_functions.inc"
-    NULL};
+};
 
 struct rs_shim rs_shim = {
     .backend = {"ze"},
-    .title = "Level Zero",
-    .essential = "zeInit",
     .oldest = 1,
     .newest = 1,
     .after_fork_in_child = rs_ze_queues_disown,
-    .functions = functions,
 };
+
+const struct rs_attachment rs_attachment = {"ze", "Level Zero", "zeInit", replacements,
+                                            sizeof replacements / sizeof *replacements};

@@ -19,6 +19,7 @@
 
 static CUpti_CallbackFunc callback;
 static bool has_domain[CUPTI_CB_DOMAIN_SIZE], has_kind[CUPTI_ACTIVITY_KIND_COUNT];
+static bool is_muted[CUPTI_CB_DOMAIN_SIZE][2048];
 static bool tells_of_init, tells_of_context, tells_of_errors, is_ready, has_counters;
 static CUpti_TimestampCallbackFunc get_time;
 static CUpti_BuffersCallbackRequestFunc request;
@@ -59,6 +60,11 @@ CUptiResult cuptiGetResultString(CUptiResult result, const char **str)
     return REAL(cuptiGetResultString)(result, str);
 }
 
+CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t cbid, const char **name)
+{
+    return REAL(cuptiGetCallbackName)(domain, cbid, name);
+}
+
 /* ---- Calls ---- */
 
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *subscriber, CUpti_CallbackFunc function,
@@ -89,6 +95,7 @@ CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle subscrib
                                 CUpti_CallbackDomain domain, CUpti_CallbackId cbid)
 {
     (void)subscriber;
+    is_muted[domain][cbid] = !enable;
     if (domain == CUPTI_CB_DOMAIN_RESOURCE && cbid == CUPTI_CBID_RESOURCE_CU_INIT_FINISHED)
         tells_of_init = enable;
     if (domain == CUPTI_CB_DOMAIN_RESOURCE && cbid == CUPTI_CBID_RESOURCE_CONTEXT_CREATED)
@@ -112,7 +119,7 @@ uint32_t double_enter(struct double_call *call, CUpti_CallbackDomain domain, CUp
     *call = (struct double_call){domain, id};
     call->data.functionName = name;
     call->data.correlationId = correlation;
-    if (has_domain[domain])
+    if (has_domain[domain] && !is_muted[domain][id])
         callback(NULL, domain, id, &call->data);
     return correlation;
 }
@@ -123,7 +130,7 @@ void double_leave(struct double_call *call, int status)
     call->status = status;
     call->data.callbackSite = CUPTI_API_EXIT;
     call->data.functionReturnValue = &call->status;
-    if (has_domain[call->domain])
+    if (has_domain[call->domain] && !is_muted[call->domain][call->id])
         callback(NULL, call->domain, call->id, &call->data);
 }
 

@@ -19,7 +19,11 @@ static void check_maker(const struct ncclComm *comm)
         abort();
 }
 
-/* It is one of the functions that are not wrapped. */
+const char *ncclGetErrorString(ncclResult_t result)
+{
+    return result ? "error" : "success";
+}
+
 ncclResult_t ncclCommFinalize(ncclComm_t comm)
 {
     check_maker(comm);

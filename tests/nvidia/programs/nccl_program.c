@@ -6,7 +6,6 @@
 #include <nccl.h>
 #include <nvtx3/nvToolsExt.h>
 #include <pthread.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -75,24 +74,6 @@ static void oddities(ncclComm_t world)
     ncclAllGather(NULL, NULL, 100, ncclInt8, world, NULL);
 }
 
-/* Rank 2 never enters the third all-reduce. */
-static void hang(ncclComm_t world, int rank)
-{
-    struct double_call call;
-
-    all_reduce(world, 1000);
-    all_reduce(world, 1000);
-    double_run.never_ends = true;
-    if (rank != 2) {
-        all_reduce(world, 1000);
-        double_enter(&call, RUNTIME(cudaStreamSynchronize, 3020));
-    }
-    cuptiActivityFlushAll(0); /* or the periodic flush would look like progress */
-    puts("stuck");
-    fflush(stdout);
-    pause();
-}
-
 static void *play(void *world)
 {
     int rank;
@@ -117,8 +98,6 @@ static void *play(void *world)
             all_reduce(world, 1);
         nvtxRangePop();
     }
-    if (strcmp(scenario, "hang") == 0)
-        hang(world, rank);
     if (strcmp(scenario, "uneven") == 0)
         ncclAllToAllv(NULL, (size_t[]){0, 10, 20, 30}, NULL, NULL,
                       (size_t[]){10 * rank, 10 * rank, 10 * rank, 10 * rank}, NULL, ncclInt32,

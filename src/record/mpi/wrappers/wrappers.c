@@ -10,8 +10,7 @@
 struct wrapped {
     struct rs_function function;
     void *wrapper;
-    void *outer; /* the next MPI_ function, which may be another tool's */
-    void *inner; /* the PMPI_ function, for calls from within MPI or from that tool */
+    void *real;
 };
 
 /* ---- The rules that are too small for a file of their own ---- */
@@ -79,9 +78,9 @@ struct rs_mpi_session {
         (void)rs_name;                                                                             \
         always;                                                                                    \
         if (rs_hidden || !rs_call_begin(&rs_call, &wrapped_##name.function))                       \
-            return ((type(*) parameters)wrapped_##name.inner)arguments;                            \
+            return ((type(*) parameters)wrapped_##name.real)arguments;                             \
         rs_mpi_##rule##_before(&rs_state, &rs_call, __VA_ARGS__);                                  \
-        type rs_result = ((type(*) parameters)wrapped_##name.outer)arguments;                      \
+        type rs_result = ((type(*) parameters)wrapped_##name.real)arguments;                       \
         rs_call_stop(&rs_call, FAILED(rs_result));                                                 \
         rs_mpi_##rule##_after(&rs_state, &rs_call, rs_result);                                     \
         rs_call_leave(&rs_call);                                                                   \
@@ -109,9 +108,8 @@ void *rs_mpi_bind(const char *name, rs_mpi_find *find)
 
         if (strcmp(wrapped->function.name, profiling_name + 1) != 0)
             continue;
-        wrapped->outer = find(wrapped->function.name);
-        wrapped->inner = find(profiling_name);
-        return wrapped->outer && wrapped->inner ? wrapped->wrapper : NULL;
+        wrapped->real = find(profiling_name);
+        return wrapped->real ? wrapped->wrapper : NULL;
     }
     return NULL;
 }

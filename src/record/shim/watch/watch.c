@@ -16,6 +16,7 @@
 #include <unistd.h>
 
 _Thread_local struct rs_shim_thread rs_ze_thread, rs_hip_thread;
+_Thread_local struct rs_nccl_group *rs_nccl_open_group;
 
 /* The loader runs start-up code on one thread at a time. */
 static unsigned long long libraries_seen;
@@ -31,13 +32,13 @@ struct sighting {
 
 static int find_runtimes(struct dl_phdr_info *library, size_t size, void *context)
 {
-    const struct rs_runtime *runtime = rs_runtime_of(library->dlpi_name);
+    struct rs_image image = rs_image_of(library);
     struct sighting *found = context;
 
     (void)size;
     found->added = library->dlpi_adds;
-    if (runtime)
-        found->loaded[runtime - rs_runtimes] = true;
+    for (size_t i = 0; i < RS_RUNTIMES; i++)
+        found->loaded[i] |= rs_runtime_has(&rs_runtimes[i], &image);
     return found->added == libraries_seen;
 }
 
