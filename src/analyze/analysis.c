@@ -64,3 +64,15 @@ const char *rs_ranks_noted(const struct rs_table *noted, int64_t note, struct rs
     rs_table_destroy(ranks);
     return text;
 }
+
+void rs_add_rank_notes(struct rs_finishing *finishing, const struct rs_table *noted,
+                       const char *const notes[][2], size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        const char *ranks = rs_ranks_noted(noted, (int64_t)i, finishing->scratch);
+
+        if (ranks)
+            rs_messages_add(&finishing->result->notes, NULL, "%s %s: %s", notes[i][0], ranks,
+                            notes[i][1]);
+    }
+}

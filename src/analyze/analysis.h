@@ -77,6 +77,7 @@ struct rs_analysis {
     X(launches) \
     X(critical_path) \
     X(efficiency) \
+    X(memory) \
     X(hang) \
     X(counters)
 /* clang-format on */
@@ -117,5 +118,9 @@ extern const struct rs_schema rs_noted_ranks;
 
 /* Those of one note, described; NULL if there are none. */
 const char *rs_ranks_noted(const struct rs_table *noted, int64_t note, struct rs_arena *arena);
+
+/* Adds each note that is about some rank, as in "No shapes on" ranks 0-3: "profile with...". */
+void rs_add_rank_notes(struct rs_finishing *finishing, const struct rs_table *noted,
+                       const char *const notes[][2], size_t count);
 
 #endif

@@ -14,6 +14,8 @@
     X(diff) \
     X(sql) \
     X(pipeline) \
+    X(efficiency) \
+    X(memory) \
     X(hang) \
     X(counters) \
     X(timeline) \

@@ -1,5 +1,6 @@
 /* model/allocations.h: blocks of memory, and who asked for them.
- * The facet comes with RS_FACET_ALLOCATIONS. */
+ * `allocations` come with RS_FACET_ALLOCATIONS. `refusals`, the requests that found no room, come
+ * with RS_FACET_MEMORY. */
 #ifndef RS_MODEL_ALLOCATIONS_H
 #define RS_MODEL_ALLOCATIONS_H
 
@@ -19,9 +20,13 @@ struct rs_allocation {
     uint32_t op, line; /* an operator's name, and `file:line` */
 };
 
-#define RS_ALLOCATION_FACETS(X)                                                   \
-    X(rs_allocation, allocations, RS_TIME_FIELD(rs_allocation, start_ns),         \
-      RS_TIME_FIELD(rs_allocation, end_ns), RS_TRACK_FIELD(rs_allocation, track), \
-      RS_STRING_FIELD(rs_allocation, op), RS_STRING_FIELD(rs_allocation, line))
+#define RS_ALLOCATION_FIELDS                                                      \
+    RS_TIME_FIELD(rs_allocation, start_ns), RS_TIME_FIELD(rs_allocation, end_ns), \
+        RS_TRACK_FIELD(rs_allocation, track), RS_STRING_FIELD(rs_allocation, op), \
+        RS_STRING_FIELD(rs_allocation, line)
+
+#define RS_ALLOCATION_FACETS(X)                         \
+    X(rs_allocation, allocations, RS_ALLOCATION_FIELDS) \
+    X(rs_allocation, refusals, RS_ALLOCATION_FIELDS)
 
 #endif

@@ -39,6 +39,7 @@ static void destroy_one(struct rs_rank *rank)
 void rs_rank_destroy(struct rs_rank *rank)
 {
     destroy_one(rank ? rank->graph_capture : NULL);
+    destroy_one(rank ? rank->memory_snapshot : NULL);
     destroy_one(rank);
 }
 
@@ -56,6 +57,14 @@ bool rs_rank_has_device_work(const struct rs_rank *rank)
         if (rs_kind_is_device_work(rank->events.kind[i]))
             return true;
     return false;
+}
+
+int64_t rs_rank_capacity_bytes(const struct rs_rank *rank, int32_t device)
+{
+    for (size_t i = 0; i < rank->devices.count; i++)
+        if (rank->devices.items[i].number == device && rank->devices.items[i].memory_bytes > 0)
+            return rank->devices.items[i].memory_bytes;
+    return RS_UNKNOWN;
 }
 
 uint32_t rs_rank_intern_members(struct rs_rank *rank, const rs_ranges *members)

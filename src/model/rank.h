@@ -37,17 +37,22 @@ struct rs_rank {
     bool has_unlogged_time;
     /* It shows graphs being captured, and none being run. */
     bool is_start_up;
+    /* It has only the memory of a process, over a time of its own. */
+    bool is_memory_snapshot;
     /* No device event had a launch call, so they took the step in which they ran. */
     bool steps_by_device_time;
     /* The reader filled the step column itself. */
     bool states_steps;
+    /* Nothing marks its steps, so they are the turns of a loop that was seen to repeat. */
+    bool steps_are_inferred;
     /* Only some steps are left, so the time between two of them is not the rank's. */
     bool steps_are_chosen;
     /* A file ended early, so sums over the rank are too small. */
     bool is_cut;
 
-    /* Owned, and optional: the start-up in which the rank's graphs were captured. */
-    struct rs_rank *graph_capture;
+    /* Owned, and optional: the start-up in which the rank's graphs were captured, and a snapshot
+     * of its memory. They are no part of the run's time. */
+    struct rs_rank *graph_capture, *memory_snapshot;
 
     struct rs_strings strings;
     struct rs_events events;
@@ -86,6 +91,9 @@ static inline int32_t rs_rank_device_of(const struct rs_rank *rank, size_t event
 }
 
 bool rs_rank_has_device_work(const struct rs_rank *rank);
+
+/* A device's memory; unknown if the input does not state it. */
+int64_t rs_rank_capacity_bytes(const struct rs_rank *rank, int32_t device);
 
 /* The string id for a group's `members`. */
 uint32_t rs_rank_intern_members(struct rs_rank *rank, const rs_ranges *members);

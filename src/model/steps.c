@@ -37,6 +37,15 @@ void rs_steps_sort(struct rs_rank *rank)
     RS_VEC_SORT(&rank->steps, compare_starts);
 }
 
+int32_t rs_capture_at(const struct rs_rank *rank, int64_t time_ns)
+{
+    size_t low = 0;
+
+    for (size_t left = rank->captures.count; left > 1; left -= left / 2)
+        low += rank->captures.items[low + left / 2].start_ns <= time_ns ? left / 2 : 0;
+    return (int32_t)low;
+}
+
 void rs_steps_assign(struct rs_rank *part)
 {
     struct rs_events *events = &part->events;
@@ -77,7 +86,7 @@ static void note_backlog(struct rs_rank *rank, size_t event)
         RS_PUSH(&rank->backlogs, backlog);
 }
 
-bool rs_steps_select(struct rs_rank *rank, const rs_ranges *chosen)
+static bool select_steps(struct rs_rank *rank, const rs_ranges *chosen)
 {
     struct rs_events *events = &rank->events;
     bool has_sums = rank->totals.count > 0 || rank->links.count > 0 ||
@@ -127,4 +136,11 @@ bool rs_steps_select(struct rs_rank *rank, const rs_ranges *chosen)
 
     rank->totals.count = rank->collective_totals.count = rank->remote_accesses.count = 0;
     return splits;
+}
+
+bool rs_steps_select(struct rs_rank *rank, const rs_ranges *chosen)
+{
+    if (rank->memory_snapshot)
+        select_steps(rank->memory_snapshot, chosen);
+    return select_steps(rank, chosen);
 }

@@ -14,6 +14,9 @@ const struct rs_step *rs_step_at(const struct rs_rank *part, int64_t time_ns);
  * starts, a device event to that of its launch. */
 void rs_steps_assign(struct rs_rank *part);
 
+/* The index of the last capture that had begun by then; else 0. */
+int32_t rs_capture_at(const struct rs_rank *rank, int64_t time_ns);
+
 /* Keeps only the chosen steps. False if the rank has sums that cannot be split by step; those are
  * removed. */
 bool rs_steps_select(struct rs_rank *rank, const rs_ranges *chosen);

@@ -13,12 +13,24 @@ static void add_sample(struct rs_rank *part, const struct rs_memory_use *use, co
                                                    use->time_ns, (double)bytes});
 }
 
+static int64_t possible_size(int64_t bytes)
+{
+    return bytes >= 0 && bytes < (int64_t)1 << 60 ? bytes : RS_UNKNOWN;
+}
+
 void rs_memory_add_use(struct rs_rank *part, struct rs_memory_use use)
 {
+    use.allocated_bytes = possible_size(use.allocated_bytes);
+    use.reserved_bytes = possible_size(use.reserved_bytes);
+    use.process_bytes = possible_size(use.process_bytes);
+    if (rs_max(rs_max(use.allocated_bytes, use.reserved_bytes), use.process_bytes) == RS_UNKNOWN)
+        return;
     if (rs_rank_needs(part, RS_FACET_MEMORY))
         RS_PUSH(&part->memory_uses, use);
     if (rs_rank_needs(part, RS_FACET_SAMPLES)) {
-        add_sample(part, &use, "memory allocated", use.allocated_bytes);
+        add_sample(part, &use,
+                   use.device == RS_HOST_MEMORY ? "host memory allocated" : "memory allocated",
+                   use.allocated_bytes);
         add_sample(part, &use, "memory reserved", use.reserved_bytes);
     }
 }

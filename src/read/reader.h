@@ -38,6 +38,7 @@ struct rs_probe_result {
     size_t process_prefix;
     int variant;        /* for the reader's own use: which of its formats this is */
     bool is_derived;    /* made from other inputs, so passed over in a folder */
+    bool is_supplement; /* it adds to a rank that another file has, if there is one */
     bool is_unfinished; /* for `group`: its writer did not get to the end */
 };
 

@@ -9,7 +9,8 @@
     X(xplane)      \
                    \
     X(recording)   \
-    X(flight) X(thapi) X(oplog) RS_NVIDIA_READERS(X) RS_ASCEND_READERS(X) RS_ROCM_READERS(X)
+    X(flight)      \
+    X(snapshot) X(thapi) X(oplog) RS_NVIDIA_READERS(X) RS_ASCEND_READERS(X) RS_ROCM_READERS(X)
 
 #define DECLARE(name) extern const struct rs_reader rs_reader_##name;
 READERS(DECLARE)

@@ -56,6 +56,7 @@ static enum rs_status check_extension(const char *path, struct rs_error *error)
     X(cairo_, select_font_face) X(cairo_, set_font_size) X(cairo_, text_extents) \
     X(cairo_, show_text) X(cairo_, image_surface_create) X(cairo_, svg_surface_create_for_stream) \
     X(cairo_, pdf_surface_create_for_stream) X(cairo_, surface_write_to_png_stream) \
+    X(cairo_, arc) X(cairo_, new_path) \
     X(cairo_, surface_finish) X(cairo_, surface_status) X(cairo_, surface_destroy)
 /* clang-format on */
 
@@ -162,6 +163,27 @@ void rs_canvas_line(struct rs_canvas *canvas, double x1, double y1, double x2, d
     canvas->cairo.move_to(canvas->pen, x1, y1);
     canvas->cairo.line_to(canvas->pen, x2, y2);
     canvas->cairo.stroke(canvas->pen);
+}
+
+void rs_canvas_thick_line(struct rs_canvas *canvas, double x1, double y1, double x2, double y2,
+                          uint32_t colour)
+{
+    canvas->cairo.save(canvas->pen);
+    canvas->cairo.set_line_width(canvas->pen, 1.5);
+    rs_canvas_line(canvas, x1, y1, x2, y2, colour);
+    canvas->cairo.restore(canvas->pen);
+}
+
+void rs_canvas_disc(struct rs_canvas *canvas, double x, double y, double radius, uint32_t colour)
+{
+    const double whole_turn = 6.283185307179586, rim = 0.6;
+
+    for (int inner = 0; inner <= 1; inner++) {
+        set_colour(canvas, inner ? colour : RS_PAPER);
+        canvas->cairo.new_path(canvas->pen);
+        canvas->cairo.arc(canvas->pen, x, y, inner ? radius : radius + rim, 0, whole_turn);
+        canvas->cairo.fill(canvas->pen);
+    }
 }
 
 double rs_canvas_text_width(struct rs_canvas *canvas, struct rs_font font, const char *text)

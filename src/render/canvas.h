@@ -42,6 +42,12 @@ void rs_canvas_rectangle(struct rs_canvas *canvas, double x, double y, double wi
 void rs_canvas_line(struct rs_canvas *canvas, double x1, double y1, double x2, double y2,
                     uint32_t colour);
 
+void rs_canvas_thick_line(struct rs_canvas *canvas, double x1, double y1, double x2, double y2,
+                          uint32_t colour);
+
+/* With a thin white rim, so that discs that overlap stay apart. */
+void rs_canvas_disc(struct rs_canvas *canvas, double x, double y, double radius, uint32_t colour);
+
 /* One line of any bytes, with its middle at height `y`. */
 void rs_canvas_text(struct rs_canvas *canvas, double x, double y, struct rs_font font,
                     const char *text);

@@ -72,7 +72,7 @@ static void add_unreadable(struct walk *walk, const char *path)
 {
     struct rs_error error;
 
-    rs_fail_errno(&error, "cannot open");
+    walk->job->files.failed |= rs_fail_errno(&error, "cannot open") == RS_NO_MEMORY;
     if (RS_PUSH(&walk->job->files, file_at(walk, path, &(struct stat){0})))
         set_problem(walk->job, walk->job->files.count - 1, error.message);
 }

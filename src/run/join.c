@@ -42,11 +42,16 @@ static bool are_duplicates(const struct rs_rank *a, const struct rs_rank *b)
     return (a->facets & b->facets) && !are_two_processes(a, b) && are_simultaneous(a, b);
 }
 
+static bool is_left(const struct rs_piece *piece)
+{
+    return piece->part && !*piece->is_duplicate;
+}
+
 static void drop_duplicates(struct rs_piece *pieces, size_t count, struct rs_messages *warnings)
 {
     for (size_t i = 1; i < count; i++) {
-        for (size_t j = 0; j < i && !*pieces[i].is_duplicate; j++) {
-            if (*pieces[j].is_duplicate || !are_duplicates(pieces[j].part, pieces[i].part))
+        for (size_t j = 0; j < i && is_left(&pieces[i]); j++) {
+            if (!is_left(&pieces[j]) || !are_duplicates(pieces[j].part, pieces[i].part))
                 continue;
 
             bool later_is_richer = pieces[i].part->richness > pieces[j].part->richness;
@@ -68,7 +73,7 @@ static struct rs_rank *take_start_ups(struct rs_piece *pieces, size_t count)
     bool has_run = false;
 
     for (size_t i = 0; i < count; i++)
-        has_run |= !pieces[i].part->is_start_up;
+        has_run |= !pieces[i].part->is_start_up && !pieces[i].part->is_memory_snapshot;
     for (size_t i = 0; has_run && i < count; i++) {
         struct rs_rank *part = pieces[i].part;
 
@@ -83,6 +88,37 @@ static struct rs_rank *take_start_ups(struct rs_piece *pieces, size_t count)
         }
     }
     return all;
+}
+
+/* Snapshots of one process overlap, so the latest serves. It is returned if the rank has other
+ * parts too. */
+static struct rs_rank *take_snapshot(struct rs_piece *pieces, size_t count,
+                                     struct rs_messages *warnings)
+{
+    struct rs_piece *latest = NULL;
+    bool has_others = false;
+
+    for (size_t i = 0; i < count; i++) {
+        if (*pieces[i].is_duplicate)
+            continue;
+        has_others |= !pieces[i].part->is_memory_snapshot;
+        if (pieces[i].part->is_memory_snapshot &&
+            (!latest || extent_of(pieces[i].part).end_ns >= extent_of(latest->part).end_ns))
+            latest = &pieces[i];
+    }
+    for (size_t i = 0; latest && i < count; i++) {
+        if (*pieces[i].is_duplicate || !pieces[i].part->is_memory_snapshot || &pieces[i] == latest)
+            continue;
+        *pieces[i].is_duplicate = true;
+        rs_messages_add(warnings, pieces[i].path, "left out: %s is a later snapshot of rank %d",
+                        latest->path, latest->part->number);
+    }
+    if (!latest || !has_others)
+        return NULL;
+
+    struct rs_rank *snapshot = latest->part;
+    latest->part = NULL;
+    return snapshot;
 }
 
 static int compare_starts(const void *a, const void *b)
@@ -110,14 +146,15 @@ struct rs_rank *rs_join_parts(struct rs_piece *pieces, size_t count, struct rs_m
 {
     size_t first = 0;
     struct rs_rank *start_up = take_start_ups(pieces, count);
+    struct rs_rank *snapshot = take_snapshot(pieces, count, warnings);
 
     drop_duplicates(pieces, count, warnings);
-    while (*pieces[first].is_duplicate)
+    while (!is_left(&pieces[first]))
         first++;
 
     struct rs_rank *rank = pieces[first].part;
     for (size_t i = 0; i < count; i++) {
-        if (i != first && !*pieces[i].is_duplicate)
+        if (i != first && is_left(&pieces[i]))
             rs_rank_absorb(rank, pieces[i].part);
         if (i != first)
             rs_rank_destroy(pieces[i].part);
@@ -126,6 +163,8 @@ struct rs_rank *rs_join_parts(struct rs_piece *pieces, size_t count, struct rs_m
     merge_captures(rank);
     rs_steps_sort(rank);
     rank->graph_capture = start_up;
-    rank->failed |= start_up && rs_rank_failed(start_up);
+    rank->memory_snapshot = snapshot;
+    rank->failed |=
+        (start_up && rs_rank_failed(start_up)) || (snapshot && rs_rank_failed(snapshot));
     return rank;
 }

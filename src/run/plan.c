@@ -40,6 +40,28 @@ static bool is_same_process(const struct rs_job_source *a, const struct rs_job_s
            memcmp(rs_source_path(a), rs_source_path(b), prefix) == 0;
 }
 
+static bool is_supplement(const struct rs_job_source *source)
+{
+    return source->source.inputs[0]->probe.is_supplement;
+}
+
+/* Supplements without a rank go with the ranks that there are, in order. */
+static void number_supplements(struct rs_job *job, const rs_keys *ranks)
+{
+    int64_t next = 0;
+
+    for (size_t i = 0; i < job->sources.count; i++) {
+        struct rs_job_source *source = &job->sources.items[i];
+
+        if (!source->by_order || !is_supplement(source))
+            continue;
+
+        size_t used = rs_keys_count_up_to(ranks, next - 1, 0);
+        next = used < ranks->count ? ranks->items[used].major : next;
+        source->fallback_rank = (int32_t)rs_min(next++, RS_RANK_MAX);
+    }
+}
+
 /* Sources without any rank take the lowest free numbers, in path order. An unreadable one keeps
  * its place, so that those after it are not misnumbered. Leaves `ranks` as list_ranks does. */
 static void number_by_order(struct rs_job *job, rs_keys *ranks)
@@ -54,7 +76,7 @@ static void number_by_order(struct rs_job *job, rs_keys *ranks)
         struct rs_job_source *source = &job->sources.items[i];
 
         source->by_order = source->path_rank == RS_NONE && lacks_rank(source);
-        if (!source->by_order)
+        if (!source->by_order || is_supplement(source))
             continue;
         while (rs_keys_last_up_to(ranks, next, 0))
             next++;
@@ -62,6 +84,8 @@ static void number_by_order(struct rs_job *job, rs_keys *ranks)
             previous && is_same_process(previous, source) ? previous->fallback_rank : next++;
         previous = source;
     }
+    list_ranks(job, ranks);
+    number_supplements(job, ranks);
     list_ranks(job, ranks);
 }
 

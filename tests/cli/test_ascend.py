@@ -80,7 +80,8 @@ def test_info_says_which_file_gave_what(tmp_path):
     files = {row["file"].split("/")[-1]: row["role"] or row["reason"] for row in found["info"]}
     assert files[TRACE] == "host calls, kernels, collectives, step times"
     assert (files[MATRIX], files[CALLS]) == ("links", "groups")
-    assert files[KERNELS] == files[TIMES] == "trace_view.json has the same facts"
+    assert files[TIMES] == "trace_view.json has the same facts"
+    assert files[KERNELS] == "shapes"
     assert pick(found["groups"], "group", "description", "ranks") == [
         (str(group_id("world")), "world", "0-1")
     ]

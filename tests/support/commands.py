@@ -76,5 +76,7 @@ def writers(job, counters):
         "matrix.png": ["matrix", job, "--plot"],
         "pipeline.svg": ["pipeline", LOG, "--plot"],
         "stragglers.pdf": ["stragglers", LOG, "--plot"],
+        "efficiency.png": ["efficiency", job, "--plot"],
+        "memory.svg": ["memory", SEEDS / "chrome/model.json", "--plot"],
         "counters.svg": ["counters", counters, "--plot"],
     }

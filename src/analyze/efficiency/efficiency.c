@@ -1,4 +1,6 @@
 /* analyze/efficiency/efficiency.c: how far the work is from the hardware's peak. */
+#include "analyze/efficiency/efficiency.h"
+
 #include "analyze/blind_spots.h"
 #include "analyze/efficiency/parts.h"
 
@@ -112,38 +114,20 @@ static enum rs_status efficiency_finish(struct rs_finishing *finishing, struct r
     rs_utilisation_finish(finishing, finishing->partials[UTILISATION], flops_per_step);
     rs_remedies_finish(finishing, finishing->partials[REMEDIES]);
     rs_roofline_finish(finishing, finishing->partials[ROOFLINE]);
-    for (enum note note = 0; note < NOTES; note++) {
-        const char *ranks = rs_ranks_noted(finishing->partials[NOTED], note, finishing->scratch);
-
-        if (ranks)
-            rs_messages_add(&finishing->result->notes, NULL, "%s %s: %s", notes[note][0], ranks,
-                            notes[note][1]);
-    }
+    rs_add_rank_notes(finishing, finishing->partials[NOTED], notes, NOTES);
     return RS_OK;
 }
+
+const struct rs_option rs_efficiency_options[] = {
+    {"flops-per-step", "N", "the model's own count for a step of the whole job, for MFU"},
+    RS_PEAK_OPTION,
+    {0},
+};
 
 const struct rs_analysis rs_analysis_efficiency = {
     .name = "efficiency",
     .summary = "MFU, and each operator against the device's roofline",
-    .help =
-        "Counts FLOPs and bytes from the operators' shapes, and sets them against the device's\n"
-        "dense peak rates. The tables are:\n"
-        "  efficiency  each device's MFU: matrix FLOPs over all of the time, idle included\n"
-        "  waterfall   where the rest of the peak goes\n"
-        "  remedies    kernels that a known change would speed up\n"
-        "  classes     time in gemm, attention, norm and so on; it needs no shapes\n"
-        "  roofline    each operator and its shapes: rates, limit and time beyond it\n"
-        "An operator that is not understood is unmodelled, and has no rates.\n"
-        "\n"
-        "Examples:\n"
-        "  rankscope efficiency traces/ --plot efficiency.png\n"
-        "  rankscope efficiency traces/ --flops-per-step 3.2e15 --peak bf16=376",
-    .options =
-        (const struct rs_option[]){
-            {"flops-per-step", "N", "the model's own count for a step of the whole job, for MFU"},
-            RS_PEAK_OPTION,
-            {0},
-        },
+    .options = rs_efficiency_options,
     .partials = {&rs_utilisation_sums, &rs_roofline_sums, &rs_remedy_sums, &rs_noted_ranks},
     .needs = RS_FACET_COSTS | RS_FACET_STACKS,
     .prepare = efficiency_prepare,

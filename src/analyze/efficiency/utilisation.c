@@ -289,13 +289,13 @@ static void add_headline(struct rs_finishing *finishing, const struct rs_table *
         mfu += rs_table_get(table, row, "mfu").real / count;
         tflops += rs_table_get(table, row, "tflops").real / count;
     }
+
+    int decimals = (tflops < 10) + (tflops < 100);
     if (count > 0 && !isnan(mfu))
         rs_messages_add(&finishing->result->headlines, NULL,
                         "MFU is %s%s: %.*f TFLOP/s of matrix work%s.", bound,
-                        rs_human_percent(mfu).text,
-                        tflops < 10                    ? 2
-                        : tflops<100, tflops, count> 1 ? " on the average device"
-                                                       : "");
+                        rs_human_percent(mfu).text, decimals, tflops,
+                        table->row_count == 1 ? "" : " on the average device");
 }
 
 void rs_utilisation_finish(struct rs_finishing *finishing, struct rs_table *sums,

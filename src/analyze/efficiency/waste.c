@@ -256,6 +256,39 @@ void rs_remedies_free(struct rs_remedies *wastes)
     free(wastes->of_call);
 }
 
+/* Each kernel of an occurrence gives up the same share of its time. */
+static void share_out(const struct rs_operator_calls *calls, const struct rs_operator_call *call,
+                      const struct rs_remedy *remedy, struct rs_regain *by_event)
+{
+    const char *place = rs_operator_call_place(remedy->named);
+    double share = 1 - (double)remedy->attainable_ns / (double)remedy->total_ns;
+
+    for (uint32_t i = 0; i < call->count; i++) {
+        uint32_t work = rs_operator_call_work(calls, call, i);
+
+        by_event[work] =
+            (struct rs_regain){(int64_t)(share * (double)calls->rank->events.dur_ns[work]),
+                               remedy->kind, place ? place : rs_operator_call_name(remedy->named)};
+    }
+}
+
+bool rs_regains_find(const struct rs_rank *rank, const struct rs_settings *settings,
+                     struct rs_regain *by_event)
+{
+    struct rs_operator_calls calls;
+    struct rs_remedies remedies = {0};
+    bool succeeded =
+        rs_operator_calls_make(rank, settings, &calls) && rs_remedies_find(&calls, &remedies);
+
+    for (size_t i = 0; succeeded && i < calls.all.count; i++)
+        if (remedies.of_call[i])
+            share_out(&calls, &calls.all.items[i], &remedies.all.items[remedies.of_call[i] - 1],
+                      by_event);
+    rs_remedies_free(&remedies);
+    rs_operator_calls_free(&calls);
+    return succeeded;
+}
+
 const char *rs_remedy_cause(enum rs_remedy_kind kind)
 {
     static const char *const names[RS_REMEDY_KINDS] = {

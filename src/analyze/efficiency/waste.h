@@ -29,6 +29,18 @@ struct rs_remedies {
 bool rs_remedies_find(const struct rs_operator_calls *calls, struct rs_remedies *wastes);
 void rs_remedies_free(struct rs_remedies *wastes);
 
+/* What a remedy would save of one kernel. */
+struct rs_regain {
+    int64_t regainable_ns; /* 0 if no remedy applies; the other fields are then unset */
+    enum rs_remedy_kind kind;
+    const char *where; /* a `file:line`, else an operator; it lives as long as the rank */
+};
+
+/* Fills a zeroed array with an entry for each event. The rank must have RS_FACET_COSTS. False if
+ * memory ran out. */
+bool rs_regains_find(const struct rs_rank *rank, const struct rs_settings *settings,
+                     struct rs_regain *by_event);
+
 /* As in "unfused attention". */
 const char *rs_remedy_cause(enum rs_remedy_kind kind);
 

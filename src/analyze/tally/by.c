@@ -365,13 +365,7 @@ static void add_notes(struct rs_finishing *finishing, enum rs_by by, const struc
                                owners[by]);
     if (note)
         rs_messages_add(&finishing->result->notes, NULL, "%s", note);
-    for (enum note i = 0; i < NOTES; i++) {
-        const char *ranks = rs_ranks_noted(finishing->partials[NOTED], i, finishing->scratch);
-
-        if (ranks)
-            rs_messages_add(&finishing->result->notes, NULL, "%s %s: %s", notes[i][0], ranks,
-                            notes[i][1]);
-    }
+    rs_add_rank_notes(finishing, finishing->partials[NOTED], notes, NOTES);
 }
 
 static enum rs_status by_finish(struct rs_finishing *finishing, struct rs_error *error)

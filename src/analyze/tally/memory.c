@@ -31,29 +31,20 @@ static enum rs_status memory_prepare(const struct rs_settings *settings, struct 
     return RS_OK;
 }
 
-static union rs_cell size_of(int64_t bytes)
-{
-    return rs_int(bytes < 0 ? RS_UNKNOWN : bytes);
-}
-
 static enum rs_status memory_map(const struct rs_rank *rank, struct rs_mapping *mapping,
                                  struct rs_error *error)
 {
     (void)error;
     for (size_t i = 0; i < rank->memory_uses.count; i++) {
         struct rs_memory_use use = rank->memory_uses.items[i];
-        int64_t capacity_bytes = RS_UNKNOWN;
 
-        if (use.device == RS_HOST_MEMORY ||
-            (use.allocated_bytes < 0 && use.reserved_bytes < 0 && use.process_bytes < 0))
-            continue;
-        for (size_t j = 0; j < rank->devices.count; j++)
-            if (rank->devices.items[j].number == use.device)
-                capacity_bytes = rank->devices.items[j].memory_bytes;
-        rs_table_add(mapping->partials[0],
-                     RS_ROW(rs_int(rank->number), rs_id(use.device), size_of(use.allocated_bytes),
-                            size_of(use.reserved_bytes), size_of(use.process_bytes),
-                            size_of(capacity_bytes), rs_text(rs_rank_text(rank, rank->host))));
+        if (use.device != RS_HOST_MEMORY)
+            rs_table_add(mapping->partials[0],
+                         RS_ROW(rs_int(rank->number), rs_id(use.device),
+                                rs_int(use.allocated_bytes), rs_int(use.reserved_bytes),
+                                rs_int(use.process_bytes),
+                                rs_int(rs_rank_capacity_bytes(rank, use.device)),
+                                rs_text(rs_rank_text(rank, rank->host))));
     }
     return RS_OK;
 }

@@ -27,6 +27,8 @@ static rs_ascend_read_file *const file_readers[RS_ASCEND_KINDS] = {
     [RS_ASCEND_ANALYSIS] = rs_ascend_read_analysis,
     [RS_ASCEND_STEP_POINTS] = rs_ascend_read_step_points,
     [RS_ASCEND_STAGE_TIMES] = rs_ascend_read_stage_times,
+    [RS_ASCEND_MEMORY_USES] = rs_ascend_read_memory_uses,
+    [RS_ASCEND_BLOCKS] = rs_ascend_read_blocks,
     [RS_ASCEND_CLUSTER_STEP_TIMES] = rs_ascend_read_step_times,
     [RS_ASCEND_CLUSTER_CALLS] = rs_ascend_read_calls,
     [RS_ASCEND_CLUSTER_MATRIX] = rs_ascend_read_matrix,
@@ -64,6 +66,12 @@ static unsigned wanted_facts(const struct rs_ascend_reading *reading, enum rs_as
         wanted |= RS_ASCEND_HAS_GROUPS | (has_tasks ? timed : RS_ASCEND_HAS_LINKS);
     if (needs & RS_FACET_LINKS)
         wanted |= RS_ASCEND_HAS_LINKS;
+    if (needs & (RS_FACET_MEMORY | RS_FACET_SAMPLES))
+        wanted |= RS_ASCEND_HAS_MEMORY;
+    if (needs & RS_NEED_SHAPES)
+        wanted |= RS_ASCEND_HAS_SHAPES;
+    if (needs & RS_FACET_ALLOCATIONS)
+        wanted |= RS_ASCEND_HAS_BLOCKS;
     /* A trace's transfers know only three digits of their group. */
     if (needs & RS_FACET_LINKS && reading->folder->supplies[RS_ASCEND_TRACE] & RS_ASCEND_HAS_LINKS)
         wanted |= RS_ASCEND_HAS_GROUPS;
@@ -115,6 +123,9 @@ enum rs_status rs_ascend_read_folder(struct rs_ascend_reading *reading, struct r
 {
     const struct rs_ascend_folder *folder = reading->folder;
     const struct rs_input *culprit = NULL;
+    const unsigned extras = RS_ASCEND_HAS_MEMORY | RS_ASCEND_HAS_BLOCKS | RS_ASCEND_HAS_SHAPES;
+    /* These do not make up for a capture that cannot be read. */
+    unsigned content = folder->facts & ~extras ? ~extras : extras;
     bool has_content = false;
 
     if (!folder->has_many_ranks && !rs_ascend_part_for(reading, folder->rank, 0))
@@ -132,7 +143,7 @@ enum rs_status rs_ascend_read_folder(struct rs_ascend_reading *reading, struct r
             enum rs_status status = is_skipped ? RS_OK : read_file(reading, &fault);
             if (status == RS_NO_MEMORY)
                 return rs_fail_memory(error);
-            has_content |= status == RS_OK && folder->supplies[kind];
+            has_content |= status == RS_OK && folder->supplies[kind] & content;
             if (status != RS_OK) {
                 rs_messages_add(reading->sink->warnings, reading->input->file.path, "not read: %s",
                                 fault.message);

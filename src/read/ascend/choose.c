@@ -73,6 +73,10 @@ static void award_facts(struct choice *choice)
     AWARD(choice, TIMES, supplies[RS_ASCEND_TRACE] & KERNELS ? RS_ASCEND_TRACE : RS_ASCEND_EXPORT,
           RS_ASCEND_STEP_TIMES, RS_ASCEND_ANALYSIS, RS_ASCEND_KERNELS, RS_ASCEND_STAGE_TIMES,
           RS_ASCEND_CLUSTER_STEP_TIMES, RS_ASCEND_CLUSTER_ANALYSIS, RS_ASCEND_ITERATIONS);
+    AWARD(choice, RS_ASCEND_HAS_MEMORY, RS_ASCEND_MEMORY_USES, RS_ASCEND_EXPORT);
+    AWARD(choice, RS_ASCEND_HAS_BLOCKS, RS_ASCEND_BLOCKS, RS_ASCEND_EXPORT);
+    if (supplies[RS_ASCEND_TRACE] & KERNELS)
+        AWARD(choice, RS_ASCEND_HAS_SHAPES, RS_ASCEND_KERNELS);
     /* The export names each call's group in full; the other events by three digits. */
     if (!(supplies[RS_ASCEND_EXPORT] & CALLS))
         AWARD(choice, GROUPS, RS_ASCEND_CALLS, RS_ASCEND_ANALYSIS, RS_ASCEND_CLUSTER_CALLS);
@@ -87,8 +91,8 @@ static const char *role_of(const struct rs_ascend_folder *folder, enum rs_ascend
         [RS_ASCEND_RANK_LIST] = "list of ranks",
         [RS_ASCEND_BAD_DATABASE] = "nothing: it cannot be read",
     };
-    static const char *const names[] = {"host calls", "kernels", "collectives",
-                                        "groups",     "links",   "step times"};
+    static const char *const names[] = {"host calls", "kernels", "collectives", "groups", "links",
+                                        "step times", "memory",  "allocations", "shapes"};
     const char *role = fixed[kind];
 
     for (size_t i = 0; i < RS_COUNT(names); i++) {

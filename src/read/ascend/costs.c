@@ -24,9 +24,9 @@ static const struct rs_operand *product(const struct rs_operand *in, const struc
     return left;
 }
 
-/* Whatever the layout, the softmax's maxima are [B, H, S, 8]. Keys lie as queries do, so the size
- * in the place of the queries' length is theirs. A mask of 2048 by 2048 is the vendor's compressed
- * form of a causal one. */
+/* Whatever the layout, the softmax's maxima are [B, H, S, 8]; where they are flat, the mask gives
+ * the queries' length S. Keys lie as queries do, so the size in the same place is their length. A
+ * mask of 2048 by 2048 is the vendor's compressed form of a causal one. */
 static const struct rs_operand *attention(const struct rs_operand *in, const struct rs_operand *out,
                                           bool is_backward, struct rs_cost *cost)
 {
@@ -34,23 +34,26 @@ static const struct rs_operand *attention(const struct rs_operand *in, const str
         COMPRESSED_MASK = 2048
     };
     const struct rs_operand *query = &in[0], *key = &in[1], *maxima = is_backward ? NULL : out;
-    int64_t keys = RS_UNKNOWN;
+    int64_t queries = RS_UNKNOWN, keys = RS_UNKNOWN;
     bool is_causal = false;
 
     for (const struct rs_operand *more = in + 3; more < in + RS_OPERANDS_MAX; more++) {
         if (!maxima && more->dimensions == 4 && more->sizes[3] == 8)
             maxima = more;
+        if (more->dimensions == 4)
+            queries = more->sizes[2];
         is_causal |= more->bits == 8 && more->dimensions == 2 &&
                      more->sizes[0] == COMPRESSED_MASK && more->sizes[1] == COMPRESSED_MASK;
     }
-    if (!maxima || maxima->dimensions != 4 || key->dimensions != query->dimensions)
+    if (maxima && maxima->dimensions == 4)
+        queries = maxima->sizes[2];
+    if (key->dimensions != query->dimensions)
         return NULL;
     for (int i = query->dimensions - 1; i-- > 0;)
-        if (query->sizes[i] == maxima->sizes[2])
+        if (query->sizes[i] == queries)
             keys = rs_max(keys, key->sizes[i]);
-    cost->flops =
-        rs_multiply(rs_multiply(query->elements, keys),
-                    (is_backward ? 10 : 4) / (is_causal && keys == maxima->sizes[2] ? 2 : 1));
+    cost->flops = rs_multiply(rs_multiply(query->elements, keys),
+                              (is_backward ? 10 : 4) / (is_causal && keys == queries ? 2 : 1));
     return query;
 }
 

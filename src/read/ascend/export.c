@@ -376,10 +376,9 @@ enum rs_status rs_ascend_read_export(struct rs_ascend_reading *reading, struct r
     };
 
     read_labels(&tables);
-    if (reading->facts & RS_ASCEND_HAS_KERNELS && rs_wants_memory(tables.part->rank))
+    if (reading->facts & RS_ASCEND_HAS_MEMORY)
         read_memory(&tables);
-    if (reading->facts & RS_ASCEND_HAS_KERNELS &&
-        rs_rank_needs(tables.part->rank, RS_FACET_ALLOCATIONS))
+    if (reading->facts & RS_ASCEND_HAS_BLOCKS)
         read_allocations(&tables);
     for (size_t i = 0; i < RS_COUNT(queries) && status == RS_OK; i++)
         if (reading->facts & queries[i].fact && has(&tables, queries[i].table))

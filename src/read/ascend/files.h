@@ -20,6 +20,8 @@ enum rs_ascend_kind {
     RS_ASCEND_ANALYSIS,    /* analysis.db: the last three as tables */
     RS_ASCEND_STEP_POINTS, /* MindSpore's step_trace_raw_<rank>_detail_time.csv */
     RS_ASCEND_STAGE_TIMES, /* MindSpore's ascend_cluster_analyse_*.csv */
+    RS_ASCEND_MEMORY_USES, /* memory_record.csv */
+    RS_ASCEND_BLOCKS,      /* operator_memory.csv */
 
     /* These hold many ranks. */
     RS_ASCEND_CLUSTER_STEP_TIMES,
@@ -41,6 +43,9 @@ enum rs_ascend_fact {
     RS_ASCEND_HAS_GROUPS = 1 << 3,
     RS_ASCEND_HAS_LINKS = 1 << 4,
     RS_ASCEND_HAS_TIMES = 1 << 5,
+    RS_ASCEND_HAS_MEMORY = 1 << 6, /* in use, if it was profiled */
+    RS_ASCEND_HAS_BLOCKS = 1 << 7, /* of memory, likewise */
+    RS_ASCEND_HAS_SHAPES = 1 << 8, /* of the kernels in a trace, which has none itself */
 };
 
 /* The files of one source, which are mostly one capture of one rank. */

@@ -26,6 +26,47 @@ static struct columns find_columns(const struct rs_ascend_table *table)
     };
 }
 
+static void take_tensors(struct rs_ascend_part *part, const struct rs_csv *csv,
+                         const struct columns *columns, uint32_t event)
+{
+    if (part->rank->events.shapes)
+        rs_ascend_set_tensors(
+            part, event,
+            &(struct rs_ascend_tensors){
+                rs_csv_field(csv, columns->op_type), rs_csv_field(csv, columns->shapes),
+                rs_csv_field(csv, columns->types), rs_csv_field(csv, columns->formats),
+                rs_csv_field(csv, columns->output), rs_csv_field(csv, columns->output_types)});
+}
+
+/* The trace gave the kernels. A row is the one with its name and start, which the two files may
+ * round differently. */
+static void add_shapes(struct rs_ascend_part *part, struct rs_ascend_table *table,
+                       const struct columns *columns)
+{
+    enum {
+        ROUNDING_NS = 500
+    };
+    struct rs_rank *rank = part->rank;
+    rs_keys kernels = {0};
+
+    for (uint32_t i = 0; i < rank->events.count; i++)
+        if (rank->events.kind[i] == RS_KIND_KERNEL)
+            RS_PUSH(&kernels, (struct rs_key){rank->events.name[i], rank->events.start_ns[i], i});
+    rs_keys_sort(&kernels);
+    while (rs_ascend_table_next(table)) {
+        int64_t start_ns = rs_csv_decimal(&table->csv, columns->start, 3);
+        const struct rs_key *kernel = rs_keys_last_up_to(
+            &kernels, rs_rank_intern(rank, rs_csv_field(&table->csv, columns->name)),
+            rs_add(start_ns, ROUNDING_NS));
+
+        if (kernel && start_ns != RS_UNKNOWN && kernel->minor + ROUNDING_NS >= start_ns &&
+            !rank->events.shapes[kernel->item])
+            take_tensors(part, &table->csv, columns, kernel->item);
+    }
+    rank->failed |= kernels.failed;
+    RS_VEC_FREE(&kernels);
+}
+
 static void take_row(struct rs_ascend_part *part, const struct rs_csv *csv,
                      const struct columns *columns, struct rs_event event)
 {
@@ -46,13 +87,7 @@ static void take_row(struct rs_ascend_part *part, const struct rs_csv *csv,
         event.track =
             rs_ascend_track(part, part->device, "Stream", rs_csv_decimal(csv, columns->stream, 0));
         added = rs_ascend_add_event(part, event);
-        if (part->rank->events.shapes)
-            rs_ascend_set_tensors(
-                part, added,
-                &(struct rs_ascend_tensors){
-                    rs_csv_field(csv, columns->op_type), rs_csv_field(csv, columns->shapes),
-                    rs_csv_field(csv, columns->types), rs_csv_field(csv, columns->formats),
-                    rs_csv_field(csv, columns->output), rs_csv_field(csv, columns->output_types)});
+        take_tensors(part, csv, columns, added);
     }
     rs_ascend_set_step(part, added, rs_ascend_small(rs_csv_decimal(csv, columns->step, 0)),
                        event.start_ns, event.dur_ns);
@@ -81,6 +116,10 @@ enum rs_status rs_ascend_read_kernels(struct rs_ascend_reading *reading, struct 
     if (columns.name < 0 || columns.start < 0)
         csv->status = rs_fail(error, RS_BAD_INPUT, "the header has no column %s",
                               columns.name < 0 ? "Name" : "Start Time(us)");
+    if (reading->facts == RS_ASCEND_HAS_SHAPES) {
+        add_shapes(reading->parts.items[0], &table, &columns);
+        return rs_ascend_table_close(&table, reading);
+    }
     while (rs_ascend_table_next(&table)) {
         struct rs_event event = {rs_csv_decimal(csv, columns.start, 3),
                                  rs_csv_decimal(csv, columns.duration, 3)};

@@ -89,8 +89,9 @@ typedef enum rs_status rs_ascend_read_file(struct rs_ascend_reading *reading,
                                            struct rs_error *error);
 rs_ascend_read_file rs_ascend_read_info, rs_ascend_read_metadata, rs_ascend_read_calls,
     rs_ascend_read_matrix, rs_ascend_read_trace, rs_ascend_read_export, rs_ascend_read_kernels,
-    rs_ascend_read_step_times, rs_ascend_read_analysis, rs_ascend_read_step_points,
-    rs_ascend_read_stage_times, rs_ascend_read_iterations, rs_ascend_read_rank_list;
+    rs_ascend_read_memory_uses, rs_ascend_read_blocks, rs_ascend_read_step_times,
+    rs_ascend_read_analysis, rs_ascend_read_step_points, rs_ascend_read_stage_times,
+    rs_ascend_read_iterations, rs_ascend_read_rank_list;
 
 /* ascend.c */
 

@@ -50,6 +50,17 @@ static bool is_stage_times(const struct rs_bytes *fields, size_t count)
     return has(fields, count, "computation_time") && has(fields, count, "communication_alone_time");
 }
 
+static bool is_memory_uses(const struct rs_bytes *fields, size_t count)
+{
+    return has(fields, count, "Component") && has(fields, count, "Total Allocated(MB)");
+}
+
+static bool is_blocks(const struct rs_bytes *fields, size_t count)
+{
+    return has(fields, count, "Size(KB)") && has(fields, count, "Allocation Time(us)") &&
+           has(fields, count, "Release Time(us)");
+}
+
 static bool is_statistic(const struct rs_bytes *fields, size_t count)
 {
     return (has(fields, count, "OP Type") && has(fields, count, "Core Type")) ||
@@ -63,6 +74,7 @@ static const struct {
     {RS_ASCEND_KERNELS, is_kernels},         {RS_ASCEND_CLUSTER_STEP_TIMES, is_cluster_times},
     {RS_ASCEND_STEP_TIMES, is_times},        {RS_ASCEND_STEP_POINTS, is_points},
     {RS_ASCEND_STAGE_TIMES, is_stage_times}, {RS_ASCEND_DIGEST, is_statistic},
+    {RS_ASCEND_MEMORY_USES, is_memory_uses}, {RS_ASCEND_BLOCKS, is_blocks},
 };
 
 static bool is_any(const struct rs_bytes *fields, size_t count)

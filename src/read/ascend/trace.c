@@ -1,6 +1,8 @@
 /* read/ascend/trace.c: scans trace_view.json and msprof_*.json. This is the hot path. */
 #include "read/ascend/trace.h"
 
+#include "read/memory.h"
+
 #include "base/json/scan.h"
 #include "base/json/text.h"
 #include "read/names.h"
@@ -335,8 +337,8 @@ static void take_memory(struct rs_rank *rank, const struct rs_json_record *recor
     int64_t time_ns = number_of(record, TS, 3);
 
     if (kib >= 0 && rs_time_is_possible(time_ns, 0))
-        RS_PUSH(&rank->memory_uses, (struct rs_memory_use){RS_NONE, time_ns, RS_UNKNOWN, RS_UNKNOWN,
-                                                           rs_multiply(kib, 1024)});
+        rs_memory_add_use(rank, (struct rs_memory_use){RS_NONE, time_ns, RS_UNKNOWN, RS_UNKNOWN,
+                                                       rs_multiply(kib, 1024)});
 }
 
 static bool take_record(void *context, const struct rs_json_record *record)

@@ -415,6 +415,8 @@ static void take_moment(struct rs_chrome_part *part, const struct rs_json_record
 
     if (!rs_time_is_possible(slice.start_ns, 0))
         return;
+    if (rs_bytes_is(slice.name, "[OutOfMemory]"))
+        rs_chrome_take_refusal(part, record, slice.start_ns);
     if (phase == 'C')
         rs_chrome_take_samples(part, record, slice.start_ns);
     else if (rs_bytes_is(slice.name, "[memory]"))

@@ -65,10 +65,29 @@ void rs_chrome_take_samples(struct rs_chrome_part *part, const struct rs_json_re
     rs_arena_free(&arena);
 }
 
+static int32_t memory_of(const struct rs_json_record *record)
+{
+    return rs_chrome_int(record, RS_CHROME_MEMORY_DEVICE_TYPE) == 0
+               ? RS_HOST_MEMORY
+               : rs_chrome_small(rs_chrome_int(record, RS_CHROME_MEMORY_DEVICE));
+}
+
+void rs_chrome_take_refusal(struct rs_chrome_part *part, const struct rs_json_record *record,
+                            int64_t time_ns)
+{
+    struct rs_allocation refusal = {time_ns, RS_UNKNOWN, rs_chrome_int(record, RS_CHROME_BYTES),
+                                    memory_of(record)};
+
+    if (!rs_rank_needs(part->rank, RS_FACET_MEMORY) || refusal.bytes < 0)
+        return;
+    refusal.track = rs_chrome_thread_of(part, record);
+    RS_PUSH(&part->rank->refusals, refusal);
+}
+
 void rs_chrome_take_memory(struct rs_chrome_part *part, const struct rs_json_record *record,
                            int64_t time_ns)
 {
-    bool on_host = rs_chrome_int(record, RS_CHROME_MEMORY_DEVICE_TYPE) == 0;
+    bool on_host = memory_of(record) == RS_HOST_MEMORY;
     struct rs_memory_change change = {
         .time_ns = time_ns,
         .address = rs_chrome_int(record, RS_CHROME_ADDRESS),
@@ -76,8 +95,7 @@ void rs_chrome_take_memory(struct rs_chrome_part *part, const struct rs_json_rec
             rs_json_has(record, RS_CHROME_ADDRESS) ? rs_chrome_int(record, RS_CHROME_BYTES) : 0,
         .allocated_bytes = rs_chrome_int(record, RS_CHROME_ALLOCATED),
         .reserved_bytes = on_host ? RS_UNKNOWN : rs_chrome_int(record, RS_CHROME_RESERVED),
-        .device = on_host ? RS_HOST_MEMORY
-                          : rs_chrome_small(rs_chrome_int(record, RS_CHROME_MEMORY_DEVICE)),
+        .device = memory_of(record),
         .track = rs_rank_needs(part->rank, RS_FACET_ALLOCATIONS) ? rs_chrome_thread_of(part, record)
                                                                  : RS_NO_TRACK,
     };

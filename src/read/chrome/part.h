@@ -110,6 +110,8 @@ void rs_chrome_find_graphs(struct rs_chrome_part *part);
 void rs_chrome_take_counters(struct rs_chrome_part *part, const struct rs_json_record *record);
 void rs_chrome_take_samples(struct rs_chrome_part *part, const struct rs_json_record *record,
                             int64_t time_ns);
+void rs_chrome_take_refusal(struct rs_chrome_part *part, const struct rs_json_record *record,
+                            int64_t time_ns);
 void rs_chrome_take_memory(struct rs_chrome_part *part, const struct rs_json_record *record,
                            int64_t time_ns);
 

@@ -2,7 +2,7 @@
 #ifndef RS_READ_FLIGHT_DUMP_H
 #define RS_READ_FLIGHT_DUMP_H
 
-#include "read/flight/document.h"
+#include "read/datum/datum.h"
 #include "read/reader.h"
 
 /* A uint32_t is a string id of the part, unless it says otherwise. */

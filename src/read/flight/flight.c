@@ -3,11 +3,6 @@
 #include "base/window.h"
 #include "read/flight/dump.h"
 
-static bool is_pickle(struct rs_bytes bytes)
-{
-    return bytes.size > 2 && bytes.data[0] == '\x80' && bytes.data[1] >= 2 && bytes.data[1] <= 5;
-}
-
 /* A dump states its rank only at the end of its name, after a prefix that the user chose. */
 static int32_t rank_in_name(const char *path)
 {
@@ -35,7 +30,7 @@ static int32_t rank_in_name(const char *path)
 
 static bool looks_like_dump(struct rs_bytes head)
 {
-    if (is_pickle(head))
+    if (rs_is_pickle(head))
         return rs_bytes_contains(head, "pg_config") || rs_bytes_contains(head, "profiling_name");
     if (!rs_bytes_starts(rs_bytes_trim(head), "{"))
         return false;
@@ -49,8 +44,9 @@ static struct rs_probe_result flight_probe(const struct rs_head *head)
 {
     if (!looks_like_dump(head->bytes))
         return (struct rs_probe_result){
-            .reason =
-                is_pickle(head->bytes) ? "it is a pickle, but no Flight Recorder dump" : NULL};
+            .reason = rs_is_pickle(head->bytes)
+                          ? "it is a pickle, but no Flight Recorder dump or memory snapshot"
+                          : NULL};
 
     int32_t rank = rank_in_name(head->path);
     return (struct rs_probe_result){RS_MATCH_CERTAIN, .states_rank = rank != RS_NONE, .rank = rank};
@@ -156,8 +152,8 @@ static enum rs_status decode(struct rs_window *window, struct rs_arena *arena,
         return rs_fail(error, RS_BAD_INPUT, "%s", rs_stream_damage(window->stream));
 
     struct rs_bytes bytes = rs_window_bytes(window);
-    return (is_pickle(bytes) ? rs_datum_from_pickle : rs_datum_from_json)(bytes, arena, error,
-                                                                          root);
+    return (rs_is_pickle(bytes) ? rs_datum_from_pickle : rs_datum_from_json)(bytes, arena, error,
+                                                                             root);
 }
 
 static enum rs_status flight_read(const struct rs_source *source, struct rs_sink *sink,

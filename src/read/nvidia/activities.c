@@ -226,6 +226,35 @@ void rs_cupti_add_named(struct rs_cupti *cupti, struct rs_cuda_process *process,
     rs_cuda_add(&cupti->cuda, process, &activity);
 }
 
+void rs_cupti_add_memory_change(struct rs_cupti *cupti, struct rs_cuda_process *process,
+                                const struct rs_cupti_row *row)
+{
+    enum {
+        PINNED = 1 /* the last kind that lies on the host */
+    };
+    const int64_t *number = row->number;
+
+    if (!process || number[RS_CUPTI_BYTES] < 0 || !rs_time_is_possible(number[RS_CUPTI_START], 0))
+        return;
+
+    bool on_host = number[RS_CUPTI_SOURCE_MEMORY] >= 0 && number[RS_CUPTI_SOURCE_MEMORY] <= PINNED;
+    struct rs_memory_change change = {
+        .time_ns = number[RS_CUPTI_START],
+        .address = number[RS_CUPTI_SOURCE],
+        .bytes = number[RS_CUPTI_KIND] == 1 ? -number[RS_CUPTI_BYTES] : number[RS_CUPTI_BYTES],
+        .allocated_bytes = RS_UNKNOWN,
+        .reserved_bytes = RS_UNKNOWN,
+        .device = on_host ? RS_HOST_MEMORY
+                          : (int32_t)rs_max(gpu_of(cupti, process, number[RS_CUPTI_DEVICE]), 0),
+        .track = RS_NO_TRACK,
+        .op = row->text.size ? rs_rank_intern(process->part, row->text) : 0,
+    };
+    if (RS_PUSH(&process->memory_changes, change) && !change.op && number[RS_CUPTI_ID] > 0)
+        RS_PUSH(
+            &process->memory_calls,
+            (struct rs_key){number[RS_CUPTI_ID], 0, (uint32_t)process->memory_changes.count - 1});
+}
+
 void rs_cupti_add_copy(struct rs_cupti *cupti, struct rs_cuda_process *process,
                        const struct rs_cupti_row *row)
 {

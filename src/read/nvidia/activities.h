@@ -92,6 +92,11 @@ void rs_cupti_add_copy(struct rs_cupti *cupti, struct rs_cuda_process *process,
 void rs_cupti_add_named(struct rs_cupti *cupti, struct rs_cuda_process *process,
                         const struct rs_cupti_row *row, enum rs_kind kind, const char *name);
 
+/* A row of Nsight Systems' allocations and frees: SOURCE is the address, SOURCE_MEMORY the kind of
+ * memory, and KIND 1 for a free. */
+void rs_cupti_add_memory_change(struct rs_cupti *cupti, struct rs_cuda_process *process,
+                                const struct rs_cupti_row *row);
+
 /* As rs_cuda_close; it closes the database too. */
 enum rs_status rs_cupti_close(struct rs_cupti *cupti, int64_t base_ns);
 

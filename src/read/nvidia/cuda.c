@@ -272,12 +272,33 @@ static void complete_comms(struct rs_rank *part)
     RS_VEC_FREE(&requests);
 }
 
+/* An allocation's thread is that of its call. */
+static void close_memory(struct rs_cuda_process *process)
+{
+    const struct rs_events *events = &process->part->events;
+
+    if (process->memory_calls.count > 0)
+        rs_keys_sort(&process->correlations.calls);
+    for (size_t i = 0; i < process->memory_calls.count; i++) {
+        struct rs_key asked = process->memory_calls.items[i];
+        struct rs_memory_change *change = &process->memory_changes.items[asked.item];
+        const struct rs_key *call =
+            rs_keys_last_up_to(&process->correlations.calls, asked.major, INT64_MAX);
+
+        if (call)
+            change->track = events->track[call->item];
+    }
+    process->part->failed |= process->memory_calls.failed;
+    rs_memory_changes_close(&process->memory_changes, process->part);
+}
+
 static void finish(struct rs_cuda *cuda, struct rs_cuda_process *process, int64_t base_ns)
 {
     struct rs_rank *part = process->part;
 
     if (process->extent.start_ns != RS_UNKNOWN)
         RS_PUSH(&part->captures, process->extent);
+    close_memory(process);
     rs_dependencies_link(&process->dependencies, &process->correlations, part);
     rs_correlations_link(&process->correlations, part);
     if (part->comms.count > 0)
@@ -302,6 +323,8 @@ enum rs_status rs_cuda_close(struct rs_cuda *cuda, enum rs_status status, int64_
         RS_VEC_FREE(&process->kernel_classes);
         RS_VEC_FREE(&process->dependencies);
         RS_VEC_FREE(&process->event_records);
+        RS_VEC_FREE(&process->memory_changes);
+        RS_VEC_FREE(&process->memory_calls);
     }
     RS_VEC_FREE(&cuda->processes);
     rs_arena_free(&cuda->arena);

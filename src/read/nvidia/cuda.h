@@ -5,6 +5,7 @@
 #include "base/tuples.h"
 #include "model/launches.h"
 #include "read/dependencies.h"
+#include "read/memory.h"
 #include "read/reader.h"
 
 enum {
@@ -17,6 +18,8 @@ struct rs_cuda_process {
     rs_stated_dependencies dependencies;
     rs_keys event_records; /* (CUDA event, correlation id, stream) */
     bool has_sorted_records;
+    rs_memory_changes memory_changes;
+    rs_keys memory_calls; /* (correlation id, 0, one of those changes) */
     struct rs_tuples tracks;
     RS_VEC(uint8_t) kernel_classes; /* by string id */
     struct rs_capture extent;

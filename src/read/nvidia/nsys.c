@@ -137,6 +137,14 @@ static void take_sync(struct rs_cupti *cupti, const struct rs_cupti_row *row)
         rs_nsys_take_sync(process, row, sync.device);
 }
 
+static void take_memory_change(struct rs_cupti *cupti, const struct rs_cupti_row *row)
+{
+    struct rs_cuda_process *process = process_of(cupti, row);
+
+    if (process && !is_fostered(cupti, process, row))
+        rs_cupti_add_memory_change(cupti, process, row);
+}
+
 /* NULL if the row is to be left out. */
 static struct rs_cuda_process *host_activity(struct rs_cupti *cupti, const struct rs_cupti_row *row,
                                              enum rs_kind kind, struct rs_cuda_activity *activity)
@@ -274,6 +282,14 @@ static const struct rs_cupti_table sync_tables[] = {
     {0},
 };
 
+static const struct rs_cupti_table memory_table = {
+    "CUDA_GPU_MEMORY_USAGE_EVENTS",
+    take_memory_change,
+    {"start", [RS_CUPTI_PROCESS] = "globalPid",
+     "deviceId", [RS_CUPTI_ID] = "correlationId", [RS_CUPTI_BYTES] = "bytes", "memoryOperationType",
+     "address", [RS_CUPTI_SOURCE_MEMORY] = "memKind", [RS_CUPTI_TEXT] = "name"},
+};
+
 static const struct rs_cupti_table host_tables[] = {
     {"CUPTI_ACTIVITY_KIND_RUNTIME",
      take_call,
@@ -354,6 +370,8 @@ static void read_tables(struct session *session)
     for (const struct rs_cupti_table *table = sync_tables;
          table->name && cupti->cuda.sink->needs & RS_NEED_CAUSES; table++)
         rs_cupti_scan(cupti, table);
+    if (cupti->cuda.sink->needs & (RS_FACET_MEMORY | RS_FACET_SAMPLES))
+        rs_cupti_scan(cupti, &memory_table);
     if (cupti->status == RS_OK)
         cupti->status = read_host_name(cupti);
     if (cupti->status == RS_OK && cupti->cuda.processes.count == 0)

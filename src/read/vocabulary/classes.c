@@ -9,6 +9,8 @@ const struct rs_term rs_terms_classes[] = {
     {NULL, RS_CLASS_SOFTMAX, "^triton red * softmax, ^triton per * softmax"},
     {NULL, RS_CLASS_NORM, "^triton red * norm, ^triton per * norm, ^triton * rsqrt"},
     {NULL, RS_CLASS_REDUCTION, "^triton red, ^triton per"},
+    /* A lookup of embeddings is named after the optimizer that its backward pass applies. */
+    {NULL, RS_CLASS_COPY, "embedding * forward, embedding codegen lookup"},
     {"optimizer", RS_CLASS_OPTIMIZER,
      "^triton for, multi tensor, adam, adamw, adagrad, lamb, sgd, apply momentum, foreach"},
     {NULL, RS_CLASS_COPY,
@@ -43,9 +45,9 @@ const struct rs_term rs_terms_classes[] = {
     {"elementwise", RS_CLASS_ELEMENTWISE,
      "elementwise, eltwise, pointwise, act and mul, gelu, silu, relu, swiglu, geglu, sigmoid, "
      "rotary, dropout, quant, quantize, fill, op tensor, add, adds, sub, mul, muls, div, cast, "
-     "exp, "
-     "log, neg, abs, pow, sqrt, rsqrt, square, tanh, zeros like, ones like, axpy, addcmul, "
-     "addcdiv, lerp, equal, less, greater, maximum, minimum, select, logical, reciprocal"},
+     "exp, log, neg, abs, pow, sqrt, rsqrt, square, tanh, zeros like, ones like, axpy, addcmul, "
+     "addcdiv, lerp, equal, less, greater, maximum, minimum, select, logical, "
+     "reciprocal"},
     {0},
 };
 

@@ -1,6 +1,6 @@
-/* read/flight/document.h: plain data, as decoded from JSON or from a pickle. */
-#ifndef RS_READ_FLIGHT_DOCUMENT_H
-#define RS_READ_FLIGHT_DOCUMENT_H
+/* read/datum/datum.h: plain data, as decoded from JSON or from a pickle. */
+#ifndef RS_READ_DATUM_DATUM_H
+#define RS_READ_DATUM_DATUM_H
 
 #include "base/arena.h"
 #include "base/number.h"
@@ -35,6 +35,11 @@ struct rs_datum_items {
 /* The result points into `bytes` and `arena`. */
 enum rs_status rs_datum_from_json(struct rs_bytes bytes, struct rs_arena *arena,
                                   struct rs_error *error, struct rs_datum *root);
+
+static inline bool rs_is_pickle(struct rs_bytes bytes)
+{
+    return bytes.size > 2 && bytes.data[0] == '\x80' && bytes.data[1] >= 2 && bytes.data[1] <= 5;
+}
 
 /* It knows only the instructions that build data, and fails on any that would import or call. */
 enum rs_status rs_datum_from_pickle(struct rs_bytes bytes, struct rs_arena *arena,
@@ -73,5 +78,15 @@ int64_t rs_datum_int(struct rs_datum datum);
 
 /* None if it is not among the map's first 64 keys. */
 struct rs_datum rs_datum_member(struct rs_datum map, const char *key);
+
+static inline int64_t rs_datum_int_at(struct rs_datum map, const char *key)
+{
+    return rs_datum_int(rs_datum_member(map, key));
+}
+
+static inline struct rs_bytes rs_datum_text_at(struct rs_datum map, const char *key)
+{
+    return rs_datum_text(rs_datum_member(map, key));
+}
 
 #endif

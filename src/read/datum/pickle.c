@@ -1,6 +1,6 @@
-/* read/flight/pickle.c: decodes the part of Python's pickle format that is only data. */
+/* read/datum/pickle.c: decodes the part of Python's pickle format that is only data. */
 #include "base/vec.h"
-#include "read/flight/document.h"
+#include "read/datum/datum.h"
 
 /* Named as in Python's pickletools. */
 enum opcode {
@@ -266,8 +266,8 @@ enum rs_status rs_datum_from_pickle(struct rs_bytes bytes, struct rs_arena *aren
         status = rs_fail(error, RS_BAD_INPUT, "it is cut off after %zu bytes", bytes.size);
     else if (machine.fault == NOT_DATA)
         status = rs_fail(error, RS_BAD_INPUT,
-                         "the pickle would import or call something at byte %td, which a dump "
-                         "never does; nothing was run",
+                         "the pickle would import or call something at byte %td, which plain "
+                         "data never does; nothing was run",
                          opcode - start);
     else if (machine.fault || machine.stack.count != 1)
         status = rs_fail(error, RS_BAD_INPUT, "the pickle is broken at byte %td (opcode 0x%02x)",

@@ -1,5 +1,5 @@
-/* read/flight/document.c: builds and queries plain data, and decodes it from JSON. */
-#include "read/flight/document.h"
+/* read/datum/datum.c: builds and queries plain data, and decodes it from JSON. */
+#include "read/datum/datum.h"
 
 #include "base/json/value.h"
 #include "base/vec.h"

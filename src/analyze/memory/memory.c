@@ -1,0 +1,336 @@
+/* analyze/memory/memory.c: what fills each device's memory, and whether it grows. */
+#include "analyze/memory/memory.h"
+
+#include "analyze/analysis.h"
+#include "analyze/memory/holders.h"
+#include "analyze/memory/usage.h"
+#include "analyze/memory/words.h"
+#include "model/steps.h"
+
+enum {
+    MEMORY,
+    HOLDERS,
+    REFUSALS,
+    STEPS,
+    USAGE,
+    NOTED
+};
+
+enum note {
+    NO_MEMORY,
+    ON_HOST,
+    NO_BLOCKS,
+    NO_OPERATORS,
+    NO_MODULES,
+    NO_LINES,
+    FEW_STEPS,
+    INFERRED_STEPS,
+    NOTES
+};
+
+static const struct rs_schema memory = {
+    "memory",
+    (const struct rs_column[]){
+        {"rank", RS_INT, "rank"},
+        {"device", RS_INT, "device"},
+        {"peak_allocated_bytes", RS_SIZE, "allocated"},
+        {"peak_reserved_bytes", RS_SIZE, "reserved"},
+        {"peak_process_bytes", RS_SIZE, "process"},
+        {"capacity_bytes", RS_SIZE, "capacity"},
+        {"spare_bytes", RS_SIZE},
+        {"peak_at_ns", RS_DURATION, "peak at"},
+        {"peak_step", RS_INT, "in step"},
+        {"growth_bytes", RS_SIZE, "growth a step"},
+        {"is_leaking", RS_BOOL},
+        {"growth_where", RS_TEXT},
+        {"steps_left", RS_COUNTED, "steps left"},
+        {"is_host", RS_BOOL},
+        {"host", RS_TEXT, "host"},
+        {0},
+    },
+    "Peak memory",
+};
+
+static const struct rs_schema refusals = {
+    "refusals",
+    (const struct rs_column[]){
+        {"rank", RS_INT, "rank"},
+        {"device", RS_INT, "device"},
+        {"time_ns", RS_DURATION, "time"},
+        {"bytes", RS_SIZE, "asked for"},
+        {"where", RS_TEXT, "where"},
+        {0},
+    },
+    "Allocations that failed",
+};
+
+static const struct rs_schema steps = {
+    "steps",
+    (const struct rs_column[]){
+        {"rank", RS_INT, "rank"},
+        {"device", RS_INT, "device"},
+        {"step", RS_INT, "step"},
+        {"end_ns", RS_DURATION},
+        {"peak_allocated_bytes", RS_SIZE, "peak"},
+        {"end_allocated_bytes", RS_SIZE, "at its end"},
+        {"growth_bytes", RS_SIZE, "growth"},
+        {0},
+    },
+    "Allocated memory in each step",
+};
+
+/* One rank, and the record of its memory: its own events, or a snapshot that lay beside them. */
+struct survey {
+    const struct rs_rank *rank, *record;
+    struct rs_mapping *mapping;
+    struct rs_holding holding;
+    int64_t origin_ns; /* unknown if the record has no times */
+};
+
+static enum rs_status memory_prepare(const struct rs_settings *settings, struct rs_error *error,
+                                     unsigned *needs)
+{
+    enum rs_by by;
+    enum rs_status status = rs_by_choose(settings, RS_BY_LINE, error, &by);
+
+    *needs |= by == RS_BY_OP ? 0 : RS_FACET_STACKS;
+    return status;
+}
+
+static void note(const struct survey *survey, enum note which)
+{
+    rs_table_add(survey->mapping->partials[NOTED],
+                 RS_ROW(rs_int(survey->rank->number), rs_int(which)));
+}
+
+static union rs_cell since_origin(const struct survey *survey, int64_t time_ns)
+{
+    bool is_known = survey->origin_ns != RS_UNKNOWN && time_ns != RS_UNKNOWN;
+
+    return rs_int(is_known ? time_ns - survey->origin_ns : RS_UNKNOWN);
+}
+
+/* A snapshot reaches further back and has each call's own line, but no operators or modules. */
+static const struct rs_rank *record_of(const struct rs_rank *rank, enum rs_by by)
+{
+    const struct rs_rank *snapshot = rank->memory_snapshot;
+    bool has_own = rank->allocations.count > 0;
+
+    if (!snapshot || snapshot->memory_uses.count == 0)
+        return rank;
+    return has_own && (by == RS_BY_OP || by == RS_BY_MODULE || snapshot->captures.count == 0)
+               ? rank
+               : snapshot;
+}
+
+static int64_t steps_left(const struct rs_memory_course *course, int64_t capacity_bytes)
+{
+    if (!course->is_leaking || capacity_bytes <= 0 || course->growth_bytes <= 0)
+        return RS_UNKNOWN;
+
+    int64_t room_bytes = capacity_bytes - course->steps.items[course->steps.count - 1].peak_bytes;
+    return rs_max(room_bytes, 0) / course->growth_bytes + 1;
+}
+
+static void add_steps(const struct survey *survey, const struct rs_memory_course *course)
+{
+    for (size_t i = 0; i < course->steps.count; i++) {
+        const struct rs_step_memory *step = &course->steps.items[i];
+        bool follows = i > 0 && rs_course_steps_between(course, i - 1, i) == 1;
+
+        rs_table_add(survey->mapping->partials[STEPS],
+                     RS_ROW(rs_int(survey->rank->number), rs_id(course->device),
+                            rs_id(step->step->number), since_origin(survey, step->step->end_ns),
+                            rs_int(step->peak_bytes), rs_int(step->end_bytes),
+                            rs_int(follows ? step->end_bytes - step[-1].end_bytes : RS_UNKNOWN)));
+    }
+}
+
+static void add_peak(const struct survey *survey, const struct rs_memory_course *course,
+                     const char *growing)
+{
+    const struct rs_rank *rank = survey->rank;
+    struct rs_memory_use peak = course->peak;
+    const struct rs_step *step = rs_step_at(survey->record, peak.time_ns);
+    int64_t capacity_bytes = rs_rank_capacity_bytes(rank, course->device);
+    bool has_both = peak.allocated_bytes != RS_UNKNOWN && peak.reserved_bytes != RS_UNKNOWN;
+
+    rs_table_add(
+        survey->mapping->partials[MEMORY],
+        RS_ROW(rs_int(rank->number), rs_id(course->device), rs_int(peak.allocated_bytes),
+               rs_int(peak.reserved_bytes), rs_int(peak.process_bytes), rs_int(capacity_bytes),
+               rs_int(has_both ? peak.reserved_bytes - peak.allocated_bytes : RS_UNKNOWN),
+               since_origin(survey, peak.time_ns), rs_id(step ? step->number : RS_NO_STEP),
+               rs_int(course->growth_bytes),
+               rs_int(course->growth_bytes == RS_UNKNOWN ? RS_UNKNOWN : course->is_leaking),
+               rs_text(growing), rs_int(steps_left(course, capacity_bytes)),
+               rs_int(course->device == RS_HOST_MEMORY), rs_text(rs_rank_text(rank, rank->host))));
+}
+
+static bool add_device(struct survey *survey, const struct rs_key *uses, size_t count)
+{
+    struct rs_memory_course course = {survey->record, (int32_t)uses->major, uses, count};
+    struct rs_table **partials = survey->mapping->partials;
+    const char *growing = NULL;
+    bool succeeded = true;
+
+    rs_course_follow(&course);
+    if (survey->record->allocations.count == 0 || course.peak.time_ns == RS_UNKNOWN)
+        note(survey, NO_BLOCKS);
+    else
+        succeeded = rs_holders_map(&survey->holding, &course, partials[HOLDERS], &growing);
+    if (course.growth_bytes == RS_UNKNOWN && course.peak.time_ns != RS_UNKNOWN)
+        note(survey, FEW_STEPS);
+    add_peak(survey, &course, growing);
+    add_steps(survey, &course);
+    if (survey->origin_ns != RS_UNKNOWN)
+        rs_usage_map(&course, survey->origin_ns, partials[USAGE]);
+    succeeded = succeeded && !course.steps.failed;
+    RS_VEC_FREE(&course.steps);
+    return succeeded;
+}
+
+/* As (device, time, use). The host's memory is shown on request, or for want of a device's. */
+static void gather_uses(const struct survey *survey, rs_keys *uses)
+{
+    const struct rs_rank *record = survey->record;
+    bool wants_host = rs_settings_has(survey->mapping->settings, "host"), has_device = false;
+
+    for (size_t i = 0; i < record->memory_uses.count; i++)
+        has_device |= record->memory_uses.items[i].device != RS_HOST_MEMORY;
+    for (uint32_t i = 0; i < record->memory_uses.count; i++) {
+        struct rs_memory_use use = record->memory_uses.items[i];
+
+        if ((use.device == RS_HOST_MEMORY) == (wants_host || !has_device))
+            RS_PUSH(uses, (struct rs_key){use.device, use.time_ns, i});
+    }
+    rs_keys_sort(uses);
+    if (uses->count == 0 || uses->items[0].major == RS_HOST_MEMORY)
+        note(survey, uses->count == 0 ? NO_MEMORY : ON_HOST);
+}
+
+static int64_t origin_of(const struct rs_rank *record)
+{
+    int64_t origin_ns = record->captures.count ? record->captures.items[0].start_ns : RS_UNKNOWN;
+
+    if (record->is_memory_snapshot)
+        return origin_ns;
+    for (size_t i = 0; i < record->memory_uses.count; i++)
+        origin_ns = rs_min(origin_ns, record->memory_uses.items[i].time_ns);
+    return origin_ns;
+}
+
+static void add_refusals(struct survey *survey)
+{
+    for (size_t i = 0; i < survey->record->refusals.count; i++) {
+        const struct rs_allocation *refusal = &survey->record->refusals.items[i];
+
+        rs_table_add(survey->mapping->partials[REFUSALS],
+                     RS_ROW(rs_int(survey->rank->number), rs_id(refusal->device),
+                            since_origin(survey, refusal->start_ns), rs_int(refusal->bytes),
+                            rs_text(rs_holder_of(&survey->holding, refusal))));
+    }
+}
+
+static enum rs_status memory_map(const struct rs_rank *rank, struct rs_mapping *mapping,
+                                 struct rs_error *error)
+{
+    static const enum note unknown[] = {
+        [RS_BY_OP] = NO_OPERATORS, [RS_BY_MODULE] = NO_MODULES, [RS_BY_LINE] = NO_LINES};
+    enum rs_by by;
+    rs_keys uses = {0};
+
+    rs_by_choose(mapping->settings, RS_BY_LINE, error, &by);
+
+    const struct rs_rank *record = record_of(rank, by);
+    if (by == RS_BY_NOTHING)
+        by = record->is_memory_snapshot || rs_holders_are_known(record, RS_BY_LINE) ? RS_BY_LINE
+                                                                                    : RS_BY_OP;
+
+    struct survey survey = {rank, record, mapping, {{record}, by}, origin_of(record)};
+    gather_uses(&survey, &uses);
+
+    bool needs_threads = by == RS_BY_OP && record->allocations.count + record->refusals.count > 0;
+    bool succeeded = !needs_threads || rs_threads_make(record, &survey.holding.threads);
+    for (size_t first = 0, end = 0; succeeded && first < uses.count; first = end) {
+        while (end < uses.count && uses.items[end].major == uses.items[first].major)
+            end++;
+        succeeded = add_device(&survey, &uses.items[first], end - first);
+    }
+    if (succeeded)
+        add_refusals(&survey);
+    if (record->allocations.count > 0 && !rs_holders_are_known(record, by))
+        note(&survey, unknown[by]);
+    if (record->steps_are_inferred)
+        note(&survey, INFERRED_STEPS);
+    if (needs_threads)
+        rs_threads_free(&survey.holding.threads);
+    succeeded = succeeded && !uses.failed;
+    RS_VEC_FREE(&uses);
+    return succeeded ? RS_OK : rs_fail_memory(error);
+}
+
+static enum rs_status memory_finish(struct rs_finishing *finishing, struct rs_error *error)
+{
+    static const char *const notes[NOTES][2] = {
+        [NO_MEMORY] = {"No record of memory on",
+                       "profile with profile_memory=True in PyTorch, or give the file of "
+                       "torch.cuda.memory._dump_snapshot(). Nsight Systems needs "
+                       "--cuda-memory-usage=true."},
+        [ON_HOST] = {"The memory is the host's on",
+                     "it counts only tensors that were made while the profiler ran."},
+        [NO_BLOCKS] = {"No single allocations on",
+                       "holders are unknown. In PyTorch, profile with profile_memory=True."},
+        [NO_OPERATORS] = {"No operators on",
+                          "they are in a trace with profile_memory=True. A snapshot has lines."},
+        [NO_MODULES] = {"No modules on", "they are in a trace of PyTorch with profile_memory=True "
+                                         "and with_stack=True."},
+        [NO_LINES] = {"No Python stacks on",
+                      "lines are unknown. Profile with with_stack=True, or call "
+                      "torch.cuda.memory._record_memory_history() well before a snapshot."},
+        [FEW_STEPS] = {"Fewer than three steps on", "growth is unknown."},
+        [INFERRED_STEPS] = {"No step marks on",
+                            "a step is one turn of the outermost loop that the allocations' "
+                            "stacks show."},
+    };
+    static const char *const orders[] = {
+        [MEMORY] = "rank,device",
+        [HOLDERS] = "-peak_allocated_bytes,rank,device,-bytes",
+        [REFUSALS] = "time_ns,rank",
+        [STEPS] = "rank,device,end_ns",
+    };
+    struct rs_table *tables[NOTED];
+
+    for (size_t i = 0; i < NOTED; i++) {
+        if (!(tables[i] = rs_result_adopt(finishing->result, &finishing->partials[i])))
+            return rs_fail_memory(error);
+        if (i < RS_COUNT(orders))
+            rs_table_sort(tables[i], orders[i]);
+    }
+    rs_table_remove_column(tables[HOLDERS], "peak_allocated_bytes");
+    tables[HOLDERS]->top = 10;
+    tables[REFUSALS]->top = 5;
+    tables[STEPS]->only_on_request = !rs_settings_has(finishing->settings, "per-step");
+    rs_usage_finish(tables[USAGE]);
+    rs_memory_add_headlines(finishing->result, finishing->scratch);
+    rs_add_rank_notes(finishing, finishing->partials[NOTED], notes, NOTES);
+    return RS_OK;
+}
+
+const struct rs_option rs_memory_options[] = {
+    {"by", "WHAT", "name holders by op, module or line"},
+    {"per-step", NULL, "also a row for each step"},
+    {"host", NULL, "the host's memory in place of the devices'"},
+    {0},
+};
+
+const struct rs_analysis rs_analysis_memory = {
+    .name = "memory",
+    .summary = "the peak of each device's memory, what is alive then, and whether it grows",
+    .options = rs_memory_options,
+    .partials = {&memory, &rs_holders_schema, &refusals, &steps, &rs_usage_schema, &rs_noted_ranks},
+    .needs = RS_FACET_ALLOCATIONS | RS_NEED_CAUSES,
+    .prepare = memory_prepare,
+    .map = memory_map,
+    .finish = memory_finish,
+};

@@ -1,0 +1,11 @@
+/* render/efficiency_plot.h: draws the waterfall and the roofline. */
+#ifndef RS_RENDER_EFFICIENCY_PLOT_H
+#define RS_RENDER_EFFICIENCY_PLOT_H
+
+#include "model/result.h"
+
+/* Takes the result of `efficiency`, and fails if that has nothing to draw. */
+enum rs_status rs_efficiency_plot(const char *path, const struct rs_result *result,
+                                  struct rs_error *error);
+
+#endif
