@@ -20,6 +20,7 @@ const struct rs_command rs_command_efficiency = {
         "dense peak rates. The tables are:\n"
         "  efficiency  each device's MFU: matrix FLOPs over all of the time, idle included\n"
         "  waterfall   where the rest of the peak goes\n"
+        "  phases      an inference engine's prefill and decode steps: percentiles and rates\n"
         "  remedies    kernels that a known change would speed up\n"
         "  classes     time in gemm, attention, norm and so on; it needs no shapes\n"
         "  roofline    each operator and its shapes: rates, limit and time beyond it\n"

@@ -149,6 +149,21 @@ def test_mfu_and_the_waterfall(tmp_path):
     assert pick(own, "peak_tflops", "mfu") == [(989.4, pytest.approx(0.05))]
 
 
+def test_the_time_follows_a_device_that_runs_behind(tmp_path):
+    for capture in range(2):
+        start = 1000 + 10**6 * capture
+        events = [traces.kernel("from before", start, 300)]
+        for number in range(3):
+            events += [
+                traces.step(10 * capture + number, start + 100 * number, 99),
+                traces.launch(start + 100 * number + 5, number + 1),
+                traces.kernel("k", start + 300 + 500 * number, 500, correlation=number + 1),
+            ]
+        traces.write(tmp_path / f"{capture}.json", events, rank=0)
+    assert pick(harness.rows("efficiency", tmp_path), "steps", "time_ns") == [(6, 3_000_000)]
+    assert pick(harness.rows("efficiency", tmp_path, "--steps", "1"), "time_ns") == [500_000]
+
+
 @pytest.mark.parametrize(
     ("name", "peak"),
     [("NVIDIA H100 PCIe", 756), ("AMD Instinct MI300X VF", 1307.4), ("NVIDIA H100 MIG 1g", None)],

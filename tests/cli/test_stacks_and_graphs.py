@@ -145,3 +145,35 @@ def test_attention_over_a_cache_takes_its_keys_from_the_step_s_mark(tmp_path):
         trace.op("vllm::unified_attention_with_output", [4, 16, 64], [4, 2, 64], [4, 2, 64])
     found = harness.tables("efficiency", trace.write(tmp_path / "t.json"))["roofline"]
     assert pick(found, "flops", "bytes") == [(4 * 16 * 64 * 1000, 1000 * 2 * 2 * 64 * 2)]
+
+
+@pytest.mark.parametrize(
+    ("marks", "batch"),
+    [
+        (["execute_context_2(900)_generation_0(0)"], ("prefill", 2, 900)),
+        (["execute_9_context_1(sq6sk6sqsq36sqsk36)_generation_3(sq3sk90)"], ("mixed", 4, 9)),
+        (["step[EXTEND bs=3 toks=70]"], ("prefill", 3, 70)),
+        (["execute_context_0(0)_generation_32(32)", "step[DECODE bs=32]"], ("decode", 32, 32)),
+    ],
+)
+def test_an_engine_s_mark_is_one_step(tmp_path, marks, batch):
+    trace = Trace()
+    with trace.mark(marks[0]), trace.mark(marks[-1]):
+        trace.op("aten::mm")
+    found = harness.tables("efficiency", trace.write(tmp_path / "t.json"))["phases"]
+    assert pick(found, "phase", "batch", "tokens", "steps") == [(*batch, 1)]
+
+
+def test_each_phase_has_its_percentiles_without_the_wait_for_requests(tmp_path):
+    trace = Trace()
+    for number in range(1, 11):
+        with trace.mark("step[DECODE bs=1]"):
+            trace.op("aten::mm", [1, 1000], [1000, 1000], dur=100 * number - 6)
+        trace.now += 10**5
+    with trace.mark("step[EXTEND bs=1 toks=1000]"):
+        trace.op("aten::mm", [1000, 1000], [1000, 1000], dur=14)
+    path = trace.write(tmp_path / "t.json")
+    prefill, decode = harness.tables("efficiency", path, "--peak", "bf16=200,gbps=10")["phases"]
+    assert us([decode], "steps", "p50_ns", "p90_ns", "p99_ns") == [(10, 500, 900, 1000)]
+    assert decode["bandwidth_ratio"] == pytest.approx(2_004_000 / 550_000 / 10)
+    assert prefill["mfu"] == pytest.approx(0.5)

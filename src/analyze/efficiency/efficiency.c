@@ -6,6 +6,7 @@
 
 enum {
     UTILISATION,
+    PHASES,
     ROOFLINE,
     REMEDIES,
     NOTED
@@ -83,13 +84,18 @@ static enum rs_status efficiency_map(const struct rs_rank *rank, struct rs_mappi
     }
 
     struct rs_operator_calls calls;
-    bool succeeded = rs_operator_calls_make(rank, mapping->settings, &calls) &&
-                     rs_utilisation_map(&calls, mapping->partials[UTILISATION]) &&
+    struct rs_step_span *spans =
+        rs_operator_calls_make(rank, mapping->settings, &calls) ? rs_step_spans_find(&calls) : NULL;
+    bool succeeded = spans &&
+                     rs_utilisation_map(&calls, rs_step_spans_total_ns(rank, spans),
+                                        mapping->partials[UTILISATION]) &&
+                     rs_batches_map(&calls, spans, mapping->partials[PHASES]) &&
                      rs_roofline_map(&calls, mapping->partials[ROOFLINE]) &&
                      rs_remedies_map(&calls, mapping->partials[REMEDIES]);
 
     if (succeeded)
         take_notes(&calls, mapping);
+    free(spans);
     rs_operator_calls_free(&calls);
     return succeeded ? RS_OK : rs_fail_memory(error);
 }
@@ -112,6 +118,7 @@ static enum rs_status efficiency_finish(struct rs_finishing *finishing, struct r
 
     parse_flops(finishing->settings, error, &flops_per_step);
     rs_utilisation_finish(finishing, finishing->partials[UTILISATION], flops_per_step);
+    rs_batches_finish(finishing, finishing->partials[PHASES]);
     rs_remedies_finish(finishing, finishing->partials[REMEDIES]);
     rs_roofline_finish(finishing, finishing->partials[ROOFLINE]);
     rs_add_rank_notes(finishing, finishing->partials[NOTED], notes, NOTES);
@@ -128,7 +135,8 @@ const struct rs_analysis rs_analysis_efficiency = {
     .name = "efficiency",
     .summary = "MFU, and each operator against the device's roofline",
     .options = rs_efficiency_options,
-    .partials = {&rs_utilisation_sums, &rs_roofline_sums, &rs_remedy_sums, &rs_noted_ranks},
+    .partials = {&rs_utilisation_sums, &rs_batch_steps, &rs_roofline_sums, &rs_remedy_sums,
+                 &rs_noted_ranks},
     .needs = RS_FACET_COSTS | RS_FACET_STACKS,
     .prepare = efficiency_prepare,
     .map = efficiency_map,

@@ -4,13 +4,20 @@
 #define RS_ANALYZE_EFFICIENCY_PARTS_H
 
 #include "analyze/analysis.h"
-#include "analyze/efficiency/calls.h"
+#include "analyze/efficiency/spans.h"
 
 /* utilisation.c: efficiency, with each device's MFU, and waterfall. */
 extern const struct rs_schema rs_utilisation_sums;
-bool rs_utilisation_map(const struct rs_operator_calls *calls, struct rs_table *sums);
+bool rs_utilisation_map(const struct rs_operator_calls *calls, int64_t time_ns,
+                        struct rs_table *sums);
 void rs_utilisation_finish(struct rs_finishing *finishing, struct rs_table *sums,
                            double flops_per_step);
+
+/* phases.c: phases. */
+extern const struct rs_schema rs_batch_steps;
+bool rs_batches_map(const struct rs_operator_calls *calls, const struct rs_step_span *spans,
+                    struct rs_table *steps);
+void rs_batches_finish(struct rs_finishing *finishing, struct rs_table *steps);
 
 /* roofline.c: classes and roofline. */
 extern const struct rs_schema rs_roofline_sums;

@@ -167,23 +167,8 @@ static void add_device(const struct rs_operator_calls *calls, const struct rs_ra
                rs_int(sums->covers[COPIES].length_ns)));
 }
 
-/* TIME */
-static int64_t time_of(const struct rs_rank *rank, const rs_keys *order)
-{
-    int64_t sum = 0;
-
-    if (rank->steps.count == 0) {
-        for (size_t i = 0; i < rank->captures.count; i++)
-            sum += rank->captures.items[i].end_ns - rank->captures.items[i].start_ns;
-        return sum;
-    }
-    int64_t end = rank->steps.items[rank->steps.count - 1].end_ns;
-    for (size_t i = 0; i < order->count; i++)
-        end = rs_max(end, rs_events_end_ns(&rank->events, order->items[i].item));
-    return end - rank->steps.items[0].start_ns;
-}
-
-bool rs_utilisation_map(const struct rs_operator_calls *calls, struct rs_table *table)
+bool rs_utilisation_map(const struct rs_operator_calls *calls, int64_t time_ns,
+                        struct rs_table *table)
 {
     const struct rs_events *events = &calls->rank->events;
     struct device_sums *sums = calloc(calls->devices.count + 1, sizeof *sums);
@@ -203,8 +188,6 @@ bool rs_utilisation_map(const struct rs_operator_calls *calls, struct rs_table *
             rs_cover_add(&sums[key.minor / LAYERS].covers[layer], key.major,
                          rs_events_end_ns(events, key.item));
     }
-
-    int64_t time_ns = time_of(calls->rank, &order);
     for (size_t i = 0; i < calls->devices.count; i++)
         add_device(calls, &calls->devices.items[i], &sums[i], time_ns, table);
 

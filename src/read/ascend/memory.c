@@ -65,9 +65,10 @@ enum rs_status rs_ascend_read_memory_uses(struct rs_ascend_reading *reading, str
         } else if (rs_bytes_contains(series, "+")) {
             has_sums = true;
             rs_memory_add_use(part->rank, use);
-        } else if (!has_sums &&
-                   (rs_bytes_is_nocase(series, "PTA") || rs_bytes_is_nocase(series, "MindSpore"))) {
+        } else if (rs_bytes_is_nocase(series, "PTA") || rs_bytes_is_nocase(series, "MindSpore")) {
             RS_PUSH(&of_framework, use);
+        } else if (!rs_bytes_is_nocase(series, "GE") && !rs_bytes_is_nocase(series, "WORKSPACE")) {
+            rs_ascend_table_reject(&table, component, "a known component, such as PTA");
         }
     }
     for (size_t i = 0; !has_sums && i < of_framework.count; i++)
