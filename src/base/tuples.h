@@ -31,7 +31,7 @@ static inline uint64_t rs_tuple_hash(struct rs_tuple key)
 static inline int64_t *rs_tuples_find(const struct rs_tuples *tuples, struct rs_tuple key)
 {
     for (struct rs_probe probe = rs_index_probe(&tuples->index, rs_tuple_hash(key));
-         rs_index_next(&tuples->index, &probe);) {
+         tuples->entries.items && rs_index_next(&tuples->index, &probe);) {
         struct rs_tuple_entry *entry = &tuples->entries.items[probe.item];
 
         if (entry->key.a == key.a && entry->key.b == key.b && entry->key.c == key.c &&

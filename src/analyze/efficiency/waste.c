@@ -19,7 +19,8 @@ enum {
 /* The calls of one stream, in order. */
 struct stream {
     const struct rs_operator_calls *calls;
-    struct rs_remedies *wastes;
+    struct rs_remedies *remedies;
+    uint32_t *of_call;
     const struct rs_key *order; /* (track, start, call) */
     size_t count;
 };
@@ -29,21 +30,21 @@ static const struct rs_operator_call *call_at(const struct stream *stream, size_
     return &stream->calls->all.items[stream->order[place].item];
 }
 
-static uint32_t *waste_at(const struct stream *stream, size_t place)
+static uint32_t *remedy_at(const struct stream *stream, size_t place)
 {
-    return &stream->wastes->of_call[stream->order[place].item];
+    return &stream->of_call[stream->order[place].item];
 }
 
 /* Returns the mark for its calls; 0 if nothing would be gained. */
-static uint32_t add_waste(const struct stream *stream, enum rs_remedy_kind kind,
-                          const struct rs_operator_call *named, int64_t total_ns,
-                          double attainable_ns)
+static uint32_t add_remedy(const struct stream *stream, enum rs_remedy_kind kind,
+                           const struct rs_operator_call *named, int64_t total_ns,
+                           double attainable_ns)
 {
     bool gains = attainable_ns < (double)total_ns;
 
-    return gains && RS_PUSH(&stream->wastes->all,
+    return gains && RS_PUSH(&stream->remedies->all,
                             (struct rs_remedy){kind, named, total_ns, llround(attainable_ns)})
-               ? (uint32_t)stream->wastes->all.count
+               ? (uint32_t)stream->remedies->all.count
                : 0;
 }
 
@@ -85,7 +86,7 @@ static size_t farthest_product(const struct stream *stream, size_t softmax, int 
         const struct rs_operator_call *call = call_at(stream, at);
         bool is_part = touches_scores(call, scores);
 
-        if (*waste_at(stream, at) || call->class == RS_CLASS_SOFTMAX ||
+        if (*remedy_at(stream, at) || call->class == RS_CLASS_SOFTMAX ||
             (rs_class_is_matrix(call->class) && !is_part))
             break;
         strays = is_part ? 0 : strays + 1;
@@ -124,18 +125,18 @@ static void find_attention(const struct stream *stream, size_t at)
     const struct rs_peaks *peaks = rs_operator_call_peaks(stream->calls, softmax);
     double tflops = attention_share * peaks->tflops[call_at(stream, first)->precision];
     uint32_t mark =
-        add_waste(stream, RS_REMEDY_UNFUSED_ATTENTION, softmax, total_ns,
-                  matrix_ns(products == 4 ? flops * 5 / 4 : flops, bytes, tflops, peaks->gbps));
+        add_remedy(stream, RS_REMEDY_UNFUSED_ATTENTION, softmax, total_ns,
+                   matrix_ns(products == 4 ? flops * 5 / 4 : flops, bytes, tflops, peaks->gbps));
     for (size_t i = first; i <= last; i++)
         if (touches_scores(call_at(stream, i), softmax->cost->elements))
-            *waste_at(stream, i) = mark;
+            *remedy_at(stream, i) = mark;
 }
 
 static bool can_be_fused(const struct stream *stream, size_t at)
 {
     const struct rs_operator_call *call = call_at(stream, at);
 
-    return !*waste_at(stream, at) && call->cost && !call->cost->is_fused &&
+    return !*remedy_at(stream, at) && call->cost && !call->cost->is_fused &&
            (call->class == RS_CLASS_ELEMENTWISE || call->class == RS_CLASS_COPY ||
             call->class == RS_CLASS_REDUCTION);
 }
@@ -165,10 +166,10 @@ static void find_chain(const struct stream *stream, size_t first, size_t end)
         rs_memory_ns(fmax(bytes - longest->bytes, 0),
                      memory_share * rs_operator_call_peaks(stream->calls, longest)->gbps);
     uint32_t mark =
-        add_waste(stream, RS_REMEDY_SMALL_KERNELS, longest, total_ns,
-                  (double)longest->total_ns + others_ns + (double)more_kernels * KERNEL_MIN_NS);
+        add_remedy(stream, RS_REMEDY_SMALL_KERNELS, longest, total_ns,
+                   (double)longest->total_ns + others_ns + (double)more_kernels * KERNEL_MIN_NS);
     for (size_t i = first; i < end; i++)
-        *waste_at(stream, i) = mark;
+        *remedy_at(stream, i) = mark;
 }
 
 /* Whether most of a call is in a kernel that leaves at least half of the processors unused. */
@@ -206,7 +207,7 @@ static void find_single(const struct stream *stream, size_t at)
                                                                      : RS_REMEDY_KINDS;
 
     if (kind != RS_REMEDY_KINDS && GAIN_MIN * attainable_ns <= (double)call->total_ns)
-        *waste_at(stream, at) = add_waste(stream, kind, call, call->total_ns, attainable_ns);
+        *remedy_at(stream, at) = add_remedy(stream, kind, call, call->total_ns, attainable_ns);
 }
 
 static void search(const struct stream *stream)
@@ -221,18 +222,18 @@ static void search(const struct stream *stream)
             find_chain(stream, first, end);
     }
     for (size_t i = 0; i < stream->count; i++)
-        if (!*waste_at(stream, i) && call_at(stream, i)->cost)
+        if (!*remedy_at(stream, i) && call_at(stream, i)->cost)
             find_single(stream, i);
 }
 
-bool rs_remedies_find(const struct rs_operator_calls *calls, struct rs_remedies *wastes)
+bool rs_remedies_find(const struct rs_operator_calls *calls, struct rs_remedies *remedies)
 {
     const struct rs_events *events = &calls->rank->events;
     rs_keys order = {0};
+    uint32_t *of_call = calloc(calls->all.count + 1, sizeof *of_call);
 
-    *wastes =
-        (struct rs_remedies){.of_call = calloc(calls->all.count + 1, sizeof *wastes->of_call)};
-    for (uint32_t i = 0; wastes->of_call && !calls->callers.on_host && i < calls->all.count; i++) {
+    *remedies = (struct rs_remedies){0};
+    for (uint32_t i = 0; of_call && !calls->callers.on_host && i < calls->all.count; i++) {
         uint32_t work = rs_operator_call_work(calls, &calls->all.items[i], 0);
 
         if (calls->all.items[i].kernel_ns > 0)
@@ -242,18 +243,19 @@ bool rs_remedies_find(const struct rs_operator_calls *calls, struct rs_remedies 
     for (size_t first = 0, end = 0; first < order.count; first = end) {
         while (end < order.count && order.items[end].major == order.items[first].major)
             end++;
-        search(&(struct stream){calls, wastes, &order.items[first], end - first});
+        search(&(struct stream){calls, remedies, of_call, &order.items[first], end - first});
     }
+    remedies->of_call = of_call;
 
-    bool succeeded = wastes->of_call && !order.failed && !wastes->all.failed;
+    bool succeeded = of_call && !order.failed && !remedies->all.failed;
     RS_VEC_FREE(&order);
     return succeeded;
 }
 
-void rs_remedies_free(struct rs_remedies *wastes)
+void rs_remedies_free(struct rs_remedies *remedies)
 {
-    RS_VEC_FREE(&wastes->all);
-    free(wastes->of_call);
+    RS_VEC_FREE(&remedies->all);
+    free(remedies->of_call);
 }
 
 /* Each kernel of an occurrence gives up the same share of its time. */

@@ -12,10 +12,11 @@
 static void add_to_step(struct rs_memory_course *course, const struct rs_memory_use *use)
 {
     const struct rs_step *step = rs_step_at(course->rank, use->time_ns);
-    struct rs_step_memory *last =
-        course->steps.count ? &course->steps.items[course->steps.count - 1] : NULL;
+    size_t count = course->steps.count;
 
-    if (last && last->step == step) {
+    if (count > 0 && course->steps.items[count - 1].step == step) {
+        struct rs_step_memory *last = &course->steps.items[count - 1];
+
         last->peak_bytes = rs_max(last->peak_bytes, use->allocated_bytes);
         last->end_bytes = use->allocated_bytes;
     } else if (step) {

@@ -64,15 +64,18 @@ void rs_usage_map(const struct rs_memory_course *course, int64_t origin_ns, stru
     }
 }
 
+static bool changes(const struct rs_table *table, size_t row, const char *column)
+{
+    return rs_table_get(table, row, column).number != rs_table_get(table, row - 1, column).number;
+}
+
 void rs_usage_finish(struct rs_table *usage)
 {
     size_t devices = 0, row = 0;
 
     rs_table_sort(usage, "-peak_allocated_bytes,rank,device,time_ns");
     for (; row < usage->row_count; row++) {
-        const union rs_cell *cells = rs_table_row(usage, row);
-
-        devices += row == 0 || memcmp(cells, rs_table_row(usage, row - 1), 2 * sizeof *cells) != 0;
+        devices += row == 0 || changes(usage, row, "rank") || changes(usage, row, "device");
         if (devices > DEVICES_KEPT)
             break;
     }
