@@ -91,15 +91,16 @@ const struct rs_command rs_command_hang = {
     .name = "hang",
     .summary = "who is stuck where, and on whom",
     .operands = "PATH...",
-    .help = "Groups ranks by where they are and follows who waits for whom, to name ranks that\n"
-            "never arrived, mismatched collectives and deadlocks. It reads the folder of\n"
-            "`rankscope record`, while the job runs or after it was killed, and the dumps of\n"
-            "PyTorch's Flight Recorder. A running job is looked at twice, and nobody is blamed if\n"
-            "anything advanced.\n"
-            "\n"
-            "Examples:\n"
-            "  rankscope hang run/ --wait 60s\n"
-            "  rankscope hang /tmp/nccl_trace_rank_* --table hang",
+    .help =
+        "Groups ranks by where they are and follows who waits for whom, to name ranks that\n"
+        "never arrived, mismatched collectives and deadlocks. It reads the folder of\n"
+        "`rankscope record`, while the job runs or after it was killed, the dumps of\n"
+        "PyTorch's Flight Recorder, and NCCL's logs and RAS reports. A running job is looked at\n"
+        "twice, and nobody is blamed if anything advanced.\n"
+        "\n"
+        "Examples:\n"
+        "  rankscope hang run/ --wait 60s\n"
+        "  rankscope hang /tmp/nccl_trace_rank_* --table hang",
     .options = {(const struct rs_option[]){
                     {"wait", "TIME",
                      "between the two looks (default: 5s; 11s on a network file system)"},

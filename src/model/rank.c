@@ -258,6 +258,7 @@ void rs_rank_absorb(struct rs_rank *rank, const struct rs_rank *part)
     rank->has_unlogged_time |= part->has_unlogged_time;
     rank->states_steps |= part->states_steps;
     rank->timer_slack_ns = rs_max(rank->timer_slack_ns, part->timer_slack_ns);
+    rank->rounding_ns = rs_max(rank->rounding_ns, part->rounding_ns);
     rank->steps_by_device_time |= part->steps_by_device_time;
     rank->is_cut |= part->is_cut;
     free(string_ids);

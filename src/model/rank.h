@@ -25,6 +25,7 @@ struct rs_rank {
     int32_t device_position, device_count;
     int64_t pid;
     int64_t timer_slack_ns; /* by how much its timers may put two events out of order */
+    int64_t rounding_ns;    /* the step to which its starts were rounded afterwards, or 0 */
     uint32_t host, backend; /* string ids */
 
     /* What the input holds, stored or not; these two choose between duplicates. */

@@ -60,6 +60,8 @@ enum rs_life {
     RS_LIFE_STOPPED, /* by a signal or a debugger */
     RS_LIFE_GONE,    /* it died without reaching its exit */
     RS_LIFE_EXITED,
+    RS_LIFE_LOGGED, /* the input lists what it asked for, and may end anywhere */
+    RS_LIFE_SILENT, /* it did not answer when its peers were dumped */
 };
 
 struct rs_process {

@@ -51,68 +51,6 @@ enum rs_op rs_op_from_name(struct rs_bytes name)
     return RS_OP_UNKNOWN;
 }
 
-/* NCCL's kernels have been ncclAllReduceRingLLKernel, ncclKernel_, ncclDevKernel_, ncclSym...
- * A type such as ncclComm among a computing kernel's arguments has no "Kernel" in its name. */
-static const char *find_nccl_kernel(const char *name)
-{
-    for (const char *p = name; (p = strstr(p, "nccl")); p++) {
-        size_t size = 0;
-
-        while (size < LETTERS_MAX && isalnum((unsigned char)p[size]))
-            size++;
-        if (rs_bytes_contains((struct rs_bytes){p, size}, "Kernel"))
-            return p;
-    }
-    return NULL;
-}
-
-bool rs_kernel_is_comm(const char *name, const struct rs_read_options *options, enum rs_op *op)
-{
-    /* Substrings, since names may be mangled. RS_OP_UNKNOWN: the rest of the name tells. */
-    static const struct op_marker markers[] = {
-        {"rccl", RS_OP_UNKNOWN},
-        {"msccl", RS_OP_UNKNOWN},
-        {"oneccl", RS_OP_UNKNOWN},
-        {"deep_ep::intranode", RS_OP_ALL_TO_ALL},
-        {"deep_ep::internode", RS_OP_ALL_TO_ALL},
-        {"deep_ep9intranode", RS_OP_ALL_TO_ALL},
-        {"deep_ep9internode", RS_OP_ALL_TO_ALL},
-        {"deep_ep12internode_ll", RS_OP_ALL_TO_ALL},
-        {"dpsk::ep::intranode", RS_OP_ALL_TO_ALL},
-        {"dpsk::ep::internode", RS_OP_ALL_TO_ALL},
-        {"4dpsk2ep", RS_OP_ALL_TO_ALL},
-        {"nvshmem", RS_OP_OTHER},
-        {"rocshmem", RS_OP_OTHER},
-        {"multimem_all_", RS_OP_UNKNOWN},
-        {"cross_device_reduce_", RS_OP_ALL_REDUCE},
-        {"one_shot_all_reduce", RS_OP_ALL_REDUCE},
-        {"two_shot_all_reduce", RS_OP_ALL_REDUCE},
-    };
-    const char *found = find_nccl_kernel(name);
-    /* Inductor names fused computing kernels after the operators around them. */
-    bool computes = strstr(name, "get_dispatch_layout") || strncmp(name, "triton_", 7) == 0;
-
-    *op = RS_OP_UNKNOWN;
-    for (size_t i = 0; i < RS_COUNT(markers) && !found && !computes; i++) {
-        found = strstr(name, markers[i].text);
-        *op = found ? markers[i].op : RS_OP_UNKNOWN;
-    }
-    if (found && *op == RS_OP_UNKNOWN)
-        *op = rs_op_from_name(rs_bytes_of(found));
-    if (found)
-        return true;
-
-    bool is_users =
-        rs_vocabulary_find(&options->vocabulary, rs_terms_comm_kernels, rs_bytes_of(name)) >= 0;
-    for (size_t i = 0; i < options->comm_kernels.count; i++)
-        is_users |= rs_name_matches(options->comm_kernels.items[i], name);
-    if (is_users) {
-        *op = rs_op_from_name(rs_bytes_of(name));
-        *op = *op == RS_OP_UNKNOWN ? RS_OP_OTHER : *op;
-    }
-    return is_users;
-}
-
 int64_t rs_dtype_bytes(struct rs_bytes name)
 {
     static const struct {

@@ -4,7 +4,8 @@
 
 #include "read/reader.h"
 
-/* Whether a kernel communicates, and if so its op as far as the name tells. */
+/* Whether a kernel communicates, and if so its op as far as the name tells. It is defined in
+ * vocabulary/comm_kernels.c. */
 bool rs_kernel_is_comm(const char *name, const struct rs_read_options *options, enum rs_op *op);
 
 /* The op in a name such as `_allgather_base`, `all_to_allv` or `AllReduce_Sum_f32`. */

@@ -3,6 +3,7 @@
 #include "model/phases.h"
 #include "read/reader.h"
 #include "read/restarts.h"
+#include "read/rounding.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -375,6 +376,8 @@ static enum rs_status oplog_read(const struct rs_source *source, struct rs_sink 
                         log.first_fault);
     if (status == RS_OK && rs_stream_damage(log.csv.window.stream))
         rs_messages_add(sink->warnings, file->path, "%s", rs_stream_damage(log.csv.window.stream));
+    if (status == RS_OK)
+        rs_rounding_check(sink, file->path);
     for (size_t i = 0; status == RS_OK && i < sink->parts.count; i++) {
         sink->parts.items[i]->is_cut = log.is_cut || rs_stream_damage(log.csv.window.stream);
         rs_restarts_find(&log.times.items[i], sink->parts.items[i]);

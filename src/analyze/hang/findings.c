@@ -53,7 +53,7 @@ void rs_hang_add_finding(const struct rs_hang_verdicts *verdicts, const char *ki
                              ? rs_arena_printf(scene->arena, " Rank %d called it at %s.",
                                                scene->ranks.items[call->rank].number, call->origin)
                              : "";
-    const char *host = rank && rank->host
+    const char *host = rank && rank->host && rank->process.pid != RS_UNKNOWN
                            ? rs_arena_printf(scene->arena, " Rank %d is process %" PRId64 " on %s.",
                                              rank->number, rank->process.pid, rank->host)
                            : "";
@@ -96,7 +96,8 @@ static void report_absent(struct rs_hang_verdicts *verdicts, uint32_t witness,
                                   name_waiters(verdicts, witness, "waits", "wait, the first"), call,
                                   place);
     rs_hang_add_finding(verdicts, "hang-absent", first, node->call, message);
-    if (first->is_frozen || first->state == RS_HANG_FINISHED || first->state == RS_HANG_MISSING)
+    if (first->is_frozen || first->state == RS_HANG_FINISHED || first->state == RS_HANG_MISSING ||
+        first->process.life == RS_LIFE_SILENT)
         return;
     if (scene->is_live)
         rs_messages_add(&scene->finishing->result->notes, NULL,
@@ -298,8 +299,11 @@ void rs_hang_add_findings(struct rs_hang_scene *scene, struct rs_table *findings
             report_long_wait(&verdicts, longest);
     } else if (verdicts.came_from) {
         report_other_roots(&verdicts, RS_NODE_MISMATCH);
-        rs_hang_report_cycles(&verdicts);
-        report_absences(&verdicts);
+        /* Any log that was cut short has ranks that lag, so only `hang` takes that for one. */
+        if (verdicts.is_alone || !scene->is_logged) {
+            rs_hang_report_cycles(&verdicts);
+            report_absences(&verdicts);
+        }
         if (verdicts.is_settled || verdicts.is_alone) {
             report_other_roots(&verdicts, RS_NODE_MEETING);
             report_other_roots(&verdicts, RS_NODE_TRANSFER);

@@ -132,6 +132,9 @@ static const char *word_blame(struct rs_hang_scene *scene, const struct census *
     const char *verb = scene->is_live ? (census->waiting == 1 ? "waits" : "wait")
                                       : (census->waiting == 1 ? "was waiting" : "were waiting");
 
+    if (census->waiting == 0 && scene->is_logged)
+        return "All ranks in these logs asked for the same collectives. A log does not say whether "
+               "they ended: if the job hung, suspect the network or a device.";
     if (census->waiting == 0)
         return scene->is_live ? "No rank waits for another." : "No rank was waiting for another.";
     if (census->culprits.count == 0)
@@ -147,9 +150,10 @@ static void add_headline(struct rs_hang_scene *scene)
     struct census census = take_census(scene);
 
     if (census.present == 0)
-        rs_messages_add(&result->headlines, NULL,
-                        "These inputs do not show where a rank is. Give a recording of `rankscope "
-                        "record`, or the dumps of PyTorch's Flight Recorder.");
+        rs_messages_add(
+            &result->headlines, NULL,
+            "These inputs do not show where a rank is. Give a recording of `rankscope "
+            "record`, the dumps of PyTorch's Flight Recorder, or NCCL's logs or RAS report.");
     else if (census.finished == census.present)
         rs_messages_add(&result->headlines, NULL, "Nothing hangs: every recorded rank finished.");
     else if (scene->has_advanced)

@@ -6,7 +6,8 @@ static const char earlier_setting[] = "hang-earlier";
 
 static const char *const life_names[] = {
     [RS_LIFE_DUMPED] = "dumped", [RS_LIFE_RUNNING] = "running", [RS_LIFE_STOPPED] = "stopped",
-    [RS_LIFE_GONE] = "dead",     [RS_LIFE_EXITED] = "exited",
+    [RS_LIFE_GONE] = "dead",     [RS_LIFE_EXITED] = "exited",   [RS_LIFE_LOGGED] = "logged",
+    [RS_LIFE_SILENT] = "silent",
 };
 
 static const struct rs_schema activity_schema = {
@@ -60,7 +61,8 @@ enum rs_hang_liveness rs_hang_liveness(const struct rs_result *result)
         const char *life = rs_table_get(table, row, "process").text;
         enum rs_hang_liveness liveness = RS_HANG_MAY_RUN;
 
-        if (is_life(life, RS_LIFE_EXITED) || is_life(life, RS_LIFE_DUMPED))
+        if (is_life(life, RS_LIFE_EXITED) || is_life(life, RS_LIFE_DUMPED) ||
+            is_life(life, RS_LIFE_LOGGED) || is_life(life, RS_LIFE_SILENT))
             liveness = RS_HANG_OVER;
         else if (is_life(life, RS_LIFE_GONE))
             liveness = RS_HANG_SEEMS_DEAD;

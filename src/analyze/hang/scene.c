@@ -193,6 +193,7 @@ static void load_ranks(struct rs_hang_scene *scene)
                                       cells[1].text, cells[2].text});
         scene->is_live |= process.life == RS_LIFE_RUNNING || process.life == RS_LIFE_STOPPED;
         scene->is_dumped |= process.life == RS_LIFE_DUMPED;
+        scene->is_logged |= process.life == RS_LIFE_LOGGED;
     }
     RS_VEC_SORT(&scene->ranks, compare_ranks);
     for (size_t i = 0; i < scene->ranks.count; i++) {

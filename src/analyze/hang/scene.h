@@ -101,7 +101,7 @@ struct rs_hang_scene {
     rs_keys edges;                 /* (from, to), sorted in the end */
     size_t *first_edge;            /* for each node, and one more */
 
-    bool is_live, is_dumped, has_advanced;
+    bool is_live, is_dumped, is_logged, has_advanced;
     int64_t watched_ns; /* since the earlier look; unknown without one that counts */
     bool failed;
 };

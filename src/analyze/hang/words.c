@@ -69,8 +69,12 @@ const char *rs_hang_name_call(struct rs_hang_scene *scene, const struct rs_hang_
     const char *group = call->group == RS_HANG_NONE ? NULL : rs_hang_name_group(scene, call->group);
     const char *detail = "";
 
-    if (group && call->sequence != RS_UNKNOWN &&
-        !rs_bytes_starts(rs_bytes_of(call->name), "MPI_Init"))
+    /* An input that does not count a collective gives it the number 0. */
+    if (group && call->sequence == 0 && call->waiting == RS_WAIT_MAYBE_OVER &&
+        call->op == RS_OP_UNKNOWN)
+        detail = rs_arena_printf(scene->arena, " of %s", group);
+    else if (group && call->sequence != RS_UNKNOWN &&
+             !rs_bytes_starts(rs_bytes_of(call->name), "MPI_Init"))
         detail = rs_arena_printf(scene->arena, " #%" PRId64 " of %s", call->sequence, group);
     else if (group && call->peer != RS_NONE && strcmp(group, "MPI_COMM_WORLD") == 0)
         detail = name_peer(scene, call);
@@ -93,6 +97,8 @@ const char *rs_hang_name_place(struct rs_hang_scene *scene, const struct rs_hang
                    ? rs_arena_printf(scene->arena, "finished with exit status %d",
                                      rank->process.exit_code)
                    : "finished";
+    if (rank->process.life == RS_LIFE_SILENT)
+        return "not answering: dead, stopped or cut off from the network";
     if (rank->shown)
         return rs_arena_printf(scene->arena, "%sin %s", frozen,
                                rs_hang_name_call(scene, rank->shown));

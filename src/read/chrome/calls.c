@@ -61,7 +61,8 @@ static void take_arguments(struct rs_chrome_part *part, const struct rs_json_rec
 
 static struct rs_chrome_call empty_call(uint32_t event)
 {
-    struct rs_chrome_call call = {.comm = RS_COMM_UNKNOWN, .group_peer = RS_NONE};
+    struct rs_chrome_call call = {
+        .comm = RS_COMM_UNKNOWN, .group_peer = RS_NONE, .asker = RS_NO_EVENT};
 
     call.comm.event = event;
     return call;
@@ -108,4 +109,14 @@ void rs_chrome_take_comm(struct rs_chrome_part *part, const struct rs_json_recor
     else if (record && !part->is_merged)
         take_inputs(part, record, &call.comm);
     RS_PUSH(&part->comms, call);
+}
+
+void rs_chrome_take_guessed_comm(struct rs_chrome_part *part, const struct rs_json_record *record,
+                                 uint32_t event, enum rs_op op)
+{
+    size_t count = part->comms.count;
+
+    rs_chrome_take_comm(part, record, event, op);
+    if (part->comms.count > count)
+        part->comms.items[count].is_guessed = true;
 }

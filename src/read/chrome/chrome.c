@@ -217,6 +217,17 @@ static enum rs_status judge(const struct rs_input *input, const struct rs_json_o
     return RS_OK;
 }
 
+/* JAX's export keeps the earliest events up to a limit, and does not say that it dropped any. */
+static bool is_capped(const struct rs_chrome_part *part, const struct rs_json_outcome *outcome)
+{
+    enum {
+        JAX_EVENTS_MAX = 1000000
+    };
+
+    return part->has_empty_record &&
+           outcome->records - 1 - part->metadata_records == JAX_EVENTS_MAX;
+}
+
 static enum rs_status chrome_read(const struct rs_source *source, struct rs_sink *sink,
                                   struct rs_error *error)
 {
@@ -243,8 +254,12 @@ static enum rs_status chrome_read(const struct rs_source *source, struct rs_sink
     for (size_t i = 0; i < document.parts.count; i++) {
         struct rs_chrome_part *part = &document.parts.items[i];
 
+        if (status == RS_OK && is_capped(part, &outcome))
+            rs_messages_add(sink->warnings, input->file.path,
+                            "JAX's export stops at 1,000,000 events, so the end of the profile is "
+                            "missing; give the .xplane.pb from which it was made");
         if (status == RS_OK) {
-            sink->parts.items[i]->is_cut = outcome.cut_off.count > 0;
+            part->rank->is_cut = outcome.cut_off.count > 0 || is_capped(part, &outcome);
             rs_chrome_finish(part, sink, document.base_ns, input->file.path);
         }
         rs_chrome_part_free(part);
@@ -256,7 +271,7 @@ static enum rs_status chrome_read(const struct rs_source *source, struct rs_sink
 
 const struct rs_reader rs_reader_chrome = {
     .name = "chrome",
-    .summary = "Chrome trace JSON, including PyTorch's Kineto and JAX",
+    .summary = "Chrome trace JSON, including PyTorch's Kineto, JAX and unitrace",
     .probe = chrome_probe,
     .read = chrome_read,
 };

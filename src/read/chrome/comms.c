@@ -4,11 +4,14 @@
  * and the device a kernel. Each era puts the facts on different ones of these. Ids are not to be
  * trusted between them, so they are joined by time on the launching thread. */
 #include "read/chrome/part.h"
+#include "read/comm_ranges.h"
 
 struct join {
     struct rs_chrome_part *part;
     const struct rs_events *events;
     rs_keys by_thread[RS_CHROME_ROLES]; /* (track, start, call) */
+    struct rs_chrome_call held;
+    bool has_held;
 };
 
 static void fill_in(struct rs_chrome_call *call, const struct rs_chrome_call *from)
@@ -33,6 +36,7 @@ static void use_call(const struct join *join, struct rs_chrome_call *call,
     fill_in(call, host_call);
     call->comm.called_ns =
         rs_min(call->comm.called_ns, join->events->start_ns[host_call->comm.event]);
+    call->asker = host_call->comm.event;
     host_call->is_used = true;
 }
 
@@ -64,7 +68,8 @@ static void add_row(const struct join *join, struct rs_chrome_call call)
         comm->op = call.name_op;
     if (comm->peer == RS_NONE && call.group_peer != RS_NONE && rs_rank_needs(rank, RS_FACET_GROUPS))
         comm->peer = rs_chrome_global_peer(join->part, comm->group, call.group_peer);
-    if (rank->events.bytes)
+    /* A copy's own size says more than that of its collective. */
+    if (rank->events.bytes && !(call.is_guessed && rank->events.bytes[comm->event] != RS_UNKNOWN))
         rank->events.bytes[comm->event] = rs_add(rank->events.bytes[comm->event], comm->in_bytes);
     RS_PUSH(&rank->comms, *comm);
 }
@@ -151,6 +156,67 @@ static void sort_calls(struct join *join, rs_keys *in_order, rs_keys *queue)
     part->rank->failed |= in_order->failed || queue->failed || part->comms.failed;
 }
 
+/* The rows that ranges give are filled in from the host's calls like any other. */
+static void take_rows_of_ranges(struct rs_chrome_part *part)
+{
+    struct rs_rank *rank = part->rank;
+
+    if (!part->is_merged)
+        rs_comm_ranges_apply(rank, &part->options->vocabulary);
+    for (size_t i = 0; i < rank->comms.count; i++)
+        rs_chrome_take_guessed_comm(part, NULL, rank->comms.items[i].event,
+                                    rank->comms.items[i].op);
+    rank->comms.count = 0;
+}
+
+/* On copy engines one collective is several copies and signals, each with all its arguments. */
+static bool are_one_call(const struct rs_chrome_call *a, const struct rs_chrome_call *b)
+{
+    bool share_sequence = a->comm.sequence != RS_UNKNOWN && a->comm.sequence == b->comm.sequence &&
+                          !rs_op_is_p2p(a->comm.op);
+
+    return (a->is_guessed || b->is_guessed) && a->comm.op == b->comm.op &&
+           a->comm.group == b->comm.group &&
+           (share_sequence || (a->asker != RS_NO_EVENT && a->asker == b->asker));
+}
+
+/* Of one call's pieces, a kernel that communicates by name gets the row, or else the longest. */
+static bool stands_for_call(const struct join *join, const struct rs_chrome_call *a,
+                            const struct rs_chrome_call *b)
+{
+    return a->is_guessed != b->is_guessed
+               ? b->is_guessed
+               : join->events->dur_ns[a->comm.event] > join->events->dur_ns[b->comm.event];
+}
+
+/* Holds a call back until the next shows that no more pieces of it follow. */
+static void offer_row(struct join *join, const struct rs_chrome_call *call)
+{
+    if (call && join->has_held && are_one_call(&join->held, call)) {
+        join->held = stands_for_call(join, call, &join->held) ? *call : join->held;
+        return;
+    }
+    if (join->has_held)
+        add_row(join, join->held);
+    join->has_held = call != NULL;
+    if (call)
+        join->held = *call;
+}
+
+/* Where a collective's size is known, its copies would count twice as traffic. */
+static void drop_copies_of_collectives(struct rs_rank *rank)
+{
+    size_t kept = 0;
+    bool has_sizes = false;
+
+    for (size_t i = 0; i < rank->comms.count; i++)
+        has_sizes |= rank->comms.items[i].in_bytes != RS_UNKNOWN;
+    for (size_t i = 0; i < rank->copies.count; i++)
+        if (!has_sizes || rank->events.kind[rank->copies.items[i].event] != RS_KIND_COMM_KERNEL)
+            rank->copies.items[kept++] = rank->copies.items[i];
+    rank->copies.count = kept;
+}
+
 void rs_chrome_join_comms(struct rs_chrome_part *part)
 {
     struct join join = {.part = part, .events = &part->rank->events};
@@ -159,6 +225,7 @@ void rs_chrome_join_comms(struct rs_chrome_part *part)
 
     if (!rs_rank_needs(part->rank, RS_FACET_COMMS))
         return;
+    take_rows_of_ranges(part);
     sort_calls(&join, &in_order, &queue);
     for (int op = 0; op <= RS_OP_OTHER; op++)
         next_asked[op] = rs_keys_count_up_to(&queue, op - 1, INT64_MAX);
@@ -175,13 +242,17 @@ void rs_chrome_join_comms(struct rs_chrome_part *part)
             call.comm.called_ns = join.events->start_ns[launch];
             use_enclosing_calls(&join, &call, launch);
             if (call.comm.op == RS_OP_UNKNOWN &&
-                (call.name_op == RS_OP_SEND_RECV || call.name_op == RS_OP_UNKNOWN) &&
-                (add_batch(&join, &call, RS_CHROME_PARAMS) ||
-                 add_batch(&join, &call, RS_CHROME_C10D)))
-                continue;
+                (call.name_op == RS_OP_SEND_RECV || call.name_op == RS_OP_UNKNOWN)) {
+                offer_row(&join, NULL);
+                if (add_batch(&join, &call, RS_CHROME_PARAMS) ||
+                    add_batch(&join, &call, RS_CHROME_C10D))
+                    continue;
+            }
         }
-        add_row(&join, call);
+        offer_row(&join, &call);
     }
+    offer_row(&join, NULL);
+    drop_copies_of_collectives(part->rank);
     for (int role = 0; role < RS_CHROME_ROLES; role++)
         RS_VEC_FREE(&join.by_thread[role]);
     RS_VEC_FREE(&in_order);

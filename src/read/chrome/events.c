@@ -101,6 +101,27 @@ static uint32_t take_annotation(struct rs_chrome_part *part, const struct slice 
     return event;
 }
 
+/* unitrace files the calls of Level Zero, OpenCL and MPI among the operators. */
+static inline bool is_library_call(struct rs_bytes name)
+{
+    return rs_bytes_starts(name, "MPI_") ||
+           (name.size > 2 && (rs_bytes_starts(name, "ze") || rs_bytes_starts(name, "cl")) &&
+            name.data[2] >= 'A' && name.data[2] <= 'Z');
+}
+
+static uint32_t take_library_call(struct rs_chrome_part *part, const struct slice *slice)
+{
+    if (!rs_bytes_starts(slice->name, "MPI_"))
+        return add_event(part, slice, RS_KIND_API, name_if_needed(part, slice), RS_NONE);
+
+    uint32_t event = add_event(part, slice, RS_KIND_COMM_API, intern_name(part, slice), RS_NONE);
+    enum rs_op op = rs_op_from_name(slice->name);
+    if (op != RS_OP_UNKNOWN && !rs_bytes_starts(slice->name, "MPI_I") &&
+        !rs_bytes_ends(slice->name, "_init"))
+        rs_chrome_take_comm(part, NULL, event, op);
+    return event;
+}
+
 static inline uint32_t take_operator(struct rs_chrome_part *part, const struct slice *slice,
                                      bool is_old)
 {
@@ -111,14 +132,19 @@ static inline uint32_t take_operator(struct rs_chrome_part *part, const struct s
     if (!is_aten && (rs_bytes_starts(name, "ProfilerStep#") || marks_launch(name) ||
                      communicates(name) || (is_old && memchr(name.data, '#', name.size))))
         return take_annotation(part, slice);
+    if (!is_aten && is_library_call(name))
+        return take_library_call(part, slice);
 
     bool is_c10d = !is_aten && rs_bytes_starts(name, "c10d::");
     bool is_call = is_c10d || rs_bytes_is(name, "record_param_comms");
     /* Among the functional collectives is wait_tensor, which blocks. */
     bool is_comm = is_call || (!is_aten && (rs_bytes_starts(name, "_c10d_functional") ||
                                             rs_bytes_starts(name, "c10d_functional")));
-    uint32_t event = add_event(part, slice, is_comm ? RS_KIND_COMM_OP : RS_KIND_OP,
-                               name_if_needed(part, slice), RS_NONE);
+    /* A library's own operator may be a collective, which only its name tells. */
+    bool is_telling = !is_aten && !rs_bytes_starts(name, "autograd::");
+    uint32_t event =
+        add_event(part, slice, is_comm ? RS_KIND_COMM_OP : RS_KIND_OP,
+                  is_telling ? intern_name(part, slice) : name_if_needed(part, slice), RS_NONE);
 
     if (is_call)
         rs_chrome_take_host_call(part, slice->record, event,
@@ -185,6 +211,30 @@ enum rs_kind rs_chrome_kernel_kind(struct rs_chrome_part *part, uint32_t name, e
     return known->is_comm ? RS_KIND_COMM_KERNEL : RS_KIND_KERNEL;
 }
 
+static void note_comm_device(struct rs_chrome_part *part, const struct rs_json_record *record)
+{
+    if (!part->comm_device_plus_one)
+        part->comm_device_plus_one = device_of(record) + 1;
+    part->has_device_ranks |= part->comm_device_plus_one != device_of(record) + 1;
+}
+
+static inline bool has_collective_arguments(const struct rs_json_record *record)
+{
+    return rs_json_has(record, RS_CHROME_COLLECTIVE) &&
+           !rs_bytes_is(rs_chrome_bytes(record, RS_CHROME_COLLECTIVE), "wait");
+}
+
+/* Work with a collective's arguments is that collective, whatever it is called. */
+static uint32_t take_collective_work(struct rs_chrome_part *part, const struct slice *slice)
+{
+    uint32_t event = add_device_event(part, slice, RS_KIND_COMM_KERNEL, intern_name(part, slice));
+
+    (part->is_merged ? rs_chrome_take_comm : rs_chrome_take_guessed_comm)(part, slice->record,
+                                                                          event, RS_OP_OTHER);
+    note_comm_device(part, slice->record);
+    return event;
+}
+
 static uint32_t take_kernel(struct rs_chrome_part *part, const struct slice *slice, bool is_comm)
 {
     uint32_t name = intern_name(part, slice);
@@ -195,13 +245,13 @@ static uint32_t take_kernel(struct rs_chrome_part *part, const struct slice *sli
         kind = RS_KIND_COMM_KERNEL;
         op = rs_op_from_name(slice->name);
     }
+    if (kind != RS_KIND_COMM_KERNEL && has_collective_arguments(slice->record))
+        return take_collective_work(part, slice);
 
     uint32_t event = add_device_event(part, slice, kind, name);
     if (kind == RS_KIND_COMM_KERNEL) {
         rs_chrome_take_comm(part, slice->record, event, op);
-        if (!part->comm_device_plus_one)
-            part->comm_device_plus_one = device_of(slice->record) + 1;
-        part->has_device_ranks |= part->comm_device_plus_one != device_of(slice->record) + 1;
+        note_comm_device(part, slice->record);
     }
     if (part->rank->events.blocks && event != RS_NO_EVENT)
         part->rank->events.blocks[event] = rs_chrome_blocks(slice->record);
@@ -220,8 +270,11 @@ static void take_peer(const struct rs_json_record *record, enum rs_chrome_slot s
 static uint32_t take_copy(struct rs_chrome_part *part, const struct slice *slice, enum rs_kind kind)
 {
     const struct rs_json_record *record = slice->record;
-    uint32_t event = add_device_event(part, slice, kind, name_if_needed(part, slice));
 
+    if (kind == RS_KIND_COPY && has_collective_arguments(record))
+        return take_collective_work(part, slice);
+
+    uint32_t event = add_device_event(part, slice, kind, intern_name(part, slice));
     if (event == RS_NO_EVENT || !part->rank->events.bytes)
         return event;
     part->rank->events.bytes[event] =
@@ -272,6 +325,17 @@ static uint32_t take_mtia(struct rs_chrome_part *part, const struct slice *slice
     return take_kernel(part, slice, false);
 }
 
+/* Its device and rank are in the name of its row, which may come later. */
+static uint32_t take_command(struct rs_chrome_part *part, const struct slice *slice)
+{
+    uint32_t event = add_event(part, slice, RS_KIND_KERNEL, intern_name(part, slice), 0);
+
+    if (event != RS_NO_EVENT)
+        RS_PUSH(&part->commands,
+                (struct rs_key){rs_chrome_int(slice->record, RS_CHROME_COMMAND_ID), 0, event});
+    return event;
+}
+
 /* What it is depends on the name of its row, which may come later. */
 static uint32_t take_uncategorised(struct rs_chrome_part *part, const struct slice *slice)
 {
@@ -288,7 +352,11 @@ static uint32_t take_uncategorised(struct rs_chrome_part *part, const struct sli
         mark_step(part, rs_chrome_int(record, RS_CHROME_STEP), event);
     else if (event != RS_NO_EVENT)
         RS_PUSH(&part->uncategorised,
-                (struct rs_key){rs_json_has(record, RS_CHROME_HLO_OP), rs_take_int(&size), event});
+                (struct rs_key){
+                    rs_chrome_hlo_key(
+                        rs_json_has(record, RS_CHROME_HLO_OP),
+                        rs_chrome_intern(part, rs_json_get(record, RS_CHROME_HLO_CATEGORY))),
+                    rs_take_int(&size), event});
     correlate(part, &part->correlations.calls, slice, event);
     return event;
 }
@@ -341,6 +409,8 @@ static inline uint32_t take_slice(struct rs_chrome_part *part, const struct slic
         return take_host_comm(part, slice, RS_KIND_COMM_ANNOTATION);
     case RS_CHROME_MTIA:
         return take_mtia(part, slice);
+    case RS_CHROME_COMMAND:
+        return take_command(part, slice);
     case RS_CHROME_COUNTERS:
         rs_chrome_take_counters(part, slice->record);
         return RS_NO_EVENT;
@@ -427,7 +497,19 @@ static void take_moment(struct rs_chrome_part *part, const struct rs_json_record
     }
 }
 
-/* One kind of flow leads from an operator to its backward pass. The others only repeat what
+/* unitrace has no correlation ids, but a flow from each call to its commands. */
+static void take_submission(struct rs_chrome_part *part, const struct rs_json_record *record)
+{
+    struct rs_bytes category = rs_chrome_bytes(record, RS_CHROME_CAT);
+
+    if (part->rank->events.launch &&
+        (rs_bytes_starts(category, "Flow_H2D_") || rs_bytes_starts(category, "CL_Flow_H2D_")))
+        RS_PUSH(&part->submissions, (struct rs_key){rs_chrome_int(record, RS_CHROME_ID),
+                                                    rs_chrome_ns(record, RS_CHROME_TS),
+                                                    rs_chrome_thread_of(part, record)});
+}
+
+/* One kind of flow leads from an operator to its backward pass. Kineto's others only repeat what
  * correlation ids say. */
 static void take_flow(struct rs_chrome_part *part, const struct rs_json_record *record,
                       rs_keys *ends)
@@ -445,8 +527,10 @@ bool rs_chrome_take_event(struct rs_chrome_part *part, const struct rs_json_reco
     struct rs_bytes phase = rs_chrome_bytes(record, RS_CHROME_PH);
 
     /* JAX ends its list with an empty object. */
-    if (phase.size != 1)
+    if (phase.size != 1) {
+        part->has_empty_record |= record->present == 0;
         return record->present == 0;
+    }
     switch (phase.data[0]) {
     case 'X':
     case 'B':
@@ -466,9 +550,11 @@ bool rs_chrome_take_event(struct rs_chrome_part *part, const struct rs_json_reco
         part->async_events++;
         return true;
     case 's':
+        take_submission(part, record);
+        take_flow(part, record, &part->stacks.forwards);
+        return true;
     case 'f':
-        take_flow(part, record,
-                  phase.data[0] == 's' ? &part->stacks.forwards : &part->stacks.backwards);
+        take_flow(part, record, &part->stacks.backwards);
         return true;
     default:
         return true;

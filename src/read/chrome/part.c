@@ -152,10 +152,10 @@ static void warn_count(struct rs_sink *sink, const char *path, int64_t count, co
 
 static bool ran_out_of_memory(struct rs_chrome_part *part)
 {
-    part->rank->failed |= part->scratch.failed || part->kernel_names.failed ||
-                          part->launch_sizes.failed || part->begins_and_ends.failed ||
-                          part->uncategorised.failed || part->step_marks.failed ||
-                          part->later_captures.failed;
+    part->rank->failed |=
+        part->scratch.failed || part->kernel_names.failed || part->launch_sizes.failed ||
+        part->begins_and_ends.failed || part->uncategorised.failed || part->step_marks.failed ||
+        part->later_captures.failed || part->commands.failed || part->submissions.failed;
     return rs_rank_failed(part->rank);
 }
 
@@ -170,6 +170,7 @@ void rs_chrome_finish(struct rs_chrome_part *part, struct rs_sink *sink, int64_t
     pair_begins_and_ends(part);
     rs_chrome_name_tracks(part);
     rs_chrome_place_uncategorised(part);
+    rs_chrome_place_commands(part);
     add_steps(part);
     rs_dependencies_link(&part->dependencies, &part->correlations, rank);
     rs_correlations_link(&part->correlations, rank);
@@ -216,6 +217,8 @@ void rs_chrome_part_free(struct rs_chrome_part *part)
     RS_VEC_FREE(&part->launch_sizes);
     RS_VEC_FREE(&part->begins_and_ends);
     RS_VEC_FREE(&part->uncategorised);
+    RS_VEC_FREE(&part->commands);
+    RS_VEC_FREE(&part->submissions);
     RS_VEC_FREE(&part->step_marks);
     for (int role = 0; role < RS_CHROME_ROLES; role++)
         RS_VEC_FREE(&part->host_calls[role]);

@@ -29,7 +29,9 @@ struct rs_chrome_call {
     struct rs_comm comm; /* as far as this event tells */
     int32_t group_peer;  /* the peer's position in the group */
     enum rs_op name_op;  /* what a kernel's name says */
+    uint32_t asker;      /* the outermost host call around its launch, or RS_NO_EVENT */
     bool is_used;
+    bool is_guessed; /* its work is not a communication kernel by name */
 };
 
 typedef RS_VEC(struct rs_chrome_call) rs_chrome_calls;
@@ -66,11 +68,14 @@ struct rs_chrome_part {
     rs_keys launched_kernels; /* (event, 0, name): ROCm states a launch's kernel */
     rs_keys launch_sizes;     /* (event, bytes): ROCm states a copy's size on its launch */
     rs_keys begins_and_ends;  /* (row, time, event) */
-    rs_keys uncategorised;    /* (has an HLO op, bytes, event) */
+    rs_keys uncategorised;    /* (see rs_chrome_hlo_key, bytes, event) */
+    rs_keys commands;         /* (id, 0, event): unitrace's device events */
+    rs_keys submissions;      /* (id, time, track): where those were asked for */
     rs_keys step_marks;       /* (number, 0, event) */
     rs_chrome_calls host_calls[RS_CHROME_ROLES], comms;
     struct rs_index group_index;
-    int64_t dispatches;
+    int64_t dispatches, metadata_records;
+    bool has_empty_record;
     int32_t comm_device_plus_one; /* of the first communication kernel */
     bool has_device_ranks, captures_graphs, runs_graphs;
 
@@ -85,12 +90,22 @@ enum {
 uint32_t rs_chrome_intern(struct rs_chrome_part *part, struct rs_json_value value);
 uint32_t rs_chrome_intern_list(struct rs_chrome_part *part, struct rs_json_value list);
 
+/* 0 for an event that is no operation of XLA. `category` is a string id, and may be 0. */
+static inline int64_t rs_chrome_hlo_key(bool is_operation, uint32_t category)
+{
+    return is_operation || category ? (int64_t)category + 1 : 0;
+}
+
+/* unitrace.c, once the tracks have their names */
+void rs_chrome_place_commands(struct rs_chrome_part *part);
+
 /* rows.c. The row is NULL if memory has run out, and lives until the next call. */
 struct rs_chrome_row *rs_chrome_row_of(struct rs_chrome_part *part,
                                        const struct rs_json_record *record, int32_t device);
 bool rs_chrome_open_track(struct rs_chrome_part *part, struct rs_chrome_row *row);
 uint32_t rs_chrome_thread_of(struct rs_chrome_part *part, const struct rs_json_record *record);
 void rs_chrome_take_metadata(struct rs_chrome_part *part, const struct rs_json_record *record);
+struct rs_bytes rs_chrome_process_name(struct rs_chrome_part *part, int64_t pid);
 void rs_chrome_name_tracks(struct rs_chrome_part *part);
 void rs_chrome_place_uncategorised(struct rs_chrome_part *part);
 
@@ -120,6 +135,10 @@ void rs_chrome_take_host_call(struct rs_chrome_part *part, const struct rs_json_
                               uint32_t event, enum rs_chrome_call_role role);
 void rs_chrome_take_comm(struct rs_chrome_part *part, const struct rs_json_record *record,
                          uint32_t event, enum rs_op name_op);
+
+/* For work that communicates only by its arguments or its range. */
+void rs_chrome_take_guessed_comm(struct rs_chrome_part *part, const struct rs_json_record *record,
+                                 uint32_t event, enum rs_op op);
 
 /* comms.c */
 void rs_chrome_join_comms(struct rs_chrome_part *part);

@@ -1,6 +1,7 @@
 /* read/chrome/rows.c: turns pids and tids into tracks, and places events that have no category. */
 #include "read/chrome/part.h"
 #include "read/names.h"
+#include "read/xla/roles.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -101,6 +102,7 @@ void rs_chrome_take_metadata(struct rs_chrome_part *part, const struct rs_json_r
     struct rs_bytes what = rs_chrome_bytes(record, RS_CHROME_NAME);
     bool names_thread = rs_bytes_is(what, "thread_name");
 
+    part->metadata_records++;
     if (part->is_merged && rs_bytes_is(what, "rankscope_rank"))
         rs_chrome_take_rank_facts(part, record);
     if (!names_thread && !rs_bytes_is(what, "process_name"))
@@ -123,6 +125,11 @@ static struct rs_bytes label_of(struct rs_chrome_part *part, int64_t pid, int64_
     if (!label && is_text_id(id))
         label = (uint32_t)(id - RS_UNKNOWN);
     return rs_bytes_trim(rs_strings_get(&part->rank->strings, label));
+}
+
+struct rs_bytes rs_chrome_process_name(struct rs_chrome_part *part, int64_t pid)
+{
+    return label_of(part, pid, RS_UNKNOWN, false);
 }
 
 void rs_chrome_name_tracks(struct rs_chrome_part *part)
@@ -165,45 +172,31 @@ static bool is_work_track(const struct rs_rank *rank, const struct rs_track *tra
                       : rs_bytes_is(name, "XLA Ops");
 }
 
-static enum rs_op hlo_collective(struct rs_bytes name)
+static struct rs_xla_role role_of_operation(const struct rs_rank *rank, struct rs_key key)
 {
-    static const char *const prefixes[] = {
-        "all-reduce", "all-gather", "reduce-scatter", "all-to-all", "collective-", "all_gather",
-        "all_to_all", "psum",       "ppermute",       "send",       "recv",
-    };
-
-    for (size_t i = 0; i < RS_COUNT(prefixes); i++) {
-        if (!rs_bytes_starts(name, prefixes[i]))
-            continue;
-        if (rs_bytes_starts(name, "psum"))
-            return rs_bytes_starts(name, "psum_scatter") ? RS_OP_REDUCE_SCATTER : RS_OP_ALL_REDUCE;
-        return rs_op_from_name(name) != RS_OP_UNKNOWN ? rs_op_from_name(name) : RS_OP_OTHER;
-    }
-    return RS_OP_UNKNOWN;
+    return rs_xla_role(rs_strings_get(&rank->strings, (uint32_t)rs_max(key.major - 1, 0)),
+                       rs_strings_get(&rank->strings, rank->events.name[key.item]));
 }
 
-static enum rs_kind place_device_work(struct rs_chrome_part *part, uint32_t event, int64_t bytes,
-                                      bool on_streams, enum rs_op *op)
+static struct rs_xla_role role_on_stream(struct rs_chrome_part *part, struct rs_key key)
 {
     struct rs_rank *rank = part->rank;
-    struct rs_bytes name = rs_strings_get(&rank->strings, rank->events.name[event]);
-    bool is_copy = rs_bytes_starts(name, "Memcpy");
+    struct rs_bytes name = rs_strings_get(&rank->strings, rank->events.name[key.item]);
+    struct rs_xla_role role = {rs_xla_stream_kind(name)};
 
-    if (!is_copy && !rs_bytes_starts(name, "Memset")) {
-        if (on_streams)
-            return rs_chrome_kernel_kind(part, rank->events.name[event], op);
-        *op = hlo_collective(name);
-        return *op == RS_OP_UNKNOWN ? RS_KIND_KERNEL : RS_KIND_COMM_KERNEL;
+    if (role.kind == RS_KIND_KERNEL) {
+        role.kind = rs_chrome_kernel_kind(part, rank->events.name[key.item], &role.op);
+        return role;
     }
     if (rank->events.bytes)
-        rank->events.bytes[event] = bytes;
-    if (is_copy && rs_rank_needs(rank, RS_FACET_COPIES)) {
-        struct rs_copy copy = {.event = event};
+        rank->events.bytes[key.item] = key.minor;
+    if (role.kind == RS_KIND_COPY && rs_rank_needs(rank, RS_FACET_COPIES)) {
+        struct rs_copy copy = {.event = key.item};
 
-        rs_copy_ends(name, rs_rank_device_of(rank, event), &copy);
+        rs_copy_ends(name, rs_rank_device_of(rank, key.item), &copy);
         RS_PUSH(&rank->copies, copy);
     }
-    return is_copy ? RS_KIND_COPY : RS_KIND_MEMSET;
+    return role;
 }
 
 /* Their correlation ids were all taken for calls, before the rows were known. */
@@ -241,26 +234,22 @@ void rs_chrome_place_uncategorised(struct rs_chrome_part *part)
     for (size_t i = 0; i < part->uncategorised.count; i++) {
         struct rs_key key = part->uncategorised.items[i];
         const struct rs_track *track = &rank->tracks.items[rank->events.track[key.item]];
-        struct rs_bytes name = rs_strings_get(&rank->strings, rank->events.name[key.item]);
-        enum rs_op op = RS_OP_UNKNOWN;
-        enum rs_kind kind;
+        /* Beside real operations, the rest is the runtime's own, and includes waiting. */
+        struct rs_xla_role role = {is_xla ? RS_KIND_ANNOTATION : RS_KIND_OP};
 
         if (rank->events.kind[key.item] == RS_KIND_DROPPED)
             continue;
-        if (track->device != RS_NONE) {
-            kind = is_work_track(rank, track, on_streams)
-                       ? place_device_work(part, key.item, key.minor, on_streams, &op)
-                       : RS_KIND_DEVICE_MARK;
+        if (track->device != RS_NONE && !is_work_track(rank, track, on_streams)) {
+            role.kind = RS_KIND_DEVICE_MARK;
+        } else if (track->device != RS_NONE) {
+            role = on_streams ? role_on_stream(part, key) : role_of_operation(rank, key);
         } else if (key.major) {
-            op = hlo_collective(name);
-            kind = op == RS_OP_UNKNOWN ? RS_KIND_OP : RS_KIND_COMM_OP;
-        } else {
-            /* Beside real operations, the rest is the runtime's own, and includes waiting. */
-            kind = is_xla ? RS_KIND_ANNOTATION : RS_KIND_OP;
+            role = role_of_operation(rank, key);
+            role.kind = role.kind == RS_KIND_COMM_KERNEL ? RS_KIND_COMM_OP : RS_KIND_OP;
         }
-        rank->events.kind[key.item] = (uint8_t)kind;
-        if (rs_kind_is_comm(kind))
-            rs_chrome_take_comm(part, NULL, key.item, op);
+        rank->events.kind[key.item] = (uint8_t)role.kind;
+        if (rs_kind_is_comm(role.kind) && !role.only_starts)
+            rs_chrome_take_comm(part, NULL, key.item, role.op);
     }
     move_device_correlations(part);
 }

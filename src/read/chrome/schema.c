@@ -1,4 +1,4 @@
-/* read/chrome/schema.c: the keys and categories of Kineto's every era, and of JAX. */
+/* read/chrome/schema.c: the keys and categories of Kineto's every era, of JAX and of unitrace. */
 #include "read/chrome/schema.h"
 
 #include "base/status.h"
@@ -48,6 +48,8 @@ static const struct rs_json_field fields[] = {
     {"Seq", RS_CHROME_SEQUENCE, true},
     {"grid", RS_CHROME_GRID, true},
     {"hlo_op", RS_CHROME_HLO_OP, true},
+    {"hlo_category", RS_CHROME_HLO_CATEGORY, true},
+    {"id", RS_CHROME_COMMAND_ID, true},
     {"step_num", RS_CHROME_STEP, true},
     {"Device Type", RS_CHROME_MEMORY_DEVICE_TYPE, true},
     {"Device Id", RS_CHROME_MEMORY_DEVICE, true},
@@ -76,6 +78,7 @@ static enum rs_chrome_category rare_category(struct rs_bytes cat)
         enum rs_chrome_category category;
     } names[] = {
         {"gpu_memcpy", RS_CHROME_COPY},
+        {"gpu_op", RS_CHROME_COMMAND},
         {"gpu_memset", RS_CHROME_MEMSET},
         {"user_annotation", RS_CHROME_ANNOTATION},
         {"cuda_driver", RS_CHROME_API},

@@ -43,6 +43,8 @@ enum rs_chrome_slot {
     RS_CHROME_SEQUENCE,
     RS_CHROME_GRID,
     RS_CHROME_HLO_OP,
+    RS_CHROME_HLO_CATEGORY,
+    RS_CHROME_COMMAND_ID,
     RS_CHROME_STEP,
     RS_CHROME_MEMORY_DEVICE_TYPE,
     RS_CHROME_MEMORY_DEVICE,
@@ -73,6 +75,7 @@ enum rs_chrome_category {
     RS_CHROME_COMM_OP,
     RS_CHROME_COMM_ANNOTATION,
     RS_CHROME_MTIA,
+    RS_CHROME_COMMAND, /* unitrace's: anything that ran on a device */
     RS_CHROME_COUNTERS,
     RS_CHROME_PROFILER, /* the profiler's own */
 };

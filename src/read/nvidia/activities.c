@@ -211,8 +211,7 @@ void rs_cupti_add_kernel(struct rs_cupti *cupti, struct rs_cuda_process *process
     int64_t blocks =
         rs_multiply(rs_multiply(row->number[RS_CUPTI_GRID_X], row->number[RS_CUPTI_GRID_Y]),
                     row->number[RS_CUPTI_GRID_Z]);
-    if (event != RS_NO_EVENT && process->part->events.blocks && blocks > 0)
-        process->part->events.blocks[event] = (uint32_t)rs_min(blocks, UINT32_MAX);
+    rs_cuda_set_blocks(process, event, blocks);
 }
 
 void rs_cupti_add_named(struct rs_cupti *cupti, struct rs_cuda_process *process,

@@ -1,6 +1,7 @@
 /* read/nvidia/cuda.c: processes, their streams and threads, and what ran on them. */
 #include "read/nvidia/cuda.h"
 
+#include "read/comm_ranges.h"
 #include "read/devices.h"
 #include "read/names.h"
 
@@ -152,7 +153,7 @@ void rs_cuda_add_copy(struct rs_cuda *cuda, struct rs_cuda_process *process,
 }
 
 /* PyTorch's emit_nvtx numbers every range, which would leave no two with the same name. */
-static struct rs_bytes without_serial_numbers(struct rs_bytes text)
+struct rs_bytes rs_cuda_range_name(struct rs_bytes text)
 {
     const char *end = rs_bytes_end(text);
 
@@ -168,7 +169,7 @@ static struct rs_bytes without_serial_numbers(struct rs_bytes text)
 void rs_cuda_add_range(struct rs_cuda *cuda, struct rs_cuda_process *process, struct rs_bytes text,
                        int64_t start_ns, int64_t dur_ns, int64_t thread)
 {
-    struct rs_bytes name = without_serial_numbers(text);
+    struct rs_bytes name = rs_cuda_range_name(text);
     int64_t step = rs_range_step(name);
     /* Nsight Systems once wrote the MPI calls that it traced as ranges. */
     enum rs_kind kind = rs_bytes_starts(name, "MPI_") ? RS_KIND_COMM_API : RS_KIND_ANNOTATION;
@@ -216,62 +217,6 @@ void rs_cuda_number(struct rs_cuda *cuda, int32_t first)
     RS_VEC_FREE(&order);
 }
 
-enum {
-    FIRST_LAUNCH = RS_OP_OTHER + 1
-};
-
-/* (track, start, op) of each ncclSend and ncclRecv range, and (track, start, FIRST_LAUNCH plus its
- * position) of the launch of each comm. */
-static void list_requests(struct rs_rank *part, rs_keys *requests)
-{
-    const struct rs_events *events = &part->events;
-    uint32_t send = rs_rank_intern(part, rs_bytes_of("ncclSend"));
-    uint32_t receive = rs_rank_intern(part, rs_bytes_of("ncclRecv"));
-
-    for (size_t i = 0; i < events->count; i++)
-        if (events->name[i] == send || events->name[i] == receive)
-            RS_PUSH(requests, (struct rs_key){events->track[i], events->start_ns[i],
-                                              events->name[i] == send ? RS_OP_SEND : RS_OP_RECV});
-    for (uint32_t i = 0; i < part->comms.count; i++) {
-        uint32_t launch = events->launch[part->comms.items[i].event];
-
-        if (launch != RS_NO_EVENT)
-            RS_PUSH(requests, (struct rs_key){events->track[launch], events->start_ns[launch],
-                                              FIRST_LAUNCH + i});
-    }
-    rs_keys_sort(requests);
-}
-
-/* One kernel serves sends and receives alike. NCCL's own ranges tell which the thread asked for
- * since its last launch. */
-static void complete_comms(struct rs_rank *part)
-{
-    rs_keys requests = {0};
-    enum rs_op asked = RS_OP_UNKNOWN;
-
-    list_requests(part, &requests);
-    for (size_t i = 0; i < requests.count; i++) {
-        struct rs_key request = requests.items[i];
-
-        if (i > 0 && request.major != requests.items[i - 1].major)
-            asked = RS_OP_UNKNOWN;
-        if (request.item < FIRST_LAUNCH) {
-            bool is_alike = asked == RS_OP_UNKNOWN || asked == request.item;
-
-            asked = is_alike ? (enum rs_op)request.item : RS_OP_SEND_RECV;
-            continue;
-        }
-
-        struct rs_comm *comm = &part->comms.items[request.item - FIRST_LAUNCH];
-        comm->called_ns = request.minor;
-        if (comm->op == RS_OP_SEND_RECV && asked != RS_OP_UNKNOWN)
-            comm->op = asked;
-        asked = RS_OP_UNKNOWN;
-    }
-    part->failed |= requests.failed;
-    RS_VEC_FREE(&requests);
-}
-
 /* An allocation's thread is that of its call. */
 static void close_memory(struct rs_cuda_process *process)
 {
@@ -301,8 +246,8 @@ static void finish(struct rs_cuda *cuda, struct rs_cuda_process *process, int64_
     close_memory(process);
     rs_dependencies_link(&process->dependencies, &process->correlations, part);
     rs_correlations_link(&process->correlations, part);
-    if (part->comms.count > 0)
-        complete_comms(part);
+    rs_comm_ranges_apply(part, &cuda->sink->options->vocabulary);
+    rs_comm_ranges_take_requests(part);
     rs_sink_close(cuda->sink, part, base_ns, cuda->path);
     if (rs_devices_communicate(part))
         rs_sink_split_devices(cuda->sink, part);

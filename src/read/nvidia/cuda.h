@@ -58,6 +58,14 @@ enum rs_kind rs_cuda_kernel_kind(struct rs_cuda *cuda, struct rs_cuda_process *p
 uint32_t rs_cuda_add(struct rs_cuda *cuda, struct rs_cuda_process *process,
                      const struct rs_cuda_activity *activity);
 
+/* The size of a kernel's grid, if that is known and the event is stored. */
+static inline void rs_cuda_set_blocks(struct rs_cuda_process *process, uint32_t event,
+                                      int64_t blocks)
+{
+    if (event != RS_NO_EVENT && process->part->events.blocks && blocks > 0)
+        process->part->events.blocks[event] = (uint32_t)rs_min(blocks, UINT32_MAX);
+}
+
 void rs_cuda_add_copy(struct rs_cuda *cuda, struct rs_cuda_process *process,
                       const struct rs_cuda_activity *activity, struct rs_copy copy);
 
@@ -68,6 +76,9 @@ struct rs_copy rs_cuda_copy(struct rs_bytes name, int32_t device, int32_t source
 /* An NVTX range of a host thread. */
 void rs_cuda_add_range(struct rs_cuda *cuda, struct rs_cuda_process *process, struct rs_bytes text,
                        int64_t start_ns, int64_t dur_ns, int64_t thread);
+
+/* A range's name without the serial number in `aten::mm, op_id = 7`. */
+struct rs_bytes rs_cuda_range_name(struct rs_bytes text);
 
 /* An API call's name without the version in `cudaMalloc_v3020`. */
 struct rs_bytes rs_cuda_call_name(struct rs_bytes name);

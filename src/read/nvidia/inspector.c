@@ -1,7 +1,7 @@
 /* read/nvidia/inspector.c: the reader for NCCL Inspector's files, a JSON object to a line. */
 #include "base/json/value.h"
 #include "base/sort.h"
-#include "read/nvidia/nccl_job.h"
+#include "read/nvidia/nccl_arrivals.h"
 #include "read/nvidia/text.h"
 
 #include <inttypes.h>
@@ -21,6 +21,7 @@ enum field {
     SEQUENCE,
     BYTES,
     TIME,
+    SOURCE, /* of the time; a collective on the CPU lasts only as long as its launch */
     PEER,
     FIELDS
 };
@@ -40,6 +41,7 @@ struct inspection {
     struct rs_tuples member_positions; /* (id, rank, host, pid) */
     struct rs_tuples series_positions; /* (member, op, peer) */
     RS_VEC(struct series) series;
+    rs_nccl_timed_calls timed;
     size_t member; /* of the latest header, plus one */
 };
 
@@ -54,6 +56,7 @@ static enum field field_of(struct rs_bytes key)
                : rs_bytes_is(rest, "_sn")             ? SEQUENCE
                : rs_bytes_is(rest, "_msg_size_bytes") ? BYTES
                : rs_bytes_is(rest, "_exec_time_us")   ? TIME
+               : rs_bytes_is(rest, "_timing_source")  ? SOURCE
                : rs_bytes_is(rest, "_peer")           ? PEER
                                                       : FIELDS;
     return rs_bytes_is(key, "id")         ? ID
@@ -195,6 +198,10 @@ static const char *take_line(struct inspection *inspection, struct rs_bytes line
     series->calls.max_ns = rs_max(series->calls.max_ns, time_ns);
     series->first = rs_min(series->first, sequence);
     series->last = rs_max(series->last, sequence);
+    if (inspection->job.sink->needs & RS_FACET_COMMS && !rs_op_is_p2p(op) && sequence >= 0 &&
+        time_ns >= 0 && !rs_bytes_is(record.field[SOURCE], "collective_cpu"))
+        RS_PUSH(&inspection->timed, (struct rs_nccl_timed_call){(uint32_t)inspection->member - 1,
+                                                                op, sequence, time_ns});
     return NULL;
 }
 
@@ -206,9 +213,13 @@ static enum rs_status read_file(void *context, const struct rs_file *file, struc
 
     inspection->member = 0;
     rs_lines_open(&lines, file, error);
+    lines.marker = "{\"header\"";
     while (rs_lines_next(&lines)) {
-        const char *fault =
-            rs_bytes_trim(lines.text).size ? take_line(inspection, lines.text) : NULL;
+        const char *start =
+            lines.marked ? lines.marked : memchr(lines.text.data, '{', lines.text.size);
+        struct rs_bytes text =
+            start ? rs_bytes_between(start, rs_bytes_end(lines.text)) : lines.text;
+        const char *fault = rs_bytes_trim(text).size ? take_line(inspection, text) : NULL;
 
         if (fault)
             rs_faults_add(&faults, lines.number, lines.is_unended, fault);
@@ -217,7 +228,7 @@ static enum rs_status read_file(void *context, const struct rs_file *file, struc
         lines.status =
             rs_faults_report(&faults, (int64_t)inspection->series.count, lines.window.stream,
                              file->path, inspection->job.sink, error);
-    rs_window_close(&lines.window);
+    rs_lines_close(&lines);
     return lines.status;
 }
 
@@ -301,8 +312,12 @@ static enum rs_status inspector_read(const struct rs_source *source, struct rs_s
     }
     for (size_t i = 0; status == RS_OK && i < inspection.series.count; i++)
         rs_nccl_add_calls(job, &inspection.series.items[i].calls, RS_KIND_COMM_KERNEL);
-    if (status == RS_OK)
+    if (status == RS_OK) {
         warn_of_gaps(&inspection);
+        rs_nccl_add_arrivals(job, &inspection.timed);
+    }
+    job->failed |= inspection.timed.failed;
+    RS_VEC_FREE(&inspection.timed);
     job->failed |= !rs_tuples_free(&inspection.member_positions) || inspection.series.failed;
     job->failed |= !rs_tuples_free(&inspection.series_positions);
     RS_VEC_FREE(&inspection.series);

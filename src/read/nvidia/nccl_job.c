@@ -34,6 +34,11 @@ enum rs_op rs_nccl_op(struct rs_bytes name)
     return RS_OP_UNKNOWN;
 }
 
+const char *rs_nccl_op_name(enum rs_op op)
+{
+    return op_names[op] ? op_names[op] : "collective";
+}
+
 uint32_t rs_nccl_group(struct rs_nccl_job *job, size_t member)
 {
     char name[48];

@@ -27,6 +27,8 @@ struct rs_nccl_member {
     size_t parent;
     int64_t colour, split;
 
+    bool lacks_start; /* the making of the communicator is not in the input */
+    bool has_ended;   /* the program destroyed the communicator */
     bool is_left_out; /* it gets no seat and no communicator */
 
     /* Set by rs_nccl_job_settle. */
@@ -91,6 +93,9 @@ void rs_nccl_add_link(struct rs_nccl_job *job, size_t member, int64_t peer, stru
 /* Adds them to the tally as `kind`, and to the traffic. */
 void rs_nccl_add_calls(struct rs_nccl_job *job, const struct rs_nccl_calls *calls,
                        enum rs_kind kind);
+
+/* NCCL's name for an op that rs_nccl_op gives. */
+const char *rs_nccl_op_name(enum rs_op op);
 
 /* The op that NCCL calls `AllReduce`, `Send` and so on, in any letter case; else unknown. */
 enum rs_op rs_nccl_op(struct rs_bytes name);

@@ -11,19 +11,15 @@ static bool is_in_origin(char c)
            c == '.';
 }
 
-bool rs_nccl_split_line(struct rs_bytes text, struct rs_nccl_line *line)
+void rs_nccl_lines_open(struct rs_lines *lines, const struct rs_file *file, struct rs_error *error)
 {
-    const char *end = rs_bytes_end(text), *close = text.data;
+    rs_lines_open(lines, file, error);
+    lines->marker = RS_NCCL_MARKER;
+}
 
-    for (;; close++) {
-        close = memchr(close, ']', (size_t)(end - close));
-        if (!close)
-            return false;
-        line->message = rs_bytes_between(close, end);
-        if (rs_nccl_skip(&line->message, "] NCCL INFO "))
-            break;
-    }
-
+/* Takes the origin and the device that end at `close`. */
+static bool split_before(struct rs_bytes text, const char *close, struct rs_nccl_line *line)
+{
     const char *open = close;
     while (open > text.data && *open != '[')
         open--;
@@ -36,6 +32,25 @@ bool rs_nccl_split_line(struct rs_bytes text, struct rs_nccl_line *line)
         if (!is_in_origin(start[-1]) && (start[-1] != ':' || ++colons > 2))
             break;
     line->origin = rs_bytes_between(start, open - 1);
+    return true;
+}
+
+bool rs_nccl_split_line(const struct rs_lines *lines, struct rs_nccl_line *line)
+{
+    struct rs_nccl_line next;
+
+    if (!lines->marked || !split_before(lines->text, lines->marked, line))
+        return false;
+    line->message =
+        rs_bytes_between(lines->marked + strlen(RS_NCCL_MARKER), rs_bytes_end(lines->text));
+
+    /* The next message's host is glued to this one's last word, so the cut comes after both. */
+    const char *colon = lines->next_marked && split_before(line->message, lines->next_marked, &next)
+                            ? memchr(next.origin.data, ':', next.origin.size)
+                            : NULL;
+    line->has_glued_end = colon;
+    if (colon)
+        line->message = rs_bytes_between(line->message.data, colon);
     return true;
 }
 

@@ -2,15 +2,22 @@
 #ifndef RS_READ_NVIDIA_NCCL_LINES_H
 #define RS_READ_NVIDIA_NCCL_LINES_H
 
+#include "read/lines.h"
 #include "read/nvidia/nccl_routes.h"
+
+#define RS_NCCL_MARKER "] NCCL INFO "
 
 /* `host:pid:tid [device] NCCL INFO message`, anywhere in a line. */
 struct rs_nccl_line {
     struct rs_bytes origin; /* host:pid:tid, perhaps with program output glued to its front */
     struct rs_bytes device, message;
+    bool has_glued_end; /* the message ends in the name of the next one's host */
 };
 
-bool rs_nccl_split_line(struct rs_bytes text, struct rs_nccl_line *line);
+void rs_nccl_lines_open(struct rs_lines *lines, const struct rs_file *file, struct rs_error *error);
+
+/* False if the current line is not one of NCCL's. */
+bool rs_nccl_split_line(const struct rs_lines *lines, struct rs_nccl_line *line);
 
 /* False if it is not of that form. */
 bool rs_nccl_split_origin(struct rs_bytes origin, struct rs_bytes *host, int64_t *pid,

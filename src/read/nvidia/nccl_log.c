@@ -1,5 +1,6 @@
 /* read/nvidia/nccl_log.c: the reader for what NCCL prints with NCCL_DEBUG=INFO. */
 #include "read/nvidia/nccl_lines.h"
+#include "read/nvidia/nccl_waits.h"
 #include "read/nvidia/text.h"
 
 #include <inttypes.h>
@@ -31,6 +32,7 @@ struct log {
     RS_VEC(size_t) origin_threads; /* plus one; 0 for an origin that is malformed */
     RS_VEC(size_t) member_processes;
     rs_nccl_hops hops;
+    struct rs_bytes glued_host; /* of the last message, if the next is on its line */
 
     /* Each gives a position plus one. */
     struct rs_tuples process_positions; /* (hash of the host, pid) */
@@ -42,6 +44,7 @@ struct log {
 
     struct rs_tuples calls; /* (member, op, root, bytes): how many */
     int64_t all_calls, unplaced_calls;
+    struct rs_nccl_history history;
 };
 
 static struct rs_tuple process_key(struct rs_bytes host, int64_t pid)
@@ -157,7 +160,8 @@ static size_t add_unplaced_member(struct log *log, const struct thread *thread,
 {
     int32_t ordinal = small(rs_parse_int(device));
     int64_t sibling = rs_tuples_get(&log->devices, RS_TUPLE((int64_t)thread->process, ordinal));
-    struct rs_nccl_member member = {.device = ordinal, .rank = RS_NONE, .size = small(call->size)};
+    struct rs_nccl_member member = {
+        .device = ordinal, .rank = RS_NONE, .size = small(call->size), .lacks_start = true};
 
     if (member.size < 1)
         return 0;
@@ -190,6 +194,8 @@ static bool take_call(struct log *log, struct thread *thread, const struct rs_nc
     log->all_calls++;
     log->unplaced_calls += log->job.members.items[member - 1].rank == RS_NONE;
     ++*rs_tuples_at(&log->calls, RS_TUPLE((int64_t)member - 1, op, call.root, call.bytes));
+    if (log->job.sink->needs & RS_FACET_OPEN_CALLS)
+        rs_nccl_history_add(&log->history, member - 1, op, call.root, call.bytes);
     return true;
 }
 
@@ -211,12 +217,49 @@ static void take_choice(struct log *log, const struct thread *thread, enum rs_op
     }
 }
 
+static void take_end(struct log *log, const struct thread *thread, struct rs_bytes message)
+{
+    int64_t member = rs_tuples_get(
+        &log->comms, RS_TUPLE((int64_t)thread->process, rs_nccl_hex_after(message, "comm ")));
+
+    if (member)
+        log->job.members.items[member - 1].has_ended = true;
+}
+
+/* Where messages share a line, the second one's host is glued to the first one's last word. Their
+ * processes are nearly always on one host, which then tells where to cut. */
+static struct rs_bytes without_next_host(struct rs_bytes host, const struct rs_nccl_line *line)
+{
+    struct rs_bytes message = line->message;
+
+    if (line->has_glued_end && rs_bytes_ends(message, host.data))
+        message.size -= host.size;
+    return rs_bytes_trim(message);
+}
+
+static struct rs_bytes without_last_word(struct rs_bytes host, struct rs_bytes origin)
+{
+    const char *colon = memchr(origin.data, ':', origin.size);
+
+    return colon && host.size > 0 && rs_bytes_ends(rs_bytes_between(origin.data, colon), host.data)
+               ? rs_bytes_between(colon - host.size, rs_bytes_end(origin))
+               : origin;
+}
+
+static struct rs_bytes host_of(const struct log *log, const struct thread *thread)
+{
+    return rs_strings_get(&log->job.strings, log->processes.items[thread->process].host);
+}
+
 /* NULL, or what is wrong with the line. */
 static const char *take_line(struct log *log, const struct rs_nccl_line *line)
 {
-    struct thread *thread = thread_of(log, line->origin);
+    struct thread *thread =
+        thread_of(log, log->glued_host.size > 0 ? without_last_word(log->glued_host, line->origin)
+                                                : line->origin);
     struct rs_bytes rest = line->message, word = rest;
 
+    log->glued_host = thread && line->has_glued_end ? host_of(log, thread) : rs_bytes_of("");
     rs_bytes_split(&rest, ' ', &word);
 
     enum rs_op op = rs_bytes_ends(word, ":")
@@ -236,8 +279,10 @@ static const char *take_line(struct log *log, const struct rs_nccl_line *line)
             thread->hops.count = 0;
         if (rs_bytes_contains(rest, "- Init COMPLETE") && !take_init(log, thread, line->message))
             return "a communicator lacks its rank or nranks";
+        if (rs_bytes_contains(rest, "- Destroy COMPLETE"))
+            take_end(log, thread, line->message);
     } else {
-        rs_nccl_parse_hops(rs_bytes_trim(line->message), &thread->hops);
+        rs_nccl_parse_hops(without_next_host(host_of(log, thread), line), &thread->hops);
     }
     return NULL;
 }
@@ -250,10 +295,10 @@ static enum rs_status read_file(void *context, const struct rs_file *file, struc
     struct rs_faults faults = {0};
     struct rs_lines lines;
 
-    rs_lines_open(&lines, file, error);
+    rs_nccl_lines_open(&lines, file, error);
     while (rs_lines_next(&lines)) {
         struct rs_nccl_line line;
-        const char *fault = rs_nccl_split_line(lines.text, &line) ? take_line(log, &line) : NULL;
+        const char *fault = rs_nccl_split_line(&lines, &line) ? take_line(log, &line) : NULL;
 
         if (fault)
             rs_faults_add(&faults, lines.number, lines.is_unended, fault);
@@ -263,7 +308,7 @@ static enum rs_status read_file(void *context, const struct rs_file *file, struc
             log->all_calls > earlier_calls;
     if (lines.status == RS_OK)
         rs_faults_report(&faults, 1, lines.window.stream, file->path, log->job.sink, error);
-    rs_window_close(&lines.window);
+    rs_lines_close(&lines);
     return lines.status;
 }
 
@@ -306,6 +351,7 @@ static enum rs_status finish(struct log *log, struct rs_error *error)
         rs_nccl_add_calls(job, &calls, RS_KIND_COMM_API);
     }
     rs_nccl_add_routes(job, &log->hops);
+    rs_nccl_history_add_waits(&log->history, job);
     if (log->unplaced_calls > 0)
         rs_messages_add(job->sink->warnings, job->path,
                         "for %" PRId64 " call%s no Init COMPLETE line gives the rank, so it is "
@@ -322,7 +368,7 @@ static bool free_log(struct log *log)
     struct rs_vec *vectors[] = {&log->processes.raw,      &log->threads.raw,
                                 &log->origin_threads.raw, &log->member_processes.raw,
                                 &log->hops.raw,           &log->choices.raw};
-    bool is_whole = !log->origins.failed;
+    bool is_whole = rs_nccl_history_free(&log->history) && !log->origins.failed;
 
     for (size_t i = 0; i < log->threads.count; i++) {
         is_whole &= !log->threads.items[i].hops.failed;
@@ -362,19 +408,22 @@ static bool has_lines_further_on(const struct rs_head *head)
 
     for (size_t i = 0; i < RS_COUNT(endings); i++)
         is_output |= rs_bytes_contains(name, endings[i]);
-    if (!is_output || head->is_whole || !head->file)
+    /* Colours may part the words that mark a line. */
+    bool is_coloured =
+        rs_bytes_contains(head->bytes, "\033[") && rs_bytes_contains(head->bytes, "NCCL");
+    if (!head->file || !(is_coloured || (is_output && !head->is_whole)))
         return false;
-    rs_lines_open(&lines, head->file, &error);
+    rs_nccl_lines_open(&lines, head->file, &error);
     while (!found && rs_lines_next(&lines) &&
            rs_window_offset(&lines.window, lines.window.next) < SEARCHED_BYTES)
-        found = rs_nccl_split_line(lines.text, &line);
-    rs_window_close(&lines.window);
+        found = rs_nccl_split_line(&lines, &line);
+    rs_lines_close(&lines);
     return found;
 }
 
 static struct rs_probe_result log_probe(const struct rs_head *head)
 {
-    if (rs_bytes_contains(head->bytes, "] NCCL INFO ") || has_lines_further_on(head))
+    if (rs_bytes_contains(head->bytes, RS_NCCL_MARKER) || has_lines_further_on(head))
         return (struct rs_probe_result){RS_MATCH_LIKELY};
     return (struct rs_probe_result){RS_MATCH_NONE};
 }

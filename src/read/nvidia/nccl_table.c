@@ -20,7 +20,8 @@ struct parser {
     enum rs_op next_op;
     int64_t rows;
     struct rs_faults faults;
-    struct rs_index hosts; /* of hashes alone */
+    bool is_among_messages; /* the line goes on with another of the log's */
+    struct rs_index hosts;  /* of hashes alone */
 
     /* From the header. */
     bool has_reduction, has_root, starts_in_place;
@@ -69,12 +70,16 @@ static void learn_host(struct parser *parser, struct rs_bytes name)
         rs_index_add(&parser->hosts, rs_hash_bytes(name.data, name.size), 0);
 }
 
-static struct rs_bytes without_log(struct parser *parser, struct rs_bytes text)
+static struct rs_bytes without_log(struct parser *parser, const struct rs_lines *lines)
 {
+    struct rs_bytes text = lines->text, host;
     struct rs_nccl_line line;
-    struct rs_bytes host;
+    bool follows_message = parser->is_among_messages;
 
-    if (!rs_nccl_split_line(text, &line) || !rs_bytes_split(&line.origin, ':', &host))
+    parser->is_among_messages = lines->next_marked;
+    if (follows_message)
+        return rs_bytes_of("");
+    if (!rs_nccl_split_line(lines, &line) || !rs_bytes_split(&line.origin, ':', &host))
         return text;
     if (host.data == text.data) {
         learn_host(parser, host);
@@ -89,16 +94,6 @@ static struct rs_bytes without_log(struct parser *parser, struct rs_bytes text)
              start < end && (rs_is_digit(*start) || *start == '-');)
             start++;
     return rs_bytes_between(text.data, start);
-}
-
-/* As of mpirun --tag-output and srun --label. */
-static struct rs_bytes without_label(struct rs_bytes text)
-{
-    struct rs_bytes rest = rs_bytes_trim(text);
-
-    if (rs_bytes_starts(rest, "[") && rs_bytes_contains(text, "<stdout>:"))
-        return rs_bytes_after(text, "<stdout>:");
-    return rs_take_int(&rest) != RS_UNKNOWN && rs_nccl_skip(&rest, ": ") ? rest : text;
 }
 
 /* ---- Rows ---- */
@@ -271,13 +266,15 @@ static void take_comment(struct parser *parser, struct rs_bytes text)
 enum rs_status rs_nccl_tables_read(const struct rs_file *file, rs_nccl_take_table *take,
                                    void *context, struct rs_sink *sink, struct rs_error *error)
 {
+    static const char *const anchors[] = {"# nThread ", "# Collective test starting", NULL};
     struct parser parser = {{.iterations = RS_UNKNOWN}, take, context};
     struct rs_nccl_table *table = &parser.table;
     struct rs_lines lines;
 
-    rs_lines_open(&lines, file, error);
+    rs_nccl_lines_open(&lines, file, error);
+    lines.anchors = anchors;
     while (rs_lines_next(&lines)) {
-        struct rs_bytes text = rs_bytes_trim(without_log(&parser, without_label(lines.text)));
+        struct rs_bytes text = rs_bytes_trim(without_log(&parser, &lines));
 
         if (rs_bytes_starts(text, "#"))
             take_comment(&parser, text);
@@ -294,7 +291,7 @@ enum rs_status rs_nccl_tables_read(const struct rs_file *file, rs_nccl_take_tabl
                                   sink, error);
     if (status == RS_OK && parser.rows == 0)
         status = rs_fail(error, RS_BAD_INPUT, "the test ended before its first result");
-    rs_window_close(&lines.window);
+    rs_lines_close(&lines);
     rs_index_free(&parser.hosts);
     rs_strings_free(&table->words);
     RS_VEC_FREE(&table->results);

@@ -180,7 +180,7 @@ static bool logs_calls(const struct rs_head *head)
         found = rs_bytes_contains(lines.text, mark);
         has_table = rs_bytes_contains(lines.text, "Avg bus bandwidth");
     }
-    rs_window_close(&lines.window);
+    rs_lines_close(&lines);
     return found;
 }
 

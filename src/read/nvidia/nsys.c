@@ -5,6 +5,7 @@
 #include "read/names.h"
 #include "read/nvidia/activities.h"
 #include "read/nvidia/nsys_report.h"
+#include "read/nvidia/nsys_stats.h"
 #include "read/nvidia/nsys_syncs.h"
 
 #include <inttypes.h>
@@ -484,4 +485,5 @@ const struct rs_reader rs_reader_nsys = {
     .probe = nsys_probe,
     .group = nsys_group,
     .read = nsys_read,
+    .export_path = rs_nsys_report_path,
 };

@@ -2,6 +2,8 @@
  * The chatter holds the command line, so none of it is kept. */
 #include "read/nvidia/nvprof_csv.h"
 
+#include "read/rounding.h"
+
 #include <inttypes.h>
 
 #define NCCL_APART "NCCL's calls in it are not read; save its `NCCL INFO` lines as a separate file"
@@ -285,6 +287,8 @@ static enum rs_status nvprof_read(const struct rs_source *source, struct rs_sink
         status = rs_faults_report(&file->faults, file->good_rows, file->csv.window.stream,
                                   input->path, sink, error);
     leave_process(file);
+    if (status == RS_OK)
+        rs_rounding_check(sink, input->path);
     for (size_t i = 0; i < file->cuda.processes.count; i++)
         prefer_traced_copies(file->cuda.processes.items[i]->part);
     if (source->inputs[0]->probe.variant == ONLY_FILE)

@@ -5,6 +5,7 @@
 #define RS_NVIDIA_READERS(X) \
     X(nsys)                  \
     X(nvprof_database)       \
-    X(nvprof_csv) X(nccl_inspector) X(nccl_tests) X(nccl_log) X(comscribe) X(snoopie)
+    X(nvprof_csv)            \
+    X(nsys_stats) X(nccl_ras) X(nccl_inspector) X(nccl_tests) X(nccl_log) X(comscribe) X(snoopie)
 
 #endif

@@ -1,4 +1,4 @@
-/* read/nvidia/text.c: streams lines, and reports those that were left out. */
+/* read/nvidia/text.c: reports the rows that were left out, and reads the files of a folder. */
 #include "read/nvidia/text.h"
 
 #include <inttypes.h>
@@ -31,42 +31,6 @@ enum rs_status rs_faults_report(const struct rs_faults *faults, int64_t good_row
     if (rs_stream_damage(stream))
         rs_messages_add(sink->warnings, path, "%s", rs_stream_damage(stream));
     return RS_OK;
-}
-
-void rs_lines_open(struct rs_lines *lines, const struct rs_file *file, struct rs_error *error)
-{
-    *lines = (struct rs_lines){.error = error, .terminator = '\n'};
-    lines->status = rs_window_open(&lines->window, file, RS_WINDOW_SIZE, error);
-    if (lines->status != RS_OK)
-        return;
-
-    struct rs_bytes head = rs_window_bytes(&lines->window);
-    if (!rs_bytes_contains(head, "\n") && rs_bytes_contains(head, "\r") && lines->window.at_end)
-        lines->terminator = '\r';
-}
-
-bool rs_lines_next(struct rs_lines *lines)
-{
-    struct rs_window *window = &lines->window;
-
-    while (lines->status == RS_OK && (window->next < window->end || !window->at_end)) {
-        size_t size = (size_t)(window->end - window->next);
-        const char *end = memchr(window->next, lines->terminator, size);
-
-        /* A progress bar redraws one line for hours. */
-        if (!end && size >= RS_WINDOW_SIZE / 2)
-            end = memchr(window->next, '\r', size);
-        if (!end && !window->at_end) {
-            lines->status = rs_window_refill(window, lines->error);
-            continue;
-        }
-        lines->number++;
-        lines->is_unended = !end;
-        lines->text = rs_bytes_between(window->next, end ? end : window->end);
-        window->next = end ? end + 1 : window->end;
-        return true;
-    }
-    return false;
 }
 
 enum rs_status rs_read_each(const struct rs_source *source, rs_read_file *read, void *context,

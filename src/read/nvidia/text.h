@@ -1,8 +1,9 @@
-/* read/nvidia/text.h: what the readers of text share: lines, and the account of bad ones. */
+/* read/nvidia/text.h: what the readers of text share: the account of bad rows, and more. */
 #ifndef RS_READ_NVIDIA_TEXT_H
 #define RS_READ_NVIDIA_TEXT_H
 
 #include "base/csv.h"
+#include "read/lines.h"
 #include "read/reader.h"
 
 /* Causes are static strings. They never quote the input, since a job's output shares these files
@@ -19,21 +20,6 @@ void rs_faults_add(struct rs_faults *faults, int64_t line, bool is_last, const c
 enum rs_status rs_faults_report(const struct rs_faults *faults, int64_t good_rows,
                                 const struct rs_stream *stream, const char *path,
                                 struct rs_sink *sink, struct rs_error *error);
-
-struct rs_lines {
-    struct rs_bytes text; /* the current line without its end, followed by padding */
-    int64_t number;
-    bool is_unended;
-    enum rs_status status;
-
-    struct rs_window window;
-    struct rs_error *error;
-    char terminator;
-};
-
-/* A failure shows in `status`. Close the window in any case. */
-void rs_lines_open(struct rs_lines *lines, const struct rs_file *file, struct rs_error *error);
-bool rs_lines_next(struct rs_lines *lines);
 
 /* A field that holds a whole number from 0 to `most`, also spelled 3.0; else unknown. */
 static inline int64_t rs_whole_field(const struct rs_csv *csv, int column, int64_t most)

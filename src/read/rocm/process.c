@@ -2,6 +2,7 @@
 #include "read/rocm/process.h"
 
 #include "model/totals.h"
+#include "read/comm_ranges.h"
 #include "read/names.h"
 
 #include <inttypes.h>
@@ -306,8 +307,11 @@ void rs_rocm_finish(struct rs_rocm_process *process)
     rs_rocm_next_view(process, NULL, NULL);
     if (process->capture.start_ns != RS_UNKNOWN)
         RS_PUSH(&part->captures, process->capture);
-    if (part->events.launch && !rs_rank_failed(part))
+    if (part->events.launch && !rs_rank_failed(part)) {
         rs_correlations_link(&process->correlations, part);
+        rs_comm_ranges_apply(part, &process->sink->options->vocabulary);
+        rs_comm_ranges_take_requests(part);
+    }
     if (rs_rank_needs(part, RS_FACET_TOTALS))
         add_totals(process);
     rs_correlations_free(&process->correlations);

@@ -2,6 +2,6 @@
 #ifndef RS_READ_ROCM_READERS_H
 #define RS_READ_ROCM_READERS_H
 
-#define RS_ROCM_READERS(X) X(rocm) X(papi) X(ncu)
+#define RS_ROCM_READERS(X) X(rpd) X(rocm) X(papi) X(ncu)
 
 #endif

@@ -1,6 +1,7 @@
 /* read/rocm/rocm.c: the reader of rocprof v1, v2 and v3 and of rocprof-compute. */
 #include "base/database.h"
 #include "read/rocm/formats.h"
+#include "read/rounding.h"
 
 static const struct {
     const char *role;
@@ -133,8 +134,10 @@ static enum rs_status rocm_read(const struct rs_source *source, struct rs_sink *
     rs_rocm_finish(&process);
     if (status == RS_OK && part->richness == 0)
         status = explain_emptiness(source, sink, error);
-    if (status == RS_OK)
+    if (status == RS_OK) {
+        rs_rounding_check(sink, source->inputs[0]->file.path);
         rs_sink_close(sink, part, 0, source->inputs[0]->file.path);
+    }
     return status;
 }
 

@@ -1,8 +1,9 @@
 /* read/vocabulary/vocabulary.c: finds phrases in names, and reads the user's own. */
 #include "read/vocabulary/vocabulary.h"
 
+#include "read/lines.h"
+
 #include <ctype.h>
-#include <stdio.h>
 
 enum {
     LETTERS_MAX = 512
@@ -119,6 +120,14 @@ static enum rs_status add_line(struct rs_bytes line, struct rs_arena *arena, str
     role = rs_bytes_trim(role);
     if (rs_bytes_trim(phrases).size == 0)
         return rs_fail(error, RS_BAD_INPUT, "write a role and its words, as in 'loader: fetch'");
+    for (struct rs_bytes rest = phrases, phrase; rs_bytes_split(&rest, ',', &phrase);) {
+        struct words words;
+
+        split(phrase = rs_bytes_trim(phrase), &words);
+        if (phrase.size > 0 && words.size == 0)
+            return rs_fail(error, RS_BAD_INPUT, "the phrase '%.40s' has no word",
+                           rs_arena_copy(arena, phrase));
+    }
     for (size_t i = 0; i < RS_COUNT(tables); i++) {
         const struct rs_term *term = term_of(tables[i], role);
 
@@ -134,34 +143,50 @@ static enum rs_status add_line(struct rs_bytes line, struct rs_arena *arena, str
                    rs_arena_copy(arena, role), roles);
 }
 
+/* A line without its comment, as the tables are written: with plain spaces, and commas between
+ * phrases. NULL if it is no text. */
+static const char *plain_line(struct rs_bytes line, struct rs_arena *arena)
+{
+    char *text = RS_NEW(arena, char, line.size + 1), *out = text;
+
+    while (text && line.size > 0) {
+        size_t size = line.data[0] ? rs_utf8_length(line) : 0;
+
+        if (size == 0)
+            return NULL;
+        if (line.data[0] == '#' && (out == text || out[-1] == ' '))
+            break;
+        if (line.data[0] == '\t' || rs_bytes_starts(line, "\xC2\xA0"))
+            *out++ = ' ';
+        else if (line.data[0] == ';')
+            *out++ = ',';
+        else
+            out = mempcpy(out, line.data, size);
+        line = (struct rs_bytes){line.data + size, line.size - size};
+    }
+    return text ? text : "";
+}
+
 enum rs_status rs_vocabulary_load(const char *path, struct rs_arena *arena, struct rs_error *error,
                                   rs_vocabulary *own)
 {
-    static const char order_mark[] = "\xEF\xBB\xBF";
-    FILE *file = fopen(path, "re");
-    enum rs_status status = file ? RS_OK : rs_fail_errno(error, "cannot open it");
-    char *text = NULL;
-    size_t capacity = 0, number = 0;
+    struct rs_lines lines;
 
-    for (ssize_t size; status == RS_OK && (size = getline(&text, &capacity, file)) >= 0;) {
-        struct rs_bytes line = rs_bytes_trim((struct rs_bytes){text, (size_t)size});
+    rs_lines_open(&lines, &(struct rs_file){path}, error);
+    while (rs_lines_next(&lines)) {
+        const char *text = plain_line(lines.text, arena);
 
-        number++;
-        if (rs_bytes_starts(line, order_mark))
-            line = rs_bytes_after(line, order_mark);
-        if (memchr(line.data, '\0', line.size))
-            status = rs_fail(error, RS_BAD_INPUT, "it is not UTF-8 text");
-        else if (line.size > 0 && line.data[0] != '#')
-            status = add_line(line, arena, error, own);
-        if (status != RS_OK)
-            rs_error_prefix(error, rs_arena_printf(arena, "line %zu", number));
+        if (!text)
+            lines.status = rs_fail(error, RS_BAD_INPUT, "it is not UTF-8 text");
+        else if (rs_bytes_trim(rs_bytes_of(text)).size > 0)
+            lines.status = add_line(rs_bytes_of(text), arena, error, own);
+        if (lines.status != RS_OK)
+            rs_error_prefix(error, rs_arena_printf(arena, "line %lld", (long long)lines.number));
     }
-    if (status == RS_OK && !feof(file))
-        status = rs_fail_errno(error, "cannot read it");
+
+    enum rs_status status = arena->failed ? rs_fail_memory(error) : lines.status;
     if (status != RS_OK)
         rs_error_prefix(error, path);
-    if (file)
-        fclose(file);
-    free(text);
+    rs_lines_close(&lines);
     return status;
 }
