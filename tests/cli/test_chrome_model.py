@@ -74,6 +74,11 @@ def test_categories_of_every_era(read, cat, name, domain):
         ("void (anonymous namespace)::multimem_all_reduce_kernel<16>()", "all_reduce"),
         ("void vllm::cross_device_reduce_2stage<half, 8>()", "all_reduce"),
         ("two_shot_all_reduce_kernel", "all_reduce"),
+        ("c10d::symmetric_memory::barrier_kernel(unsigned int**, int)", "barrier"),
+        ("_ZN4c10d16symmetric_memory14barrier_kernelEPPjiiim", "barrier"),
+        ("c10d::symmetric_memory::wait_signal_kernel(unsigned int**, int)", "other"),
+        ("c10d::nccl_extension::lsa_get_kernel(void**, int)", "other"),
+        ("void c10d::nccl_extension::all_to_all_lsa_kernel<8>(ncclWindow*)", "all_to_all"),
     ],
 )
 def test_communication_kernels(read, name, operation):
@@ -190,6 +195,46 @@ def test_a_batch_of_sends_and_receives_shares_one_kernel(read):
     assert pick(rank["comms"], "event", "op", "peer", "in_bytes") == [
         (4, "send", 9, 32),
         (4, "recv", 1, 32),
+    ]
+
+
+def test_members_of_a_batch_inherit_its_group_and_each_send_has_its_own_type(read):
+    def message(name, ts, elements, peer):
+        args = {"Input Dims": [[[elements]], [], [], []], "Concrete Inputs": ["", "", peer, "0"]}
+        return op(f"c10d::{name}", ts, 2, args=args)
+
+    types = {"Input Dims": [[6], [2]], "Input type": ["float", "long int"]}
+    events = [
+        message("send", 10, 6, "2"),
+        message("recv_", 14, 5, "0"),
+        message("send", 18, 2, "2"),
+        params("batch_op_issue", 30, Seq=0),
+        annotation("nccl:batch_op_issue", 31, 3, args=types),
+        launch(32, 1),
+        kernel(SEND_RECV, 40, 9, correlation=1),
+    ]
+    rank = read(events, rank=5, groups=[{"pg_name": "pp", "pg_size": 3, "ranks": [1, 5, 9]}])
+    assert pick(rank["comms"], "op", "group", "peer", "in_bytes", "sequence") == [
+        ("send", "pp", 9, 24, None),
+        ("recv", "pp", 1, 20, None),
+        ("send", "pp", 9, 16, None),
+    ]
+
+
+def test_coalesced_collectives_go_to_the_launch_after_them(read):
+    events = [
+        params("allreduce", 1, **{"Process Group Name": "alone"}),  # which needs no kernel
+        params("allreduce", 10, Seq=4),
+        params("allreduce", 20, Seq=4),
+        annotation("nccl:coalesced", 30, 5),
+        launch(31, 1),
+        kernel(ALL_REDUCE, 40, 9, correlation=1),
+        launch(50, 2),
+        kernel(ALL_REDUCE, 60, 9, correlation=2),
+    ]
+    assert pick(read(events)["comms"], "op", "group", "in_bytes", "sequence") == [
+        ("all_reduce", "pp", 64, 4),
+        ("all_reduce", None, None, None),
     ]
 
 

@@ -43,6 +43,16 @@ def test_a_job_that_is_in_step_has_no_finding(tmp_path, backend):
     assert run("hang", tmp_path).stdout.startswith("No rank was waiting for another.")
 
 
+def test_empty_dumps_cannot_tell(tmp_path):
+    empty = {"version": "2.10", "pg_config": {}, "pg_status": {}, "entries": []}
+    for rank in range(2):
+        (tmp_path / f"rank_{rank}").write_bytes(pickle.dumps(empty))
+    found = tables("hang", tmp_path)
+    assert pick(found["findings"], "kind") == ["cannot-tell"]
+    assert not any(pick(found["hang"], "culprit"))
+    assert 'backend="nccl2"' in run("hang", tmp_path).stderr
+
+
 def test_a_rank_without_a_dump_is_blamed_unless_most_are_absent(tmp_path):
     ranks = [rank.call() for rank in job(4)]
     assert diagnose(tmp_path, ranks[:3])[:2] == ([3], ["hang-absent"])

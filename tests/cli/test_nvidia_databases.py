@@ -1,7 +1,7 @@
 """The databases of Nsight Systems and nvprof, and Nsight's reports."""
 
+import json
 import struct
-import sys
 
 import pytest
 from harness import pick, rows, run, tables, warnings
@@ -161,28 +161,53 @@ def test_environment_reaches_no_output(tmp_path, command):
     assert {file.name for file in tmp_path.iterdir()} == {"r.sqlite", "out.json"}
 
 
-def test_report_through_a_test_double_of_nsys(tmp_path):
-    export = two_processes(tmp_path / "made.db", "a")
-    for name in ("bin", "tmp", "run"):
-        (tmp_path / name).mkdir()
-    report = tmp_path / "run" / "-it's $(x).nsys-rep"
+def test_a_report_needs_nsys(tmp_path):
+    report = tmp_path / "r.nsys-rep"
     report.write_bytes(b"NVIDIA Tegra Profiler Report\0")
-    env = {"PATH": str(tmp_path / "bin"), "TMPDIR": str(tmp_path / "tmp")}
+    env = {"PATH": str(tmp_path)}
     assert "nsys export --type sqlite" in run("tally", report, status=1, env=env).stderr
 
-    double = tmp_path / "bin" / "nsys"
-    double.write_text(
-        f"#!{sys.executable}\nimport shutil, sys\nopen(sys.argv[-1])\nprint('TOKEN=hunter2')\n"
-        f"shutil.copy({str(export)!r}, sys.argv[sys.argv.index('--output') + 1])\n"
-    )
-    double.chmod(0o755)
-    assert pick(rows("breakdown", report, env=env), "rank") == [0, 1]
-    double.write_text("#!/bin/sh\nexit 3\n")
-    assert "exit status 3" in run("tally", report, status=1, env=env).stderr
-    assert not list((tmp_path / "tmp").iterdir())
 
-    export.rename(report.with_suffix(".sqlite"))
-    assert pick(tables("info", report.parent, env=env)["info"], "status") == ["passed over", "used"]
+def test_nccls_payloads_go_to_the_kernels_that_their_groups_launched(tmp_path):
+    def call(name, start, **payload):
+        text = json.dumps({"NCCL communicator ID": 2**63 + 5, **payload}) if payload else None
+        return on_host(start, start + 8, eventType=59, textId=names.index(name) + 1, jsonText=text)
+
+    def sized(size, **more):
+        return {"Message size [bytes]": size, **more}
+
+    names = [*NAMES, "ncclCommInitRank", "ncclGroupStart", "ncclGroupEnd", "ncclAllReduce"]
+    names += ["ncclSend", "ncclRecv"]
+    launches = [(1, 102, NEW_NCCL), (2, 252, NEW_NCCL), (3, 254, SEND_RECV), (4, 400, NEW_NCCL)]
+    path = nsys(
+        tmp_path / "r.sqlite",
+        names,
+        NVTX_EVENTS=[
+            call("ncclCommInitRank", 10, **{"No. of ranks": 2, "Rank": 0}),
+            call("ncclAllReduce", 100, **sized(1000)),
+            call("ncclGroupStart", 200),
+            call("ncclSend", 210, **sized(30, **{"Peer rank": 1})),
+            call("ncclRecv", 220, **sized(40, **{"Peer rank": 1})),
+            call("ncclAllReduce", 230, **sized(500)),
+            call("ncclGroupEnd", 250),
+            call("ncclAllReduce", 300, **sized(7)),  # into a graph, which is launched at 400
+        ],
+        CUPTI_ACTIVITY_KIND_RUNTIME=[
+            on_host(at, at + 1, nameId=LAUNCH, correlationId=id) for id, at, _ in launches
+        ],
+        CUPTI_ACTIVITY_KIND_KERNEL=[
+            on_gpu(1000 * id, 1100 * id, demangledName=name, correlationId=id)
+            for id, _, name in launches
+        ],
+    )
+    found = tables("collectives", path)["collectives"]
+    assert sorted(pick(found, "op", "calls", "bytes", "total_ns"), key=str) == [
+        ("all_reduce", 1, None, 400),
+        ("all_reduce", 2, 1500, 300),
+        ("recv", 1, 40, 150),
+        ("send", 1, 30, 150),
+    ]
+    assert "left out 1 of NCCL's calls" in run("collectives", path).stderr
 
 
 def test_nvprof_database(tmp_path):

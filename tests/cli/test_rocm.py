@@ -2,6 +2,8 @@
 
 import csv
 import json
+import sqlite3
+from contextlib import closing
 
 import pytest
 from harness import pick, rows, run, tables, warnings
@@ -285,3 +287,15 @@ def test_dispatches_of_one_row_and_of_several_may_alternate(tmp_path):
     assert pick(rows("counters", write_long(tmp_path, body)), "value", "total_ns") == [
         (sum(each), 100 * len(each)) for each in values
     ]
+
+
+def test_a_queue_and_a_stream_of_one_number_are_two_lanes(tmp_path):
+    path = write_rocpd(tmp_path / "r_results.db")
+    with closing(sqlite3.connect(path)) as database, database:
+        database.executescript(
+            "CREATE TEMP TABLE twin AS SELECT * FROM rocpd_kernel_dispatch_00ab;"
+            "UPDATE twin SET id = 2, dispatch_id = 2, queue_id = 2, stream_id = 1, event_id = 10;"
+            "INSERT INTO rocpd_kernel_dispatch_00ab SELECT * FROM twin"
+        )
+    lanes = rows("sql", "-e", "SELECT track, track_id FROM events WHERE domain = 'kernel'", path)
+    assert pick(lanes, "track", "track_id") == [("queue 1", -1), ("stream 1", 1)]

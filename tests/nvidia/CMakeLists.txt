@@ -45,6 +45,10 @@ if(NCCL_LIBRARY)
     target_link_libraries(real_libraries PRIVATE ${NCCL_LIBRARY} ${CMAKE_DL_LIBS})
 endif()
 
+if(openmpi IN_LIST RANKSCOPE_MPI_ABIS)
+    rankscope_add_mpi_program(mpi_job-openmpi openmpi programs/mpi_job.c)
+endif()
+
 # The rig diverts NCCL's calls with x86-64 code, and has the structs of CUDA 13.
 file(STRINGS ${CUDA_INCLUDE_DIR}/cuda.h is_cuda_13 REGEX "^#define CUDA_VERSION 13")
 if(NCCL_LIBRARY AND is_cuda_13 AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)

@@ -82,7 +82,8 @@ def test_the_plugin_alone_has_every_byte_once(release):
 
 
 def test_channel_events_time_operations_without_cuda(release):
-    run_job([*recorder("--nccl-channels", "-b", "nccl"), NCCL_JOB, "replay"], 2, **release)
+    command = [*recorder("--nccl-channels", "-b", "nccl"), NCCL_JOB, "replay"]
+    run_job(command, 2, RIG_CHANNELS="1", **release)
     (row,) = (r for r in analyze("tally", "--domain", "kernel")["tally"] if "Reduce" in r["name"])
     assert (row["name"], row["min_ns"]) == ("ncclAllReduce", 2000)
     assert "graphs count once" in "".join(analyze("matrix")["warnings"])

@@ -271,6 +271,18 @@ def test_a_loader_that_is_opened_closed_and_opened_again():
     assert tally("calls", "api") == {"clGetPlatformIDs": 2}
 
 
+def test_the_entry_points_of_khronos_newer_loaders():
+    script = """if True:
+        import ctypes, os
+        from ctypes import byref
+        layer = ctypes.CDLL(os.environ["OPENCL_LAYERS"])
+        below, count, table = (ctypes.c_void_p * 100)(), ctypes.c_uint(), ctypes.c_void_p()
+        print(layer.clInitLayerWithProperties(100, below, byref(count), byref(table), None))
+        print(count.value, bool(table), layer.clDeinitLayer())
+    """
+    assert record_command([sys.executable, "-c", script]).stdout == "0\n100 True 0\n"
+
+
 def test_a_million_calls_before_mpi_init_with_a_tiny_cap():
     """Where hwloc has its OpenCL plug-in, this also shows that its calls are left out."""
     command = [*mpiexec("openmpi", 2), FOLDER / "before-mpi-openmpi"]

@@ -144,6 +144,15 @@ static const char *word_blame(struct rs_hang_scene *scene, const struct census *
         rs_hang_name_ranks(scene, census->culprits.items, census->culprits.count));
 }
 
+/* As when the recorder that wrote the dumps was off. */
+static bool shows_no_call(const struct rs_hang_scene *scene)
+{
+    for (size_t i = 0; i < scene->ranks.count; i++)
+        if (scene->ranks.items[i].last_call)
+            return false;
+    return scene->is_dumped && scene->calls.count == 0;
+}
+
 static void add_headline(struct rs_hang_scene *scene)
 {
     struct rs_result *result = scene->finishing->result;
@@ -154,6 +163,8 @@ static void add_headline(struct rs_hang_scene *scene)
             &result->headlines, NULL,
             "These inputs do not show where a rank is. Give a recording of `rankscope "
             "record`, the dumps of PyTorch's Flight Recorder, or NCCL's logs or RAS report.");
+    else if (shows_no_call(scene))
+        rs_messages_add(&result->headlines, NULL, "Cannot tell whether the job hangs.");
     else if (census.finished == census.present)
         rs_messages_add(&result->headlines, NULL, "Nothing hangs: every recorded rank finished.");
     else if (scene->has_advanced)
@@ -191,6 +202,13 @@ static enum rs_status hang_finish(struct rs_finishing *finishing, struct rs_erro
         rs_hang_follow_waits(&scene);
     if (scene.edges.count > 0 && !rs_hang_scene_failed(&scene))
         rs_hang_add_findings(&scene, findings);
+    if (shows_no_call(&scene))
+        rs_table_add(findings,
+                     RS_ROW(rs_text("cannot-tell"), rs_id(RS_NONE), rs_int(RS_UNKNOWN),
+                            rs_text("The dumps hold no operation, so they neither clear the job "
+                                    "nor blame a rank."),
+                            rs_text(rs_arena_printf(scene.arena, "rankscope info %s",
+                                                    finishing->typed.paths))));
     if (!rs_hang_scene_failed(&scene)) {
         add_rank_rows(&scene, ranks);
         add_places(&scene, places);

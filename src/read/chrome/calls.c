@@ -29,6 +29,16 @@ static void take_inputs(struct rs_chrome_part *part, const struct rs_json_record
     }
 }
 
+static void take_batch_types(struct rs_chrome_part *part, const struct rs_json_record *record,
+                             struct rs_chrome_call *call)
+{
+    struct rs_json_cursor types = rs_json_enter(rs_json_get(record, RS_CHROME_TYPES));
+
+    call->first_type = (uint32_t)part->batch_types.count;
+    for (struct rs_json_value type; rs_json_next_item(&types, &type);)
+        call->type_count += RS_PUSH(&part->batch_types, rs_chrome_intern(part, type));
+}
+
 static int64_t message_bytes(const struct rs_json_record *record, enum rs_chrome_slot slot)
 {
     int64_t elements = rs_chrome_int(record, slot);
@@ -61,8 +71,10 @@ static void take_arguments(struct rs_chrome_part *part, const struct rs_json_rec
 
 static struct rs_chrome_call empty_call(uint32_t event)
 {
-    struct rs_chrome_call call = {
-        .comm = RS_COMM_UNKNOWN, .group_peer = RS_NONE, .asker = RS_NO_EVENT};
+    struct rs_chrome_call call = {.comm = RS_COMM_UNKNOWN,
+                                  .group_peer = RS_NONE,
+                                  .asker = RS_NO_EVENT,
+                                  .elements = RS_UNKNOWN};
 
     call.comm.event = event;
     return call;
@@ -89,6 +101,11 @@ void rs_chrome_take_host_call(struct rs_chrome_part *part, const struct rs_json_
     bool has_peer = call.comm.op == RS_OP_SEND || call.comm.op == RS_OP_RECV;
     if (role == RS_CHROME_RANGE)
         take_inputs(part, record, &call.comm);
+    if (role == RS_CHROME_RANGE && call.comm.op == RS_OP_UNKNOWN)
+        take_batch_types(part, record, &call);
+    if (role == RS_CHROME_C10D && has_peer)
+        call.elements =
+            elements_of(rs_json_item(rs_json_item(rs_json_get(record, RS_CHROME_DIMS), 0), 0));
     if (role == RS_CHROME_C10D && has_peer && !rs_bytes_contains(name, "any_source"))
         call.group_peer = rs_chrome_small(
             rs_json_int(rs_json_item(rs_json_get(record, RS_CHROME_CONCRETE_INPUTS), 2)));

@@ -5,6 +5,7 @@
  * trusted between them, so they are joined by time on the launching thread. */
 #include "read/chrome/part.h"
 #include "read/comm_ranges.h"
+#include "read/names.h"
 
 struct join {
     struct rs_chrome_part *part;
@@ -40,21 +41,28 @@ static void use_call(const struct join *join, struct rs_chrome_call *call,
     host_call->is_used = true;
 }
 
-/* Takes what the host calls around the start of `inner` know. */
+/* The host call around the start of `inner`, or NULL. */
+static struct rs_chrome_call *enclosing_call(const struct join *join, enum rs_chrome_call_role role,
+                                             uint32_t inner)
+{
+    int64_t time_ns = join->events->start_ns[inner];
+    const struct rs_key *key =
+        rs_keys_last_up_to(&join->by_thread[role], join->events->track[inner], time_ns);
+    struct rs_chrome_call *outer = key ? &join->part->host_calls[role].items[key->item] : NULL;
+
+    return outer && time_ns <= rs_events_end_ns(join->events, outer->comm.event) ? outer : NULL;
+}
+
 static void use_enclosing_calls(const struct join *join, struct rs_chrome_call *call,
                                 uint32_t inner)
 {
     static const enum rs_chrome_call_role best_first[] = {RS_CHROME_PARAMS, RS_CHROME_RANGE,
                                                           RS_CHROME_C10D};
-    int64_t time_ns = join->events->start_ns[inner];
 
     for (size_t i = 0; i < RS_COUNT(best_first); i++) {
-        enum rs_chrome_call_role role = best_first[i];
-        const struct rs_key *key =
-            rs_keys_last_up_to(&join->by_thread[role], join->events->track[inner], time_ns);
-        struct rs_chrome_call *outer = key ? &join->part->host_calls[role].items[key->item] : NULL;
+        struct rs_chrome_call *outer = enclosing_call(join, best_first[i], inner);
 
-        if (outer && time_ns <= rs_events_end_ns(join->events, outer->comm.event))
+        if (outer)
             use_call(join, call, outer);
     }
 }
@@ -74,39 +82,109 @@ static void add_row(const struct join *join, struct rs_chrome_call call)
     RS_PUSH(&rank->comms, *comm);
 }
 
-/* batch_isend_irecv launches one kernel for the sends and receives just before it, none of which
- * launched one itself. Adds a row for each, and says whether there were any. */
+/* batch_isend_irecv and the coalescing manager launch one kernel for the calls just before it, none
+ * of which launched one itself. */
+struct batch {
+    const struct rs_chrome_call *kernel;
+    const struct rs_chrome_call *range; /* around the launch, or NULL */
+    struct rs_chrome_call *calls;
+    const struct rs_key *keys; /* of its members */
+    size_t count;
+    uint32_t sends;
+};
+
+static struct rs_chrome_call *member_of(const struct batch *batch, size_t i)
+{
+    return &batch->calls[batch->keys[i].item];
+}
+
+/* Without the batch's range, earlier collectives may simply have needed no kernel. */
+static bool may_be_member(const struct batch *batch, const struct rs_chrome_call *call)
+{
+    enum rs_op named = batch->kernel->name_op;
+
+    if (call->is_used || (batch->count > 0 && call->comm.group != member_of(batch, 0)->comm.group))
+        return false;
+    if (call->comm.op == RS_OP_SEND || call->comm.op == RS_OP_RECV)
+        return named == RS_OP_SEND_RECV || named == RS_OP_UNKNOWN;
+    return batch->range && call->comm.op != RS_OP_UNKNOWN;
+}
+
+static struct batch find_batch(const struct join *join, const struct rs_chrome_call *kernel,
+                               enum rs_chrome_call_role role)
+{
+    uint32_t launch = join->events->launch[kernel->comm.event];
+    uint32_t track = join->events->track[launch];
+    const rs_keys *keys = &join->by_thread[role];
+    size_t at = rs_keys_count_up_to(keys, track, join->events->start_ns[launch]);
+    struct batch batch = {kernel, enclosing_call(join, RS_CHROME_RANGE, launch),
+                          join->part->host_calls[role].items};
+
+    /* The latest may be the batch's own call. */
+    if (at > 0 && batch.calls[keys->items[at - 1].item].comm.op == RS_OP_UNKNOWN)
+        at--;
+    for (; at > 0 && keys->items[at - 1].major == track &&
+           may_be_member(&batch, &batch.calls[keys->items[at - 1].item]);
+         at--) {
+        batch.keys = &keys->items[at - 1];
+        batch.count++;
+        batch.sends += member_of(&batch, 0)->comm.op == RS_OP_SEND;
+    }
+    return batch;
+}
+
+/* From PyTorch 2.16 on, only the batch states a group and a type, and its range the type of each
+ * send. Several receives may differ in type, and so stay without a size. */
+static void inherit(const struct join *join, const struct batch *batch, uint32_t sends_before,
+                    struct rs_chrome_call *row)
+{
+    const struct rs_comm *whole = &batch->kernel->comm;
+    const struct rs_chrome_call *range = batch->range;
+    struct rs_comm *comm = &row->comm;
+    bool is_send = comm->op == RS_OP_SEND;
+
+    if (comm->group || !whole->group)
+        return;
+    comm->group = whole->group;
+    comm->group_size = whole->group_size;
+    if (is_send && range && range->type_count == batch->sends)
+        comm->dtype = join->part->batch_types.items[range->first_type + sends_before];
+    else if ((is_send ? batch->sends : batch->count - batch->sends) == 1)
+        comm->dtype = whole->dtype;
+    comm->in_bytes = rs_multiply(
+        row->elements, rs_dtype_bytes(rs_strings_get(&join->part->rank->strings, comm->dtype)));
+    if (row->elements == RS_UNKNOWN && comm->dtype && (!is_send || batch->sends == 1))
+        comm->in_bytes = is_send ? whole->in_bytes : whole->out_bytes;
+    comm->out_bytes = comm->in_bytes;
+}
+
+/* Adds a row for each send and receive, and one for collectives of a kind, which share their
+ * sequence number. Says whether there were any. */
 static bool add_batch(const struct join *join, const struct rs_chrome_call *kernel,
                       enum rs_chrome_call_role role)
 {
-    uint32_t launch = join->events->launch[kernel->comm.event];
-    const rs_keys *keys = &join->by_thread[role];
-    struct rs_chrome_call *calls = join->part->host_calls[role].items;
-    size_t end =
-        rs_keys_count_up_to(keys, join->events->track[launch], join->events->start_ns[launch]);
-    size_t first = end, added = 0;
+    struct batch batch = find_batch(join, kernel, role);
+    uint32_t sends = 0;
 
-    for (; first > 0 && keys->items[first - 1].major == join->events->track[launch]; first--) {
-        const struct rs_chrome_call *call = &calls[keys->items[first - 1].item];
-        bool is_batch_itself = first == end && call->comm.op == RS_OP_UNKNOWN;
-        bool is_p2p = call->comm.op == RS_OP_SEND || call->comm.op == RS_OP_RECV;
+    for (size_t i = 0; i < batch.count; i++) {
+        struct rs_chrome_call *member = member_of(&batch, i), row = *member;
 
-        if (!is_batch_itself && (call->is_used || !is_p2p))
-            break;
-    }
-    for (; first < end; first++) {
-        struct rs_chrome_call *member = &calls[keys->items[first].item];
-        struct rs_chrome_call row = *member;
-
-        if (member->comm.op == RS_OP_UNKNOWN)
-            continue;
         use_enclosing_calls(join, &row, member->comm.event);
         member->is_used = true;
+        while (!rs_op_is_p2p(row.comm.op) && i + 1 < batch.count &&
+               member_of(&batch, i + 1)->comm.op == row.comm.op) {
+            member = member_of(&batch, ++i);
+            row.comm.in_bytes = rs_add(row.comm.in_bytes, member->comm.in_bytes);
+            row.comm.out_bytes = rs_add(row.comm.out_bytes, member->comm.out_bytes);
+            use_enclosing_calls(join, &(struct rs_chrome_call){0}, member->comm.event);
+        }
+        if (rs_op_is_p2p(row.comm.op))
+            inherit(join, &batch, sends, &row);
+        sends += row.comm.op == RS_OP_SEND;
         row.comm.event = kernel->comm.event;
         add_row(join, row);
-        added++;
     }
-    return added > 0;
+    return batch.count > 0;
 }
 
 /* gloo runs collectives on a worker thread, in the order in which they were asked for. */
@@ -153,7 +231,8 @@ static void sort_calls(struct join *join, rs_keys *in_order, rs_keys *queue)
     }
     rs_keys_sort(in_order);
     rs_keys_sort(queue);
-    part->rank->failed |= in_order->failed || queue->failed || part->comms.failed;
+    part->rank->failed |=
+        in_order->failed || queue->failed || part->comms.failed || part->batch_types.failed;
 }
 
 /* The rows that ranges give are filled in from the host's calls like any other. */
@@ -241,8 +320,7 @@ void rs_chrome_join_comms(struct rs_chrome_part *part)
         } else if (launch != RS_NO_EVENT) {
             call.comm.called_ns = join.events->start_ns[launch];
             use_enclosing_calls(&join, &call, launch);
-            if (call.comm.op == RS_OP_UNKNOWN &&
-                (call.name_op == RS_OP_SEND_RECV || call.name_op == RS_OP_UNKNOWN)) {
+            if (call.comm.op == RS_OP_UNKNOWN && !call.is_guessed) {
                 offer_row(&join, NULL);
                 if (add_batch(&join, &call, RS_CHROME_PARAMS) ||
                     add_batch(&join, &call, RS_CHROME_C10D))

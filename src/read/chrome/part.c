@@ -223,5 +223,6 @@ void rs_chrome_part_free(struct rs_chrome_part *part)
     for (int role = 0; role < RS_CHROME_ROLES; role++)
         RS_VEC_FREE(&part->host_calls[role]);
     RS_VEC_FREE(&part->comms);
+    RS_VEC_FREE(&part->batch_types);
     rs_index_free(&part->group_index);
 }

@@ -31,7 +31,9 @@ struct rs_chrome_call {
     enum rs_op name_op;  /* what a kernel's name says */
     uint32_t asker;      /* the outermost host call around its launch, or RS_NO_EVENT */
     bool is_used;
-    bool is_guessed; /* its work is not a communication kernel by name */
+    bool is_guessed;                 /* its work is not a communication kernel by name */
+    int64_t elements;                /* of a c10d send or receive, which states no type */
+    uint32_t first_type, type_count; /* of a batch's range: in `batch_types`, those of its sends */
 };
 
 typedef RS_VEC(struct rs_chrome_call) rs_chrome_calls;
@@ -73,6 +75,7 @@ struct rs_chrome_part {
     rs_keys submissions;      /* (id, time, track): where those were asked for */
     rs_keys step_marks;       /* (number, 0, event) */
     rs_chrome_calls host_calls[RS_CHROME_ROLES], comms;
+    RS_VEC(uint32_t) batch_types; /* string ids */
     struct rs_index group_index;
     int64_t dispatches, metadata_records;
     bool has_empty_record;

@@ -131,6 +131,12 @@ static void fill_part(const struct rs_flight_dump *dump, const char *path, struc
         rs_messages_add(sink->warnings, NULL,
                         "a Flight Recorder dump keeps only a rank's latest operations, so sums "
                         "cover those and not the whole job");
+    if (dump->entries.count == 0 && dump->groups.count == 0)
+        rs_messages_add(
+            sink->warnings, NULL,
+            "a Flight Recorder dump is empty. TORCH_FR_BUFFER_SIZE must be above 0, and "
+            "from PyTorch 2.16 on NCCL's entries come only from "
+            "_dump_fr_trace(backend=\"nccl2\"), not from _dump_nccl_trace()");
     if (dump->damaged > 0)
         rs_messages_add(sink->warnings, path,
                         "left out %s of its entries, for lack of a name, group or sequence number",

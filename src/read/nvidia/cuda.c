@@ -248,6 +248,14 @@ static void finish(struct rs_cuda *cuda, struct rs_cuda_process *process, int64_
     rs_correlations_link(&process->correlations, part);
     rs_comm_ranges_apply(part, &cuda->sink->options->vocabulary);
     rs_comm_ranges_take_requests(part);
+
+    size_t unlaunched = rs_nccl_calls_join(&process->nccl_calls, part);
+    if (unlaunched > 0)
+        rs_messages_add(
+            cuda->sink->warnings, cuda->path,
+            "left out %zu of NCCL's calls, whose thread launched no kernel for them, as "
+            "in a graph or with a non-blocking communicator",
+            unlaunched);
     rs_sink_close(cuda->sink, part, base_ns, cuda->path);
     if (rs_devices_communicate(part))
         rs_sink_split_devices(cuda->sink, part);
@@ -265,6 +273,7 @@ enum rs_status rs_cuda_close(struct rs_cuda *cuda, enum rs_status status, int64_
         if (status == RS_OK && !failed && !rs_rank_failed(process->part))
             finish(cuda, process, base_ns);
         rs_correlations_free(&process->correlations);
+        rs_nccl_calls_free(&process->nccl_calls);
         RS_VEC_FREE(&process->kernel_classes);
         RS_VEC_FREE(&process->dependencies);
         RS_VEC_FREE(&process->event_records);

@@ -6,7 +6,7 @@
 #include "model/launches.h"
 #include "read/dependencies.h"
 #include "read/memory.h"
-#include "read/reader.h"
+#include "read/nvidia/nccl_calls.h"
 
 enum {
     RS_CUDA_DEVICE_MAX = 1 << 16
@@ -20,6 +20,7 @@ struct rs_cuda_process {
     bool has_sorted_records;
     rs_memory_changes memory_changes;
     rs_keys memory_calls; /* (correlation id, 0, one of those changes) */
+    struct rs_nccl_calls nccl_calls;
     struct rs_tuples tracks;
     RS_VEC(uint8_t) kernel_classes; /* by string id */
     struct rs_capture extent;

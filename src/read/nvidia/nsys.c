@@ -2,8 +2,8 @@
  *
  * An export also holds the job's environment, command lines and output. We look only at the tables
  * below, and of TARGET_INFO_SYSTEM_ENV only at the host's name. */
-#include "read/names.h"
-#include "read/nvidia/activities.h"
+#include "read/nvidia/nsys.h"
+
 #include "read/nvidia/nsys_report.h"
 #include "read/nvidia/nsys_stats.h"
 #include "read/nvidia/nsys_syncs.h"
@@ -28,17 +28,6 @@ enum {
     NVTXT_START_END = 71,
 };
 
-struct session {
-    struct rs_cupti cupti;
-    struct rs_cuda_process *last_process;
-    int64_t last_id;
-    /* Once the ranks are known, the first of them takes the host events of other processes. */
-    struct rs_cuda_process *foster;
-    struct rs_tuples fostered;
-    struct rs_tuples last_mpi_calls; /* (thread): the start of its latest */
-    int64_t base_ns, graphs;
-};
-
 static int64_t low_id(int64_t id)
 {
     return id == RS_UNKNOWN ? id : (int64_t)((uint64_t)id & ((1u << ID_BITS) - 1));
@@ -46,7 +35,7 @@ static int64_t low_id(int64_t id)
 
 static struct rs_cuda_process *process_of(struct rs_cupti *cupti, const struct rs_cupti_row *row)
 {
-    struct session *session = (struct session *)cupti;
+    struct rs_nsys *session = (struct rs_nsys *)cupti;
     int64_t id = row->number[RS_CUPTI_PROCESS];
 
     id = id == RS_UNKNOWN ? id : (int64_t)((uint64_t)id >> ID_BITS);
@@ -72,7 +61,7 @@ static bool is_fostered(const struct rs_cupti *cupti, const struct rs_cuda_proce
 {
     int64_t id = row->number[RS_CUPTI_PROCESS];
 
-    return process == ((const struct session *)cupti)->foster && id != RS_UNKNOWN &&
+    return process == ((const struct rs_nsys *)cupti)->foster && id != RS_UNKNOWN &&
            low_id((int64_t)((uint64_t)id >> ID_BITS)) != process->part->pid &&
            process->part->pid != RS_UNKNOWN;
 }
@@ -92,7 +81,7 @@ static void take_gpu_number(struct rs_cupti *cupti, const struct rs_cupti_row *r
 
 static void take_session(struct rs_cupti *cupti, const struct rs_cupti_row *row)
 {
-    ((struct session *)cupti)->base_ns = rs_max(row->number[RS_CUPTI_START], 0);
+    ((struct rs_nsys *)cupti)->base_ns = rs_max(row->number[RS_CUPTI_START], 0);
 }
 
 static void take_kernel(struct rs_cupti *cupti, const struct rs_cupti_row *row)
@@ -115,7 +104,7 @@ static void take_graph(struct rs_cupti *cupti, const struct rs_cupti_row *row)
     struct rs_cuda_process *process = process_of(cupti, row);
     size_t event = process ? process->part->events.count : 0;
 
-    ((struct session *)cupti)->graphs++;
+    ((struct rs_nsys *)cupti)->graphs++;
     rs_cupti_add_named(cupti, process, row, RS_KIND_KERNEL, "[CUDA graph]");
     if (process && process->part->events.count > event)
         RS_PUSH(&process->part->opaque_work, (struct rs_opaque_work){(uint32_t)event});
@@ -146,9 +135,9 @@ static void take_memory_change(struct rs_cupti *cupti, const struct rs_cupti_row
         rs_cupti_add_memory_change(cupti, process, row);
 }
 
-/* NULL if the row is to be left out. */
-static struct rs_cuda_process *host_activity(struct rs_cupti *cupti, const struct rs_cupti_row *row,
-                                             enum rs_kind kind, struct rs_cuda_activity *activity)
+struct rs_cuda_process *rs_nsys_host_activity(struct rs_cupti *cupti,
+                                              const struct rs_cupti_row *row, enum rs_kind kind,
+                                              struct rs_cuda_activity *activity)
 {
     struct rs_cuda_process *process = process_of(cupti, row);
 
@@ -167,38 +156,12 @@ static void take_call(struct rs_cupti *cupti, const struct rs_cupti_row *row)
     /* That class repeats a call to carry its backtrace. */
     struct rs_cuda_process *process = row->number[RS_CUPTI_KIND] == BACKTRACE_CLASS
                                           ? NULL
-                                          : host_activity(cupti, row, RS_KIND_API, &call);
+                                          : rs_nsys_host_activity(cupti, row, RS_KIND_API, &call);
 
     if (!process)
         return;
     call.name = rs_cupti_name(cupti, process, RS_KIND_API, row->number[RS_CUPTI_NAME]);
     rs_cuda_add(&cupti->cuda, process, &call);
-}
-
-static void take_mpi_call(struct rs_cupti *cupti, const struct rs_cupti_row *row)
-{
-    struct rs_cuda_activity call;
-    struct rs_cuda_process *process = host_activity(cupti, row, RS_KIND_COMM_API, &call);
-    struct rs_comm comm = RS_COMM_UNKNOWN;
-
-    if (!process)
-        return;
-
-    /* MPI_Waitall has a row for each request, and MPI_Sendrecv one for each half. */
-    int64_t *latest = rs_tuples_at(&((struct session *)cupti)->last_mpi_calls,
-                                   RS_TUPLE(row->number[RS_CUPTI_PROCESS]));
-    if (*latest == call.start_ns + 1)
-        return;
-    *latest = call.start_ns + 1;
-    call.name = rs_cupti_name(cupti, process, RS_KIND_COMM_API, row->number[RS_CUPTI_NAME]);
-    comm.event = rs_cuda_add(&cupti->cuda, process, &call);
-    if (comm.event == RS_NO_EVENT || call.bytes < 0 ||
-        !rs_rank_needs(process->part, RS_FACET_COMMS))
-        return;
-    comm.op = rs_op_from_name(rs_strings_get(&process->part->strings, call.name));
-    comm.called_ns = call.start_ns;
-    *(comm.op == RS_OP_RECV ? &comm.out_bytes : &comm.in_bytes) = call.bytes;
-    RS_PUSH(&process->part->comms, comm);
 }
 
 static void take_nvtx(struct rs_cupti *cupti, const struct rs_cupti_row *row)
@@ -219,14 +182,14 @@ static void take_nvtx(struct rs_cupti *cupti, const struct rs_cupti_row *row)
         struct rs_cupti_row instant = *row;
 
         instant.number[RS_CUPTI_END] = row->number[RS_CUPTI_START];
-        process = host_activity(cupti, &instant, RS_KIND_INSTANT, &activity);
+        process = rs_nsys_host_activity(cupti, &instant, RS_KIND_INSTANT, &activity);
         if (process) {
             activity.name = rs_rank_intern(process->part, text);
             rs_cuda_add(&cupti->cuda, process, &activity);
         }
     } else if (type == NVTX_PUSH_POP || type == NVTX_START_END || type == NVTXT_PUSH_POP ||
                type == NVTXT_START_END || (type == RS_UNKNOWN && row->number[RS_CUPTI_END] > 0)) {
-        process = host_activity(cupti, row, RS_KIND_ANNOTATION, &activity);
+        process = rs_nsys_host_activity(cupti, row, RS_KIND_ANNOTATION, &activity);
         if (process)
             rs_cuda_add_range(&cupti->cuda, process, text, activity.start_ns, activity.dur_ns,
                               activity.lane);
@@ -299,10 +262,6 @@ static const struct rs_cupti_table host_tables[] = {
      take_nvtx,
      {ON_HOST, [RS_CUPTI_NAME] = "textId", [RS_CUPTI_KIND] = "eventType",
       [RS_CUPTI_TEXT] = "text"}},
-    {"MPI_P2P_EVENTS", take_mpi_call, {ON_HOST, [RS_CUPTI_NAME] = "+textId", "size"}},
-    {"MPI_COLLECTIVES_EVENTS", take_mpi_call, {ON_HOST, [RS_CUPTI_NAME] = "+textId", "size"}},
-    {"MPI_START_WAIT_EVENTS", take_mpi_call, {ON_HOST, [RS_CUPTI_NAME] = "+textId"}},
-    {"MPI_OTHER_EVENTS", take_mpi_call, {ON_HOST, [RS_CUPTI_NAME] = "+textId"}},
     {"TARGET_INFO_GPU",
      take_gpu,
      {[RS_CUPTI_DEVICE] = "id", [RS_CUPTI_BYTES] = "totalMemory", [RS_CUPTI_TEXT] = "name"}},
@@ -329,7 +288,7 @@ static enum rs_status read_host_name(struct rs_cupti *cupti)
     return rs_query_end(&query);
 }
 
-static void number_and_warn(struct session *session, int32_t first_rank)
+static void number_and_warn(struct rs_nsys *session, int32_t first_rank)
 {
     struct rs_cuda *cuda = &session->cupti.cuda;
     size_t fostered = session->fostered.entries.count;
@@ -359,7 +318,7 @@ static void number_and_warn(struct session *session, int32_t first_rank)
                         "profile with --cuda-graph-trace=node to see inside");
 }
 
-static void read_tables(struct session *session)
+static void read_tables(struct rs_nsys *session)
 {
     struct rs_cupti *cupti = &session->cupti;
 
@@ -368,6 +327,8 @@ static void read_tables(struct session *session)
     session->foster = cupti->cuda.processes.count ? cupti->cuda.processes.items[0] : NULL;
     for (const struct rs_cupti_table *table = host_tables; table->name; table++)
         rs_cupti_scan(cupti, table);
+    rs_nsys_read_mpi(session);
+    rs_nsys_read_nccl(session);
     for (const struct rs_cupti_table *table = sync_tables;
          table->name && cupti->cuda.sink->needs & RS_NEED_CAUSES; table++)
         rs_cupti_scan(cupti, table);
@@ -397,16 +358,18 @@ static enum rs_status nsys_read(const struct rs_source *source, struct rs_sink *
 {
     const struct rs_input *input = source->inputs[0];
     struct numbering numbering = {input->probe.variant % 2, input->probe.variant / 2 - 1};
-    struct session session = {{{sink, input->file.path}, .error = error}};
+    struct rs_nsys session = {{{sink, input->file.path}, .error = error}};
     struct rs_cupti *cupti = &session.cupti;
 
     cupti->status = numbering.is_report ? rs_nsys_open_report(&input->file, error, &cupti->database)
                                         : rs_database_open(&input->file, error, &cupti->database);
     read_tables(&session);
-    if (cupti->status == RS_OK)
+    if (cupti->status == RS_OK) {
         number_and_warn(&session, numbering.first_rank);
+        rs_nsys_groups_finish(&session.groups, &cupti->cuda);
+    }
     cupti->cuda.processes.failed |= !rs_tuples_free(&session.fostered);
-    cupti->cuda.processes.failed |= !rs_tuples_free(&session.last_mpi_calls);
+    cupti->cuda.processes.failed |= !rs_nsys_groups_free(&session.groups);
     return rs_cupti_close(cupti, session.base_ns);
 }
 

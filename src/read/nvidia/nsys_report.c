@@ -10,7 +10,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define ADVICE "run `nsys export --type sqlite` on this file, and give the .sqlite file instead"
+#define ADVICE                                                                                     \
+    "run `nsys export --type sqlite --include-json true` on this file, and give the .sqlite file " \
+    "instead"
 
 bool rs_nsys_is_report(const struct rs_head *head)
 {
@@ -22,10 +24,11 @@ bool rs_nsys_is_report(const struct rs_head *head)
 }
 
 /* Its messages are not passed on: they may quote the job's command line or environment. */
-static enum rs_status run_export(const char *report, const char *output, struct rs_error *error)
+static enum rs_status run_export(const char *report, const char *output, const char *option,
+                                 struct rs_error *error)
 {
-    const char *arguments[] = {"nsys",     "export", "--type", "sqlite",
-                               "--output", output,   report,   NULL};
+    const char *arguments[] = {"nsys",     "export", "--type=sqlite", option,
+                               "--output", output,   report,          NULL};
     posix_spawn_file_actions_t actions;
     pid_t child;
     int outcome;
@@ -66,7 +69,11 @@ static enum rs_status export_and_open(const char *report, struct rs_arena *arena
         return status;
 
     struct rs_file export = {rs_arena_printf(arena, "%s/export.sqlite", scratch.path)};
-    status = arena->failed ? rs_fail_memory(error) : run_export(report, export.path, error);
+    status = arena->failed ? rs_fail_memory(error)
+                           : run_export(report, export.path, "--include-json=true", error);
+    /* Releases that have no payloads to export refuse that option. */
+    if (status == RS_BAD_INPUT)
+        status = run_export(report, export.path, "--force-overwrite=true", error);
     if (status == RS_OK)
         status = rs_database_open(&export, error, database);
     /* The open database outlives its name. */

@@ -106,12 +106,13 @@ static uint32_t track_of(struct rs_rocm_process *process, enum lane_kind kind, i
     int64_t *track = rs_tuples_at(&process->tracks, RS_TUPLE(kind, device, lane));
 
     if (*track == 0) {
+        int64_t id = lane == RS_UNKNOWN || (lane < 0 && kind != STREAM) ? 0 : lane;
         char name[48];
 
-        snprintf(name, sizeof name, lane > 0 || kind == STREAM ? "%s %" PRId64 : "%s", words[kind],
-                 rs_max(lane, 0));
-        RS_PUSH(&part->tracks, (struct rs_track){rs_rank_intern(part, rs_bytes_of(name)), device,
-                                                 rs_max(lane, 0)});
+        snprintf(name, sizeof name, id > 0 || kind == STREAM ? "%s %" PRId64 : "%s",
+                 id < 0 ? "queue" : words[kind], id < 0 ? -id : id);
+        RS_PUSH(&part->tracks,
+                (struct rs_track){rs_rank_intern(part, rs_bytes_of(name)), device, id});
         *track = (int64_t)part->tracks.count;
     }
     return (uint32_t)*track - 1;

@@ -72,6 +72,13 @@ struct rs_rocm_span {
     int64_t lane, correlation;
 };
 
+/* A kernel of the default stream, or of none, takes its hardware queue. Queues and streams are
+ * numbered apart, so where a file has streams, a queue's lane is negative. */
+static inline int64_t rs_rocm_lane(int64_t stream, int64_t queue)
+{
+    return stream > 0 ? stream : stream == 0 && queue > 0 ? -queue : queue;
+}
+
 /* process.c */
 
 /* Ends the current view, with its warnings, and starts the next. */

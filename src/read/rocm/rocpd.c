@@ -141,6 +141,7 @@ static void take_copy(struct rs_rocm_process *process, const struct rs_query *ro
 
 enum {
     ROW_ID = REST,
+    QUEUE,
     AGENT,
     DISPATCH,
     GRID,
@@ -169,6 +170,7 @@ static void take_dispatch(struct rs_rocm_process *process, const struct rs_query
             grid[axis] = rs_query_int(row, GRID + axis);
             group[axis] = rs_query_int(row, GROUP + axis);
         }
+        span.lane = rs_rocm_lane(span.lane, rs_query_int(row, QUEUE));
         span.device = gpu_in(process, row, AGENT);
         open->row_id = rs_query_int(row, ROW_ID);
         open->dispatch = rs_rocm_dispatch(process, &span, rs_query_int(row, DISPATCH),
@@ -195,7 +197,7 @@ static enum rs_status read_dispatches(struct tables *tables, const char *correla
     const char *sql = rs_arena_printf(
         &tables->arena,
         "SELECT coalesce(nullif(s.display_name, ''), s.kernel_name), k.start, k.\"end\", "
-        "coalesce(nullif(k.stream_id, 0), k.queue_id), %s, k.id, k.agent_id, k.dispatch_id, "
+        "k.stream_id, %s, k.id, k.queue_id, k.agent_id, k.dispatch_id, "
         "k.grid_size_x, k.grid_size_y, k.grid_size_z, "
         "k.workgroup_size_x, k.workgroup_size_y, k.workgroup_size_z, %s "
         "FROM {kernel_dispatch} k LEFT JOIN {info_kernel_symbol} s ON s.id = k.kernel_id "

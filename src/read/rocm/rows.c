@@ -227,7 +227,7 @@ static void take_dispatch(struct rs_rocm_rows *rows)
         return;
     }
     span.device = device_in(rows, RS_ROCM_AGENT, &agent);
-    span.lane = stream > 0 ? stream : number(rows, RS_ROCM_QUEUE);
+    span.lane = rs_rocm_lane(stream, number(rows, RS_ROCM_QUEUE));
     if (rows->layout.format != RS_ROCM_LONG_COUNTERS)
         rs_rocm_add_kernel(process, span);
     if (rows->layout.format == RS_ROCM_DISPATCHES)

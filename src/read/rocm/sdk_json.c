@@ -185,7 +185,7 @@ static struct rs_dispatch dispatch_of(struct document *document, struct rs_json_
 
     const struct rs_rocm_agent *agent = rs_rocm_agent(document->process, handle_of(info[0]));
     span->device = agent ? agent->number : RS_NONE;
-    span->lane = span->lane > 0 ? span->lane : int_in(info[1], "handle");
+    span->lane = rs_rocm_lane(span->lane, int_in(info[1], "handle"));
     span->name = (uint32_t)*name_of(document, KERNEL, rs_json_int(info[2]), 0);
     read_sizes(info[4], grid);
     read_sizes(info[5], group);

@@ -20,6 +20,7 @@ static const struct rs_term libraries[] = {
     /* Compilers name a fused computing kernel after the operators around it. */
     {NULL, COMPUTES,
      "^triton * fused, ^loop * fusion, ^input * fusion, ^wrapped, get dispatch layout"},
+    {NULL, RS_OP_OTHER, "nccl extension * signal, nccl extension * put, nccl extension * get"},
     {NULL, RS_OP_UNKNOWN, "nccl * kernel, rccl, msccl, mscclpp, oneccl"},
     {NULL, RS_OP_ALL_TO_ALL,
      "ep intranode, ep internode, ep dispatch, ep combine, deep ep * dispatch, deep ep * combine"},
@@ -35,6 +36,7 @@ static const struct rs_term functions[] = {
     {NULL, RS_OP_REDUCE_SCATTER, "reduce scatter, userbuffers * rs"},
     {NULL, RS_OP_ALL_GATHER, "all gather, userbuffers * ag"},
     {NULL, RS_OP_ALL_REDUCE, "all reduce, cross device reduce, userbuffers * sum"},
+    {NULL, RS_OP_REDUCE, "multimem * reduce"},
     {NULL, RS_OP_ALL_TO_ALL, "all to all, a2a dispatch, a2a combine"},
     {NULL, RS_OP_OTHER, "kuserbuffers pushrecv, kuserbuffers pushsendrecv, kuserbuffers pullrecv"},
     {0},

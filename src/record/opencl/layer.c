@@ -85,8 +85,8 @@ RS_EXPORT cl_int clGetLayerInfo(cl_layer_info what, size_t room, void *value, si
 }
 
 /* A loader goes on without a layer that fails here. */
-RS_EXPORT cl_int clInitLayer(cl_uint entries, const cl_icd_dispatch *next, cl_uint *entries_out,
-                             const cl_icd_dispatch **table_out)
+static cl_int install(const void *loader, cl_uint entries, const cl_icd_dispatch *next,
+                      cl_uint *entries_out, const cl_icd_dispatch **table_out)
 {
     static cl_icd_dispatch table;
     static bool installed;
@@ -101,7 +101,7 @@ RS_EXPORT cl_int clInitLayer(cl_uint entries, const cl_icd_dispatch *next, cl_ui
     }
     *entries_out = entries < known_entries ? entries : known_entries;
     memcpy(&rs_cl_next, next, *entries_out * sizeof(void *));
-    keep_loaded(__builtin_return_address(0));
+    keep_loaded(loader);
     pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
 
     table = rs_cl_next;
@@ -114,5 +114,31 @@ RS_EXPORT cl_int clInitLayer(cl_uint entries, const cl_icd_dispatch *next, cl_ui
     rs_cl_install_transfers(&table);
     rs_cl_install_extensions(&table);
     *table_out = &table;
+    return CL_SUCCESS;
+}
+
+RS_EXPORT cl_int clInitLayer(cl_uint entries, const cl_icd_dispatch *next, cl_uint *entries_out,
+                             const cl_icd_dispatch **table_out)
+{
+    return install(__builtin_return_address(0), entries, next, entries_out, table_out);
+}
+
+/* Khronos' newer loaders call these two instead. Older headers lack them. */
+RS_EXPORT cl_int rs_cl_init_with_properties(
+    cl_uint entries, const cl_icd_dispatch *next, cl_uint *entries_out,
+    const cl_icd_dispatch **table_out, const void *properties) __asm__("clInitLayerWithProperties");
+RS_EXPORT cl_int rs_cl_deinit(void) __asm__("clDeinitLayer");
+
+cl_int rs_cl_init_with_properties(cl_uint entries, const cl_icd_dispatch *next,
+                                  cl_uint *entries_out, const cl_icd_dispatch **table_out,
+                                  const void *properties)
+{
+    (void)properties;
+    return install(__builtin_return_address(0), entries, next, entries_out, table_out);
+}
+
+/* Our own exit handler was registered after the loader's, and so has run. */
+cl_int rs_cl_deinit(void)
+{
     return CL_SUCCESS;
 }

@@ -93,6 +93,15 @@ static void pass_round(ncclComm_t comm)
     CHECK(comm, ncclGroupEnd());
 }
 
+static void ring(ncclComm_t world)
+{
+    for (int step = 0; step < STEPS; step++) {
+        all_reduce(world, 1000);
+        CHECK(world, ncclReduceScatter(in, out, 50, ncclHalf, ncclSum, world, stream));
+        pass_round(world);
+    }
+}
+
 /* The halves are ranks 2, 0 and ranks 3, 1, in that order. The pairs are made and never used. */
 static void mixed(ncclComm_t world)
 {
@@ -251,8 +260,8 @@ static void play(ncclComm_t world)
     static const struct {
         const char *name;
         void (*play)(ncclComm_t);
-    } scenarios[] = {{"mixed", mixed}, {"each", each},       {"hang", hang},    {"replay", replay},
-                     {"steps", steps}, {"void", void_calls}, {"shrink", shrink}};
+    } scenarios[] = {{"mixed", mixed}, {"each", each},       {"hang", hang},     {"replay", replay},
+                     {"steps", steps}, {"void", void_calls}, {"shrink", shrink}, {"ring", ring}};
 
     for (size_t i = 0; i < sizeof scenarios / sizeof *scenarios; i++)
         if (strcmp(scenario, scenarios[i].name) == 0)

@@ -91,6 +91,8 @@ def pipeline():
 
     example = floats(SIZE)[None].requires_grad_()
     stage = PipelineStage(Scale(), RANK, SIZE, GPU, input_args=example, output_args=example)
+    # The stages vote on whether shapes are static, and the rig would lose their answer.
+    stage._warmup_backward_result = lambda **_: torch.ones(1).int()
     plan = Schedule1F1B(stage, 4, loss_fn=lambda output, _: output.sum())
     batch = floats(4 * SIZE).view(4, -1)
     return lambda: plan.step(*[batch][: RANK == 0], target=batch if RANK == SIZE - 1 else None)
@@ -122,11 +124,12 @@ def graphs():
 
 def dump_flight_recorder():
     c10d = torch._C._distributed_c10d
-    is_new = hasattr(dist, "ProcessGroupNCCL2")
+    if hasattr(dist, "ProcessGroupNCCL2"):
+        entries = c10d._dump_fr_trace(includeStackTraces=False, backend="nccl2")
+    else:
+        entries = c10d._dump_nccl_trace(includeStackTraces=False)
     Path("dumps").mkdir(exist_ok=True)
-    Path(f"dumps/rank_{RANK}").write_bytes(
-        c10d._dump_fr_trace(backend="nccl2") if is_new else c10d._dump_nccl_trace()
-    )
+    Path(f"dumps/rank_{RANK}").write_bytes(entries)
 
 
 def hang():
@@ -161,9 +164,12 @@ def main():
     dist.init_process_group("nccl", store=store, rank=RANK, world_size=SIZE, device_id=GPU)
     step = globals()[sys.argv[1]]()
     with profiler_into(os.environ["TRACES"]) if "TRACES" in os.environ else nullcontext() as tracer:
-        for _ in range(5):
+        for number in range(5):
             step()
             torch.cuda.synchronize()
+            # The rig's kernels wait for no peer.
+            store.set(f"step {number} {RANK}", "")
+            store.wait([f"step {number} {rank}" for rank in range(SIZE)])
             if tracer:
                 tracer.step()
     del step  # NCCL waits for its graphs to go

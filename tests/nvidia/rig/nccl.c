@@ -122,7 +122,8 @@ const char *rig_kernel_name(const void *host_function)
 /* ---- The times of channels ---- */
 
 /* For each communicator, NCCL pins a table of starts and then one of ends. Only their size marks
- * them, which other blocks can share; so they are written to only if channel events are wanted. */
+ * them, which other blocks can share; so they are written to only if RIG_CHANNELS is set. A
+ * plugin that asks for channel events needs that, or NCCL waits for ever. */
 enum {
     ENTRIES = 64 * 64,
     TABLES = 64
@@ -135,8 +136,7 @@ static _Atomic size_t table_count;
 
 void rig_note_pinned(void *block, size_t bytes)
 {
-    if (bytes == ENTRIES * sizeof(struct entry) && table_count < TABLES &&
-        getenv("RANKSCOPE_NCCL_CHANNELS")) {
+    if (bytes == ENTRIES * sizeof(struct entry) && table_count < TABLES && getenv("RIG_CHANNELS")) {
         tables[table_count] = block;
         table_count++;
     }

@@ -56,9 +56,6 @@ static _Thread_local uint64_t next_start_ns, next_end_ns;
 
 void rig_block_kernels(bool blocked)
 {
-    /* NCCL's proxy thread must first see that the earlier kernels have ended. */
-    if (blocked && getenv("RANKSCOPE_NCCL_CHANNELS"))
-        usleep(200000);
     rig_stamp_channels(rig_hooks.now_ns() * !blocked, rig_hooks.now_ns() * !blocked);
     is_blocked = blocked;
 }
