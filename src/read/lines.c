@@ -3,6 +3,9 @@
 
 #include <ctype.h>
 
+/* As in a log that was copied from a web page. */
+#define NO_BREAK_SPACE "\xC2\xA0"
+
 enum {
     ESCAPE = 0x1B
 };
@@ -18,7 +21,7 @@ void rs_lines_open(struct rs_lines *lines, const struct rs_file *file, struct rs
 void rs_lines_close(struct rs_lines *lines)
 {
     rs_window_close(&lines->window);
-    RS_VEC_FREE(&lines->uncoloured);
+    RS_VEC_FREE(&lines->plain);
 }
 
 /* Most logs have neither returns nor escapes, so one search serves a whole window. */
@@ -31,7 +34,7 @@ static const char *next_of(const struct rs_window *window, const char **known, c
     return *known;
 }
 
-static bool take_raw_line(struct rs_lines *lines, bool *is_coloured)
+static bool take_raw_line(struct rs_lines *lines, bool *is_dressed)
 {
     struct rs_window *window = &lines->window;
 
@@ -43,10 +46,11 @@ static bool take_raw_line(struct rs_lines *lines, bool *is_coloured)
         /* After a return, the next byte says whether it is half of a CRLF. */
         if (end + (*end == '\r') >= window->end && !window->at_end) {
             lines->status = rs_window_refill(window, lines->error);
-            lines->next_return = lines->next_escape = NULL;
+            lines->next_return = lines->next_escape = lines->next_wide = NULL;
             continue;
         }
-        *is_coloured = next_of(window, &lines->next_escape, ESCAPE) < end;
+        *is_dressed = next_of(window, &lines->next_escape, ESCAPE) < end ||
+                      next_of(window, &lines->next_wide, NO_BREAK_SPACE[0]) < end;
         lines->text = rs_bytes_between(window->next, end);
         lines->is_unended = end == window->end;
         lines->number += !lines->continues_line;
@@ -73,25 +77,29 @@ static const char *past_sequence(const char *p, const char *end)
     return p + (p < end);
 }
 
-static bool strip_colours(struct rs_lines *lines)
+static bool make_plain(struct rs_lines *lines)
 {
     const char *p = lines->text.data, *end = rs_bytes_end(lines->text);
 
-    if (!RS_RESERVE(&lines->uncoloured, lines->text.size + RS_WINDOW_PADDING)) {
+    if (!RS_RESERVE(&lines->plain, lines->text.size + RS_WINDOW_PADDING)) {
         lines->status = rs_fail_memory(lines->error);
         return false;
     }
 
-    char *out = lines->uncoloured.items;
+    char *out = lines->plain.items;
     while (p < end) {
-        if (*p == ESCAPE)
+        if (*p == ESCAPE) {
             p = past_sequence(p + 1, end);
-        else
+        } else if (rs_bytes_starts(rs_bytes_between(p, end), NO_BREAK_SPACE)) {
+            *out++ = ' ';
+            p += strlen(NO_BREAK_SPACE);
+        } else {
             *out++ = *p++;
+        }
     }
     memset(out, 0, RS_WINDOW_PADDING);
     *out = '"';
-    lines->text = rs_bytes_between(lines->uncoloured.items, out);
+    lines->text = rs_bytes_between(lines->plain.items, out);
     return true;
 }
 
@@ -172,13 +180,13 @@ static void take_message(struct rs_lines *lines, struct rs_bytes text, const cha
 
 bool rs_lines_next(struct rs_lines *lines)
 {
-    bool is_coloured = false;
+    bool is_dressed = false;
 
     if (lines->next_marked) {
         take_message(lines, lines->rest, lines->next_marked);
         return true;
     }
-    if (!take_raw_line(lines, &is_coloured) || (is_coloured && !strip_colours(lines)))
+    if (!take_raw_line(lines, &is_dressed) || (is_dressed && !make_plain(lines)))
         return false;
     if (lines->anchors)
         learn_prefix(lines);

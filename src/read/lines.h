@@ -29,11 +29,12 @@ struct rs_lines {
 
     struct rs_window window;
     struct rs_error *error;
-    const char *next_return, *next_escape; /* in the window, or its end; NULL after a refill */
+    /* In the window, or at its end; NULL after a refill. */
+    const char *next_return, *next_escape, *next_wide;
     bool has_line_feeds, continues_line;
     struct rs_bytes rest; /* of the line, from the current marker's end */
     const char *next_marked;
-    RS_VEC(char) uncoloured;
+    RS_VEC(char) plain;
     char prefix[RS_LINE_PREFIX_MAX];
     size_t prefix_size;
 };

@@ -77,6 +77,13 @@ def test_a_lost_line_is_no_mismatch(tmp_path):
     assert "lines must be lost" in warnings("hang", path)
 
 
+def test_a_garbled_line_is_no_mismatch(tmp_path):
+    path = log(tmp_path, [STEP * 3] * 3)
+    path.write_text(path.read_text().replace("count 100 datatype", "count 1epoch 7", 1))
+    assert verdicts(path) == ([], [])
+    assert "lacks the start or some calls of 1 communicator" in warnings("hang", path)
+
+
 def test_counts_of_a_log_that_starts_midway_are_not_compared(tmp_path):
     lines = [Rank(rank).call("AllReduce", 8, 2) for rank in (0, 0, 0, 1)]
     assert verdicts(save(tmp_path / "tail.log", lines)) == ([], [])

@@ -41,6 +41,9 @@ WAYS = {
     "crlf": lambda lines: "\r\n".join(lines) + "\r\n",
     "terminal": lambda lines: "\r\r\n".join(lines) + "\r\r\n",
     "returns": lambda lines: "\r".join(lines) + "\r",
+    "copied": lambda lines: (
+        "\n".join(lines).replace("  ", " \u00a0").replace("t 3", "t\u00a03") + "\n"
+    ),
     "redrawn": prefixed(lambda i: "\r        \r"),
 }
 

@@ -133,8 +133,8 @@ static const char *word_blame(struct rs_hang_scene *scene, const struct census *
                                       : (census->waiting == 1 ? "was waiting" : "were waiting");
 
     if (census->waiting == 0 && scene->is_logged)
-        return "All ranks in these logs asked for the same collectives. A log does not say whether "
-               "they ended: if the job hung, suspect the network or a device.";
+        return "The logs show no collective that a rank lacks or calls differently. A log does not "
+               "say whether the last ones ended.";
     if (census->waiting == 0)
         return scene->is_live ? "No rank waits for another." : "No rank was waiting for another.";
     if (census->culprits.count == 0)

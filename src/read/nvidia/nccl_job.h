@@ -27,7 +27,7 @@ struct rs_nccl_member {
     size_t parent;
     int64_t colour, split;
 
-    bool lacks_start; /* the making of the communicator is not in the input */
+    bool lacks_calls; /* the input starts after the communicator did, or has lost some */
     bool has_ended;   /* the program destroyed the communicator */
     bool is_left_out; /* it gets no seat and no communicator */
 

@@ -14,6 +14,7 @@ enum {
 struct process {
     uint32_t host;
     int64_t pid;
+    bool lost_a_call;
     bool is_in_job; /* it made calls, or shares a file with some; else it is of another run */
 };
 
@@ -44,6 +45,7 @@ struct log {
 
     struct rs_tuples calls; /* (member, op, root, bytes): how many */
     int64_t all_calls, unplaced_calls;
+    bool lost_a_call; /* of a process that we cannot tell */
     struct rs_nccl_history history;
 };
 
@@ -161,7 +163,7 @@ static size_t add_unplaced_member(struct log *log, const struct thread *thread,
     int32_t ordinal = small(rs_parse_int(device));
     int64_t sibling = rs_tuples_get(&log->devices, RS_TUPLE((int64_t)thread->process, ordinal));
     struct rs_nccl_member member = {
-        .device = ordinal, .rank = RS_NONE, .size = small(call->size), .lacks_start = true};
+        .device = ordinal, .rank = RS_NONE, .size = small(call->size), .lacks_calls = true};
 
     if (member.size < 1)
         return 0;
@@ -265,10 +267,12 @@ static const char *take_line(struct log *log, const struct rs_nccl_line *line)
     enum rs_op op = rs_bytes_ends(word, ":")
                         ? rs_nccl_op((struct rs_bytes){word.data, word.size - 1})
                         : RS_OP_UNKNOWN;
-    if (op != RS_OP_UNKNOWN && rs_nccl_skip(&rest, "opCount "))
-        return thread && take_call(log, thread, line, op, rest)
-                   ? NULL
-                   : "a call lacks its host, count, datatype, comm or nranks";
+    if (op != RS_OP_UNKNOWN && rs_nccl_skip(&rest, "opCount ")) {
+        if (thread && take_call(log, thread, line, op, rest))
+            return NULL;
+        *(thread ? &log->processes.items[thread->process].lost_a_call : &log->lost_a_call) = true;
+        return "a call lacks its host, count, datatype, comm or nranks";
+    }
     if (!thread || word.size == 0)
         return NULL;
     if (op != RS_OP_UNKNOWN || rs_is_digit(word.data[0])) {
@@ -334,6 +338,7 @@ static enum rs_status finish(struct log *log, struct rs_error *error)
 
         job->members.items[i].host = process->host;
         job->members.items[i].pid = process->pid;
+        job->members.items[i].lacks_calls |= process->lost_a_call || log->lost_a_call;
         job->members.items[i].is_left_out = !process->is_in_job;
     }
     if (rs_nccl_job_settle(job, error) != RS_OK)

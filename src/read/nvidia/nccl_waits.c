@@ -127,6 +127,7 @@ static int64_t first_open(const struct lineup *lineup)
 static void find_lineups_in_use(struct review *review)
 {
     struct rs_nccl_job *job = review->job;
+    size_t incomplete = 0;
 
     for (size_t i = 0; i < job->members.count; i++) {
         const struct rs_nccl_member *member = &job->members.items[i];
@@ -137,9 +138,19 @@ static void find_lineups_in_use(struct review *review)
         lineup->fewest = rs_min(lineup->fewest, review->members[i].begun);
         lineup->is_in_use |= !member->has_ended;
     }
-    for (size_t i = 0; i < job->members.count; i++)
-        if (!job->members.items[i].is_left_out && job->members.items[i].lacks_start)
-            review->lineups[job->members.items[i].communicator].is_in_use = false;
+    for (size_t i = 0; i < job->members.count; i++) {
+        const struct rs_nccl_member *member = &job->members.items[i];
+
+        if (!member->is_left_out && member->lacks_calls) {
+            incomplete += review->lineups[member->communicator].is_in_use;
+            review->lineups[member->communicator].is_in_use = false;
+        }
+    }
+    if (incomplete > 0)
+        rs_messages_add(job->sink->warnings, job->path,
+                        "the log lacks the start or some calls of %zu communicator%s, so a hang "
+                        "there would not show",
+                        incomplete, rs_plural(incomplete));
     for (size_t i = 0; i < job->communicators.count; i++) {
         struct lineup *lineup = &review->lineups[i];
 

@@ -70,10 +70,9 @@ static int find(const struct rs_bytes *fields, size_t count, const char *choices
 
 static int shift_of(struct rs_bytes unit)
 {
-    return unit.size == 0 || rs_bytes_starts(unit, "n") ? 0
-           : rs_bytes_starts(unit, "s")                 ? 9
-           : rs_bytes_starts(unit, "m")                 ? 6
-                                                        : 3; /* us, or with a mu */
+    int letter = unit.size > 0 ? unit.data[0] | 0x20 : 'n';
+
+    return letter == 'n' ? 0 : letter == 's' ? 9 : letter == 'm' ? 6 : 3; /* us, or with a mu */
 }
 
 static int64_t bytes_of(struct rs_bytes unit)
@@ -83,7 +82,7 @@ static int64_t bytes_of(struct rs_bytes unit)
     int64_t bytes = 1;
 
     for (; prefix && prefixes <= prefix; prefixes++)
-        bytes *= rs_bytes_contains(unit, "iB") ? 1024 : 1000;
+        bytes *= unit.size > 1 && (unit.data[1] | 0x20) == 'i' ? 1024 : 1000;
     return bytes;
 }
 
@@ -298,6 +297,9 @@ static const char *take_row(struct table *table)
 
     if (name.size == 0 && kind != RS_KIND_ANNOTATION)
         return "it has no name";
+    if (field(table, BYTES).size > 0 &&
+        rs_csv_decimal(&table->csv, table->layout.position[BYTES], 3) < 0)
+        return "its size is no plain number";
     /* The sums of the system's calls, and of other APIs, have the same headings as CUDA's. */
     if (row.report == RS_NSYS_CALL_SUMS && !rs_bytes_starts(name, "cu"))
         return NULL;

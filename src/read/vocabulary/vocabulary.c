@@ -156,7 +156,7 @@ static const char *plain_line(struct rs_bytes line, struct rs_arena *arena)
             return NULL;
         if (line.data[0] == '#' && (out == text || out[-1] == ' '))
             break;
-        if (line.data[0] == '\t' || rs_bytes_starts(line, "\xC2\xA0"))
+        if (line.data[0] == '\t')
             *out++ = ' ';
         else if (line.data[0] == ';')
             *out++ = ',';
