@@ -1,6 +1,6 @@
 # The analyser: every layer but the recorder, which has a list of its own.
 set(core_sources)
-foreach(layer base model read analyze render run sql api)
+foreach(layer base model read job graph analyze diagnose render run sql api)
     file(GLOB_RECURSE layer_sources CONFIGURE_DEPENDS ${layer}/*.c)
     list(APPEND core_sources ${layer_sources})
 endforeach()

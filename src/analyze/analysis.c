@@ -1,11 +1,6 @@
 /* analyze/analysis.c: finds analyses by name, and words what several of them say. */
 #include "analyze/analysis.h"
 
-const struct rs_schema rs_findings_schema = {
-    "findings",
-    (const struct rs_column[]){RS_FINDING_COLUMNS, {0}},
-};
-
 const struct rs_analysis *const *rs_analyses(void)
 {
 #define LIST(name) &rs_analysis_##name,

@@ -1,7 +1,8 @@
 /* analyze/breakdown.c: computation, communication, stage and idle time for each rank and device. */
 #include "analyze/analysis.h"
-#include "analyze/breakdown_sweep.h"
-#include "analyze/receives.h"
+#include "job/blind_spots.h"
+#include "job/receives.h"
+#include "job/shares.h"
 
 #include <inttypes.h>
 
@@ -30,6 +31,7 @@ static const struct rs_schema breakdown = {
     (const struct rs_column[]){
         {"rank", RS_INT, "rank", RS_KEY},
         {"device", RS_INT, "device", RS_KEY},
+        {"capture", RS_INT, NULL, RS_KEY},
         {"step", RS_INT, "step", RS_KEY},
         {"span_ns", RS_DURATION, "span", RS_SUM},
         {"compute_ns", RS_DURATION, "compute", RS_SUM},
@@ -56,23 +58,17 @@ static void note(struct rs_mapping *mapping, enum note which, const struct rs_ra
     rs_table_add(mapping->partials[NOTED], RS_ROW(rs_int(rank->number), rs_int(which)));
 }
 
-static void add_row(struct rs_mapping *mapping, const struct rs_rank *rank,
-                    struct rs_step_total total)
+static void add_row(struct rs_mapping *mapping, const struct rs_rank *rank, struct rs_share share)
 {
-    rs_table_add(mapping->partials[TIMES],
-                 RS_ROW(rs_int(rank->number), rs_id(total.device), rs_id(total.step),
-                        rs_int(total.span_ns), rs_int(total.compute_ns), rs_int(total.comm_ns),
-                        rs_int(total.overlap_ns), rs_int(total.exposed_comm_ns),
-                        rs_int(total.memory_ns), rs_int(total.idle_ns), rs_int(total.stage_ns),
-                        rs_int(total.free_ns), rs_text(rs_rank_text(rank, rank->host))));
-}
+    struct rs_step_total total = share.total;
 
-static bool is_blind_to(const struct rs_rank *rank, enum rs_kind kind)
-{
-    for (size_t i = 0; i < rank->blind_spots.count; i++)
-        if (rank->blind_spots.items[i].kind == kind)
-            return true;
-    return false;
+    rs_table_add(mapping->partials[TIMES],
+                 RS_ROW(rs_int(rank->number), rs_id(total.device), rs_id(share.capture),
+                        rs_id(total.step), rs_int(total.span_ns), rs_int(total.compute_ns),
+                        rs_int(total.comm_ns), rs_int(total.overlap_ns),
+                        rs_int(total.exposed_comm_ns), rs_int(total.memory_ns),
+                        rs_int(total.idle_ns), rs_int(total.stage_ns), rs_int(total.free_ns),
+                        rs_text(rs_rank_text(rank, rank->host))));
 }
 
 /* What the user asked for. */
@@ -88,94 +84,31 @@ static enum rs_status choose(const struct rs_settings *settings, struct rs_error
     return rs_settings_int(settings, "model", 0, error, &choice->model);
 }
 
-static enum rs_status measure_events(const struct rs_rank *rank, struct rs_mapping *mapping,
-                                     struct choice choice, struct rs_error *error)
+static void note_source(const struct rs_rank *rank, const struct rs_shares *shares,
+                        struct choice choice, struct rs_mapping *mapping)
 {
-    const struct rs_events *events = &rank->events;
-    struct rs_arena arena = {0};
-    struct rs_sweep_input input = {rank, rs_find_receives(rank, &arena),
-                                   .on_host = !rs_rank_has_device_work(rank)};
-    rs_keys order = {0};
-
-    input.knows_compute = input.on_host ? memchr(events->kind, RS_KIND_OP, events->count) != NULL
-                                        : !is_blind_to(rank, RS_KIND_KERNEL) ||
-                                              memchr(events->kind, RS_KIND_KERNEL, events->count);
-    input.knows_copies = input.on_host || !is_blind_to(rank, RS_KIND_COPY);
-    for (uint32_t i = 0; choice.model == RS_UNKNOWN && i < events->count; i++)
-        rs_sweep_line_up(&input, i, choice.per_step, &order);
-    for (size_t i = 0; i < rank->model_events.count; i++) {
-        struct rs_model_event tagged = rank->model_events.items[i];
-
-        rs_table_add(mapping->partials[MODELS], RS_ROW(rs_int(tagged.model)));
-        if (tagged.model == choice.model && tagged.event != RS_NO_EVENT)
-            rs_sweep_line_up(&input, tagged.event, choice.per_step, &order);
-    }
-    rs_keys_sort(&order);
-
-    bool failed = order.failed || arena.failed;
-    enum note why_no_stage = rs_has_batches(rank) ? BATCHES : STAGE_UNKNOWN;
-    for (size_t i = 0; i < order.count && !failed;) {
-        struct rs_step_total total = rs_sweep_row(&input, &order, &i);
-
-        add_row(mapping, rank, total);
-        if (total.stage_ns == RS_UNKNOWN && total.span_ns != RS_UNKNOWN)
-            note(mapping, why_no_stage, rank);
-    }
-    if (choice.model != RS_UNKNOWN && order.count == 0)
-        note(mapping, NO_SUCH_MODEL, rank);
-    else if (input.on_host)
+    if (rank->steps_by_device_time)
+        note(mapping, STEPS_BY_TIME, rank);
+    if (shares->are_measured && choice.per_step && rank->steps.count == 0)
+        note(mapping, NO_STEPS, rank);
+    if (shares->are_measured && rank->step_totals.count > 0 &&
+        rs_rank_is_blind_to(rank, RS_KIND_KERNEL))
+        note(mapping, SUMMARY_LEFT_OUT, rank);
+    if (shares->rows.count == 0)
+        note(mapping, choice.model == RS_UNKNOWN ? EMPTY : NO_SUCH_MODEL, rank);
+    else if (shares->on_host)
         note(mapping, ON_HOST, rank);
-    else if (!input.knows_copies)
-        note(mapping, input.knows_compute ? NO_COPIES : NO_KERNELS, rank);
-    RS_VEC_FREE(&order);
-    rs_arena_free(&arena);
-    return failed ? rs_fail_memory(error) : RS_OK;
+    else if (shares->are_measured && !shares->knows_copies)
+        note(mapping, shares->knows_compute ? NO_COPIES : NO_KERNELS, rank);
 }
 
-static int64_t model_of(const struct rs_step_total *total)
+static void list_models(const struct rs_rank *rank, bool of_events, struct rs_table *table)
 {
-    return total->is_summary ? total->model : RS_UNKNOWN;
-}
-
-static void copy_totals(const struct rs_rank *rank, struct rs_mapping *mapping,
-                        struct choice choice)
-{
-    bool has_whole_steps = false, has_row = false, has_batches = rs_has_batches(rank);
-
-    /* Rows of no model cover whole steps, and so the models that ran in them. */
-    for (size_t i = 0; i < rank->step_totals.count; i++)
-        has_whole_steps |= model_of(&rank->step_totals.items[i]) == RS_UNKNOWN;
-    for (size_t i = 0; i < rank->step_totals.count; i++) {
-        struct rs_step_total total = rank->step_totals.items[i];
-
-        if (model_of(&total) != RS_UNKNOWN)
-            rs_table_add(mapping->partials[MODELS], RS_ROW(rs_int(total.model)));
-        if (model_of(&total) != choice.model && (has_whole_steps || choice.model != RS_UNKNOWN))
-            continue;
-        total.step = choice.per_step ? total.step : RS_NO_STEP;
-        total.free_ns = total.is_summary ? total.free_ns : rs_free_time_ns(&total);
-        /* A summary counts none of a batch's waiting, so its stage would be the whole span. */
-        if (has_batches) {
-            total.stage_ns = RS_UNKNOWN;
-            note(mapping, BATCHES, rank);
-        }
-        add_row(mapping, rank, total);
-        has_row = true;
-        if (total.is_summary || total.device == RS_NONE)
-            note(mapping, total.is_summary ? SUMMARISED : ON_HOST, rank);
-    }
-    if (!has_row)
-        note(mapping, NO_SUCH_MODEL, rank);
-}
-
-/* A summary says more than a list of collectives without the kernels between them. */
-static bool events_say_more(const struct rs_rank *rank)
-{
-    if (rank->events.count == 0 || rank->step_totals.count == 0)
-        return rank->events.count > 0;
-    return is_blind_to(rank, RS_KIND_KERNEL)
-               ? memchr(rank->events.kind, RS_KIND_KERNEL, rank->events.count) != NULL
-               : rs_rank_has_device_work(rank);
+    for (size_t i = 0; of_events && i < rank->model_events.count; i++)
+        rs_table_add(table, RS_ROW(rs_int(rank->model_events.items[i].model)));
+    for (size_t i = 0; !of_events && i < rank->step_totals.count; i++)
+        if (rs_step_total_model(&rank->step_totals.items[i]) != RS_UNKNOWN)
+            rs_table_add(table, RS_ROW(rs_int(rank->step_totals.items[i].model)));
 }
 
 static enum rs_status breakdown_map(const struct rs_rank *rank, struct rs_mapping *mapping,
@@ -184,22 +117,26 @@ static enum rs_status breakdown_map(const struct rs_rank *rank, struct rs_mappin
     struct choice choice;
 
     choose(mapping->settings, error, &choice);
-    if (rank->steps_by_device_time)
-        note(mapping, STEPS_BY_TIME, rank);
-    if (events_say_more(rank)) {
-        if (choice.per_step && rank->steps.count == 0)
-            note(mapping, NO_STEPS, rank);
-        if (rank->step_totals.count > 0 && is_blind_to(rank, RS_KIND_KERNEL))
-            note(mapping, SUMMARY_LEFT_OUT, rank);
-        return measure_events(rank, mapping, choice, error);
+
+    struct rs_shares shares = rs_shares_measure(rank, choice.per_step, choice.model);
+    bool has_batches = rs_has_batches(rank), failed = shares.rows.failed;
+    for (size_t i = 0; i < shares.rows.count; i++) {
+        const struct rs_step_total *total = &shares.rows.items[i].total;
+
+        add_row(mapping, rank, shares.rows.items[i]);
+        if (shares.are_measured ? total->stage_ns == RS_UNKNOWN && total->span_ns != RS_UNKNOWN
+                                : has_batches)
+            note(mapping, has_batches ? BATCHES : STAGE_UNKNOWN, rank);
+        if (!shares.are_measured && (total->is_summary || total->device == RS_NONE))
+            note(mapping, total->is_summary ? SUMMARISED : ON_HOST, rank);
     }
-    if (rank->step_totals.count > 0 || choice.model != RS_UNKNOWN) {
-        copy_totals(rank, mapping, choice);
-    } else {
-        add_row(mapping, rank, rs_step_total_blank(RS_NONE, RS_NO_STEP));
-        note(mapping, EMPTY, rank);
-    }
-    return RS_OK;
+    if (shares.rows.count == 0 && choice.model == RS_UNKNOWN)
+        add_row(mapping, rank,
+                (struct rs_share){rs_step_total_blank(RS_NONE, RS_NO_STEP), RS_NONE});
+    note_source(rank, &shares, choice, mapping);
+    list_models(rank, shares.are_measured, mapping->partials[MODELS]);
+    RS_VEC_FREE(&shares.rows);
+    return failed ? rs_fail_memory(error) : RS_OK;
 }
 
 static enum rs_status breakdown_prepare(const struct rs_settings *settings, struct rs_error *error,
@@ -265,7 +202,12 @@ static enum rs_status breakdown_finish(struct rs_finishing *finishing, struct rs
 
     if (!table)
         return rs_fail_memory(error);
-    rs_table_sort(table, "rank,device,step");
+    rs_table_sort(table, "rank,device,capture,step");
+    for (size_t row = 0; row < table->row_count; row++)
+        if (rs_table_get(table, row, "capture").number > 0)
+            table->columns[rs_table_column(table, "capture")].label = "capture";
+    if (!rs_settings_has(finishing->settings, "per-step"))
+        rs_table_remove_column(table, "capture");
     for (enum note i = 0; i < RS_COUNT(notes); i++) {
         const char *ranks = rs_ranks_noted(finishing->partials[NOTED], i, finishing->scratch);
 
@@ -305,7 +247,7 @@ const struct rs_analysis rs_analysis_breakdown = {
         },
     .uses = {&rs_analysis_stream_overlap},
     .partials = {&breakdown, &rs_noted_ranks, &models},
-    .needs = RS_FACET_EVENTS | RS_FACET_COMMS | RS_FACET_STEP_TOTALS,
+    .needs = RS_SHARES_NEEDS,
     .prepare = breakdown_prepare,
     .map = breakdown_map,
     .finish = breakdown_finish,

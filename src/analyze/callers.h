@@ -2,7 +2,7 @@
 #ifndef RS_ANALYZE_CALLERS_H
 #define RS_ANALYZE_CALLERS_H
 
-#include "analyze/threads.h"
+#include "job/threads.h"
 
 #include <math.h>
 

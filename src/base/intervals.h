@@ -22,6 +22,19 @@ static inline void rs_intervals_add(rs_intervals *set, int64_t start_ns, int64_t
         set->items[set->count - 1].end_ns = end_ns;
 }
 
+/* How many intervals start before that time. */
+static inline size_t rs_intervals_count_before(const rs_intervals *set, int64_t time_ns)
+{
+    size_t low = 0;
+
+    if (set->count == 0)
+        return 0;
+    /* Without branches, which would be mispredicted half the time. */
+    for (size_t left = set->count; left > 1; left -= left / 2)
+        low = set->items[low + left / 2].start_ns < time_ns ? low + left / 2 : low;
+    return low + (set->items[low].start_ns < time_ns);
+}
+
 /* How much of [start_ns, end_ns) the set covers. */
 int64_t rs_intervals_within_ns(const rs_intervals *set, int64_t start_ns, int64_t end_ns);
 

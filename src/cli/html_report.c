@@ -1,9 +1,9 @@
 /* cli/html_report.c: the command `report`: every analysis on one read, as one HTML file. */
 #include "analyze/gather.h"
-#include "analyze/skeleton/skeleton.h"
-#include "analyze/step_times.h"
+#include "analyze/steps.h"
 #include "base/units.h"
 #include "cli/cli.h"
+#include "job/job.h"
 #include "render/report/report.h"
 #include "render/terminal.h"
 
@@ -21,7 +21,7 @@ static struct rs_analysis every_analysis(void)
         all.uses[count] = rs_analyses()[count];
     }
     assert(all.uses[0] == &rs_analysis_summary);
-    all.uses[count] = &rs_analysis_step_times;
+    all.uses[count] = &rs_analysis_steps;
     return all;
 }
 

@@ -1,5 +1,6 @@
 /* cli/pipeline.c: the pipeline analysis, with its chart. */
 #include "cli/cli.h"
+#include "job/job.h"
 #include "render/gantt.h"
 
 static enum rs_status plot(const char *path, const struct rs_settings *settings,
@@ -30,6 +31,7 @@ const struct rs_command rs_command_pipeline = {
         "  rankscope pipeline traces/ --pattern 'F=fwd_{mb}' --pattern 'B=bwd_{mb}' --per-step",
     .options = {(const struct rs_option[]){
                     {"per-step", NULL, "a row for each step"},
+                    RS_LAYOUT_OPTION,
                     {"plot", "FILE", "draw the chart into a .svg, .png or .pdf"},
                     {0}},
                 rs_job_phase_options, rs_job_options, rs_cli_output_options},

@@ -1,5 +1,5 @@
 /* cli/stragglers.c: the straggler analysis and the summary, with their heat map. */
-#include "analyze/skeleton/skeleton.h"
+#include "job/job.h"
 #include "cli/cli.h"
 #include "render/work_map.h"
 

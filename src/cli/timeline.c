@@ -1,10 +1,10 @@
 /* cli/timeline.c: all ranks as one timeline: a first read plans it, a second writes it. */
 #include "render/timeline/timeline.h"
 #include "analyze/domains.h"
-#include "analyze/skeleton/skeleton.h"
 #include "analyze/timeline/view.h"
 #include "base/units.h"
 #include "cli/finding.h"
+#include "job/job.h"
 #include "render/terminal.h"
 
 #include <inttypes.h>
@@ -81,7 +81,8 @@ static enum rs_status write_rank(void *context, const struct rs_rank *rank, stru
 {
     struct writing *writing = context;
     struct rs_view view;
-    enum rs_status status = rs_view_make(rank, writing->settings, error, &view);
+    enum rs_status status =
+        rs_view_make(rank, writing->settings, rs_result_find(writing->plan, "path"), error, &view);
 
     if (status == RS_OK) {
         writing->events += (int64_t)view.rank->events.count;
@@ -93,14 +94,14 @@ static enum rs_status write_rank(void *context, const struct rs_rank *rank, stru
 
 static unsigned needs_of(const struct rs_settings *settings)
 {
+    const unsigned shown = RS_SLOTS_NEEDS | RS_NEED_INSTANTS;
     struct rs_error unused;
     unsigned domains = 0;
 
     if (rs_settings_has(settings, "schedule"))
-        return rs_analysis_timeline.needs;
+        return shown;
     rs_view_domains(settings, &unused, &domains);
-    return rs_analysis_timeline.needs | RS_NEED_BYTES | RS_NEED_SHAPES | RS_FACET_SAMPLES |
-           (rs_settings_has(settings, "critical-path") ? RS_NEED_CAUSES : 0) |
+    return shown | RS_NEED_BYTES | RS_NEED_SHAPES | RS_FACET_SAMPLES |
            (domains & 1u << RS_DOMAIN_PYTHON ? RS_NEED_PYTHON : 0);
 }
 
@@ -176,11 +177,11 @@ static int run_timeline(struct rs_invocation *invocation)
     struct rs_messages warnings = {0};
     struct rs_reading reading = {0};
     struct rs_timeline_counts counts = {0};
-    struct rs_analysis planning = rs_analysis_timeline;
+    const struct rs_analysis *planning = rs_settings_has(settings, "critical-path")
+                                             ? &rs_analysis_timeline_with_path
+                                             : &rs_analysis_timeline;
     struct rs_error error;
 
-    if (rs_settings_has(settings, "no-align"))
-        planning.uses[1] = NULL;
     if (!path)
         return rs_cli_fail(
             invocation->command,
@@ -195,7 +196,7 @@ static int run_timeline(struct rs_invocation *invocation)
     if (status == RS_OK)
         status = rs_cli_open(invocation, &error, &reading);
     if (status == RS_OK)
-        status = rs_job_analyze(reading.job, &planning, settings, &error, &plan);
+        status = rs_job_analyze(reading.job, planning, settings, &error, &plan);
     if (status == RS_OK)
         status = write_timeline(reading.job, &(struct writing){settings, &plan}, path, &warnings,
                                 &error, &counts);
@@ -234,7 +235,8 @@ const struct rs_command rs_command_timeline = {
         {(const struct rs_option[]){
              {"output", "FILE", "the file to write", 'o'},
              {"schedule", NULL, "one row a rank, with a pipeline's passes, sends and receives"},
-             {"critical-path", NULL, "add a row to each rank that shows its critical path"},
+             {"critical-path", NULL,
+              "add a row to each rank with its part of the job's critical path"},
              {"finding", "N",
               "only the summary's finding N: its rank, one peer and the worst step"},
              {"no-align", NULL, "take each rank's clock as it is"},

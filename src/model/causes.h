@@ -69,7 +69,7 @@ struct rs_asker {
 /* Until when the device worked for a step that was not chosen. */
 struct rs_backlog {
     int32_t step;
-    int64_t end_ns;
+    int64_t asked_ns, end_ns;
 };
 
 /* A device's memory at a moment. It comes with RS_FACET_MEMORY. */
@@ -88,7 +88,7 @@ struct rs_memory_use {
     X(rs_site, sites, RS_EVENT_FIELD(rs_site, event), RS_STRING_FIELD(rs_site, place)) \
     X(rs_opaque_work, opaque_work, RS_EVENT_FIELD(rs_opaque_work, event))              \
     X(rs_asker, askers, RS_EVENT_FIELD(rs_asker, work), RS_EVENT_FIELD(rs_asker, op))  \
-    X(rs_backlog, backlogs, RS_TIME_FIELD(rs_backlog, end_ns))                         \
+    X(rs_backlog, backlogs, RS_TIME_FIELD(rs_backlog, asked_ns), RS_TIME_FIELD(rs_backlog, end_ns))                         \
     X(rs_memory_use, memory_uses, RS_TIME_FIELD(rs_memory_use, time_ns))
 
 #endif

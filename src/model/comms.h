@@ -41,6 +41,7 @@ struct rs_comm {
     int64_t sequence; /* within its group; the same on every member */
     int64_t tag;      /* of a send or receive */
     uint32_t label;   /* tells apart calls of one group that need not keep their order */
+    bool owns_stream; /* no other group uses its stream; set when the part is closed */
 };
 
 #define RS_COMM_UNKNOWN                                                                           \

@@ -15,6 +15,11 @@ struct rs_step_total {
     int64_t model;
 };
 
+static inline int64_t rs_step_total_model(const struct rs_step_total *total)
+{
+    return total->is_summary ? total->model : RS_UNKNOWN;
+}
+
 /* A summary that holds nothing yet. */
 static inline struct rs_step_total rs_step_total_blank(int32_t device, int32_t step)
 {

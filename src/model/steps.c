@@ -75,7 +75,10 @@ static bool is_chosen(const rs_ranges *chosen, int32_t step)
 
 static void note_backlog(struct rs_rank *rank, size_t event)
 {
-    struct rs_backlog backlog = {rank->events.step[event], rs_events_end_ns(&rank->events, event)};
+    const struct rs_events *events = &rank->events;
+    uint32_t asker = events->launch[event] != RS_NO_EVENT ? events->launch[event] : (uint32_t)event;
+    struct rs_backlog backlog = {events->step[event], events->start_ns[asker],
+                                 rs_events_end_ns(events, event)};
     size_t count = rank->backlogs.count;
 
     if (count > 0 && rank->backlogs.items[count - 1].step == backlog.step &&

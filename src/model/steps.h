@@ -14,7 +14,7 @@ const struct rs_step *rs_step_at(const struct rs_rank *part, int64_t time_ns);
  * starts, a device event to that of its launch. */
 void rs_steps_assign(struct rs_rank *part);
 
-/* The index of the last capture that had begun by then; else 0. */
+/* The position of the capture that holds a time, or that is the last before it; else 0. */
 int32_t rs_capture_at(const struct rs_rank *rank, int64_t time_ns);
 
 /* Keeps only the chosen steps. False if the rank has sums that cannot be split by step; those are

@@ -26,6 +26,9 @@ void rs_table_destroy(struct rs_table *table)
 {
     if (!table)
         return;
+    for (size_t i = 0; i < table->blocks.count; i++)
+        free(table->blocks.items[i].data);
+    RS_VEC_FREE(&table->blocks);
     RS_VEC_FREE(&table->cells);
     rs_strings_free(&table->strings);
     rs_index_free(&table->index);
@@ -127,7 +130,7 @@ struct rs_table *rs_table_copy(const struct rs_table *table)
         return NULL;
     memcpy(copy, table, size);
     copy->row_count = 0;
-    copy->cells.raw = (struct rs_vec){0};
+    copy->cells.raw = copy->blocks.raw = (struct rs_vec){0};
     copy->strings = (struct rs_strings){0};
     copy->index = (struct rs_index){0};
     rs_table_merge(copy, table);

@@ -108,6 +108,17 @@ struct rs_row {
     ((struct rs_row){(const union rs_cell[]){__VA_ARGS__}, \
                      sizeof((const union rs_cell[]){__VA_ARGS__}) / sizeof(union rs_cell)})
 
+/* Bytes that a partial table carries beside its rows, where those would be too many. They hold no
+ * pointers, since they may travel between processes. */
+struct rs_table_block {
+    int64_t key;
+    size_t size;
+    void *data;
+};
+
+/* For a table that holds only blocks. */
+extern const struct rs_schema rs_blocks_schema;
+
 /* It owns its strings and interns them, so equal texts of one table are equal pointers. */
 struct rs_table {
     const char *name, *title;
@@ -118,10 +129,12 @@ struct rs_table {
     const char *only_section; /* if set, only rows with this text in the first column are shown */
     size_t top;               /* rows a section by default; 0 for the usual number */
     bool is_findings;         /* numbered paragraphs, from the columns message and next */
+    bool is_ledger;           /* one bar, from the columns part, share and finding */
     bool only_on_request;     /* shown only if asked for by name */
     bool is_verbatim;         /* the user chose the columns: all are shown, even with no rows */
 
     RS_VEC(union rs_cell) cells;
+    RS_VEC(struct rs_table_block) blocks;
     struct rs_strings strings;
     struct rs_index index;
     bool has_keys, failed;
@@ -142,6 +155,12 @@ void rs_table_add(struct rs_table *table, struct rs_row row);
 
 /* Adds every row of `more`. It is associative and, up to the order of rows, commutative. */
 void rs_table_merge(struct rs_table *table, const struct rs_table *more);
+
+/* Adds a block with a copy of `data`, or with zeros if that is NULL, and lends it. NULL if memory
+ * has run out. */
+void *rs_table_add_block(struct rs_table *table, int64_t key, const void *data, size_t size);
+void rs_table_move_blocks(struct rs_table *table, struct rs_table *from);
+void rs_table_sort_blocks(struct rs_table *table);
 
 static inline union rs_cell *rs_table_row(const struct rs_table *table, size_t row)
 {

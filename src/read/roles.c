@@ -69,6 +69,13 @@ void rs_roles_find_groups(struct rs_rank *part, const rs_vocabulary *own)
 
         group->kind = kind < 0 ? RS_GROUP_OTHER : (enum rs_group_kind)kind;
     }
+    /* PyTorch gives each group of NCCL and its kin a stream. Other libraries use a pool. */
+    for (size_t i = 0; i < part->comms.count; i++) {
+        struct rs_comm *comm = &part->comms.items[i];
+
+        comm->owns_stream = !comm->group && comm->event != RS_NO_EVENT &&
+            rs_bytes_contains(rs_strings_get(&part->strings, part->events.name[comm->event]), "ccl");
+    }
 }
 
 /* A frame is named like `train.py(42): step`. */

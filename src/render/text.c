@@ -246,6 +246,58 @@ static void put_sections(struct page *page, const struct rs_table *table)
     }
 }
 
+static void put_remark(struct page *page, const struct rs_table *table, size_t row,
+                       const char *column, const char *label, size_t indent, struct rs_arena *arena)
+{
+    const char *text =
+        rs_table_column(table, column) < 0 ? NULL : rs_table_get(table, row, column).text;
+
+    if (!text)
+        return;
+    rs_put_repeated(page->out, " ", indent);
+    put_styled(page, RS_DIM, label);
+    rs_put_wrapped(page->out, rs_safe_text(text, "", arena), indent + strlen(label),
+                   prose_width(page));
+}
+
+/* The work comes first, then each finding by its number, and then the rest. */
+static void put_ledger(struct page *page, const struct rs_table *table)
+{
+    enum {
+        WIDTH = 40
+    };
+    struct rs_arena arena = {0};
+    const char *legend = "";
+    double reached = 0;
+
+    if (table->row_count == 0)
+        return;
+    start_block(page);
+    for (size_t i = 0, drawn = 0; i < table->row_count; i++) {
+        size_t row = (i + table->row_count - 1) % table->row_count;
+        int64_t finding = rs_table_get(table, row, "finding").number;
+        double share = rs_table_get(table, row, "share").real;
+        size_t until = (size_t)fmin(fmax(round((reached += share) * WIDTH), (double)drawn), WIDTH);
+
+        rs_put_repeated(page->out,
+                        i == 0                  ? "█"
+                        : finding == RS_UNKNOWN ? "░"
+                        : i % 2                 ? "▓"
+                                                : "▒",
+                        until - drawn);
+        drawn = until;
+        legend = rs_arena_printf(&arena, "%s%s%s %.0f%%", legend, i ? "   " : "",
+                                 finding == RS_UNKNOWN
+                                     ? rs_table_get(table, row, "part").text
+                                     : rs_arena_printf(&arena, "%s:", rs_human_count(finding).text),
+                                 100 * share);
+    }
+    rs_put(page->out, WIDTH + 3 + strlen(legend) <= page->style->width ? "   " : "\n");
+    rs_put(page->out, legend);
+    rs_put_char(page->out, '\n');
+    rs_arena_free(&arena);
+}
+
 static void put_findings(struct page *page, const struct rs_table *table)
 {
     struct rs_arena arena = {0};
@@ -254,12 +306,13 @@ static void put_findings(struct page *page, const struct rs_table *table)
     for (size_t row = 0; row < shown; row++) {
         const char *number = rs_arena_printf(&arena, "%zu. ", row + 1);
 
-        if (row == 0)
-            start_block(page);
+        start_block(page);
         put_styled(page, RS_BOLD, number);
         rs_put_wrapped(page->out,
                        rs_safe_text(rs_table_get(table, row, "message").text, "", &arena),
                        strlen(number), prose_width(page));
+        put_remark(page, table, row, "gain", "gain: ", strlen(number), &arena);
+        put_remark(page, table, row, "advice", "try:  ", strlen(number), &arena);
         rs_put_repeated(page->out, " ", strlen(number));
         put_styled(page, RS_DIM, "next: ");
         rs_put(page->out, rs_safe_text(rs_table_get(table, row, "next").text, "", &arena));
@@ -295,6 +348,8 @@ void rs_render_text(struct rs_output *out, const struct rs_result *result,
             continue;
         if (table->is_findings)
             put_findings(&page, table);
+        else if (table->is_ledger && !only)
+            put_ledger(&page, table);
         else if (table->is_verbatim)
             put_section(&page, table, 0, table->row_count);
         else

@@ -70,15 +70,20 @@ static enum rs_status map_rank(void *context, size_t worker, struct rs_rank *ran
                                struct rs_messages *warnings, struct rs_error *error)
 {
     const struct rs_schedule *schedule = context;
+    struct rs_shared shared = {0};
     enum rs_status status = RS_OK;
 
     for (size_t i = 0; i < schedule->count && status == RS_OK; i++) {
         struct rs_mapping *mapping = &schedule->mappings[worker * schedule->count + i];
 
         mapping->warnings = warnings;
+        mapping->shared = &shared;
         if (schedule->analyses[i]->map)
             status = schedule->analyses[i]->map(rank, mapping, error);
+        mapping->shared = NULL;
     }
+    if (shared.value)
+        shared.destroy(shared.value);
     return status;
 }
 
@@ -96,6 +101,7 @@ void rs_schedule_merge(struct rs_schedule *schedule)
 
         for (size_t j = 0; j < RS_PARTIALS_MAX && partials[j]; j++) {
             (analysis->merge ? analysis->merge : rs_table_merge)(merged[j], partials[j]);
+            rs_table_move_blocks(merged[j], partials[j]);
             rs_table_destroy(partials[j]);
             partials[j] = NULL;
         }

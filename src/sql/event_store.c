@@ -1,7 +1,7 @@
 /* sql/event_store.c: gathers the events of all ranks. */
 #include "sql/events.h"
 
-#include "analyze/skeleton/skeleton.h"
+#include "job/job.h"
 #include "base/units.h"
 
 /* `ids` remembers each of the rank's strings that the store has. */
@@ -112,7 +112,7 @@ static enum rs_status align(struct rs_event_store *store, struct rs_job *job,
                             struct rs_messages *notes)
 {
     struct rs_result skeleton;
-    enum rs_status status = rs_job_analyze(job, &rs_analysis_skeleton, settings, error, &skeleton);
+    enum rs_status status = rs_job_analyze(job, &rs_analysis_job, settings, error, &skeleton);
 
     if (status == RS_OK)
         set_clocks(store, rs_result_find(&skeleton, "clocks"), notes);

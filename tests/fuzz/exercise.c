@@ -1,7 +1,7 @@
 /* tests/fuzz/exercise.c: takes an input through the whole program. */
 #include "analyze/diff/diff.h"
 #include "analyze/gather.h"
-#include "analyze/step_times.h"
+#include "analyze/steps.h"
 #include "analyze/timeline/view.h"
 #include "harness.h"
 #include "model/bundle.h"
@@ -29,7 +29,7 @@ static bool analyze_together(struct rs_job *job, const struct rs_settings *setti
 
     for (; rs_analyses()[count]; count++)
         all.uses[count] = rs_analyses()[count];
-    all.uses[count] = &rs_analysis_step_times;
+    all.uses[count] = &rs_analysis_steps;
 
     bool is_done = rs_job_analyze(job, &all, settings, &error, &bundle) == RS_OK;
     for (size_t i = 0; is_done && i < rs_bundle_count(&bundle); i++) {

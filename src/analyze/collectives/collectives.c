@@ -1,4 +1,5 @@
 /* analyze/collectives/collectives.c: each collective's waiting, transfer and bandwidth. */
+#include "analyze/analysis.h"
 #include "analyze/collectives/instances.h"
 #include "analyze/collectives/sums.h"
 #include "base/units.h"
@@ -90,7 +91,7 @@ struct rows {
 };
 
 struct study {
-    const struct rs_skeleton *skeleton;
+    const struct rs_job_model *job;
     struct rows ranks, groups, sizes;
 };
 
@@ -120,7 +121,7 @@ static uint64_t hash_text(const char *text)
 
 static struct row *rank_row(struct study *study, struct subject subject)
 {
-    const struct rs_member *member = &study->skeleton->members[subject.member];
+    const struct rs_member *member = &study->job->members[subject.member];
 
     return row_of(&study->ranks,
                   rs_key_join(rs_key_join(subject.group_key, subject.op), member->rank),
@@ -137,45 +138,45 @@ static struct row *group_row(struct study *study, struct subject subject)
 }
 
 /* A row for each power of two. */
-static struct row *size_row(struct study *study, const struct rs_node *node,
+static struct row *size_row(struct study *study, const struct rs_call *call,
                             enum rs_group_kind kind)
 {
-    int power = node->bytes ? __builtin_clzll((uint64_t)node->bytes) : 64;
+    int power = call->bytes ? __builtin_clzll((uint64_t)call->bytes) : 64;
     struct row *row =
-        row_of(&study->sizes, (uint64_t)(power << 16 | node->op << 8) | kind,
-               RS_ROW(rs_text(rs_op_name(node->op)), rs_text(rs_group_kind_name(kind)),
-                      rs_int(node->bytes), rs_int(node->bytes)));
+        row_of(&study->sizes, (uint64_t)(power << 16 | call->op << 8) | kind,
+               RS_ROW(rs_text(rs_op_name(call->op)), rs_text(rs_group_kind_name(kind)),
+                      rs_int(call->bytes), rs_int(call->bytes)));
 
-    row->head[2].number = rs_min(row->head[2].number, node->bytes);
-    row->head[3].number = rs_max(row->head[3].number, node->bytes);
+    row->head[2].number = rs_min(row->head[2].number, call->bytes);
+    row->head[3].number = rs_max(row->head[3].number, call->bytes);
     return row;
 }
 
-static void add_nodes(struct study *study, struct rs_arena *scratch)
+static void add_calls(struct study *study, struct rs_arena *scratch)
 {
-    const struct rs_skeleton *skeleton = study->skeleton;
-    uint64_t *group_keys = RS_NEW(scratch, uint64_t, skeleton->channel_count);
+    const struct rs_job_model *job = study->job;
+    uint64_t *group_keys = RS_NEW(scratch, uint64_t, job->channel_count);
 
-    for (size_t i = 0; group_keys && i < skeleton->channel_count; i++)
-        group_keys[i] = hash_text(skeleton->channels[i].group);
-    for (size_t i = 0; group_keys && i < skeleton->node_count; i++) {
-        const struct rs_node *node = &skeleton->nodes[i];
+    for (size_t i = 0; group_keys && i < job->channel_count; i++)
+        group_keys[i] = hash_text(job->channels[i].group);
+    for (size_t i = 0; group_keys && i < job->call_count; i++) {
+        const struct rs_call *call = &job->calls[i];
 
-        if (node->channel == RS_NO_BUCKET)
+        if (call->channel == RS_NO_BUCKET)
             continue;
 
-        const struct rs_channel *channel = &skeleton->channels[node->channel];
-        struct subject subject = {node->member,
-                                  node->op,
+        const struct rs_channel *channel = &job->channels[call->channel];
+        struct subject subject = {call->member,
+                                  call->op,
                                   channel->group,
                                   rs_group_kind_name(channel->kind),
-                                  group_keys[node->channel],
+                                  group_keys[call->channel],
                                   channel->size};
 
-        rs_call_sums_add_node(&rank_row(study, subject)->sums, skeleton, node);
-        rs_call_sums_add_node(&group_row(study, subject)->sums, skeleton, node);
-        if (node->bytes >= 0)
-            rs_call_sums_add_node(&size_row(study, node, channel->kind)->sums, skeleton, node);
+        rs_call_sums_add_call(&rank_row(study, subject)->sums, job, call);
+        rs_call_sums_add_call(&group_row(study, subject)->sums, job, call);
+        if (call->bytes >= 0)
+            rs_call_sums_add_call(&size_row(study, call, channel->kind)->sums, job, call);
     }
 }
 
@@ -184,7 +185,7 @@ static void add_stated(struct study *study, struct rs_table *table)
     rs_table_sort(table, "rank");
     for (size_t row = 0; row < table->row_count; row++) {
         const union rs_cell *cells = rs_table_row(table, row);
-        struct subject subject = {rs_skeleton_member(study->skeleton, cells[0].number),
+        struct subject subject = {rs_job_model_member(study->job, cells[0].number),
                                   (enum rs_op)cells[1].number,
                                   cells[2].text,
                                   NULL,
@@ -210,7 +211,7 @@ static void add_benchmarks(struct study *study, struct rs_table *table)
                                      cells[4].number,
                                      cells[5].number,
                                      cells[6].number};
-        struct subject subject = {rs_skeleton_member(study->skeleton, cells[0].number),
+        struct subject subject = {rs_job_model_member(study->job, cells[0].number),
                                   timed.op,
                                   cells[2].text,
                                   NULL,
@@ -242,7 +243,7 @@ static struct rs_table *add_table(struct rs_finishing *finishing, const struct r
                             rs_int(sums.bytes), rs_int(sums.total_ns), rs_int(sums.wait_ns),
                             rs_int(sums.transfer_ns), rs_real(rs_algorithm_gbps(sums.moving)),
                             rs_real(rs_bus_gbps(sums.moving)),
-                            rs_real(sums.matched ? NAN : rs_bus_gbps(sums.all)),
+                            rs_real(sums.transfer_ns != RS_UNKNOWN ? NAN : rs_bus_gbps(sums.all)),
                             rs_int(sums.matched), rs_int(sums.exposed_ns),
                             rs_int(sums.matched ? sums.skew_ns / sums.matched : RS_UNKNOWN),
                             rs_int(sums.most_skew_ns)));
@@ -313,7 +314,7 @@ static enum rs_status collectives_map(const struct rs_rank *rank, struct rs_mapp
     return RS_OK;
 }
 
-static void add_notes(struct rs_finishing *finishing, const struct rs_skeleton *skeleton)
+static void add_notes(struct rs_finishing *finishing, const struct rs_job_model *job)
 {
     struct rs_result *result = finishing->result;
 
@@ -324,7 +325,7 @@ static void add_notes(struct rs_finishing *finishing, const struct rs_skeleton *
                         "The input has sums and no single calls for %s, so waiting is unknown. A "
                         "recording has single calls with 'record --trace'.",
                         rs_describe_ranks(finishing->partials[0], finishing->scratch));
-    else if (skeleton->member_count == 1 && skeleton->unmatched > 0)
+    else if (job->member_count == 1 && job->unmatched > 0)
         rs_messages_add(&result->notes, NULL,
                         "With one rank, waiting cannot be told from transfer. Give the traces of "
                         "all ranks.");
@@ -332,16 +333,16 @@ static void add_notes(struct rs_finishing *finishing, const struct rs_skeleton *
 
 static enum rs_status collectives_finish(struct rs_finishing *finishing, struct rs_error *error)
 {
-    struct study study = {rs_skeleton_of(finishing->used[0])};
+    struct study study = {rs_job_model_of(finishing->used[0])};
 
-    add_nodes(&study, finishing->scratch);
+    add_calls(&study, finishing->scratch);
     add_stated(&study, finishing->partials[0]);
     add_benchmarks(&study, finishing->partials[1]);
 
     struct rs_table *ranks = add_table(finishing, &by_rank, &study.ranks, "rank,-total_ns");
     struct rs_table *groups = add_table(finishing, &by_group, &study.groups, "-total_ns");
     struct rs_table *sizes = add_table(finishing, &by_size, &study.sizes, "op,kind,min_bytes");
-    struct rs_table *instances = rs_instances_add(study.skeleton, finishing->result);
+    struct rs_table *instances = rs_instances_add(study.job, finishing->result);
 
     if (!ranks || !groups || !sizes || !instances ||
         !rs_result_copy(finishing->result, rs_result_find(finishing->used[0], "clocks")))
@@ -349,7 +350,7 @@ static enum rs_status collectives_finish(struct rs_finishing *finishing, struct 
     groups->columns[rs_table_column(groups, "mean_skew_ns")].label = "skew";
     ranks->top = groups->top = 12;
     instances->top = 5;
-    add_notes(finishing, study.skeleton);
+    add_notes(finishing, study.job);
     return RS_OK;
 }
 
@@ -367,7 +368,7 @@ const struct rs_analysis rs_analysis_collectives = {
             "  rankscope collectives traces/\n"
             "  rankscope collectives traces/ --table sizes --format csv",
     .options = (const struct rs_option[]){RS_LAYOUT_OPTION, {0}},
-    .uses = {&rs_analysis_skeleton},
+    .uses = {&rs_analysis_job},
     .partials = {&stated, &benchmarks},
     .needs = RS_FACET_LINKS,
     .map = collectives_map,

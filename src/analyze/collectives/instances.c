@@ -24,7 +24,7 @@ static const struct rs_schema worst = {
     "The instances with the most waiting",
 };
 
-struct rs_table *rs_instances_add(const struct rs_skeleton *skeleton, struct rs_result *result)
+struct rs_table *rs_instances_add(const struct rs_job_model *job, struct rs_result *result)
 {
     struct rs_table *table = rs_result_add(result, &worst);
     int64_t origin_ns = RS_UNKNOWN;
@@ -32,33 +32,33 @@ struct rs_table *rs_instances_add(const struct rs_skeleton *skeleton, struct rs_
 
     if (!table)
         return NULL;
-    for (size_t i = 0; i < skeleton->member_count; i++)
-        origin_ns = rs_min(origin_ns, skeleton->members[i].first_ns);
-    for (uint32_t instance = 0; instance < skeleton->by_instance.count; instance++) {
+    for (size_t i = 0; i < job->member_count; i++)
+        origin_ns = rs_min(origin_ns, job->members[i].first_ns);
+    for (uint32_t instance = 0; instance < job->by_instance.count; instance++) {
         int64_t wait_ns = 0;
 
-        for (size_t i = 0; i < rs_bucket_size(&skeleton->by_instance, instance); i++)
+        for (size_t i = 0; i < rs_bucket_size(&job->by_instance, instance); i++)
             wait_ns = rs_add(
                 wait_ns,
-                skeleton->nodes[rs_bucket_items(&skeleton->by_instance, instance)[i]].wait_ns);
+                job->calls[rs_bucket_items(&job->by_instance, instance)[i]].wait_ns);
         if (wait_ns > 0)
             RS_PUSH(&order, (struct rs_key){-wait_ns, 0, instance});
     }
     rs_keys_sort(&order);
     for (size_t i = 0; i < order.count && i < WORST_KEPT; i++) {
-        struct rs_instance instance = skeleton->instances[order.items[i].item];
-        const struct rs_node *last = &skeleton->nodes[instance.last];
+        struct rs_instance instance = job->instances[order.items[i].item];
+        const struct rs_call *last = &job->calls[instance.last];
 
         rs_table_add(
             table,
-            RS_ROW(rs_text(rs_op_name(last->op)), rs_text(skeleton->channels[last->channel].group),
-                   rs_int(last->flags & RS_NODE_STATED ? last->sequence : RS_UNKNOWN),
+            RS_ROW(rs_text(rs_op_name(last->op)), rs_text(job->channels[last->channel].group),
+                   rs_int(last->flags & RS_CALL_STATED ? last->sequence : RS_UNKNOWN),
                    rs_id(last->step),
                    rs_int(origin_ns == RS_UNKNOWN ? RS_UNKNOWN : last->posted_ns - origin_ns),
                    rs_int(last->bytes),
-                   rs_int((int64_t)rs_bucket_size(&skeleton->by_instance, order.items[i].item)),
-                   rs_int(skeleton->members[last->member].rank), rs_int(instance.skew_ns),
-                   rs_int(-order.items[i].major), rs_int(last->transfer_ns)));
+                   rs_int((int64_t)rs_bucket_size(&job->by_instance, order.items[i].item)),
+                   rs_int(job->members[last->member].rank), rs_int(instance.skew_ns),
+                   rs_int(-order.items[i].major), rs_int(rs_call_is_complete(job, last) ? last->transfer_ns : RS_UNKNOWN)));
     }
     table->failed |= order.failed;
     RS_VEC_FREE(&order);

@@ -2,9 +2,9 @@
 #ifndef RS_ANALYZE_COLLECTIVES_INSTANCES_H
 #define RS_ANALYZE_COLLECTIVES_INSTANCES_H
 
-#include "analyze/skeleton/skeleton.h"
+#include "job/job.h"
 
 /* Adds the table and lends it. NULL if memory has run out. */
-struct rs_table *rs_instances_add(const struct rs_skeleton *skeleton, struct rs_result *result);
+struct rs_table *rs_instances_add(const struct rs_job_model *job, struct rs_result *result);
 
 #endif

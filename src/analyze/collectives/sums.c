@@ -33,41 +33,44 @@ static void add_throughput(struct rs_throughput *sum, enum rs_op op, int64_t gro
 }
 
 /* Not where the data went into a buffer, came out of one, or moved before the timed call. */
-static bool times_the_transfer(const struct rs_skeleton *skeleton, const struct rs_node *node)
+static bool times_the_transfer(const struct rs_job_model *job, const struct rs_call *call)
 {
-    int64_t partner_end_ns = rs_node_partner(skeleton, node)->end_ns;
+    int64_t partner_end_ns = rs_call_partner(job, call)->end_ns;
 
-    return !(node->flags & RS_NODE_LEAVES_EARLY) && partner_end_ns >= node->start_ns &&
-           (node->op != RS_OP_SEND || partner_end_ns - node->end_ns <= node->transfer_ns / 4) &&
-           (node->wait_ns > 0 || !(node->flags & RS_NODE_WAITS_APART));
+    return !(call->flags & RS_CALL_LEAVES_EARLY) && partner_end_ns >= call->start_ns &&
+           (call->op != RS_OP_SEND || partner_end_ns - call->end_ns <= call->transfer_ns / 4) &&
+           (call->wait_ns > 0 || !(call->flags & RS_CALL_WAITS_APART));
 }
 
-void rs_call_sums_add_node(struct rs_call_sums *sums, const struct rs_skeleton *skeleton,
-                           const struct rs_node *node)
+void rs_call_sums_add_call(struct rs_call_sums *sums, const struct rs_job_model *job,
+                           const struct rs_call *call)
 {
-    int64_t size = skeleton->channels[node->channel].size, dur_ns = node->end_ns - node->start_ns;
+    int64_t size = job->channels[call->channel].size, dur_ns = call->end_ns - call->start_ns;
     /* The calls of a batch share its time. */
-    int64_t total_ns = dur_ns / node->sharers;
+    int64_t total_ns = dur_ns / call->sharers;
 
     sums->calls++;
-    sums->bytes = rs_add(sums->bytes, node->bytes);
+    sums->bytes = rs_add(sums->bytes, call->bytes);
     sums->total_ns = rs_add(sums->total_ns, total_ns);
-    if (skeleton->members[node->member].flags & RS_MEMBER_SEES_WORK)
-        sums->exposed_ns = rs_add(sums->exposed_ns, node->exposed_ns);
-    if (node->flags & RS_NODE_ON_DEVICE)
-        add_throughput(&sums->all, node->op, size, node->bytes, dur_ns);
-    if (node->instance == RS_NO_BUCKET)
+    if (job->members[call->member].shows & RS_SHOWS_WORK)
+        sums->exposed_ns = rs_add(sums->exposed_ns, call->exposed_ns);
+    if (call->flags & RS_CALL_ON_DEVICE)
+        add_throughput(&sums->all, call->op, size, call->bytes, dur_ns);
+    if (call->instance == RS_NO_BUCKET)
         return;
 
-    int64_t skew_ns = skeleton->instances[node->instance].skew_ns;
+    int64_t skew_ns = job->instances[call->instance].skew_ns;
 
     sums->matched++;
-    sums->wait_ns = rs_add(sums->wait_ns, node->wait_ns / node->sharers);
-    sums->transfer_ns = rs_add(sums->transfer_ns, node->transfer_ns / node->sharers);
     sums->skew_ns = rs_add(sums->skew_ns, skew_ns);
     sums->most_skew_ns = rs_max(sums->most_skew_ns, skew_ns);
-    if (size != 1 && times_the_transfer(skeleton, node))
-        add_throughput(&sums->moving, node->op, size, node->bytes, node->transfer_ns);
+    sums->wait_ns = rs_add(sums->wait_ns, call->wait_ns / call->sharers);
+    /* The rest of the call may be waiting for the members that are absent. */
+    if (!rs_call_is_complete(job, call))
+        return;
+    sums->transfer_ns = rs_add(sums->transfer_ns, call->transfer_ns / call->sharers);
+    if (size != 1 && times_the_transfer(job, call))
+        add_throughput(&sums->moving, call->op, size, call->bytes, call->transfer_ns);
 }
 
 void rs_call_sums_add_total(struct rs_call_sums *sums, enum rs_op op, int64_t group_size,

@@ -2,7 +2,7 @@
 #ifndef RS_ANALYZE_COLLECTIVES_SUMS_H
 #define RS_ANALYZE_COLLECTIVES_SUMS_H
 
-#include "analyze/skeleton/skeleton.h"
+#include "job/job.h"
 
 /* Bytes as nccl-tests counts them, and the time that they took. */
 struct rs_throughput {
@@ -16,8 +16,8 @@ struct rs_call_sums {
 };
 
 struct rs_call_sums rs_call_sums_none(void);
-void rs_call_sums_add_node(struct rs_call_sums *sums, const struct rs_skeleton *skeleton,
-                           const struct rs_node *node);
+void rs_call_sums_add_call(struct rs_call_sums *sums, const struct rs_job_model *job,
+                           const struct rs_call *call);
 
 /* For calls of which the input has only a sum. `group_size` and the last two may be unknown. */
 void rs_call_sums_add_total(struct rs_call_sums *sums, enum rs_op op, int64_t group_size,

@@ -222,7 +222,8 @@ static struct side side_of(const struct rs_diff_side *given)
         side.has_steps = number(side.steps, row, "step") != RS_UNKNOWN;
         side.on_device = number(side.steps, row, "on_device");
     }
-    side.witnesses = rs_witnesses_count(side.steps, rs_result_find(&given->profile, "blind"));
+    side.witnesses = rs_witnesses_count(rs_result_find(&given->profile, "numbers"),
+                                        rs_result_find(&given->profile, "blind"));
     for (size_t row = 0; row < side.names->row_count; row++)
         if (rs_table_row(side.names, row)[RS_PROFILE_TOTAL].number != RS_UNKNOWN)
             side.domains |= 1u << rs_table_row(side.names, row)[RS_PROFILE_DOMAIN].number;

@@ -4,9 +4,10 @@
 
 #include "analyze/analysis.h"
 
-/* Gives `steps` (analyze/step_times.h), `ranks`, and `names`: time and calls by domain, name and
+/* Gives `steps` (analyze/steps.h), `ranks`, and `names`: time and calls by domain, name and
  * step, summed over the ranks and sorted so. A null step holds what no step can be told for.
- * `blind` counts, by kind and step, the ranks whose input would not show work of that kind. */
+ * `numbers` counts the ranks of each step number, and `blind`, by kind and step, the ranks whose
+ * input would not show work of that kind. */
 extern const struct rs_analysis rs_analysis_profile;
 
 enum rs_profile_column {

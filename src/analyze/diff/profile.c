@@ -1,9 +1,9 @@
 /* analyze/diff/profile.c: one run's time by name and step. */
-#include "analyze/blind_spots.h"
 #include "analyze/diff/diff.h"
 #include "analyze/domains.h"
-#include "analyze/step_times.h"
-#include "analyze/threads.h"
+#include "analyze/steps.h"
+#include "job/blind_spots.h"
+#include "job/threads.h"
 
 /* One partial holds the ranks that have steps, and one those that have none. */
 enum {
@@ -33,6 +33,13 @@ static const struct rs_schema blind = {
         {"ranks", RS_COUNTED, .fold = RS_SUM},
         {0},
     },
+};
+
+/* Names are summed by a step's number, which several captures may have. */
+static const struct rs_schema numbers = {
+    "numbers",
+    (const struct rs_column[]){
+        {"step", RS_INT, .fold = RS_KEY}, {"ranks", RS_COUNTED, .fold = RS_SUM}, {0}},
 };
 
 /* A name's events of one step mostly come together, so they are summed before the table is. */
@@ -118,18 +125,15 @@ static void sum_events(const struct summing *summing)
     }
 }
 
-static bool sum_work_by_operator(const struct summing *summing, bool per_step)
+static void sum_work_by_operator(const struct summing *summing, const struct rs_threads *threads,
+                                 bool per_step)
 {
     const struct rs_events *events = &summing->rank->events;
-    struct rs_threads threads;
-    bool is_whole = rs_threads_make(summing->rank, &threads);
 
-    for (uint32_t i = 0; i < events->count && is_whole; i++)
+    for (uint32_t i = 0; i < events->count; i++)
         if (rs_kind_is_device_work(events->kind[i]) && (!per_step || events->step[i] != RS_NO_STEP))
-            add_event(summing, events->name[rs_threads_operator_of(&threads, i)], RS_DOMAIN_OP,
+            add_event(summing, events->name[rs_threads_operator_of(threads, i)], RS_DOMAIN_OP,
                       per_step ? events->step[i] : RS_NO_STEP, i);
-    rs_threads_free(&threads);
-    return is_whole;
 }
 
 static void sum_totals(const struct summing *summing)
@@ -151,50 +155,43 @@ static void sum_totals(const struct summing *summing)
 }
 
 /* A rank of which there is only a summary shows no kind at all. */
-static bool count_blindness(const struct rs_rank *rank, bool per_step, struct rs_table *table)
+static void count_blindness(const struct rs_outline *outline, bool per_step, struct rs_table *table)
 {
+    const struct rs_rank *rank = outline->rank;
     bool has_names = rank->events.count > 0 || rank->totals.count > 0;
-    rs_keys steps = {0};
 
-    if (has_names && rank->blind_spots.count == 0)
-        return true;
-    for (size_t i = 0; per_step && i < rank->steps.count; i++)
-        RS_PUSH(&steps, (struct rs_key){rank->steps.items[i].number});
-    for (size_t i = 0; per_step && i < rank->step_totals.count; i++)
-        if (rank->step_totals.items[i].step != RS_NO_STEP)
-            RS_PUSH(&steps, (struct rs_key){rank->step_totals.items[i].step});
-    if (!per_step)
-        RS_PUSH(&steps, (struct rs_key){RS_UNKNOWN});
-    rs_keys_sort(&steps);
     for (enum rs_kind kind = 0; kind < RS_KIND_DROPPED; kind++) {
         if (has_names && rs_rank_shows(rank, kind == RS_KIND_MEMSET ? RS_KIND_COPY : kind))
             continue;
-        for (size_t i = 0; i < steps.count; i++)
-            if (i == 0 || steps.items[i].major != steps.items[i - 1].major)
-                rs_table_add(table, RS_ROW(rs_int(kind), rs_int(steps.items[i].major), rs_int(1)));
+        for (size_t i = 0; i < (per_step ? outline->steps.count : 1); i++)
+            rs_table_add(table,
+                         RS_ROW(rs_int(kind),
+                                rs_id(per_step ? outline->steps.items[i].number : RS_NO_STEP),
+                                rs_int(1)));
     }
-
-    bool is_whole = !steps.failed;
-    RS_VEC_FREE(&steps);
-    return is_whole;
 }
 
 static enum rs_status profile_map(const struct rs_rank *rank, struct rs_mapping *mapping,
                                   struct rs_error *error)
 {
-    bool per_step = rs_has_step_times(rank, mapping->settings);
+    const struct rs_outline *outline = rs_outline_of(rank, mapping);
+
+    if (!outline)
+        return rs_fail_memory(error);
+
+    bool per_step = rs_is_measured_by_step(outline, mapping->settings);
     size_t limit = rs_strings_limit(&rank->strings);
     struct summing summing = {rank, mapping->partials[per_step ? STEPPED : WHOLE], 0,
                               calloc(limit, sizeof *summing.runs)};
     enum rs_status status = rs_domains_parse(mapping->settings, error, &summing.domains);
 
-    if (!summing.runs || !find_step_marks(&summing) ||
-        !count_blindness(rank, per_step, mapping->partials[BLIND])) {
+    if (!summing.runs || !find_step_marks(&summing)) {
         free(summing.runs);
         return rs_fail_memory(error);
     }
+    count_blindness(outline, per_step, mapping->partials[BLIND]);
     if (rs_settings_has(mapping->settings, "by")) {
-        status = sum_work_by_operator(&summing, per_step) ? status : rs_fail_memory(error);
+        sum_work_by_operator(&summing, &outline->threads, per_step);
     } else {
         if (per_step)
             sum_events(&summing);
@@ -220,7 +217,6 @@ static enum rs_status profile_prepare(const struct rs_settings *settings, struct
     if (status == RS_OK && by)
         status = rs_settings_choose("by", rs_bytes_of(by), (const char *const[]){"op", NULL}, error,
                                     &choice);
-    *needs |= by ? RS_NEED_CAUSES : 0;
     *needs |= domains & 1u << RS_DOMAIN_PYTHON ? RS_NEED_PYTHON : 0;
     return status;
 }
@@ -229,9 +225,14 @@ static enum rs_status profile_finish(struct rs_finishing *finishing, struct rs_e
 {
     struct rs_result *result = finishing->result;
     const struct rs_table *steps = rs_result_copy(result, finishing->used[0]->tables.items[0]);
+    struct rs_table *by_number = rs_result_add(result, &numbers);
 
-    if (!steps)
+    if (!steps || !by_number)
         return rs_fail_memory(error);
+    for (size_t row = 0; row < steps->row_count; row++)
+        rs_table_add(by_number,
+                     RS_ROW(rs_table_get(steps, row, "step"), rs_table_get(steps, row, "ranks")));
+    rs_table_sort(by_number, "step");
 
     bool has_steps = steps->row_count > 0 && rs_table_get(steps, 0, "step").number != RS_UNKNOWN;
     rs_table_sort(rs_result_adopt(result, &finishing->partials[has_steps ? STEPPED : WHOLE]),
@@ -246,9 +247,9 @@ static enum rs_status profile_finish(struct rs_finishing *finishing, struct rs_e
 
 const struct rs_analysis rs_analysis_profile = {
     .name = "profile",
-    .uses = {&rs_analysis_step_times},
+    .uses = {&rs_analysis_steps},
     .partials = {&names, &names, &blind},
-    .needs = RS_FACET_TOTALS | RS_NEED_STEPS,
+    .needs = RS_FACET_TOTALS | RS_OUTLINE_NEEDS,
     .prepare = profile_prepare,
     .map = profile_map,
     .finish = profile_finish,

@@ -1,7 +1,7 @@
 /* analyze/efficiency/efficiency.c: how far the work is from the hardware's peak. */
 #include "analyze/efficiency/efficiency.h"
 
-#include "analyze/blind_spots.h"
+#include "job/blind_spots.h"
 #include "analyze/efficiency/parts.h"
 
 enum {

@@ -26,6 +26,16 @@ static const struct rs_schema hang_schema = {
     "Ranks",
 };
 
+static const struct rs_schema findings_schema = {
+    "findings",
+    (const struct rs_column[]){{"kind", RS_TEXT},
+                               {"rank", RS_INT},
+                               {"cost_ns", RS_DURATION},
+                               {"message", RS_TEXT},
+                               {"next", RS_TEXT},
+                               {0}},
+};
+
 static const struct rs_schema places_schema = {
     "places",
     (const struct rs_column[]){
@@ -190,7 +200,7 @@ static enum rs_status hang_finish(struct rs_finishing *finishing, struct rs_erro
 {
     struct rs_hang_scene scene = {finishing, finishing->scratch};
     struct rs_table *ranks = rs_result_add(finishing->result, &hang_schema);
-    struct rs_table *findings = rs_result_add(finishing->result, &rs_findings_schema);
+    struct rs_table *findings = rs_result_add(finishing->result, &findings_schema);
     struct rs_table *places = rs_result_add(finishing->result, &places_schema);
 
     if (!ranks || !findings || !places)

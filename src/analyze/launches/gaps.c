@@ -1,7 +1,9 @@
 /* analyze/launches/gaps.c: sweeps over a device's work, for its gaps, delays and queue. */
 #include "analyze/launches/gaps.h"
 
+#include "base/intervals.h"
 #include "base/statistics.h"
+#include "model/steps.h"
 
 /* A device or a stream, while its work comes by in order of start. */
 struct lane {
@@ -16,8 +18,8 @@ struct lane {
 struct sweep {
     const struct rs_rank *rank;
     int64_t short_gap_ns;
-    int64_t backlog_ns; /* until then the device may have worked for an earlier step */
-    int32_t backlog_step;
+    rs_keys backlogs; /* (step, until when the device may have worked for it or an earlier one) */
+    rs_intervals blocked; /* when a thread waits for a device */
     struct lane device, *by_track;
     rs_keys launches; /* (when it was queued, its call, event) */
     RS_VEC(double) delays;
@@ -29,44 +31,90 @@ static bool resumes(const struct rs_rank *rank, struct lane *lane, uint32_t even
     int32_t step = rank->steps_are_chosen ? rank->events.step[event] : RS_NO_STEP;
     bool does = lane->queue.work == 0 || step - 1 > lane->latest_step;
 
-    for (; lane->next_capture < rank->captures.count &&
-           rank->captures.items[lane->next_capture].start_ns <= rank->events.start_ns[event];
-         lane->next_capture++)
+    if (lane->next_capture < rank->captures.count &&
+        rank->captures.items[lane->next_capture].start_ns <= rank->events.start_ns[event]) {
+        lane->next_capture = (size_t)rs_capture_at(rank, rank->events.start_ns[event]) + 1;
         does = true;
+    }
     if (lane->queue.work == 0 || step > lane->latest_step)
         lane->latest_step = step;
     return does;
 }
 
-static int64_t backlog_ns(struct sweep *sweep, int32_t step)
+static void prepare(struct sweep *sweep, const struct rs_threads *threads)
 {
     const struct rs_rank *rank = sweep->rank;
+    rs_keys waits = {0};
 
-    if (step != sweep->backlog_step) {
-        sweep->backlog_step = step;
-        sweep->backlog_ns = RS_UNKNOWN;
-        for (size_t i = 0; i < rank->backlogs.count; i++)
-            if (rank->backlogs.items[i].step != RS_NO_STEP && rank->backlogs.items[i].step < step)
-                sweep->backlog_ns = rs_max(sweep->backlog_ns, rank->backlogs.items[i].end_ns);
+    for (size_t i = 0; i < rank->backlogs.count; i++)
+        if (rank->backlogs.items[i].step != RS_NO_STEP)
+            RS_PUSH(&sweep->backlogs,
+                    (struct rs_key){rank->backlogs.items[i].step, rank->backlogs.items[i].end_ns});
+    rs_keys_sort(&sweep->backlogs);
+    for (size_t i = 1; i < sweep->backlogs.count; i++)
+        sweep->backlogs.items[i].minor =
+            rs_max(sweep->backlogs.items[i].minor, sweep->backlogs.items[i - 1].minor);
+    for (size_t i = 0; i < rank->waits.count; i++) {
+        uint32_t event = rank->waits.items[i].event;
+
+        if (threads->roles[event] & RS_ROLE_WAITS &&
+            threads->by_track[rank->events.track[event]].launches)
+            RS_PUSH(&waits, (struct rs_key){rank->events.start_ns[event],
+                                            rs_events_end_ns(&rank->events, event)});
     }
-    return sweep->backlog_ns;
+    rs_keys_sort(&waits);
+    for (size_t i = 0; i < waits.count; i++)
+        rs_intervals_add(&sweep->blocked, waits.items[i].major, waits.items[i].minor);
+    sweep->blocked.failed |= waits.failed;
+    RS_VEC_FREE(&waits);
 }
 
-static enum rs_cause cause_of(struct sweep *sweep, const struct rs_gap *gap, bool may_be_the_call)
+/* A host that stays blocked for long while no work is recorded waits for work that the input lacks.
+ */
+static int64_t missing_ns(const struct sweep *sweep, int64_t start_ns, int64_t end_ns)
+{
+    int64_t blocked_ns = end_ns - start_ns < RS_PAUSE_NS
+                             ? 0
+                             : rs_intervals_within_ns(&sweep->blocked, start_ns, end_ns);
+
+    return blocked_ns < RS_PAUSE_NS ? 0 : blocked_ns;
+}
+
+/* A gap is split at the launch of the work that ends it: only the time before that is the host's.
+ */
+static void split(struct sweep *sweep, struct rs_gap *gap, bool is_the_devices,
+                  bool may_be_the_call, int64_t *parts_ns)
 {
     const struct rs_events *events = &sweep->rank->events;
     uint32_t launch = events->launch[gap->after];
+    size_t earlier = rs_keys_count_up_to(&sweep->backlogs, events->step[gap->after] - 1, INT64_MAX);
     int64_t length_ns = gap->end_ns - gap->start_ns;
 
-    if (launch == RS_NO_EVENT || gap->start_ns < backlog_ns(sweep, events->step[gap->after]))
-        return RS_CAUSE_UNKNOWN;
-    if (events->start_ns[launch] > gap->start_ns)
-        return RS_CAUSE_HOST_LATE;
-    if (length_ns < sweep->short_gap_ns)
-        return RS_CAUSE_SHORT_GAP;
-    return may_be_the_call && rs_events_end_ns(events, launch) > gap->start_ns + length_ns / 2
-               ? RS_CAUSE_SLOW_CALL
-               : RS_CAUSE_STREAM_WAIT;
+    if (launch == RS_NO_EVENT ||
+        (earlier > 0 && gap->start_ns < sweep->backlogs.items[earlier - 1].minor)) {
+        parts_ns[RS_CAUSE_UNKNOWN] = length_ns;
+        return;
+    }
+
+    int64_t launched_ns = rs_events_end_ns(events, launch);
+    enum rs_cause cause = RS_CAUSE_HOST_LATE;
+    if (events->start_ns[launch] > gap->start_ns) {
+        gap->hosts_until_ns =
+            gap->end_ns - launched_ns < sweep->short_gap_ns ? gap->end_ns : launched_ns;
+    } else if (length_ns < sweep->short_gap_ns) {
+        parts_ns[RS_CAUSE_SHORT_GAP] = length_ns;
+        return;
+    } else if (may_be_the_call && launched_ns > gap->start_ns + length_ns / 2) {
+        cause = RS_CAUSE_SLOW_CALL;
+        gap->hosts_until_ns = gap->end_ns;
+    }
+
+    int64_t before_ns = is_the_devices ? missing_ns(sweep, gap->start_ns, gap->hosts_until_ns) : 0;
+    int64_t after_ns = is_the_devices ? missing_ns(sweep, gap->hosts_until_ns, gap->end_ns) : 0;
+    parts_ns[cause] = gap->hosts_until_ns - gap->start_ns - before_ns;
+    parts_ns[RS_CAUSE_STREAM_WAIT] = gap->end_ns - gap->hosts_until_ns - after_ns;
+    parts_ns[RS_CAUSE_UNKNOWN] = before_ns + after_ns;
+    gap->hosts_until_ns = before_ns > parts_ns[cause] ? gap->start_ns : gap->hosts_until_ns;
 }
 
 /* Returns the gap that the event ends, which may be empty. */
@@ -75,14 +123,19 @@ static struct rs_gap advance(struct sweep *sweep, struct lane *lane, uint32_t ev
 {
     const struct rs_events *events = &sweep->rank->events;
     int64_t start_ns = events->start_ns[event], end_ns = rs_events_end_ns(events, event);
-    struct rs_gap gap = {start_ns, start_ns, lane->last, event, RS_CAUSE_UNKNOWN};
+    struct rs_gap gap = {start_ns, start_ns, start_ns, lane->last, event, RS_CAUSE_UNKNOWN};
 
     if (resumes(sweep->rank, lane, event))
         lane->end_ns = lane->queue.work == 0 ? start_ns : rs_max(lane->end_ns, start_ns);
     if (start_ns > lane->end_ns) {
-        gap.start_ns = lane->end_ns;
-        gap.cause = cause_of(sweep, &gap, may_be_the_call);
-        lane->queue.idle_ns[gap.cause] += start_ns - gap.start_ns;
+        int64_t parts_ns[RS_CAUSES] = {0};
+
+        gap.start_ns = gap.hosts_until_ns = lane->end_ns;
+        split(sweep, &gap, lane == &sweep->device, may_be_the_call, parts_ns);
+        for (enum rs_cause cause = 0; cause < RS_CAUSES; cause++) {
+            lane->queue.idle_ns[cause] += parts_ns[cause];
+            gap.cause = parts_ns[cause] > parts_ns[gap.cause] ? cause : gap.cause;
+        }
     }
     if (end_ns >= lane->end_ns) {
         lane->queue.span_ns += end_ns - lane->end_ns;
@@ -150,16 +203,18 @@ static int64_t delay_percentile(struct sweep *sweep, size_t percent)
                  : RS_UNKNOWN;
 }
 
-bool rs_gaps_find(const struct rs_rank *rank, const struct rs_key *work, size_t count,
+bool rs_gaps_find(const struct rs_threads *threads, const struct rs_key *work, size_t count,
                   int64_t short_gap_ns, struct rs_device_gaps *found)
 {
+    const struct rs_rank *rank = threads->rank;
     const struct rs_events *events = &rank->events;
-    struct sweep sweep = {rank, short_gap_ns, RS_UNKNOWN, RS_NO_STEP,
+    struct sweep sweep = {rank, short_gap_ns,
                           .by_track = calloc(rank->tracks.count, sizeof *sweep.by_track)};
 
     *found = (struct rs_device_gaps){0};
     if (!sweep.by_track)
         return false;
+    prepare(&sweep, threads);
     for (size_t i = 0; i < count; i++) {
         uint32_t event = work[i].item;
         struct lane *stream = &sweep.by_track[events->track[event]];
@@ -180,9 +235,11 @@ bool rs_gaps_find(const struct rs_rank *rank, const struct rs_key *work, size_t 
         if (sweep.by_track[track].queue.work > 0)
             RS_PUSH(&found->streams, (struct rs_stream){track, sweep.by_track[track].queue});
 
-    bool failed =
-        sweep.launches.failed || sweep.delays.failed || found->gaps.failed || found->streams.failed;
+    bool failed = sweep.backlogs.failed || sweep.blocked.failed || sweep.launches.failed ||
+                  sweep.delays.failed || found->gaps.failed || found->streams.failed;
     free(sweep.by_track);
+    RS_VEC_FREE(&sweep.backlogs);
+    RS_VEC_FREE(&sweep.blocked);
     RS_VEC_FREE(&sweep.launches);
     RS_VEC_FREE(&sweep.delays);
     return !failed;

@@ -2,28 +2,24 @@
 #ifndef RS_ANALYZE_LAUNCHES_GAPS_H
 #define RS_ANALYZE_LAUNCHES_GAPS_H
 
-#include "analyze/threads.h"
+#include "job/threads.h"
 
-/* What the work that ends a gap was doing when the gap began. */
+/* The state of the work that ends a gap. */
 enum rs_cause {
-    RS_CAUSE_HOST_LATE,   /* its launch call had not begun */
-    RS_CAUSE_SLOW_CALL,   /* that call had begun, and lasted through the gap */
+    RS_CAUSE_HOST_LATE,   /* its launch call had not begun, or it was just being launched */
+    RS_CAUSE_SLOW_CALL,   /* that call had begun before the gap, and lasted through it */
     RS_CAUSE_STREAM_WAIT, /* it was queued, and waited for something else */
     RS_CAUSE_SHORT_GAP,   /* it was queued, and started soon */
-    RS_CAUSE_UNKNOWN,     /* the input has no launch call for it */
+    RS_CAUSE_UNKNOWN,     /* it has no launch call, or the input lacks what ran meanwhile */
     RS_CAUSES
 };
 
 struct rs_gap {
     int64_t start_ns, end_ns;
+    int64_t hosts_until_ns; /* until then the device waited for the host */
     uint32_t before, after; /* the work on either side */
-    enum rs_cause cause;
+    enum rs_cause cause;    /* of most of it */
 };
-
-static inline bool rs_gap_is_the_hosts(const struct rs_gap *gap)
-{
-    return gap->cause <= RS_CAUSE_SLOW_CALL;
-}
 
 /* The sums of a device or of one stream. */
 struct rs_queue {
@@ -47,7 +43,7 @@ struct rs_device_gaps {
 
 /* `work` is (any, start, event) for one device, ascending. False if memory ran out; free the result
  * either way. */
-bool rs_gaps_find(const struct rs_rank *rank, const struct rs_key *work, size_t count,
+bool rs_gaps_find(const struct rs_threads *threads, const struct rs_key *work, size_t count,
                   int64_t short_gap_ns, struct rs_device_gaps *found);
 void rs_gaps_free(struct rs_device_gaps *found);
 

@@ -1,5 +1,6 @@
 /* analyze/launches/holdups.c: what the host did while the device waited for it. */
 #include "analyze/launches/partials.h"
+#include "base/tuples.h"
 
 enum {
     LARGEST_GAPS = 20 /* of each device */
@@ -72,9 +73,8 @@ static struct holdup holdup_at(struct rs_threads *threads, const uint32_t *track
     return holdup;
 }
 
-/* Time in which the host waited for other ranks goes to `waiting`. */
-static void explain(struct rs_threads *threads, const struct rs_gap *gap, struct rs_table *working,
-                    struct rs_table *waiting)
+/* Sums the host's share of a gap by operator and annotation, as string ids. */
+static void explain(struct rs_threads *threads, const struct rs_gap *gap, struct rs_tuples *places)
 {
     /* The thread that ends the gap may first have waited for another, as a backward pass does. */
     uint32_t suspects[] = {track_behind(threads, gap->after), track_behind(threads, gap->before),
@@ -85,13 +85,13 @@ static void explain(struct rs_threads *threads, const struct rs_gap *gap, struct
         if (suspects[i] != RS_NO_TRACK &&
             (count == 0 || (suspects[i] != suspects[0] && suspects[i] != suspects[count - 1])))
             suspects[count++] = suspects[i];
-    for (int64_t time_ns = gap->start_ns; time_ns < gap->end_ns;) {
+    for (int64_t time_ns = gap->start_ns; time_ns < gap->hosts_until_ns;) {
         struct holdup holdup = holdup_at(threads, suspects, count, time_ns);
-        int64_t until_ns = rs_min(holdup.until_ns, gap->end_ns);
+        int64_t until_ns = rs_min(holdup.until_ns, gap->hosts_until_ns);
 
-        rs_places_add(rs_threads_communicates(threads, holdup.task) ? waiting : working,
-                      rs_name_of(threads->rank, holdup.task),
-                      rs_name_of(threads->rank, holdup.annotation), until_ns - time_ns);
+        *rs_tuples_at(places, RS_TUPLE(rs_name_of(threads->rank, holdup.task),
+                                       rs_name_of(threads->rank, holdup.annotation))) +=
+            until_ns - time_ns;
         time_ns = until_ns;
     }
 }
@@ -101,29 +101,26 @@ static bool add_gap(struct rs_launching *launching, const struct rs_gap *gap)
     static const char *const causes[RS_CAUSES] = {"host late", "slow call", "stream wait",
                                                   "short gap", "unknown"};
     const struct rs_rank *rank = launching->rank;
-    struct rs_threads *threads = &launching->threads;
-    struct rs_table *places = rs_places_create();
+    struct rs_threads *threads = launching->threads;
+    struct rs_tuples places = {0};
+    struct rs_tuple_entry most = {0};
     int64_t origin_ns = rank->captures.count ? rank->captures.items[0].start_ns : RS_UNKNOWN;
     uint32_t next_op = rs_threads_task_of(threads, threads->parent[gap->after]);
 
-    if (rs_gap_is_the_hosts(gap))
-        explain(threads, gap, places, places);
-
-    struct rs_loss loss = rs_places_loss(places);
+    explain(threads, gap, &places);
+    for (size_t i = 0; i < places.entries.count; i++)
+        most = places.entries.items[i].value > most.value ? places.entries.items[i] : most;
     rs_table_add(launching->mapping->partials[RS_LAUNCHES_GAPS],
                  RS_ROW(rs_int(rank->number), rs_id(launching->device),
                         rs_id(rank->events.step[gap->after]), rs_int(gap->start_ns),
                         rs_int(origin_ns == RS_UNKNOWN ? RS_UNKNOWN : gap->start_ns - origin_ns),
                         rs_int(gap->end_ns - gap->start_ns), rs_text(causes[gap->cause]),
-                        rs_text(rs_rank_text(rank, loss.op)),
-                        rs_text(rs_rank_text(rank, loss.annotation)),
+                        rs_text(rs_rank_text(rank, (uint32_t)most.key.a)),
+                        rs_text(rs_rank_text(rank, (uint32_t)most.key.b)),
                         rs_text(rs_rank_text(
                             rank, rs_name_of(rank, next_op == RS_NO_EVENT ? gap->after : next_op))),
                         rs_text(rs_rank_text(rank, rank->events.name[gap->after]))));
-
-    bool succeeded = !rs_table_failed(places);
-    rs_table_destroy(places);
-    return succeeded;
+    return rs_tuples_free(&places);
 }
 
 static bool add_largest_gaps(struct rs_launching *launching)
@@ -148,33 +145,19 @@ static bool add_largest_gaps(struct rs_launching *launching)
     return succeeded;
 }
 
-static void add_holdups(struct rs_launching *launching, const struct rs_table *places)
+bool rs_holdups_map(struct rs_launching *launching)
 {
-    for (size_t row = 0; row < places->row_count; row++) {
-        const union rs_cell *cells = rs_table_row(places, row);
-
-        rs_table_add(launching->mapping->partials[RS_LAUNCHES_HOLDUPS],
-                     RS_ROW(launching->rank_key, cells[2],
-                            rs_text(rs_rank_text(launching->rank, (uint32_t)cells[0].number)),
-                            rs_text(rs_rank_text(launching->rank, (uint32_t)cells[1].number))));
-    }
-}
-
-bool rs_holdups_map(struct rs_launching *launching, struct rs_loss *loss)
-{
-    struct rs_table *working = rs_places_create(), *waiting = rs_places_create();
+    struct rs_tuples places = {0};
 
     for (size_t i = 0; i < launching->found.gaps.count; i++)
-        if (rs_gap_is_the_hosts(&launching->found.gaps.items[i]))
-            explain(&launching->threads, &launching->found.gaps.items[i], working, waiting);
+        explain(launching->threads, &launching->found.gaps.items[i], &places);
+    for (size_t i = 0; i < places.entries.count; i++) {
+        struct rs_tuple_entry place = places.entries.items[i];
 
-    bool succeeded = !rs_table_failed(working) && !rs_table_failed(waiting);
-    if (succeeded) {
-        add_holdups(launching, working);
-        add_holdups(launching, waiting);
+        rs_table_add(launching->mapping->partials[RS_LAUNCHES_HOLDUPS],
+                     RS_ROW(launching->rank_key, rs_int(place.value),
+                            rs_text(rs_rank_text(launching->rank, (uint32_t)place.key.a)),
+                            rs_text(rs_rank_text(launching->rank, (uint32_t)place.key.b))));
     }
-    *loss = rs_places_loss(working);
-    rs_table_destroy(working);
-    rs_table_destroy(waiting);
-    return succeeded && add_largest_gaps(launching);
+    return rs_tuples_free(&places) && add_largest_gaps(launching);
 }

@@ -1,7 +1,7 @@
 /* analyze/launches/launches.c: why each device idles, and how its work is queued. */
-#include "analyze/blind_spots.h"
 #include "analyze/launches/partials.h"
 #include "base/units.h"
+#include "job/blind_spots.h"
 
 /* clang-format off */
 #define QUEUE_COLUMNS \
@@ -19,9 +19,6 @@
     {"delay_max_ns", RS_DURATION}, \
     {"queue_mean", RS_REAL, "queue"}, \
     {"queue_max", RS_COUNTED, "max"}
-
-#define LOSS_COLUMNS(loss) \
-    {loss "_ns", RS_DURATION}, {loss "_largest_ns", RS_DURATION}, {loss "_place", RS_TEXT}
 /* clang-format on */
 
 static const struct rs_schema devices = {
@@ -33,11 +30,7 @@ static const struct rs_schema devices = {
         {"delay_p50_ns", RS_DURATION, "delay p50"},
         {"delay_p99_ns", RS_DURATION, "p99"},
         {"host", RS_TEXT},
-        /* The rest is for notes and findings, and is then removed. */
-        {"shows_copies", RS_BOOL},
-        LOSS_COLUMNS("late"),
-        LOSS_COLUMNS("sync"),
-        LOSS_COLUMNS("pageable"),
+        {"shows_copies", RS_BOOL}, /* for a note, and then removed */
         {0},
     },
     "Why the device idles",
@@ -88,37 +81,20 @@ static void append_queue(struct row *row, const struct rs_queue *queue)
                        if_launched(queue, queue->depth_max)));
 }
 
-static void append_loss(struct row *row, const struct rs_rank *rank, struct rs_loss loss,
-                        struct rs_arena *arena)
-{
-    const char *op = rs_rank_text(rank, loss.op), *annotation = rs_rank_text(rank, loss.annotation);
-    const char *place = NULL;
-
-    if (op && annotation)
-        place = rs_arena_printf(arena, "%.80s under %.80s", op, annotation);
-    else if (op || annotation)
-        place = rs_arena_printf(arena, "%.120s", op ? op : annotation);
-    append(row, RS_ROW(rs_int(loss.total_ns), rs_int(loss.largest_ns), rs_text(place)));
-}
-
 static bool map_device(struct rs_launching *launching, int64_t short_gap_ns)
 {
     const struct rs_rank *rank = launching->rank;
     struct rs_device_gaps *found = &launching->found;
-    struct rs_loss losses[3] = {0};
-    struct rs_arena arena = {0};
     struct row row = {{rs_int(rank->number), rs_id(launching->device)}, 2};
-    bool succeeded =
-        rs_gaps_find(rank, launching->work, launching->work_count, short_gap_ns, found) &&
-        rs_holdups_map(launching, &losses[0]) && rs_syncs_charge(launching, &losses[1]) &&
-        rs_pageable_map(launching, &losses[2]);
+    bool succeeded = rs_gaps_find(launching->threads, launching->work, launching->work_count,
+                                  short_gap_ns, found) &&
+                     rs_holdups_map(launching) && rs_syncs_charge(launching) &&
+                     rs_pageable_map(launching);
 
     append_queue(&row, &found->queue);
     append(&row, RS_ROW(rs_int(found->delay_p50_ns), rs_int(found->delay_p99_ns),
                         rs_text(rs_rank_text(rank, rank->host))));
     append(&row, RS_ROW(rs_int(rs_rank_shows(rank, RS_KIND_COPY))));
-    for (size_t i = 0; i < RS_COUNT(losses); i++)
-        append_loss(&row, rank, losses[i], &arena);
     rs_table_add(launching->mapping->partials[RS_LAUNCHES_DEVICES],
                  (struct rs_row){row.cells, row.count});
     for (size_t i = 0; i < found->streams.count; i++) {
@@ -130,8 +106,6 @@ static bool map_device(struct rs_launching *launching, int64_t short_gap_ns)
         rs_table_add(launching->mapping->partials[RS_LAUNCHES_STREAMS],
                      (struct rs_row){row.cells, row.count});
     }
-    succeeded = succeeded && !arena.failed;
-    rs_arena_free(&arena);
     rs_gaps_free(found);
     return succeeded;
 }
@@ -166,12 +140,14 @@ static enum rs_status launches_map(const struct rs_rank *rank, struct rs_mapping
     if (!rs_rank_has_device_work(rank) || !rs_rank_shows(rank, RS_KIND_KERNEL))
         return RS_OK;
     for (uint32_t i = 0; i < events->count; i++)
-        if (rs_kind_is_device_work(events->kind[i]))
+        if (rs_kind_is_device_work(events->kind[i]) && events->dur_ns[i] > 0)
             RS_PUSH(&work, (struct rs_key){rs_rank_device_of(rank, i), events->start_ns[i], i});
     rs_keys_sort(&work);
 
-    bool succeeded =
-        rs_threads_make(rank, &launching.threads) && rs_syncs_list(&launching) && !work.failed;
+    struct rs_outline *outline = rs_outline_of(rank, mapping);
+    launching.threads = outline ? &outline->threads : NULL;
+
+    bool succeeded = outline && rs_syncs_list(&launching) && !work.failed;
     for (size_t first = 0; succeeded && first < work.count; first += launching.work_count) {
         launching.work = &work.items[first];
         launching.device = (int32_t)launching.work->major;
@@ -180,7 +156,6 @@ static enum rs_status launches_map(const struct rs_rank *rank, struct rs_mapping
     }
     if (succeeded)
         rs_syncs_map(&launching);
-    rs_threads_free(&launching.threads);
     RS_VEC_FREE(&launching.syncs);
     RS_VEC_FREE(&work);
     return succeeded ? RS_OK : rs_fail_memory(error);
@@ -254,41 +229,16 @@ static enum rs_status launches_finish(struct rs_finishing *finishing, struct rs_
 
     /* With one stream a device, it would only repeat the first table. */
     by_stream->only_on_request = by_stream->row_count == table->row_count;
-    rs_launches_find(finishing, table);
-    if (!finishing->is_used)
-        add_notes(finishing, table);
-    while (strcmp(table->columns[table->column_count - 1].name, "host") != 0)
-        rs_table_remove_column(table, table->columns[table->column_count - 1].name);
+    add_notes(finishing, table);
+    rs_table_remove_column(table, "shows_copies");
     return RS_OK;
 }
 
-const struct rs_analysis rs_analysis_launches = {
-    .name = "launches",
-    .summary = "why the device idles: late launches, waits, synchronisations, pageable copies",
-    .help =
-        "Splits the idle time of each device, and of each stream, by what the work that ends a\n"
-        "gap was doing when the gap began:\n"
-        "  host late    its launch call had not begun\n"
-        "  slow call    that call had begun, and lasted through most of the gap\n"
-        "  stream wait  it was queued, and waited for another stream, device or process\n"
-        "  short gaps   it was queued, and started within 30 us\n"
-        "  unknown      the input has no launch call for it\n"
-        "Delay is from a launch call's return to its work's start. Queue is the work that has\n"
-        "been launched and has not started, as each launch leaves it.\n"
-        "The tables are launches, holdups, gaps, syncs, pageable, streams and findings.\n"
-        "\n"
-        "Examples:\n"
-        "  rankscope launches traces/\n"
-        "  rankscope launches traces/ --ranks 3 --steps 5 --table gaps --top 20",
-    .options =
-        (const struct rs_option[]){
-            {"per-rank", NULL, "holdups, syncs and pageable copies for each rank"},
-            {"short-gap", "TIME", "queued work that starts sooner did not wait (default 30us)"},
-            {0},
-        },
+const struct rs_analysis rs_analysis_device_gaps = {
+    .name = "gaps",
     .partials = {&devices, &rs_launches_holdups, &rs_launches_gaps, &rs_launches_syncs,
                  &rs_launches_pageable, &streams},
-    .needs = RS_FACET_EVENTS | RS_NEED_CAUSES,
+    .needs = RS_OUTLINE_NEEDS,
     .prepare = launches_prepare,
     .map = launches_map,
     .finish = launches_finish,

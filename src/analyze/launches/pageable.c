@@ -19,19 +19,17 @@ const struct rs_schema rs_launches_pageable = {
     "Copies of pageable memory",
 };
 
-static void add_copy(struct rs_launching *launching, const struct rs_copy *copy, int64_t exposed_ns,
-                     struct rs_table *places)
+static void add_copy(struct rs_launching *launching, const struct rs_copy *copy, int64_t exposed_ns)
 {
     const struct rs_rank *rank = launching->rank;
     const struct rs_events *events = &rank->events;
-    struct rs_threads *threads = &launching->threads;
+    struct rs_threads *threads = launching->threads;
     uint32_t launch = events->launch[copy->event];
     uint32_t task = rs_threads_task_of(threads, threads->parent[copy->event]);
     uint32_t op = rs_name_of(rank, task);
     uint32_t annotation =
         task == RS_NO_EVENT ? 0 : rs_name_of(rank, rs_threads_annotation_of(threads, task));
 
-    rs_places_add(places, op, annotation, exposed_ns);
     rs_table_add(launching->mapping->partials[RS_LAUNCHES_PAGEABLE],
                  RS_ROW(launching->rank_key, rs_int(1), rs_int(events->bytes[copy->event]),
                         rs_int(events->dur_ns[copy->event]), rs_int(exposed_ns),
@@ -40,11 +38,10 @@ static void add_copy(struct rs_launching *launching, const struct rs_copy *copy,
                         rs_text(rs_rank_text(rank, op)), rs_text(rs_rank_text(rank, annotation))));
 }
 
-bool rs_pageable_map(struct rs_launching *launching, struct rs_loss *loss)
+bool rs_pageable_map(struct rs_launching *launching)
 {
     const struct rs_rank *rank = launching->rank;
     const struct rs_events *events = &rank->events;
-    struct rs_table *places = rs_places_create();
     rs_keys copies = {0};
     rs_intervals kernels = {0};
     int64_t counted_ns = RS_UNKNOWN;
@@ -68,14 +65,11 @@ bool rs_pageable_map(struct rs_launching *launching, struct rs_loss *loss)
 
         counted_ns = rs_max(start_ns, copies.items[i].minor);
         add_copy(launching, &rank->copies.items[copies.items[i].item],
-                 counted_ns - start_ns - rs_intervals_within_ns(&kernels, start_ns, counted_ns),
-                 places);
+                 counted_ns - start_ns - rs_intervals_within_ns(&kernels, start_ns, counted_ns));
     }
-    *loss = rs_places_loss(places);
 
-    bool succeeded = !copies.failed && !kernels.failed && !rs_table_failed(places);
+    bool succeeded = !copies.failed && !kernels.failed;
     RS_VEC_FREE(&copies);
     RS_VEC_FREE(&kernels);
-    rs_table_destroy(places);
     return succeeded;
 }

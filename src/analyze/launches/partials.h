@@ -4,6 +4,7 @@
 
 #include "analyze/analysis.h"
 #include "analyze/launches/gaps.h"
+#include "job/outline.h"
 
 enum rs_launches_partial {
     RS_LAUNCHES_DEVICES,
@@ -22,7 +23,7 @@ struct rs_launching {
     const struct rs_rank *rank;
     struct rs_mapping *mapping;
     union rs_cell rank_key; /* null unless --per-rank is given */
-    struct rs_threads threads;
+    struct rs_threads *threads;
     rs_keys syncs; /* (end, the idle time that it costs, event) */
 
     int32_t device;
@@ -31,30 +32,16 @@ struct rs_launching {
     struct rs_device_gaps found;
 };
 
-/* Time that a device lost in one way, and the place in the program that has most of it. */
-struct rs_loss {
-    int64_t total_ns, largest_ns;
-    uint32_t op, annotation; /* string ids */
-};
-
-/* holdups.c: adds the device's holdups and largest gaps. The loss leaves out the time in which
- * the host waited for other ranks. False if memory ran out, here and below. */
-bool rs_holdups_map(struct rs_launching *launching, struct rs_loss *loss);
+/* holdups.c: adds the device's holdups and largest gaps. False if memory ran out, here and below.
+ */
+bool rs_holdups_map(struct rs_launching *launching);
 
 /* syncs.c: lists the rank's waits, charges each device's gaps to them, and then adds them. */
 bool rs_syncs_list(struct rs_launching *launching);
-bool rs_syncs_charge(struct rs_launching *launching, struct rs_loss *loss);
+bool rs_syncs_charge(struct rs_launching *launching);
 void rs_syncs_map(struct rs_launching *launching);
 
-/* pageable.c. The loss is the time in which such copies run and no kernel does. */
-bool rs_pageable_map(struct rs_launching *launching, struct rs_loss *loss);
-
-/* places.c: sums time by operator and annotation, as string ids. */
-struct rs_table *rs_places_create(void);
-void rs_places_add(struct rs_table *places, uint32_t op, uint32_t annotation, int64_t time_ns);
-struct rs_loss rs_places_loss(const struct rs_table *places);
-
-/* findings.c: adds the table of findings, from the sorted table of devices. */
-void rs_launches_find(struct rs_finishing *finishing, const struct rs_table *devices);
+/* pageable.c */
+bool rs_pageable_map(struct rs_launching *launching);
 
 #endif

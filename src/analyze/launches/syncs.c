@@ -34,7 +34,7 @@ static bool may_wait(const struct rs_threads *threads, uint32_t event)
 bool rs_syncs_list(struct rs_launching *launching)
 {
     const struct rs_events *events = &launching->rank->events;
-    const struct rs_threads *threads = &launching->threads;
+    const struct rs_threads *threads = launching->threads;
 
     /* A runtime's wait may hold the driver's. */
     for (uint32_t i = 0; i < events->count; i++)
@@ -50,22 +50,13 @@ struct lead {
     size_t work; /* the first that starts after the call */
 };
 
-static void settle(struct rs_launching *launching, const struct lead *lead, struct rs_table *places)
+static void settle(const struct lead *lead)
 {
-    struct rs_threads *threads = &launching->threads;
-
-    if (!lead->sync || lead->charged_ns == 0)
-        return;
-
-    uint32_t task = rs_threads_task_of(threads, lead->sync->item);
-    lead->sync->minor = rs_max(lead->sync->minor, lead->charged_ns);
-    rs_places_add(places, rs_name_of(launching->rank, task),
-                  rs_name_of(launching->rank, rs_threads_annotation_of(threads, task)),
-                  lead->charged_ns);
+    if (lead->sync && lead->charged_ns > 0)
+        lead->sync->minor = rs_max(lead->sync->minor, lead->charged_ns);
 }
 
-static void charge(struct rs_launching *launching, const rs_intervals *busy,
-                   struct rs_table *places)
+static void charge(struct rs_launching *launching, const rs_intervals *busy)
 {
     const struct rs_events *events = &launching->rank->events;
     const struct rs_gap *gaps = launching->found.gaps.items;
@@ -78,11 +69,11 @@ static void charge(struct rs_launching *launching, const rs_intervals *busy,
 
         for (; gap < launching->found.gaps.count && (!sync || gaps[gap].end_ns <= sync->major);
              gap++) {
-            int64_t cost_ns = rs_min(lead.left_ns, gaps[gap].end_ns - gaps[gap].start_ns);
+            int64_t cost_ns = rs_min(lead.left_ns, gaps[gap].hosts_until_ns - gaps[gap].start_ns);
 
             if (reach < launching->work_count && gaps[gap].end_ns > launching->work[reach].minor)
                 lead.left_ns = 0;
-            else if (rs_gap_is_the_hosts(&gaps[gap]))
+            else
                 lead = (struct lead){lead.sync, lead.left_ns - cost_ns, lead.charged_ns + cost_ns,
                                      lead.work};
         }
@@ -95,36 +86,33 @@ static void charge(struct rs_launching *launching, const rs_intervals *busy,
             rs_intervals_within_ns(busy, events->start_ns[sync->item], sync->major);
         if (blocked_ns > 0)
             sync->minor = rs_max(sync->minor, 0);
-        if (launching->threads.by_track[events->track[sync->item]].launches &&
+        if (launching->threads->by_track[events->track[sync->item]].launches &&
             (blocked_ns >= lead.left_ns || work > reach)) {
-            settle(launching, &lead, places);
+            settle(&lead);
             lead = (struct lead){sync, blocked_ns, 0, work};
         }
     }
-    settle(launching, &lead, places);
+    settle(&lead);
 }
 
-bool rs_syncs_charge(struct rs_launching *launching, struct rs_loss *loss)
+bool rs_syncs_charge(struct rs_launching *launching)
 {
-    struct rs_table *places = rs_places_create();
     rs_intervals busy = {0};
 
     for (size_t i = 0; launching->syncs.count > 0 && i < launching->work_count; i++)
         rs_intervals_add(&busy, launching->work[i].minor,
                          rs_events_end_ns(&launching->rank->events, launching->work[i].item));
-    charge(launching, &busy, places);
-    *loss = rs_places_loss(places);
+    charge(launching, &busy);
 
-    bool succeeded = !busy.failed && !rs_table_failed(places);
+    bool succeeded = !busy.failed;
     RS_VEC_FREE(&busy);
-    rs_table_destroy(places);
     return succeeded;
 }
 
 void rs_syncs_map(struct rs_launching *launching)
 {
     const struct rs_rank *rank = launching->rank;
-    struct rs_threads *threads = &launching->threads;
+    struct rs_threads *threads = launching->threads;
 
     for (size_t i = 0; i < launching->syncs.count; i++) {
         struct rs_key sync = launching->syncs.items[i];

@@ -1,11 +1,10 @@
 /* analyze/timeline/view.c: chooses a rank's events, and lists its messages. */
 #include "analyze/timeline/view.h"
 
-#include "analyze/critical_path/path.h"
 #include "analyze/domains.h"
-#include "analyze/pipeline/slots.h"
 #include "base/sort.h"
 #include "base/units.h"
+#include "job/pipeline/slots.h"
 
 enum rs_status rs_view_domains(const struct rs_settings *settings, struct rs_error *error,
                                unsigned *domains)
@@ -91,21 +90,15 @@ static void list_by_peer(struct rs_view *view)
     rs_keys_sort(&calls);
     for (size_t i = 0; i < rank->comms.count; i++) {
         const struct rs_comm *comm = &rank->comms.items[i];
-        struct rs_bytes group = rs_strings_get(&rank->strings, comm->group);
         bool sends = comm->op == RS_OP_SEND;
 
         if ((!sends && comm->op != RS_OP_RECV) || comm->peer == RS_NONE ||
             comm->event == RS_NO_EVENT)
             continue;
-
-        uint64_t channel = rs_hash_int(rs_hash_bytes(group.data, group.size), comm->tag);
-        channel = rs_hash_int(rs_hash_int(channel, sends ? rank->number : comm->peer),
-                              sends ? comm->peer : rank->number);
         RS_PUSH(&view->messages,
-                (struct rs_message_end){
-                    sends ? sending_event(rank, comm, &calls) : comm->event, sends, RS_ACTION_NONE,
-                    rs_hash_int(channel, rank->events.step[comm->event]),
-                    rs_min(comm->called_ns, rank->events.start_ns[comm->event])});
+                (struct rs_message_end){sends ? sending_event(rank, comm, &calls) : comm->event,
+                                        sends, comm->peer, rank->events.start_ns[comm->event],
+                                        rs_events_end_ns(&rank->events, comm->event)});
     }
     view->messages.failed |= calls.failed;
     RS_VEC_FREE(&calls);
@@ -120,15 +113,15 @@ static void list_by_phase(struct rs_view *view)
 
         if (phase.action != RS_ACTION_NONE && !rs_action_is_work(phase.action))
             RS_PUSH(&view->messages,
-                    (struct rs_message_end){
-                        phase.event, !rs_action_receives(phase.action), phase.action,
-                        rs_hash_int(rs_hash_int(1, events->step[phase.event]), phase.microbatch),
-                        events->start_ns[phase.event]});
+                    (struct rs_message_end){phase.event, !rs_action_receives(phase.action), RS_NONE,
+                                            events->start_ns[phase.event],
+                                            rs_events_end_ns(events, phase.event)});
     }
 }
 
 enum rs_status rs_view_make(const struct rs_rank *rank, const struct rs_settings *settings,
-                            struct rs_error *error, struct rs_view *view)
+                            const struct rs_table *path, struct rs_error *error,
+                            struct rs_view *view)
 {
     unsigned domains;
     enum rs_status status = rs_view_domains(settings, error, &domains);
@@ -145,9 +138,8 @@ enum rs_status rs_view_make(const struct rs_rank *rank, const struct rs_settings
         status = rs_fail(error, RS_BAD_USAGE, "--critical-path does not go with --schedule");
     if (status != RS_OK)
         return status;
-    /* The plan reads too little to find the path, and has no need of it. */
-    if (rs_settings_has(settings, "critical-path") && rs_rank_needs(rank, RS_NEED_CAUSES))
-        view->rank = view->marked = rs_paths_mark(rank);
+    if (path)
+        view->rank = view->marked = rs_mark_path(rank, path);
     if (!view->rank || !choose_events(view, settings, domains))
         return rs_fail_memory(error);
     for (size_t i = rank->events.count; view->marked && i < view->marked->events.count; i++)

@@ -9,11 +9,8 @@
 struct rs_message_end {
     uint32_t event;
     bool sends;
-    /* With a known peer, `channel` is the same for both ends. Otherwise this is a pipeline's
-     * message, whose `action` and the rank's stage tell the rest. */
-    enum rs_action action;
-    uint64_t channel;
-    int64_t called_ns;
+    int32_t peer;             /* may be RS_NONE */
+    int64_t start_ns, end_ns; /* of the call, which `event` may only have made */
 };
 
 struct rs_view {
@@ -23,9 +20,11 @@ struct rs_view {
     struct rs_rank *schedule, *marked;
 };
 
-/* Takes --schedule, --critical-path, --domain and --name. Free the view whatever the status. */
+/* Takes --schedule, --domain and --name. `path` is the plan's table, or NULL. Free the view
+ * whatever the status. */
 enum rs_status rs_view_make(const struct rs_rank *rank, const struct rs_settings *settings,
-                            struct rs_error *error, struct rs_view *view);
+                            const struct rs_table *path, struct rs_error *error,
+                            struct rs_view *view);
 void rs_view_free(struct rs_view *view);
 
 /* The domains to show, a bit each. */
@@ -45,7 +44,13 @@ static inline bool rs_window_shows(struct rs_interval window, int64_t start_ns, 
  *   timeline  one row: origin_ns, and unmatched (messages without a partner)
  *   flows     rank, message (a position in its view's messages) and id, by rank
  *   stages    rank, stage and replica, by rank; empty without a pipeline
- *   clocks    the skeleton's, unless that is taken out of its `uses` */
-extern const struct rs_analysis rs_analysis_timeline;
+ *   clocks    the job's, unless --no-align is given
+ *   path      only of the second: the critical path's rank, start_ns, end_ns, kind and name, in
+ * order */
+extern const struct rs_analysis rs_analysis_timeline, rs_analysis_timeline_with_path;
+
+/* mark.c: a copy of the rank with one more track, which shows its part of the path. Its events
+ * follow the rank's own. NULL if memory has run out. */
+struct rs_rank *rs_mark_path(const struct rs_rank *rank, const struct rs_table *path);
 
 #endif

@@ -71,10 +71,38 @@ static void put_cell_text(struct rs_wire *wire, const char *text, struct rs_stri
         rs_put_text(wire, text);
 }
 
+static void put_blocks(struct rs_wire *wire, const struct rs_table *table)
+{
+    rs_put_number(wire, (int64_t)table->blocks.count);
+    for (size_t i = 0; i < table->blocks.count; i++) {
+        struct rs_table_block block = table->blocks.items[i];
+
+        rs_put_number(wire, block.key);
+        rs_put_number(wire, (int64_t)block.size);
+        rs_put_bytes(wire, block.data, block.size);
+    }
+}
+
+static void take_blocks(struct rs_wire *wire, struct rs_table *table)
+{
+    for (int64_t left = rs_take_number(wire); left > 0; left--) {
+        int64_t key = rs_take_number(wire);
+        size_t size = (size_t)rs_take_number(wire);
+        void *data = rs_table_add_block(table, key, NULL, size);
+
+        /* The rest of the message must still be read. */
+        for (char unused; !data && size > 0; size--)
+            rs_take_bytes(wire, &unused, 1);
+        if (data)
+            rs_take_bytes(wire, data, size);
+    }
+}
+
 void rs_put_table(struct rs_wire *wire, const struct rs_table *table)
 {
     struct rs_strings sent = {0};
 
+    put_blocks(wire, table);
     rs_put_number(wire, (int64_t)table->row_count);
     for (size_t row = 0; row < table->row_count; row++) {
         const union rs_cell *cells = rs_table_row(table, row);
@@ -116,6 +144,7 @@ void rs_take_table(struct rs_wire *wire, struct rs_table *table)
     struct dictionary taken = {0};
     union rs_cell cells[RS_COLUMNS_MAX];
 
+    take_blocks(wire, table);
     for (int64_t left = rs_take_number(wire); left > 0; left--) {
         for (size_t i = 0; i < table->column_count; i++)
             cells[i] = rs_type_is_text(table->columns[i].type)

@@ -1,0 +1,191 @@
+/* diagnose/diagnosis.h: findings as typed records, each with the change that would mend it. */
+#ifndef RS_DIAGNOSE_DIAGNOSIS_H
+#define RS_DIAGNOSE_DIAGNOSIS_H
+
+#include "diagnose/thresholds.h"
+#include "graph/balance.h"
+
+enum rs_finding_kind {
+    /* With a culprit or a named cause. */
+    RS_FINDING_SLOW_RANK,
+    RS_FINDING_UNBALANCED_STAGE,
+    RS_FINDING_MOVING,
+    RS_FINDING_SLOW_LINK,
+    RS_FINDING_SHARED_STALL,
+    RS_FINDING_SLOW_STEP,
+    RS_FINDING_SERIALISED,
+    /* General ones, which are mended after those. */
+    RS_FINDING_BUBBLE,
+    RS_FINDING_EXPOSED_COMM,
+    RS_FINDING_HOST_LATE,
+    RS_FINDING_SYNC,
+    RS_FINDING_PAGEABLE_COPY,
+    RS_FINDING_MEMORY,
+    RS_FINDING_IDLE,
+    RS_FINDING_INEFFICIENT_KERNELS,
+    /* Without a price. */
+    RS_FINDING_CANNOT_TELL,
+};
+
+/* The stalls are in the order of enum rs_stall_kind. */
+enum rs_fault {
+    RS_FAULT_NONE,
+    RS_FAULT_COLLECTION,
+    RS_FAULT_LOADER,
+    RS_FAULT_CHECKPOINT,
+    RS_FAULT_COMPILATION,
+    RS_FAULT_HOST_GAP,
+    RS_FAULT_SLOWER_KERNELS,
+    RS_FAULT_MORE_WORK,
+    RS_FAULT_MORE_OR_SLOWER, /* the kernels or operators do not show which */
+    RS_FAULT_BETWEEN_CALLS,  /* nor does an input without them */
+    RS_FAULT_UNBALANCED_STAGE,
+    RS_FAULT_SLOW_LINK,
+};
+
+/* Why the evidence cannot decide. */
+enum rs_doubt {
+    RS_DOUBT_ABSENT_RANKS,
+    RS_DOUBT_UNMATCHED,
+    RS_DOUBT_MISSING_WORK,
+    RS_DOUBT_OPAQUE,
+    RS_DOUBT_UNTRACED,
+    RS_DOUBT_REPLAY,
+    RS_DOUBTS
+};
+
+enum rs_pattern {
+    RS_PATTERN_NONE,
+    RS_PATTERN_CONSTANT,
+    RS_PATTERN_PERIODIC,
+    RS_PATTERN_INTERMITTENT,
+    RS_PATTERN_ONCE,
+    RS_PATTERN_MOVING
+};
+
+struct rs_finding {
+    enum rs_finding_kind kind;
+    enum rs_fault cause;
+    enum rs_doubt doubt;
+    bool *names;       /* by member; NULL for the whole job */
+    bool blames_hosts; /* another host would do better than those of the named members */
+    bool is_narrow;    /* only some of the kernels are slower */
+    const char *where; /* in the program; may be NULL */
+
+    /* The evidence. Times are over the whole job; NaN where a kind has none. */
+    uint32_t worst, worst_period; /* may be RS_NO_BUCKET */
+    double worst_ns, usual_ns;
+    size_t periods_struck;
+    unsigned uses; /* that hold most of it */
+    enum rs_pattern pattern;
+
+    struct rs_change change;
+    struct rs_change if_slower; /* where the same times may mean slower work instead of more */
+
+    /* What the replay saves by mending it: alone, alone if it is slower work, and in its turn. */
+    double gain_ns, if_slower_ns, cost_ns;
+    bool is_shown;
+};
+
+struct rs_verdict {
+    bool is_judged;
+    const struct rs_finding *finding; /* that makes it a straggler, or NULL */
+    double slowdown;                  /* of the ideal job by it alone; NaN if it is not replayed */
+    double own_ns;                    /* over the whole job */
+};
+
+/* With only one stage or replica as recorded. */
+struct rs_part_slowdown {
+    int32_t id;
+    double slowdown;
+};
+
+typedef RS_VEC(struct rs_part_slowdown) rs_part_slowdowns;
+
+struct rs_diagnosis {
+    const struct rs_job_model *job;
+    const struct rs_graph *graph;
+    struct rs_arena arena;
+    struct rs_replayer replayer;
+    struct rs_scenario mended; /* by the findings so far */
+    struct rs_balance balance;
+    struct rs_change to_ideal; /* what the finders know would go in a job without stragglers */
+    double use_ns[RS_USES];    /* summed over all members */
+
+    RS_VEC(struct rs_finding *)
+    findings; /* in the end: those that are shown, in order; then the rest */
+    size_t shown_count;
+    struct rs_verdict *verdicts; /* by member */
+    rs_part_slowdowns stages, replicas;
+
+    double time_ns;     /* as recorded; 0 if there is none */
+    double replayed_ns; /* unchanged */
+    double ideal_ns;
+    double mended_ns, work_ns; /* what is left after all findings, and the work in that */
+    double coverage;
+};
+
+/* Its result has a diagnosis, and no table. */
+extern const struct rs_analysis rs_analysis_diagnosis;
+
+static inline const struct rs_diagnosis *rs_diagnosis_of(const struct rs_result *result)
+{
+    return result->attachment;
+}
+
+static inline double rs_diagnosis_replay_error(const struct rs_diagnosis *diagnosis)
+{
+    return fabs(diagnosis->replayed_ns - diagnosis->time_ns) / diagnosis->time_ns;
+}
+
+static inline bool rs_diagnosis_has_gains(const struct rs_diagnosis *diagnosis)
+{
+    return rs_diagnosis_replay_error(diagnosis) <= RS_REPLAY_MISS;
+}
+
+/* Of the job, against its ideal. NaN if that is not known. */
+static inline double rs_diagnosis_slowdown(const struct rs_diagnosis *diagnosis)
+{
+    return rs_diagnosis_has_gains(diagnosis) && diagnosis->ideal_ns > 0
+               ? fmax(diagnosis->replayed_ns / diagnosis->ideal_ns, 1)
+               : NAN;
+}
+
+static inline bool rs_finding_is_general(const struct rs_finding *finding)
+{
+    return finding->kind >= RS_FINDING_BUBBLE;
+}
+
+/* ---- For the finders ---- */
+
+/* Each adds what may be worth mending; the replay decides. Those that move work build on each
+ * other, in this order. A new kind of finding is a file and a line here. */
+#define RS_FINDERS(X) \
+    X(slower_kernels) \
+    X(uneven_work)    \
+    X(stalls)         \
+    X(slow_steps)     \
+    X(slow_links)     \
+    X(general_losses)
+
+#define RS_DECLARE_FINDER(name) void rs_find_##name(struct rs_diagnosis *diagnosis);
+RS_FINDERS(RS_DECLARE_FINDER)
+
+/* NULL if memory has run out. With `names_members`, it has room for `names`. */
+struct rs_finding *rs_diagnosis_add(struct rs_diagnosis *diagnosis, enum rs_finding_kind kind,
+                                    enum rs_fault cause, bool names_members);
+
+/* places.c: the label with the most time among what a finding changes; NULL if none has a quarter.
+ */
+const char *rs_finding_place(struct rs_diagnosis *diagnosis, const struct rs_finding *finding);
+
+/* ---- The stages after the finders, in order ---- */
+
+/* whatif.c: replays the ideal job, and takes names off the findings that slow nothing in it. */
+void rs_diagnosis_try_suspects(struct rs_diagnosis *diagnosis);
+/* pricing.c */
+void rs_diagnosis_price(struct rs_diagnosis *diagnosis);
+/* doubts.c: adds `cannot-tell`, and sets the coverage. */
+void rs_diagnosis_doubt(struct rs_diagnosis *diagnosis);
+
+#endif

@@ -1,0 +1,511 @@
+/* diagnose/words.c: says what a finding is, what mending it gains, and what to try. */
+#include "diagnose/words.h"
+
+#include "base/units.h"
+
+#include <ctype.h>
+
+const char *rs_fault_name(enum rs_fault cause)
+{
+    static const char *const names[] = {
+        [RS_FAULT_COLLECTION] = "garbage collection",
+        [RS_FAULT_LOADER] = "data loader",
+        [RS_FAULT_CHECKPOINT] = "checkpoint",
+        [RS_FAULT_COMPILATION] = "compilation",
+        [RS_FAULT_HOST_GAP] = "host gap",
+        [RS_FAULT_SLOWER_KERNELS] = "slower kernels",
+        [RS_FAULT_MORE_WORK] = "more work",
+        [RS_FAULT_BETWEEN_CALLS] = "time between calls",
+        [RS_FAULT_UNBALANCED_STAGE] = "unbalanced stage",
+        [RS_FAULT_SLOW_LINK] = "slow link",
+    };
+
+    return names[cause];
+}
+
+const char *rs_finding_kind_name(enum rs_finding_kind kind)
+{
+    static const char *const names[] = {
+        "slow-rank",  "unbalanced-stage", "moving-straggler", "slow-link",    "shared-stall",
+        "slow-step",  "serialised",       "pipeline-bubble",  "exposed-comm", "host-late",
+        "sync",       "pageable-copy",    "memory",           "idle",         "inefficient-kernels",
+        "cannot-tell"};
+
+    return names[kind];
+}
+
+const char *rs_word_members(const struct rs_job_model *job, const bool *is_named,
+                            struct rs_arena *arena)
+{
+    enum {
+        LISTED = 4,
+        RANGES_SHOWN = 6
+    };
+    rs_ranges ranks = {0};
+    const char *text = "";
+
+    for (size_t i = 0; i < job->member_count; i++)
+        if (is_named[i])
+            rs_ranges_append(&ranks, job->members[i].rank);
+
+    int64_t count = rs_ranges_length(&ranks);
+    for (int64_t i = 0; count <= LISTED && i < count; i++)
+        text = rs_arena_printf(arena, "%s%s%d", text,
+                               i == 0           ? ""
+                               : i + 1 == count ? " and "
+                                                : ", ",
+                               (int)rs_ranges_at(&ranks, i));
+    text =
+        rs_arena_printf(arena, "rank%s %s", rs_plural(count),
+                        count <= LISTED ? text : rs_ranges_describe(&ranks, RANGES_SHOWN, arena));
+    arena->failed |= ranks.failed;
+    RS_VEC_FREE(&ranks);
+    return text;
+}
+
+static struct rs_human time_text(double time_ns)
+{
+    return rs_human_time(rs_time_cell(fmax(time_ns, 0)).number);
+}
+
+static struct rs_human step_share(const struct rs_job_model *job, double time_ns)
+{
+    return time_text(time_ns / (job->has_steps ? (double)job->step_count : 1));
+}
+
+const char *rs_word_rate(const struct rs_job_model *job, double time_ns, struct rs_arena *arena)
+{
+    return rs_arena_printf(arena, "%s%s", step_share(job, time_ns).text,
+                           job->has_steps ? " a step" : "");
+}
+
+struct telling {
+    const struct rs_diagnosis *diagnosis;
+    const struct rs_job_model *job;
+    const struct rs_finding *finding;
+    struct rs_arena *arena;
+    size_t count; /* of the members that it names */
+};
+
+#define SAY(...) rs_arena_printf(telling->arena, __VA_ARGS__)
+
+static const char *capitalised(const struct telling *telling, const char *text)
+{
+    return *text ? SAY("%c%s", toupper((unsigned char)*text), text + 1) : text;
+}
+
+static const char *joined(const struct telling *telling, const char *list, const char *item)
+{
+    return SAY("%s%s%s", list, *list ? ", " : "", item);
+}
+
+static bool share_host(const struct telling *telling)
+{
+    const char *host = telling->job->members[telling->finding->worst].host;
+
+    for (size_t i = 0; host && i < telling->job->member_count; i++)
+        if (telling->finding->names[i] &&
+            !(telling->job->members[i].host && strcmp(telling->job->members[i].host, host) == 0))
+            return false;
+    return host != NULL;
+}
+
+/* As in "Rank 3 (stage 0, replica 2, host node7, device 3)". */
+static const char *who(const struct telling *telling)
+{
+    const struct rs_job_model *job = telling->job;
+    const struct rs_member *member = &job->members[telling->finding->worst];
+    const char *text = "";
+
+    if (telling->count == 1 && member->stage != RS_NONE && job->stages > 1)
+        text = SAY("stage %d", member->stage);
+    if (telling->count == 1 && member->replica != RS_NONE && job->replicas > 1 &&
+        (job->stages > 1 || (size_t)job->replicas < job->member_count))
+        text = joined(telling, text, SAY("replica %d", member->replica));
+    if (share_host(telling))
+        text = joined(telling, text, SAY("host %.100s", member->host));
+    if (telling->count == 1 && member->device != RS_NONE)
+        text = joined(telling, text, SAY("device %d", member->device));
+    return capitalised(telling,
+                       SAY("%s%s", rs_word_members(job, telling->finding->names, telling->arena),
+                           *text ? SAY(" (%s)", text) : ""));
+}
+
+static int32_t worst_step(const struct telling *telling)
+{
+    return telling->job
+        ->steps[telling->diagnosis->graph->periods.items[telling->finding->worst_period].step]
+        .number;
+}
+
+static const char *when(const struct telling *telling)
+{
+    const struct rs_finding *finding = telling->finding;
+    size_t periods = telling->diagnosis->graph->periods.count;
+
+    if (periods < 2 || finding->periods_struck == 0)
+        return "";
+    if (!telling->job->has_steps)
+        return (double)finding->periods_struck > RS_STAYS * (double)periods ? " throughout"
+               : finding->periods_struck == 1                               ? " once"
+                                                                            : " at times";
+    if (finding->periods_struck == periods)
+        return " in every step";
+    return finding->periods_struck == 1
+               ? SAY(" in step %d", worst_step(telling))
+               : SAY(" in %zu of %zu steps", finding->periods_struck, periods);
+}
+
+static const char *place(const struct telling *telling, const char *lead)
+{
+    return telling->finding->where ? SAY(" %s %s.", lead, telling->finding->where) : "";
+}
+
+static const char *rate(const struct telling *telling, double time_ns)
+{
+    return rs_word_rate(telling->job, time_ns, telling->arena);
+}
+
+static const struct {
+    const char *deed[2]; /* of one member, and of several */
+    const char *subject; /* whose time the evidence is */
+    const char *advice;
+} faults[] = {
+    [RS_FAULT_COLLECTION] =
+        {{"stalls in garbage collection", "stall in garbage collection"},
+         "Collecting",
+         "turn automatic collection off, and collect on all ranks in the same step"},
+    [RS_FAULT_LOADER] = {{"waits for its data loader", "wait for their data loaders"},
+                         "Loading",
+                         "give the loader more workers and prefetching, or faster storage"},
+    [RS_FAULT_CHECKPOINT] = {{"stalls on a checkpoint", "stall on a checkpoint"},
+                             "Saving",
+                             "save asynchronously, from all ranks at once, or less often"},
+    [RS_FAULT_COMPILATION] =
+        {{"stalls to compile", "stall to compile"},
+         "Compiling",
+         "keep shapes fixed or mark them dynamic, and warm up before you measure"},
+    [RS_FAULT_HOST_GAP] = {{"is held up by its host", "are held up by their hosts"},
+                           "The host's own time",
+                           "see what the host does there, and whether it shares its cores"},
+    [RS_FAULT_SLOWER_KERNELS] =
+        {{"is slower at the same work", "are slower at the same work"},
+         "The work",
+         "check the clocks, heat and power, and what else runs there; or use another host"},
+    [RS_FAULT_MORE_WORK] =
+        {{"has more work than its peers", "have more work than their peers"},
+         "The work",
+         "share the work evenly: pack or sort the batches, or spread a hot expert"},
+    [RS_FAULT_MORE_OR_SLOWER] =
+        {{"works longer than its peers", "work longer than their peers"},
+         "The work",
+         "compare the ranks' inputs; a trace with shapes tells more work from slower work"},
+    [RS_FAULT_BETWEEN_CALLS] =
+        {{"takes longer between communications", "take longer between communications"},
+         "That",
+         "share the work evenly; if it is even, check the host and the binding of the ranks"},
+};
+
+static struct rs_wording slow_rank(const struct telling *telling)
+{
+    const struct rs_finding *finding = telling->finding;
+    const char *more = "";
+
+    if (finding->cause == RS_FAULT_MORE_WORK)
+        more = " The kernels or their sizes differ, so no host is at fault.";
+    else if (finding->cause == RS_FAULT_MORE_OR_SLOWER || finding->cause == RS_FAULT_BETWEEN_CALLS)
+        more = " The input does not show whether it is more work or slower work.";
+    else if (finding->is_narrow)
+        more = " Only some kernels are slower, so their time may depend on the data.";
+    return (struct rs_wording){
+        SAY("%s %s%s. %s takes %s%s, against %s.%s%s", who(telling),
+            faults[finding->cause].deed[telling->count > 1], when(telling),
+            faults[finding->cause].subject, rate(telling, finding->worst_ns),
+            telling->count > 1 ? SAY(" on rank %d", telling->job->members[finding->worst].rank)
+                               : "",
+            step_share(telling->job, finding->usual_ns).text, place(telling, "It is in"), more),
+        .advice = faults[finding->cause].advice,
+        finding->cause == RS_FAULT_MORE_WORK ? "predict" : NULL, " --balance ranks"};
+}
+
+static struct rs_wording slow_link(const struct telling *telling)
+{
+    const struct rs_finding *finding = telling->finding;
+    const char *what = finding->kind == RS_FINDING_SLOW_RANK ? "has a slow link"
+                       : finding->blames_hosts               ? "are on a host with a slow link"
+                                                             : "communicate slowly";
+
+    return (struct rs_wording){
+        SAY("%s %s. Transfers there take up to %.1f times as long as those of the same size "
+            "elsewhere.",
+            who(telling), what, finding->worst_ns / finding->usual_ns),
+        .advice = finding->blames_hosts
+                      ? "check the link's speed and errors, or use another host"
+                      : "test the links between these ranks; the trace does not single one out",
+        "collectives", " --table operations"};
+}
+
+static struct rs_wording unbalanced_stage(const struct telling *telling)
+{
+    const struct rs_finding *finding = telling->finding;
+
+    return (struct rs_wording){
+        SAY("Stage %d has more to do than the others. Its work takes %s, against %s. That is on "
+            "%s.",
+            telling->job->members[finding->worst].stage, rate(telling, finding->worst_ns),
+            step_share(telling->job, finding->usual_ns).text,
+            rs_word_members(telling->job, finding->names, telling->arena)),
+        .advice = "move layers from it to the other stages", "predict", " --balance stages"};
+}
+
+static struct rs_wording moving(const struct telling *telling)
+{
+    const struct rs_finding *finding = telling->finding;
+
+    if (finding->names)
+        return (struct rs_wording){
+            SAY("One rank after another %s, and the others wait for it: %s. The longest stall "
+                "takes %s, on rank %d.%s",
+                faults[finding->cause].deed[0],
+                rs_word_members(telling->job, finding->names, telling->arena),
+                time_text(finding->worst_ns).text, telling->job->members[finding->worst].rank,
+                place(telling, "It is in")),
+            .advice = faults[finding->cause].advice};
+
+    const char *evidence = SAY("The longest piece of work takes %.2f times the mean",
+                               finding->worst_ns / finding->usual_ns);
+    if (finding->cause == RS_FAULT_SLOWER_KERNELS)
+        return (struct rs_wording){
+            SAY("The same work takes longer now on one rank and now on another. %s.", evidence),
+            .advice = "look for what else runs on the hosts, and for clocks that change"};
+    return (struct rs_wording){
+        SAY("The work is uneven, and the rank that the others wait for keeps changing. %s. %s",
+            evidence,
+            finding->cause == RS_FAULT_MORE_WORK ? "The sizes differ, so no host is at fault."
+                                                 : "The input has no sizes to show why; batches of "
+                                                   "different lengths are the usual cause."),
+        .advice = telling->job->has_steps
+                      ? "pack or sort the batches, so that all ranks get equal work"
+                      : "share the work evenly in each phase",
+        "predict", " --balance replicas"};
+}
+
+static struct rs_wording shared_stall(const struct telling *telling)
+{
+    const struct rs_finding *finding = telling->finding;
+    bool is_alone = telling->job->member_count == 1;
+
+    return (struct rs_wording){SAY("The %s %s%s. %s takes %s%s.%s", is_alone ? "rank" : "ranks",
+                                   faults[finding->cause].deed[!is_alone], when(telling),
+                                   faults[finding->cause].subject, is_alone ? "" : "up to ",
+                                   rate(telling, finding->worst_ns), place(telling, "It is in")),
+                               .advice = faults[finding->cause].advice};
+}
+
+static struct rs_wording slow_step(const struct telling *telling)
+{
+    const struct rs_finding *finding = telling->finding;
+
+    return (struct rs_wording){
+        SAY("Step %d takes %s, against the usual %s%s. %s%s", worst_step(telling),
+            time_text(finding->worst_ns).text, time_text(finding->usual_ns).text,
+            finding->periods_struck > 1 ? SAY("; %zu steps are slow", finding->periods_struck) : "",
+            finding->uses & RS_WORK            ? "The work itself takes longer there."
+            : finding->uses & RS_COMMUNICATION ? "The transfers take longer there."
+                                               : "The extra time is on the host.",
+            place(telling, "It is in")),
+        .advice = "see what is different in that step: logging, saving, warming up, or other jobs"};
+}
+
+static const char *schedule_text(const struct telling *telling)
+{
+    struct rs_pipeline_schedule schedule = telling->job->pipeline.schedule;
+
+    return isfinite(schedule.ideal_bubble_ratio) && schedule.microbatches > 0
+               ? SAY(" With %d stages and %lld microbatch%s, %s leaves at least %s idle.",
+                     telling->job->stages, (long long)schedule.microbatches,
+                     schedule.microbatches == 1 ? "" : "es", schedule.name,
+                     rs_human_percent(schedule.ideal_bubble_ratio).text)
+               : "";
+}
+
+static struct rs_wording exposed_comm(const struct telling *telling)
+{
+    const double *use_ns = telling->diagnosis->use_ns;
+    bool is_unclear = use_ns[RS_USE_UNMATCHED] > use_ns[RS_USE_TRANSFER];
+
+    return (struct rs_wording){
+        is_unclear ? "Communication is not hidden behind computation. It may be transfer, or "
+                     "waiting for ranks that the input does not show."
+                   : "Transfers are not hidden behind computation.",
+        .advice = "overlap them with computation, send less or in fewer calls, or use faster links",
+        "collectives", ""};
+}
+
+static struct rs_wording cannot_tell(const struct telling *telling)
+{
+    const struct rs_job_model *job = telling->job;
+    const char *share =
+        SAY("%s", rs_human_percent(telling->finding->worst_ns / telling->finding->usual_ns).text);
+
+    switch (telling->finding->doubt) {
+    case RS_DOUBT_ABSENT_RANKS:
+        return (struct rs_wording){
+            SAY("Cannot tell whether another rank holds the job back. %s, and %s of the time is in "
+                "communication with ranks that are absent.",
+                job->world_size > (int64_t)job->member_count
+                    ? SAY("The input has %zu of %lld ranks", job->member_count,
+                          (long long)job->world_size)
+                    : SAY("The input has %zu rank%s", job->member_count,
+                          rs_plural(job->member_count)),
+                share),
+            .advice = "capture the same steps on every rank", "info", ""};
+    case RS_DOUBT_UNMATCHED:
+        return (struct rs_wording){SAY("Cannot tell waiting from transfer: %s of the time is in "
+                                       "calls whose partners the input does not name.",
+                                       share),
+                                   .advice = "capture the host's operators and their shapes too, "
+                                             "or use 'rankscope record --trace'",
+                                   "collectives", ""};
+    case RS_DOUBT_MISSING_WORK:
+        return (struct rs_wording){
+            SAY("Cannot tell what the device did for %s of the time: the host was blocked on it, "
+                "or work was queued, and no work is recorded.",
+                share),
+            .advice = "capture again with the kernels of graphs recorded singly, and with no other "
+                      "process on the device",
+            "launches", " --table gaps"};
+    case RS_DOUBT_OPAQUE:
+        return (struct rs_wording){
+            SAY("Cannot tell work from waiting: %s of the time is in graphs that are traced whole.",
+                share),
+            .advice =
+                "capture each kernel of a graph; in Nsight Systems, with --cuda-graph-trace=node",
+            "breakdown", ""};
+    case RS_DOUBT_UNTRACED:
+        return (struct rs_wording){SAY("Cannot tell what happened in the last %s of the run: the "
+                                       "trace ends there, and only sums go on.",
+                                       share),
+                                   .advice = "record with a larger --trace-limit", "breakdown", ""};
+    default:
+        return (struct rs_wording){
+            SAY("Cannot tell what any change would gain: the replay of the unchanged job misses "
+                "its time by %s.",
+                share),
+            .advice = "capture every rank, and everything that they do between the operations",
+            "critical-path", ""};
+    }
+}
+
+static struct rs_wording tell(const struct telling *telling)
+{
+    bool has_device = telling->job->members[0].shows & RS_SHOWS_DEVICE;
+
+    switch (telling->finding->kind) {
+    case RS_FINDING_SLOW_RANK:
+    case RS_FINDING_SLOW_LINK:
+        return telling->finding->cause == RS_FAULT_SLOW_LINK ? slow_link(telling)
+                                                             : slow_rank(telling);
+    case RS_FINDING_UNBALANCED_STAGE:
+        return unbalanced_stage(telling);
+    case RS_FINDING_MOVING:
+        return moving(telling);
+    case RS_FINDING_SHARED_STALL:
+        return shared_stall(telling);
+    case RS_FINDING_SLOW_STEP:
+        return slow_step(telling);
+    case RS_FINDING_SERIALISED:
+        return (struct rs_wording){"The ranks take turns: each waits for another before it works, "
+                                   "although their work is even.",
+                                   .advice = "send before you compute, or in smaller pieces, so "
+                                             "that the ranks work at the same time",
+                                   "critical-path", ""};
+    case RS_FINDING_BUBBLE:
+        return (struct rs_wording){
+            SAY("The pipeline's stages wait for each other.%s", schedule_text(telling)),
+            .advice = "use more microbatches, or an interleaved or zero-bubble schedule",
+            "pipeline", ""};
+    case RS_FINDING_EXPOSED_COMM:
+        return exposed_comm(telling);
+    case RS_FINDING_HOST_LATE:
+        return (struct rs_wording){SAY("The device waits for the host to launch work.%s A profiler "
+                                       "slows the host, so this is an upper bound.",
+                                       place(telling, "The longest pauses are in")),
+                                   .advice = "launch fewer and larger kernels, by compiling or "
+                                             "with graphs, or do less on the host",
+                                   "launches", " --table holdups --top 20"};
+    case RS_FINDING_SYNC:
+        return (struct rs_wording){
+            SAY("The host waits for the device, and then has nothing queued for it.%s",
+                place(telling, "It waits longest in")),
+            .advice = "read results later or less often, and copy without blocking", "launches",
+            " --table syncs --top 20"};
+    case RS_FINDING_PAGEABLE_COPY:
+        return (struct rs_wording){
+            SAY("Copies of pageable memory run with no kernel beside them.%s",
+                place(telling, "Most are in")),
+            .advice = "pin the memory, and copy on a stream of its own", "launches",
+            " --table pageable --top 20"};
+    case RS_FINDING_MEMORY:
+        return (struct rs_wording){"Copies run with no kernel beside them.",
+                                   .advice = "copy less, or on a stream of their own", "tally",
+                                   " --domain copy"};
+    case RS_FINDING_IDLE:
+        if (has_device)
+            return (struct rs_wording){
+                SAY("The device idles between its kernels.%s",
+                    place(telling, "The longest pauses are in")),
+                .advice =
+                    "fuse small kernels; a trace with the host's launch calls says who is late",
+                "launches", ""};
+        return (struct rs_wording){
+            SAY("The ranks pause outside any operator.%s",
+                place(telling, "The longest pauses are in")),
+            .advice =
+                "wrap your own code in named ranges, or capture stacks, to see what runs there",
+            "critical-path", ""};
+    case RS_FINDING_INEFFICIENT_KERNELS:
+        return (struct rs_wording){
+            SAY("Some kernels do their work far below what the device can do.%s",
+                place(telling, "The largest part is")),
+            .advice = "see the remedies", "efficiency", ""};
+    default:
+        return cannot_tell(telling);
+    }
+}
+
+static const char *amount(const struct telling *telling, double time_ns)
+{
+    return SAY("%s (%s)", rate(telling, time_ns),
+               rs_human_percent(time_ns / telling->diagnosis->time_ns).text);
+}
+
+static const char *gain(const struct telling *telling)
+{
+    const struct rs_finding *finding = telling->finding;
+    double apart_ns = RS_CUT_OFF * telling->diagnosis->time_ns / 3;
+    const char *text = amount(telling, finding->cost_ns);
+
+    if (!rs_diagnosis_has_gains(telling->diagnosis) || finding->kind == RS_FINDING_CANNOT_TELL)
+        return NULL;
+    if (fabs(finding->gain_ns - finding->cost_ns) > apart_ns)
+        text = SAY("%s with the others mended; on its own, %s", text,
+                   amount(telling, finding->gain_ns));
+    if (finding->if_slower_ns > finding->gain_ns + apart_ns)
+        text = SAY("%s if it is more work and is shared out; %s if it is slower work", text,
+                   amount(telling, finding->if_slower_ns));
+    return text;
+}
+
+struct rs_wording rs_word_finding(const struct rs_diagnosis *diagnosis,
+                                  const struct rs_finding *finding, struct rs_arena *arena)
+{
+    struct telling telling = {diagnosis, diagnosis->job, finding, arena};
+
+    for (size_t i = 0; finding->names && i < diagnosis->job->member_count; i++)
+        telling.count += finding->names[i];
+
+    struct rs_wording wording = tell(&telling);
+    wording.gain = gain(&telling);
+    return wording;
+}

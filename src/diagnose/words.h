@@ -1,0 +1,61 @@
+/* diagnose/words.h: findings as sentences and as rows. Text is made here, and nowhere before. */
+#ifndef RS_DIAGNOSE_WORDS_H
+#define RS_DIAGNOSE_WORDS_H
+
+#include "diagnose/diagnosis.h"
+
+/* ---- words.c ---- */
+
+/* NULL for RS_FAULT_NONE, and for what the evidence leaves open. */
+const char *rs_fault_name(enum rs_fault cause);
+const char *rs_finding_kind_name(enum rs_finding_kind kind);
+
+/* As in "ranks 2 and 5". */
+const char *rs_word_members(const struct rs_job_model *job, const bool *is_named,
+                            struct rs_arena *arena);
+
+/* A time of the whole job, as in "2.3 ms a step". */
+const char *rs_word_rate(const struct rs_job_model *job, double time_ns, struct rs_arena *arena);
+
+struct rs_wording {
+    const char *message; /* what is wrong, and the evidence */
+    const char *gain;    /* may be NULL */
+    const char *advice;
+    const char *command, *options; /* to run next; without a command, the finding's own timeline */
+};
+
+struct rs_wording rs_word_finding(const struct rs_diagnosis *diagnosis,
+                                  const struct rs_finding *finding, struct rs_arena *arena);
+
+/* ---- findings.c ---- */
+
+/* NULL if memory has run out. Adding to NULL does nothing. */
+struct rs_table *rs_findings_table(struct rs_result *result, const char *name);
+
+/* Adds the findings that are shown and have one of `kinds`, a bit each. The first of all is the
+ * summary's finding number `first_number`. */
+void rs_findings_add(struct rs_table *table, const struct rs_diagnosis *diagnosis, unsigned kinds,
+                     size_t first_number, const struct rs_finishing *finishing);
+
+/* Adds one that comes from elsewhere, and has no price. */
+void rs_findings_add_plain(struct rs_table *table, const char *kind, int64_t rank, int64_t cost_ns,
+                           const char *message, const char *next);
+
+/* ---- hosts.c ---- */
+
+/* Adds the table "hosts", and a headline with Slurm's --exclude if any host is to blame. */
+void rs_add_hosts(const struct rs_diagnosis *diagnosis, struct rs_result *result,
+                  struct rs_arena *scratch);
+
+/* ---- ranks.c: the tables "stragglers" and "whatif" ---- */
+
+void rs_add_rank_verdicts(const struct rs_diagnosis *diagnosis, struct rs_result *result,
+                          struct rs_arena *scratch);
+void rs_add_whatif(const struct rs_diagnosis *diagnosis, struct rs_result *result);
+
+static inline union rs_cell rs_time_cell(double time_ns)
+{
+    return rs_int(fabs(time_ns) < (double)RS_TIME_MAX_NS ? llround(time_ns) : RS_UNKNOWN);
+}
+
+#endif

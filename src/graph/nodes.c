@@ -1,0 +1,79 @@
+/* graph/nodes.c: adds nodes and portions to a rank's part of the graph. */
+#include "graph/building.h"
+
+uint32_t rs_building_add_node(struct rs_building *building, struct rs_node node)
+{
+    node.first_portion = (uint32_t)building->portions.count;
+    building->nodes.failed |= building->nodes.count >= RS_END_OF_OP - 1;
+    return RS_PUSH(&building->nodes, node) ? (uint32_t)building->nodes.count - 1 : RS_NO_NODE;
+}
+
+void rs_building_spend(struct rs_building *building, enum rs_use use, uint32_t label, int64_t ns)
+{
+    if (ns == 0 || building->nodes.count == 0)
+        return;
+    if (ns < 0) {
+        use = RS_USE_SKEW;
+        label = 0;
+    }
+
+    uint32_t count = (uint32_t)building->portions.count;
+    uint32_t *latest =
+        label ? &building->portion_of_label.items[label] : &building->portion_of_use[use];
+    struct rs_portion *portion =
+        *latest >= building->nodes.items[building->nodes.count - 1].first_portion && *latest < count
+            ? &building->portions.items[*latest]
+            : NULL;
+
+    if (portion && portion->use == use && portion->label == label &&
+        (building->detail != RS_DETAIL_EVENTS || (!label && *latest + 1 == count))) {
+        portion->ns += ns;
+        portion->count++;
+    } else if (RS_PUSH(&building->portions, (struct rs_portion){ns, label, 1, use})) {
+        *latest = count;
+    }
+}
+
+void rs_building_spend_work(struct rs_building *building, uint32_t event, int64_t ns)
+{
+    const struct rs_waste *wastes = building->outline->wastes;
+    enum rs_kind kind = building->events->kind[event];
+    enum rs_use use = kind == RS_KIND_KERNEL ? RS_USE_KERNEL
+                      : kind == RS_KIND_OP   ? RS_USE_OPERATOR
+                                             : RS_USE_COPY;
+    uint32_t label = rs_building_label(building, event);
+
+    if (wastes && wastes[event].regainable_ns > 0 && building->detail == RS_DETAIL_SUMS) {
+        int64_t waste_ns = rs_min(wastes[event].regainable_ns, ns);
+
+        rs_building_spend(building, RS_USE_WASTE,
+                          rs_building_label_text(building, wastes[event].reason), waste_ns);
+        ns -= waste_ns;
+    }
+    if (building->is_pageable[event]) {
+        uint32_t launch = building->events->launch[event];
+
+        use = RS_USE_PAGEABLE;
+        if (!label && launch != RS_NO_EVENT)
+            label = rs_building_place(building, launch, building->events->start_ns[launch],
+                                      rs_events_end_ns(building->events, launch));
+    }
+    rs_building_spend(building, use, label, ns);
+}
+
+uint32_t rs_building_add_calls(struct rs_building *building, const struct rs_op_run *op,
+                               uint32_t start)
+{
+    uint32_t node = start;
+    uint32_t label = op->event == RS_NO_EVENT ? 0 : rs_building_label(building, op->event);
+
+    for (uint32_t call = op->call; call != RS_NO_BUCKET; call = building->next_sharer[call]) {
+        node = rs_building_add_node(
+            building, (struct rs_node){op->end_ns, node, RS_NO_NODE, .stretch = op->stretch,
+                                       .is_partial = building->next_sharer[call] != RS_NO_BUCKET});
+        /* Its length is known once the partners are. */
+        RS_PUSH(&building->portions, (struct rs_portion){0, label, 1, RS_USE_TRANSFER});
+        building->calls[call] = (struct rs_call_nodes){start, node};
+    }
+    return node;
+}

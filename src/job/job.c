@@ -1,0 +1,145 @@
+/* job/job.c: makes the job's model, and tells what could not be matched. */
+#include "job/assembly.h"
+
+#include "base/units.h"
+
+static const struct rs_schema clocks = {
+    "clocks",
+    (const struct rs_column[]){
+        {"rank", RS_INT, "rank"},
+        {"offset_ns", RS_DURATION, "offset"},
+        {"uncertainty_ns", RS_DURATION, "+/-"},
+        {"drift_ppm", RS_REAL, "drift ppm"},
+        {"at_ns", RS_INT},
+        {"host", RS_TEXT, "host"},
+        {0},
+    },
+    "Each rank's clock minus the lowest rank's, at the start (estimated)",
+};
+
+static int compare_rank(const void *rank, const void *member)
+{
+    return rs_compare(*(const int64_t *)rank, ((const struct rs_member *)member)->rank);
+}
+
+uint32_t rs_job_model_member(const struct rs_job_model *job, int64_t rank)
+{
+    const struct rs_member *member =
+        bsearch(&rank, job->members, job->member_count, sizeof *member, compare_rank);
+
+    return member ? (uint32_t)(member - job->members) : RS_NO_BUCKET;
+}
+
+static void destroy(void *attachment)
+{
+    struct rs_job_model *job = attachment;
+
+    rs_table_destroy(job->pipeline.chunks);
+    rs_table_destroy(job->pipeline.slots);
+    rs_arena_free(&job->arena);
+    free(job);
+}
+
+static void tell_clocks(const struct rs_job_model *job, bool have_moved,
+                        struct rs_result *result)
+{
+    struct rs_table *table = rs_result_add(result, &clocks);
+    int64_t farthest_ns = 0, worst_ns = 0, untied = 0;
+
+    for (size_t i = 0; i < job->member_count; i++) {
+        const struct rs_member *member = &job->members[i];
+        bool is_tied = member->uncertainty_ns != RS_UNKNOWN;
+        bool is_placed = is_tied || member->clock.offset_ns != 0;
+
+        rs_table_add(table, RS_ROW(rs_int(member->rank),
+                                   rs_int(is_placed ? member->clock.offset_ns : RS_UNKNOWN),
+                                   rs_int(member->uncertainty_ns),
+                                   rs_real(is_placed ? 1e6 * member->clock.drift : NAN),
+                                   rs_int(member->clock.at_ns), rs_text(member->host)));
+        farthest_ns = rs_max(farthest_ns, is_tied ? llabs(member->clock.offset_ns) : 0);
+        worst_ns = rs_max(worst_ns, member->uncertainty_ns);
+        untied += !is_tied;
+    }
+    if (table)
+        table->only_on_request = true;
+    if (have_moved && farthest_ns > 0)
+        rs_messages_add(&result->notes, NULL,
+                        "The ranks' clocks differ by up to %s, and are aligned to within about %s.",
+                        rs_human_time(farthest_ns).text, rs_human_time(worst_ns).text);
+    if (untied > 0 && job->matched > 0)
+        rs_messages_add(&result->notes, NULL,
+                        "Nothing pairs the clock%s of %s rank%s to the lowest rank's.",
+                        rs_plural(untied), rs_human_count(untied).text, rs_plural(untied));
+}
+
+static void tell_matches(const struct rs_job_model *job, struct rs_messages *notes)
+{
+    if (job->unmatched > 0 && job->member_count > 1)
+        rs_messages_add(notes, NULL,
+                        "%s of %s communications are not matched: their partners are absent or in "
+                        "doubt, so their waiting is unknown.",
+                        rs_human_count(job->unmatched).text,
+                        rs_human_count(job->unmatched + job->matched).text);
+    if (job->has_inferred_groups)
+        rs_messages_add(notes, NULL,
+                        "Collectives name no group, so ranks whose calls end together are taken "
+                        "for one. Waiting for any other member counts as transfer.");
+    if (job->incomplete > 0)
+        rs_messages_add(notes, NULL,
+                        "%s matched call%s lack%s members of the group, so waiting cannot be told from "
+"transfer there.",
+                        rs_human_count(job->incomplete).text, rs_plural(job->incomplete),
+                        job->incomplete == 1 ? "s" : "");
+}
+
+static enum rs_status job_prepare(const struct rs_settings *settings, struct rs_error *error,
+                                       unsigned *needs)
+{
+    (void)needs;
+    return rs_layout_check(settings, error);
+}
+
+static enum rs_status job_finish(struct rs_finishing *finishing, struct rs_error *error)
+{
+    struct rs_result *result = finishing->result;
+    struct rs_job_model *job = calloc(1, sizeof *job);
+    bool have_moved = false;
+
+    if (!job)
+        return rs_fail_memory(error);
+    result->attachment = job;
+    result->destroy_attachment = destroy;
+    rs_job_model_gather_members(job, finishing);
+    if (!job->arena.failed)
+        rs_job_model_find_pipeline(job, finishing);
+    if (!job->arena.failed && job->member_count > 0)
+        rs_job_model_gather_calls(job, finishing);
+    if (!job->arena.failed && job->member_count > 0) {
+        enum rs_status status = rs_job_model_lay_out(job, finishing, error);
+
+        if (status != RS_OK)
+            return status;
+        rs_job_model_match(job);
+    }
+    if (!job->arena.failed)
+        have_moved = rs_job_model_align_clocks(job);
+    if (!job->arena.failed)
+        rs_job_model_find_waits(job);
+    if (!job->arena.failed)
+        rs_job_model_find_steps(job);
+    if (job->arena.failed)
+        return rs_fail_memory(error);
+    tell_clocks(job, have_moved, result);
+    tell_matches(job, &result->notes);
+    return RS_OK;
+}
+
+const struct rs_analysis rs_analysis_job = {
+    .name = "job",
+    .partials = {&rs_pipeline_members, &rs_pipeline_steps, &rs_pipeline_chunks, &rs_pipeline_slots,
+                 &rs_job_model_ends, &rs_job_model_members, &rs_blocks_schema, &rs_blocks_schema},
+    .needs = RS_OUTLINE_NEEDS,
+    .prepare = job_prepare,
+    .map = rs_job_model_map,
+    .finish = job_finish,
+};

@@ -1,0 +1,249 @@
+/* job/member_steps.c: when one rank began and ended each step. */
+#include "job/outline.h"
+#include "model/steps.h"
+
+uint32_t rs_outline_step_at(const struct rs_outline *outline, int64_t time_ns)
+{
+    const struct rs_member_step *steps = outline->steps.items;
+    size_t low = 0, high = outline->steps.count;
+
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+
+        if (steps[middle].mark_ns <= time_ns)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    if (low > 0 && time_ns <= steps[low - 1].reached_ns)
+        return (uint32_t)low - 1;
+    return low < outline->steps.count && steps[low].continues ? (uint32_t)low : RS_NO_BUCKET;
+}
+
+uint32_t rs_outline_step_of(const struct rs_outline *outline, uint32_t event)
+{
+    const struct rs_rank *rank = outline->rank;
+    int64_t asked_ns = rs_asked_ns(&rank->events, event);
+    bool was_queued_earlier = outline->shows & RS_SHOWS_LAUNCHES &&
+                              rs_kind_is_device_work(rank->events.kind[event]) &&
+                              rank->events.launch[event] == RS_NO_EVENT;
+
+    if (rank->states_steps && rank->events.step[event] != RS_NO_STEP) {
+        const struct rs_key *step =
+            rs_keys_last_up_to(&outline->steps_by_number, rank->events.step[event], asked_ns);
+
+        if (step)
+            return step->item;
+    }
+
+    uint32_t step = rs_outline_step_at(outline, asked_ns);
+    return was_queued_earlier && step != RS_NO_BUCKET && !outline->steps.items[step].continues &&
+                   outline->steps.items[step].number != RS_NO_STEP
+               ? RS_NO_BUCKET
+               : step;
+}
+
+uint32_t rs_outline_step_named(const struct rs_outline *outline, int32_t number, int32_t capture)
+{
+    const rs_keys *steps = &outline->steps_by_number;
+    size_t low = rs_keys_count_up_to(steps, number, INT64_MIN),
+           end = rs_keys_count_up_to(steps, number, INT64_MAX);
+
+    for (size_t high = end; low < high;) {
+        size_t middle = low + (high - low) / 2;
+
+        if (outline->steps.items[steps->items[middle].item].capture < capture)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low < end ? steps->items[low].item : RS_NO_BUCKET;
+}
+
+static void add_step(struct rs_outline *outline, int32_t number, int64_t start_ns, int64_t end_ns)
+{
+    const struct rs_rank *rank = outline->rank;
+    struct rs_member_step step = {
+        number,      rs_capture_at(rank, start_ns), false, start_ns, end_ns, start_ns, end_ns,
+        RS_NO_BUCKET};
+    struct rs_member_step *last =
+        outline->steps.count ? &outline->steps.items[outline->steps.count - 1] : NULL;
+
+    /* Two tools, or two threads, may mark one step. */
+    if (last && last->number == number && last->capture == step.capture &&
+        start_ns <= last->reached_ns) {
+        last->reached_ns = last->end_ns = rs_max(last->end_ns, end_ns);
+        return;
+    }
+    step.continues = last && last->capture == step.capture && number != RS_NO_STEP &&
+                     (number - 1 == last->number ||
+                      (number > last->number && !rank->steps_are_chosen && !rank->states_steps &&
+                       start_ns - last->reached_ns <= last->reached_ns - last->mark_ns));
+    RS_PUSH(&outline->steps, step);
+}
+
+static void list_marks(struct rs_outline *outline)
+{
+    const struct rs_rank *rank = outline->rank;
+    rs_keys order = {0};
+
+    for (uint32_t i = 0; i < rank->steps.count; i++)
+        RS_PUSH(&order,
+                (struct rs_key){rank->steps.items[i].start_ns, rank->steps.items[i].number, i});
+    rs_keys_sort(&order);
+    for (size_t i = 0; i < order.count; i++) {
+        struct rs_step step = rank->steps.items[order.items[i].item];
+
+        add_step(outline, step.number, step.start_ns, step.end_ns);
+    }
+    outline->arena.failed |= order.failed;
+    RS_VEC_FREE(&order);
+}
+
+/* Starting and ending the communication library are no part of the job. */
+static void leave_out_library(const struct rs_rank *rank, struct rs_interval *extents)
+{
+    for (size_t i = 0; i < rank->waits.count; i++) {
+        struct rs_wait wait = rank->waits.items[i];
+        struct rs_interval *extent =
+            &extents[rs_capture_at(rank, rank->events.start_ns[wait.event])];
+
+        if (wait.awaits == RS_AWAITS_START)
+            extent->start_ns =
+                rs_max(extent->start_ns, rs_events_end_ns(&rank->events, wait.event));
+        if (wait.awaits == RS_AWAITS_END)
+            extent->end_ns = rs_min(extent->end_ns, rank->events.start_ns[wait.event]);
+    }
+}
+
+/* Each capture, from its first event to its last one on the host. */
+static void list_captures(struct rs_outline *outline)
+{
+    const struct rs_rank *rank = outline->rank;
+    const struct rs_events *events = &rank->events;
+    size_t count = rank->captures.count ? rank->captures.count : 1;
+    struct rs_interval *extents = RS_NEW(&outline->arena, struct rs_interval, count);
+
+    for (size_t i = 0; extents && i < count; i++)
+        extents[i] = (struct rs_interval){RS_UNKNOWN, RS_UNKNOWN};
+    for (size_t i = 0; extents && i < events->count; i++) {
+        enum rs_kind kind = events->kind[i];
+
+        if (events->dur_ns[i] == 0 || kind == RS_KIND_DEVICE_MARK || kind >= RS_KIND_PYTHON)
+            continue;
+
+        struct rs_interval *extent = &extents[rs_capture_at(rank, events->start_ns[i])];
+        bool is_launched = rs_kind_is_device_work(kind) && outline->shows & RS_SHOWS_LAUNCHES;
+        extent->start_ns = rs_min(extent->start_ns, events->start_ns[i]);
+        extent->end_ns = rs_max(extent->end_ns, is_launched ? rs_asked_ns(events, (uint32_t)i)
+                                                            : rs_events_end_ns(events, i));
+    }
+    if (extents)
+        leave_out_library(rank, extents);
+    for (size_t i = 0; extents && i < count; i++)
+        if (extents[i].start_ns != RS_UNKNOWN && extents[i].end_ns >= extents[i].start_ns)
+            add_step(outline, RS_NO_STEP, extents[i].start_ns, extents[i].end_ns);
+}
+
+/* Work that belongs to no step was launched before the capture, or in a step that is not chosen. */
+static void note_backlog(struct rs_outline *outline, const int64_t *first_work_ns, int64_t asked_ns,
+                         int64_t start_ns, int64_t end_ns)
+{
+    const struct rs_member_step *steps = outline->steps.items;
+    size_t low = 0, high = outline->steps.count;
+
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+
+        if (steps[middle].reached_ns < asked_ns)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    if (low < outline->steps.count && !steps[low].continues &&
+        (start_ns <= first_work_ns[low] || asked_ns < steps[low].mark_ns))
+        outline->steps.items[low].begin_ns = rs_max(steps[low].begin_ns, end_ns);
+}
+
+/* Fills, for each step, when its first work began; unknown if it has none. */
+static void add_work(struct rs_outline *outline, int64_t *first_work_ns)
+{
+    const struct rs_events *events = &outline->rank->events;
+    size_t work_count = outline->work.count;
+    RS_VEC(uint32_t) earlier = {0};
+
+    for (size_t i = 0; i < outline->steps.count; i++)
+        first_work_ns[i] = RS_UNKNOWN;
+    for (size_t i = 0; i < work_count + outline->calls.count; i++) {
+        uint32_t event = i < work_count ? outline->work.items[i].item
+                                        : outline->sources.items[i - work_count].event;
+        uint32_t step = rs_outline_step_of(outline, event);
+        bool is_on_device = rs_kind_is_device_work(events->kind[event]);
+
+        if (step == RS_NO_BUCKET && is_on_device)
+            RS_PUSH(&earlier, event);
+        if (step == RS_NO_BUCKET)
+            continue;
+        first_work_ns[step] = rs_min(first_work_ns[step], events->start_ns[event]);
+        if (is_on_device)
+            outline->steps.items[step].end_ns =
+                rs_max(outline->steps.items[step].end_ns, rs_events_end_ns(events, event));
+    }
+    for (size_t i = 0; i < earlier.count; i++)
+        note_backlog(outline, first_work_ns, rs_asked_ns(events, earlier.items[i]),
+                     events->start_ns[earlier.items[i]],
+                     rs_events_end_ns(events, earlier.items[i]));
+    for (size_t i = 0; i < outline->rank->backlogs.count; i++) {
+        struct rs_backlog backlog = outline->rank->backlogs.items[i];
+
+        note_backlog(outline, first_work_ns, backlog.asked_ns, backlog.end_ns, backlog.end_ns);
+    }
+    outline->arena.failed |= earlier.failed;
+    RS_VEC_FREE(&earlier);
+}
+
+static void index_steps(struct rs_outline *outline)
+{
+    outline->steps_by_number.count = 0;
+    for (uint32_t i = 0; i < outline->steps.count; i++)
+        RS_PUSH(&outline->steps_by_number, (struct rs_key){outline->steps.items[i].number,
+                                                           outline->steps.items[i].mark_ns, i});
+    rs_keys_sort(&outline->steps_by_number);
+}
+
+/* A profiler that is stopped just after its step() leaves a last mark with nothing in it. */
+static void settle(struct rs_outline *outline, const int64_t *first_work_ns)
+{
+    struct rs_member_step *steps = outline->steps.items;
+    size_t kept = 0;
+
+    for (size_t i = 0; i < outline->steps.count; i++) {
+        struct rs_member_step step = steps[i];
+        bool is_last = i + 1 == outline->steps.count || !steps[i + 1].continues;
+
+        if (is_last && step.continues && first_work_ns[i] == RS_UNKNOWN &&
+            first_work_ns[i - 1] != RS_UNKNOWN)
+            continue;
+        if (step.continues)
+            step.begin_ns = steps[kept - 1].end_ns;
+        step.end_ns = rs_max(step.end_ns, step.begin_ns);
+        steps[kept++] = step;
+    }
+    outline->steps.count = kept;
+}
+
+void rs_outline_find_steps(struct rs_outline *outline)
+{
+    if (outline->rank->steps.count > 0)
+        list_marks(outline);
+    else
+        list_captures(outline);
+    index_steps(outline);
+
+    int64_t *first_work_ns = RS_NEW(&outline->arena, int64_t, outline->steps.count);
+    if (!first_work_ns)
+        return;
+    add_work(outline, first_work_ns);
+    settle(outline, first_work_ns);
+    index_steps(outline);
+}

@@ -1,0 +1,73 @@
+/* model/analysis.h: what an analysis is: map, merge and finish. It prints nothing. */
+#ifndef RS_MODEL_ANALYSIS_H
+#define RS_MODEL_ANALYSIS_H
+
+#include "base/settings.h"
+#include "model/rank.h"
+#include "model/result.h"
+
+enum {
+    RS_PARTIALS_MAX = 8,
+    RS_USES_MAX = 20
+};
+
+/* What the analyses of one rank work out once, and share. It is destroyed with the rank. */
+struct rs_shared {
+    void *value;
+    void (*destroy)(void *value);
+};
+
+/* `map` runs on many threads, each with partial tables of its own. It only adds to them. */
+struct rs_mapping {
+    const struct rs_settings *settings;
+    struct rs_table *partials[RS_PARTIALS_MAX];
+    struct rs_messages *warnings;
+    struct rs_shared *shared;
+};
+
+/* The inputs as they would be typed in a shell, for headlines and suggested commands. */
+struct rs_typed {
+    const char *paths;
+    const char *any_ranks,
+        *same_ranks; /* with the options that shaped the job, but for --ranks or with it */
+};
+
+struct rs_finishing {
+    const struct rs_settings *settings;
+    /* Merged over all ranks, with rows in no particular order. `finish` may adopt them. */
+    struct rs_table *partials[RS_PARTIALS_MAX];
+    struct rs_result *used[RS_USES_MAX];
+
+    /* What was read: see run/roster.c for their columns. */
+    const struct rs_table *files, *ranks, *runs;
+    struct rs_typed typed;
+    size_t workers; /* the threads that it may use; at least 1 */
+    bool is_used;   /* by another analysis, whose reader needs no notes on this one's tables */
+
+    struct rs_result *result;
+    struct rs_arena *scratch;
+};
+
+struct rs_analysis {
+    const char *name;
+    const char *summary;
+    const char *help; /* paragraphs for --help */
+    const struct rs_option *options;
+
+    /* These are fed by the same read and finish first. Their notes and warnings carry over. */
+    const struct rs_analysis *uses[RS_USES_MAX];
+    const struct rs_schema *partials[RS_PARTIALS_MAX];
+
+    unsigned needs;
+    /* Optional. Checks the settings, and adds what they make necessary to `needs`. */
+    enum rs_status (*prepare)(const struct rs_settings *settings, struct rs_error *error,
+                              unsigned *needs);
+    /* Optional. */
+    enum rs_status (*map)(const struct rs_rank *rank, struct rs_mapping *mapping,
+                          struct rs_error *error);
+    /* Optional; the default is rs_table_merge. It must not depend on the order of ranks. */
+    void (*merge)(struct rs_table *partial, const struct rs_table *more);
+    enum rs_status (*finish)(struct rs_finishing *finishing, struct rs_error *error);
+};
+
+#endif
