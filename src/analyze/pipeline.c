@@ -1,9 +1,9 @@
 /* analyze/pipeline.c: a pipeline's passes and bubbles, for each stage, replica and step.
  */
 #include "analyze/analysis.h"
-#include "job/job.h"
 #include "base/sort.h"
 #include "base/units.h"
+#include "job/job.h"
 
 #include <inttypes.h>
 
@@ -146,9 +146,10 @@ static void add_steps(struct study *study, struct rs_table *table)
     rs_keys order = {0};
 
     for (uint32_t i = 0; i < study->step_count; i++)
-        RS_PUSH(&order, (struct rs_key){
-                            rs_pipeline_member_of(&study->layout, study->steps[i].rank)->replica,
-                            study->steps[i].capture * ((int64_t)1 << 32) + study->steps[i].step, i});
+        RS_PUSH(&order,
+                (struct rs_key){
+                    rs_pipeline_member_of(&study->layout, study->steps[i].rank)->replica,
+                    study->steps[i].capture * ((int64_t)1 << 32) + study->steps[i].step, i});
     rs_keys_sort(&order);
     for (size_t first = 0, end; first < order.count; first = end) {
         int64_t from_ns = RS_UNKNOWN, until_ns = RS_UNKNOWN;
@@ -271,9 +272,10 @@ static void add_gantt(const struct study *study, const struct rs_pipeline_member
 
         int64_t start_ns = rs_clock_to_job(member_of(study, member->rank)->clock, slot[5].number);
         origin_ns = rs_min(origin_ns, start_ns);
-        rs_table_add(table, RS_ROW(rs_int(member->stage), slot[0], rs_int(member->replica),
-                                   rs_id(step), rs_text(rs_action_names()[slot[2].number]), slot[3],
-                                   slot[4], rs_int(start_ns), rs_int(start_ns + slot[6].number - slot[5].number)));
+        rs_table_add(table,
+                     RS_ROW(rs_int(member->stage), slot[0], rs_int(member->replica), rs_id(step),
+                            rs_text(rs_action_names()[slot[2].number]), slot[3], slot[4],
+                            rs_int(start_ns), rs_int(start_ns + slot[6].number - slot[5].number)));
     }
     for (size_t row = 0; row < table->row_count; row++) {
         rs_table_row(table, row)[rs_table_column(table, "start_ns")].number -= origin_ns;
@@ -291,7 +293,9 @@ static void add_notes(const struct study *study)
     for (size_t i = 0; i < layout->count; i++) {
         inferred |= layout->members[i].is_inferred != 0;
         on_host |= !layout->members[i].on_device && strcmp(layout->source, "stated") != 0;
-        is_untied |= member_of(study, layout->members[i].rank)->clock_root != member_of(study, layout->members[0].rank)->clock_root && study->loads[i].host;
+        is_untied |= member_of(study, layout->members[i].rank)->clock_root !=
+                         member_of(study, layout->members[0].rank)->clock_root &&
+                     study->loads[i].host;
     }
     for (size_t i = 0; i < study->step_count; i++)
         repeats |= study->steps[i].iterations > 1;
@@ -379,7 +383,9 @@ static enum rs_status pipeline_finish(struct rs_finishing *finishing, struct rs_
 const struct rs_analysis rs_analysis_pipeline = {
     .name = "pipeline",
     .summary = "a pipeline's schedule and its bubbles",
-    .options = (const struct rs_option[]){{"per-step", NULL, "a row for each step"}, RS_LAYOUT_OPTION, {0}},
+    .options = (const struct rs_option[]){{"per-step", NULL, "a row for each step"},
+                                          RS_LAYOUT_OPTION,
+                                          {0}},
     .uses = {&rs_analysis_job},
     .finish = pipeline_finish,
 };

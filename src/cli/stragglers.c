@@ -1,6 +1,6 @@
 /* cli/stragglers.c: the straggler analysis and the summary, with their heat map. */
-#include "job/job.h"
 #include "cli/cli.h"
+#include "job/job.h"
 #include "render/work_map.h"
 
 static enum rs_status plot(const char *path, const struct rs_settings *settings,

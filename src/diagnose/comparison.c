@@ -15,34 +15,39 @@ static double margin_at(struct rs_margin margin, double usual)
     return fmax(margin.least, margin.share * usual);
 }
 
-/* The value below the lowest clear gap that has at least `fewest` under it; infinite if none has. */
+/* The value below the lowest clear gap that has at least `fewest` under it; infinite if none has.
+ */
 static double below_gap(const double *sorted, size_t count, size_t fewest, struct rs_margin margin)
 {
     for (size_t i = fewest; i < count; i++)
-        if (sorted[i] - sorted[i - 1] >= margin_at(margin, sorted[(i - 1) / 2]) && sorted[i] > sorted[i - 1])
+        if (sorted[i] - sorted[i - 1] >= margin_at(margin, sorted[(i - 1) / 2]) &&
+            sorted[i] > sorted[i - 1])
             return sorted[i - 1];
     return INFINITY;
 }
 
 /* Noise may leave some of those that share a fault short of the limit; they are nearer to the ones
  * beyond it than to the median. */
-static double far_above_median(const double *sorted, size_t count, struct rs_margin margin, double *scratch)
+static double far_above_median(const double *sorted, size_t count, struct rs_margin margin,
+                               double *scratch)
 {
     double median = sorted[(count - 1) / 2];
     size_t first = count;
 
     memcpy(scratch, sorted, count * sizeof *scratch);
 
-    double distance = fmax(margin_at(margin, median), RS_NOISE_WIDTHS * rs_deviation(scratch, count, median));
+    double distance =
+        fmax(margin_at(margin, median), RS_NOISE_WIDTHS * rs_deviation(scratch, count, median));
     while (sorted[first - 1] > median + distance)
         first--;
     if (first == count)
         return INFINITY;
-    return median + fmin(distance, fmax(distance, sorted[first + (count - first) / 2] - median) / 2);
+    return median +
+           fmin(distance, fmax(distance, sorted[first + (count - first) / 2] - median) / 2);
 }
 
-double rs_mark_outliers(const double *values, size_t count, struct rs_margin margin, bool is_shared_out,
-                        bool *stands_out, struct rs_arena *arena)
+double rs_mark_outliers(const double *values, size_t count, struct rs_margin margin,
+                        bool is_shared_out, bool *stands_out, struct rs_arena *arena)
 {
     double *sorted = RS_NEW(arena, double, 2 * count), mean = 0;
     size_t sound = 0;
@@ -54,8 +59,9 @@ double rs_mark_outliers(const double *values, size_t count, struct rs_margin mar
     for (size_t i = 0; i < count; i++)
         mean += sorted[i] / (double)count;
 
-    double limit = fmin(below_gap(sorted, count, (size_t)ceil(RS_FEWEST_SOUND * (double)count), margin),
-                        far_above_median(sorted, count, margin, sorted + count));
+    double limit =
+        fmin(below_gap(sorted, count, (size_t)ceil(RS_FEWEST_SOUND * (double)count), margin),
+             far_above_median(sorted, count, margin, sorted + count));
     if (is_shared_out && isinf(limit))
         limit = below_gap(sorted, count, 1, margin);
     if (is_shared_out)
@@ -116,13 +122,16 @@ static void find_typical(struct rs_comparison *comparison, const struct group *g
         for (size_t i = 0; i < group->count; i++)
             if (!group->stands_out[i])
                 values[count++] = comparison->ns[group->members[i] * comparison->periods + period];
-        comparison->typical_ns[group->number * comparison->periods + period] = rs_median(values, count);
+        comparison->typical_ns[group->number * comparison->periods + period] =
+            rs_median(values, count);
     }
 }
 
-/* From how a member's excess changes between neighbouring periods, which a lasting fault leaves alone.
+/* From how a member's excess changes between neighbouring periods, which a lasting fault leaves
+ * alone.
  */
-static double measure_noise(const struct rs_comparison *comparison, const struct group *group, struct rs_arena *arena)
+static double measure_noise(const struct rs_comparison *comparison, const struct group *group,
+                            struct rs_arena *arena)
 {
     enum {
         MEMBERS_SAMPLED = 64
@@ -133,8 +142,10 @@ static double measure_noise(const struct rs_comparison *comparison, const struct
 
     for (size_t i = 0; changes && i < group->count; i += stride) {
         for (size_t period = 1; period < comparison->periods; period++) {
-            double change = rs_comparison_excess_ns(comparison, group->members[i], period) / rs_period_ns(graph, period) -
-                            rs_comparison_excess_ns(comparison, group->members[i], period - 1) / rs_period_ns(graph, period - 1);
+            double change = rs_comparison_excess_ns(comparison, group->members[i], period) /
+                                rs_period_ns(graph, period) -
+                            rs_comparison_excess_ns(comparison, group->members[i], period - 1) /
+                                rs_period_ns(graph, period - 1);
 
             if (isfinite(change))
                 changes[count++] = change;
@@ -144,10 +155,12 @@ static double measure_noise(const struct rs_comparison *comparison, const struct
 }
 
 /* It has its excess in most of the job, or it has a part in most of the group's strikes. */
-static bool stays_with(const struct rs_comparison *comparison, size_t member, const double *worst_ns)
+static bool stays_with(const struct rs_comparison *comparison, size_t member,
+                       const double *worst_ns)
 {
     const struct rs_diagnosis *diagnosis = comparison->diagnosis;
-    double share = (comparison->total_ns[member] - comparison->usual_ns[member]) / diagnosis->time_ns;
+    double share =
+        (comparison->total_ns[member] - comparison->usual_ns[member]) / diagnosis->time_ns;
     double present_ns = 0, all_strikes_ns = 0, own_strikes_ns = 0;
 
     for (size_t period = 0; period < comparison->periods; period++) {
@@ -158,14 +171,16 @@ static bool stays_with(const struct rs_comparison *comparison, size_t member, co
         all_strikes_ns += worst_ns[period];
         own_strikes_ns += excess_ns > worst_ns[period] / 2 ? worst_ns[period] : 0;
     }
-    return (double)comparison->periods < RS_ENOUGH_PERIODS || present_ns > RS_STAYS * diagnosis->time_ns ||
-           own_strikes_ns > RS_STAYS * all_strikes_ns;
+    return (double)comparison->periods < RS_ENOUGH_PERIODS ||
+           present_ns > RS_STAYS * diagnosis->time_ns || own_strikes_ns > RS_STAYS * all_strikes_ns;
 }
 
-static void compare_group(struct rs_comparison *comparison, struct group *group, bool is_shared_out, struct rs_arena *arena)
+static void compare_group(struct rs_comparison *comparison, struct group *group, bool is_shared_out,
+                          struct rs_arena *arena)
 {
     struct rs_diagnosis *diagnosis = comparison->diagnosis;
-    double *totals_ns = RS_NEW(arena, double, group->count), *worst_ns = RS_NEW(arena, double, comparison->periods);
+    double *totals_ns = RS_NEW(arena, double, group->count),
+           *worst_ns = RS_NEW(arena, double, comparison->periods);
 
     if (arena->failed)
         return;
@@ -174,32 +189,44 @@ static void compare_group(struct rs_comparison *comparison, struct group *group,
     for (size_t i = 0; i < group->count; i++)
         totals_ns[i] = comparison->total_ns[group->members[i]];
 
-    struct rs_margin margin = {fmax(RS_CUT_OFF * diagnosis->time_ns, RS_NOISE_WIDTHS * rs_comparison_error_ns(comparison, group->number)),
-                               rs_clearly_more(diagnosis)};
-    double usual_ns = rs_mark_outliers(totals_ns, group->count, margin, is_shared_out, group->stands_out, arena);
+    struct rs_margin margin = {
+        fmax(RS_CUT_OFF * diagnosis->time_ns,
+             RS_NOISE_WIDTHS * rs_comparison_error_ns(comparison, group->number)),
+        rs_clearly_more(diagnosis)};
+    double usual_ns =
+        rs_mark_outliers(totals_ns, group->count, margin, is_shared_out, group->stands_out, arena);
     find_typical(comparison, group);
     for (size_t i = 0; i < group->count; i++) {
         comparison->usual_ns[group->members[i]] = usual_ns;
         for (size_t period = 0; period < comparison->periods; period++)
             if (rs_comparison_strikes(comparison, group->members[i], period))
-                worst_ns[period] = fmax(worst_ns[period], rs_comparison_excess_ns(comparison, group->members[i], period));
+                worst_ns[period] =
+                    fmax(worst_ns[period],
+                         rs_comparison_excess_ns(comparison, group->members[i], period));
     }
     for (size_t i = 0; i < group->count; i++) {
-        comparison->is_culprit[group->members[i]] = group->stands_out[i] && stays_with(comparison, group->members[i], worst_ns);
-        comparison->culprit_count += group->stands_out[i] = comparison->is_culprit[group->members[i]];
+        comparison->is_culprit[group->members[i]] =
+            group->stands_out[i] && stays_with(comparison, group->members[i], worst_ns);
+        comparison->culprit_count += group->stands_out[i] =
+            comparison->is_culprit[group->members[i]];
     }
     find_typical(comparison, group);
 }
 
-struct rs_comparison rs_compare_peers(struct rs_diagnosis *diagnosis, const double *ns, bool is_shared_out,
-                                      struct rs_arena *arena)
+struct rs_comparison rs_compare_peers(struct rs_diagnosis *diagnosis, const double *ns,
+                                      bool is_shared_out, struct rs_arena *arena)
 {
     const struct rs_buckets *groups = &diagnosis->balance.groups;
     size_t members = diagnosis->job->member_count, periods = diagnosis->graph->periods.count;
-    struct rs_comparison comparison = {diagnosis, periods, ns,
-                                       rs_arena_array(arena, groups->count, periods * sizeof(double)),
-                                       RS_NEW(arena, double, groups->count), RS_NEW(arena, double, members),
-                                       RS_NEW(arena, double, members), RS_NEW(arena, bool, members)};
+    struct rs_comparison comparison = {
+        diagnosis,
+        periods,
+        ns,
+        rs_arena_array(arena, groups->count, periods * sizeof(double)),
+        RS_NEW(arena, double, groups->count),
+        RS_NEW(arena, double, members),
+        RS_NEW(arena, double, members),
+        RS_NEW(arena, bool, members)};
 
     for (size_t i = 0; !arena->failed && i < members * periods; i++)
         comparison.total_ns[i / periods] += ns[i];
@@ -213,7 +240,8 @@ struct rs_comparison rs_compare_peers(struct rs_diagnosis *diagnosis, const doub
     return comparison;
 }
 
-static enum rs_pattern pattern_of(const struct rs_comparison *comparison, struct rs_finding *finding)
+static enum rs_pattern pattern_of(const struct rs_comparison *comparison,
+                                  struct rs_finding *finding)
 {
     double worst_ns = rs_comparison_excess_ns(comparison, finding->worst, finding->worst_period);
     double mean_ns = (finding->worst_ns - finding->usual_ns) / (double)comparison->periods;
@@ -221,7 +249,8 @@ static enum rs_pattern pattern_of(const struct rs_comparison *comparison, struct
     bool is_regular = true;
 
     for (size_t period = 0; period < comparison->periods; period++) {
-        if (rs_comparison_excess_ns(comparison, finding->worst, period) < fmin(worst_ns, mean_ns) / 2)
+        if (rs_comparison_excess_ns(comparison, finding->worst, period) <
+            fmin(worst_ns, mean_ns) / 2)
             continue;
         is_regular &= finding->periods_struck < 2 || period - previous == distance;
         distance = period - previous;
@@ -234,7 +263,9 @@ static enum rs_pattern pattern_of(const struct rs_comparison *comparison, struct
         return RS_PATTERN_CONSTANT;
     if (finding->periods_struck == 1)
         return RS_PATTERN_ONCE;
-    return is_regular && (double)finding->periods_struck >= RS_ENOUGH_PERIODS && distance > 1 ? RS_PATTERN_PERIODIC : RS_PATTERN_INTERMITTENT;
+    return is_regular && (double)finding->periods_struck >= RS_ENOUGH_PERIODS && distance > 1
+               ? RS_PATTERN_PERIODIC
+               : RS_PATTERN_INTERMITTENT;
 }
 
 void rs_comparison_describe(const struct rs_comparison *comparison, struct rs_finding *finding)

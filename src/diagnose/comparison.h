@@ -11,8 +11,8 @@ struct rs_margin {
 
 /* Marks the values above a clear gap, or else those far above the median. With `is_shared_out`,
  * whatever is clearly above the mean stands out. Returns the median of the others. */
-double rs_mark_outliers(const double *values, size_t count, struct rs_margin margin, bool is_shared_out,
-                        bool *stands_out, struct rs_arena *arena);
+double rs_mark_outliers(const double *values, size_t count, struct rs_margin margin,
+                        bool is_shared_out, bool *stands_out, struct rs_arena *arena);
 
 /* RS_CLEARLY_MORE, as it holds for this job. */
 double rs_clearly_more(const struct rs_diagnosis *diagnosis);
@@ -24,13 +24,13 @@ struct rs_comparison {
     double *typical_ns; /* by group and period, among those that do not stand out */
     double *noise;      /* by group: a member's deviation in a period, as a share of that */
     double *total_ns, *usual_ns; /* by member: its own, and that of a typical peer */
-    bool *is_culprit;   /* by member: it stands out, and the fault stays with it */
+    bool *is_culprit;            /* by member: it stands out, and the fault stays with it */
     size_t culprit_count;
 };
 
 /* Notes a lack of memory in the arena, and then has no periods. */
-struct rs_comparison rs_compare_peers(struct rs_diagnosis *diagnosis, const double *ns, bool is_shared_out,
-                                      struct rs_arena *arena);
+struct rs_comparison rs_compare_peers(struct rs_diagnosis *diagnosis, const double *ns,
+                                      bool is_shared_out, struct rs_arena *arena);
 
 static inline double rs_period_ns(const struct rs_graph *graph, size_t period)
 {
@@ -38,7 +38,8 @@ static inline double rs_period_ns(const struct rs_graph *graph, size_t period)
 }
 
 /* 0 for a member without a group. */
-double rs_comparison_excess_ns(const struct rs_comparison *comparison, size_t member, size_t period);
+double rs_comparison_excess_ns(const struct rs_comparison *comparison, size_t member,
+                               size_t period);
 
 /* Whether that excess is clear on its own. */
 bool rs_comparison_strikes(const struct rs_comparison *comparison, size_t member, size_t period);
@@ -57,6 +58,7 @@ struct rs_signatures {
     bool vary;           /* most members' work differs between their periods or passes */
 };
 
-struct rs_signatures rs_signatures_make(const struct rs_diagnosis *diagnosis, struct rs_arena *arena);
+struct rs_signatures rs_signatures_make(const struct rs_diagnosis *diagnosis,
+                                        struct rs_arena *arena);
 
 #endif

@@ -5,14 +5,23 @@ struct rs_finding *rs_diagnosis_add(struct rs_diagnosis *diagnosis, enum rs_find
                                     enum rs_fault cause, bool names_members)
 {
     struct rs_finding *finding = RS_NEW(&diagnosis->arena, struct rs_finding, 1);
-    bool *names = names_members ? RS_NEW(&diagnosis->arena, bool, diagnosis->job->member_count) : NULL;
+    bool *names =
+        names_members ? RS_NEW(&diagnosis->arena, bool, diagnosis->job->member_count) : NULL;
 
     if (diagnosis->arena.failed || !RS_PUSH(&diagnosis->findings, finding)) {
         diagnosis->arena.failed = true;
         return NULL;
     }
-    *finding = (struct rs_finding){kind, cause, .names = names, .worst = RS_NO_BUCKET, .worst_period = RS_NO_BUCKET,
-                                   .worst_ns = NAN, .usual_ns = NAN, .gain_ns = NAN, .if_slower_ns = NAN, .cost_ns = NAN};
+    *finding = (struct rs_finding){kind,
+                                   cause,
+                                   .names = names,
+                                   .worst = RS_NO_BUCKET,
+                                   .worst_period = RS_NO_BUCKET,
+                                   .worst_ns = NAN,
+                                   .usual_ns = NAN,
+                                   .gain_ns = NAN,
+                                   .if_slower_ns = NAN,
+                                   .cost_ns = NAN};
     return finding;
 }
 
@@ -22,8 +31,8 @@ static void sum_uses(struct rs_diagnosis *diagnosis)
 
     for (size_t node = 0; node < graph->node_count; node++)
         RS_FOR_PORTIONS(graph, node, i)
-            if (rs_node_stretch(graph, node)->period != RS_NO_BUCKET)
-                diagnosis->use_ns[graph->portions[i].use] += (double)graph->portions[i].ns;
+    if (rs_node_stretch(graph, node)->period != RS_NO_BUCKET)
+        diagnosis->use_ns[graph->portions[i].use] += (double)graph->portions[i].ns;
 }
 
 /* A member is a straggler if a finding that is shown names it, or one that a larger loss hides. */
@@ -32,10 +41,13 @@ static void name_stragglers(struct rs_diagnosis *diagnosis)
     for (size_t i = diagnosis->findings.count; i-- > 0;) {
         const struct rs_finding *finding = diagnosis->findings.items[i];
 
-        for (size_t j = 0; finding->names && finding->kind != RS_FINDING_SLOW_LINK && j < diagnosis->job->member_count; j++) {
+        for (size_t j = 0; finding->names && finding->kind != RS_FINDING_SLOW_LINK &&
+                           j < diagnosis->job->member_count;
+             j++) {
             struct rs_verdict *verdict = &diagnosis->verdicts[j];
 
-            if (finding->names[j] && (finding->is_shown || (finding->kind == RS_FINDING_SLOW_RANK && verdict->slowdown >= 1 + RS_CUT_OFF)))
+            if (finding->names[j] && (finding->is_shown || (finding->kind == RS_FINDING_SLOW_RANK &&
+                                                            verdict->slowdown >= 1 + RS_CUT_OFF)))
                 verdict->finding = finding;
         }
     }
@@ -45,14 +57,17 @@ static void locate_general_losses(struct rs_diagnosis *diagnosis)
 {
     for (size_t i = 0; i < diagnosis->shown_count; i++)
         if (rs_finding_is_general(diagnosis->findings.items[i]))
-            diagnosis->findings.items[i]->where = rs_finding_place(diagnosis, diagnosis->findings.items[i]);
+            diagnosis->findings.items[i]->where =
+                rs_finding_place(diagnosis, diagnosis->findings.items[i]);
 }
 
 static void diagnose(struct rs_diagnosis *diagnosis)
 {
 #define FINDER(name) rs_find_##name,
     static void (*const stages[])(struct rs_diagnosis *) = {
-        sum_uses, RS_FINDERS(FINDER) rs_diagnosis_try_suspects, rs_diagnosis_price, locate_general_losses, rs_diagnosis_doubt, name_stragglers};
+        sum_uses,           RS_FINDERS(FINDER) rs_diagnosis_try_suspects,
+        rs_diagnosis_price, locate_general_losses,
+        rs_diagnosis_doubt, name_stragglers};
 
     diagnosis->replayer = rs_replayer_make(diagnosis->graph, &diagnosis->arena);
     diagnosis->mended = rs_scenario_make(diagnosis->graph, &diagnosis->arena);
@@ -96,7 +111,8 @@ static enum rs_status diagnosis_finish(struct rs_finishing *finishing, struct rs
     diagnosis->job = diagnosis->graph->job;
     diagnosis->time_ns = (double)rs_max(diagnosis->job->time_ns, 0);
     diagnosis->replayed_ns = diagnosis->ideal_ns = diagnosis->coverage = NAN;
-    diagnosis->verdicts = RS_NEW(&diagnosis->arena, struct rs_verdict, diagnosis->job->member_count);
+    diagnosis->verdicts =
+        RS_NEW(&diagnosis->arena, struct rs_verdict, diagnosis->job->member_count);
     for (size_t i = 0; diagnosis->verdicts && i < diagnosis->job->member_count; i++)
         diagnosis->verdicts[i].slowdown = NAN;
     if (diagnosis->verdicts && diagnosis->time_ns > 0)

@@ -5,7 +5,8 @@ static double time_in(struct rs_diagnosis *diagnosis, enum rs_use use)
 {
     if (diagnosis->use_ns[use] == 0)
         return 0;
-    return diagnosis->replayed_ns - rs_replay(&diagnosis->replayer, NULL, &(struct rs_change){1u << use});
+    return diagnosis->replayed_ns -
+           rs_replay(&diagnosis->replayer, NULL, &(struct rs_change){1u << use});
 }
 
 /* Time that any member lacks. Whole graphs hide only waiting, which a rank alone does not have. */
@@ -15,8 +16,11 @@ static void measure_members(const struct rs_diagnosis *diagnosis, double *blind_
 
     for (size_t i = 0; i < job->member_count; i++) {
         if (job->member_count > 1 || job->world_size > 1)
-            blind_ns[RS_DOUBT_OPAQUE] = fmax(blind_ns[RS_DOUBT_OPAQUE], fmin((double)job->members[i].opaque_ns, diagnosis->time_ns));
-        blind_ns[RS_DOUBT_UNTRACED] = fmax(blind_ns[RS_DOUBT_UNTRACED], (double)job->members[i].untraced_ns);
+            blind_ns[RS_DOUBT_OPAQUE] =
+                fmax(blind_ns[RS_DOUBT_OPAQUE],
+                     fmin((double)job->members[i].opaque_ns, diagnosis->time_ns));
+        blind_ns[RS_DOUBT_UNTRACED] =
+            fmax(blind_ns[RS_DOUBT_UNTRACED], (double)job->members[i].untraced_ns);
     }
 }
 
@@ -31,21 +35,28 @@ static bool has_only_sums(const struct rs_job_model *job)
 void rs_diagnosis_doubt(struct rs_diagnosis *diagnosis)
 {
     const struct rs_job_model *job = diagnosis->job;
-    double present = (double)job->member_count / (double)rs_max(job->world_size, (int64_t)job->member_count);
+    double present =
+        (double)job->member_count / (double)rs_max(job->world_size, (int64_t)job->member_count);
     bool lacks_ranks = present < 1 || job->incomplete > 0 || job->member_count == 1;
     double blind_ns[RS_DOUBTS] = {0}, explained = 1;
 
     /* With all ranks there, the one that communicates least has waited for nobody. */
     if (lacks_ranks || !has_only_sums(job))
-        blind_ns[lacks_ranks ? RS_DOUBT_ABSENT_RANKS : RS_DOUBT_UNMATCHED] = time_in(diagnosis, RS_USE_UNMATCHED);
+        blind_ns[lacks_ranks ? RS_DOUBT_ABSENT_RANKS : RS_DOUBT_UNMATCHED] =
+            time_in(diagnosis, RS_USE_UNMATCHED);
     blind_ns[RS_DOUBT_MISSING_WORK] = time_in(diagnosis, RS_USE_UNKNOWN);
     blind_ns[RS_DOUBT_REPLAY] = fabs(diagnosis->replayed_ns - diagnosis->time_ns);
     measure_members(diagnosis, blind_ns);
     for (enum rs_doubt doubt = 0; doubt < RS_DOUBTS; doubt++) {
         double whole_ns = diagnosis->time_ns + (doubt == RS_DOUBT_UNTRACED ? blind_ns[doubt] : 0);
         /* An absent rank may be the culprit of any loss that would be shown. */
-        double limit = doubt == RS_DOUBT_ABSENT_RANKS ? RS_CUT_OFF : doubt == RS_DOUBT_REPLAY ? RS_REPLAY_MISS : RS_BLIND_SHARE;
-        struct rs_finding *finding = blind_ns[doubt] > limit * whole_ns ? rs_diagnosis_add(diagnosis, RS_FINDING_CANNOT_TELL, RS_FAULT_NONE, false) : NULL;
+        double limit = doubt == RS_DOUBT_ABSENT_RANKS ? RS_CUT_OFF
+                       : doubt == RS_DOUBT_REPLAY     ? RS_REPLAY_MISS
+                                                      : RS_BLIND_SHARE;
+        struct rs_finding *finding =
+            blind_ns[doubt] > limit * whole_ns
+                ? rs_diagnosis_add(diagnosis, RS_FINDING_CANNOT_TELL, RS_FAULT_NONE, false)
+                : NULL;
 
         explained *= fmin(fmax(1 - blind_ns[doubt] / whole_ns, 0), 1);
         if (!finding)
@@ -54,7 +65,8 @@ void rs_diagnosis_doubt(struct rs_diagnosis *diagnosis)
         finding->worst_ns = blind_ns[doubt];
         finding->usual_ns = whole_ns;
         finding->is_shown = true;
-        diagnosis->findings.items[diagnosis->findings.count - 1] = diagnosis->findings.items[diagnosis->shown_count];
+        diagnosis->findings.items[diagnosis->findings.count - 1] =
+            diagnosis->findings.items[diagnosis->shown_count];
         diagnosis->findings.items[diagnosis->shown_count++] = finding;
     }
     diagnosis->coverage = present * explained;

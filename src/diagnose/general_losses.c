@@ -1,8 +1,9 @@
-/* diagnose/general_losses.c: what the whole job loses, with no rank to blame. Each is mended by taking
- * away one use of time, or one kind of edge. */
+/* diagnose/general_losses.c: what the whole job loses, with no rank to blame. Each is mended by
+ * taking away one use of time, or one kind of edge. */
 #include "diagnose/diagnosis.h"
 
-static void add(struct rs_diagnosis *diagnosis, enum rs_finding_kind kind, unsigned uses, unsigned cuts)
+static void add(struct rs_diagnosis *diagnosis, enum rs_finding_kind kind, unsigned uses,
+                unsigned cuts)
 {
     double all_ns = 0;
 
@@ -10,7 +11,9 @@ static void add(struct rs_diagnosis *diagnosis, enum rs_finding_kind kind, unsig
         all_ns += uses >> use & 1 ? diagnosis->use_ns[use] : 0;
 
     /* No change saves more than it takes away. */
-    struct rs_finding *finding = cuts || all_ns >= RS_CUT_OFF * diagnosis->time_ns ? rs_diagnosis_add(diagnosis, kind, RS_FAULT_NONE, false) : NULL;
+    struct rs_finding *finding = cuts || all_ns >= RS_CUT_OFF * diagnosis->time_ns
+                                     ? rs_diagnosis_add(diagnosis, kind, RS_FAULT_NONE, false)
+                                     : NULL;
     if (finding)
         finding->change = (struct rs_change){uses, 0, cuts};
 }
@@ -33,6 +36,7 @@ void rs_find_general_losses(struct rs_diagnosis *diagnosis)
     add(diagnosis, RS_FINDING_PAGEABLE_COPY, RS_USE(PAGEABLE), 0);
     add(diagnosis, RS_FINDING_MEMORY, RS_USE(COPY), 0);
     /* Without a device, the short times between operators are the program itself. */
-    add(diagnosis, RS_FINDING_IDLE, shows & RS_SHOWS_DEVICE ? RS_USE(IDLE) | RS_USE(GAP) : RS_USE(PAUSE), 0);
+    add(diagnosis, RS_FINDING_IDLE,
+        shows & RS_SHOWS_DEVICE ? RS_USE(IDLE) | RS_USE(GAP) : RS_USE(PAUSE), 0);
     add(diagnosis, RS_FINDING_INEFFICIENT_KERNELS, RS_USE(WASTE), 0);
 }

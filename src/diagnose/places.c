@@ -36,7 +36,8 @@ static void count_syncs(struct tally *tally)
     const struct rs_graph *graph = tally->graph;
 
     for (size_t i = 0; i < graph->node_count; i++)
-        if (graph->nodes[i].edge == RS_EDGE_SYNC && rs_node_stretch(graph, i)->period != RS_NO_BUCKET)
+        if (graph->nodes[i].edge == RS_EDGE_SYNC &&
+            rs_node_stretch(graph, i)->period != RS_NO_BUCKET)
             count(tally, graph->portions[graph->nodes[i].first_portion].label,
                   (double)(graph->nodes[i].end_ns - graph->nodes[graph->nodes[i].before].end_ns));
 }
@@ -57,11 +58,15 @@ const char *rs_finding_place(struct rs_diagnosis *diagnosis, const struct rs_fin
         struct rs_adjustment adjustment = change->adjustments.items[i];
         const struct rs_portion *portion = &graph->portions[adjustment.portion];
 
-        count(&tally, portion->label, (double)portion->ns * (adjustment.factor < 0 ? -adjustment.factor : 1 - adjustment.factor));
+        count(&tally, portion->label,
+              (double)portion->ns *
+                  (adjustment.factor < 0 ? -adjustment.factor : 1 - adjustment.factor));
     }
     for (uint32_t id = 0; id < tally.times_ns.count; id++) {
         all_ns += tally.times_ns.items[id];
-        most = id > 0 && (most == 0 || tally.times_ns.items[id] > tally.times_ns.items[most]) ? id : most;
+        most = id > 0 && (most == 0 || tally.times_ns.items[id] > tally.times_ns.items[most])
+                   ? id
+                   : most;
     }
 
     const char *place = most > 0 && 4 * tally.times_ns.items[most] >= all_ns

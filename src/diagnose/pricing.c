@@ -1,5 +1,5 @@
-/* diagnose/pricing.c: mends the findings one after another, the largest gain first, so that each loss is
- * counted once. Those with a culprit or a named cause come before the general ones. */
+/* diagnose/pricing.c: mends the findings one after another, the largest gain first, so that each
+ * loss is counted once. Those with a culprit or a named cause come before the general ones. */
 #include "diagnose/diagnosis.h"
 
 struct pricing {
@@ -25,16 +25,20 @@ static void mend(struct pricing *pricing, size_t index, double cost_ns)
     struct rs_finding *finding = pricing->findings[index];
     bool is_first = diagnosis->shown_count++ == 0;
 
-    finding->gain_ns = is_first && finding->cost_ns == cost_ns
-                           ? cost_ns
-                           : fmax(diagnosis->replayed_ns - rs_replay(&diagnosis->replayer, NULL, &finding->change), 0);
+    finding->gain_ns =
+        is_first && finding->cost_ns == cost_ns
+            ? cost_ns
+            : fmax(diagnosis->replayed_ns - rs_replay(&diagnosis->replayer, NULL, &finding->change),
+                   0);
     if (finding->if_slower.adjustments.count > 0)
-        finding->if_slower_ns = diagnosis->replayed_ns - rs_replay(&diagnosis->replayer, NULL, &finding->if_slower);
+        finding->if_slower_ns =
+            diagnosis->replayed_ns - rs_replay(&diagnosis->replayer, NULL, &finding->if_slower);
     finding->cost_ns = cost_ns;
     finding->is_shown = true;
     rs_scenario_apply(&diagnosis->mended, &finding->change);
     diagnosis->mended_ns -= cost_ns;
-    memmove(pricing->findings + pricing->first + 1, pricing->findings + pricing->first, (index - pricing->first) * sizeof(struct rs_finding *));
+    memmove(pricing->findings + pricing->first + 1, pricing->findings + pricing->first,
+            (index - pricing->first) * sizeof(struct rs_finding *));
     pricing->findings[pricing->first++] = finding;
 }
 
@@ -49,7 +53,8 @@ static bool mend_largest(struct pricing *pricing)
     }
     for (size_t i = pricing->first; i < pricing->end; i++)
         if (findings[best]->kind == RS_FINDING_HOST_LATE && findings[i]->kind == RS_FINDING_SYNC &&
-            findings[i]->cost_ns >= RS_SYNC_SUFFICES * findings[best]->cost_ns && is_worth_showing(pricing->diagnosis, findings[i]->cost_ns))
+            findings[i]->cost_ns >= RS_SYNC_SUFFICES * findings[best]->cost_ns &&
+            is_worth_showing(pricing->diagnosis, findings[i]->cost_ns))
             best = i;
     if (best == pricing->end || !is_worth_showing(pricing->diagnosis, findings[best]->cost_ns))
         return false;
@@ -83,7 +88,9 @@ static bool mend_together(struct pricing *pricing, struct rs_arena *scratch)
     memset(is_chosen, true, pricing->end);
 
     double time_ns = time_with(pricing, is_chosen, SIZE_MAX);
-    for (size_t i = pricing->first; i < pricing->end && is_worth_showing(diagnosis, (diagnosis->mended_ns - time_ns) / 2); i++) {
+    for (size_t i = pricing->first;
+         i < pricing->end && is_worth_showing(diagnosis, (diagnosis->mended_ns - time_ns) / 2);
+         i++) {
         double without_ns = time_with(pricing, is_chosen, i);
 
         if (is_worth_showing(diagnosis, without_ns - time_ns))
@@ -103,10 +110,12 @@ static bool mend_together(struct pricing *pricing, struct rs_arena *scratch)
 }
 
 /* Both lists keep the order of their turns; between them, the larger cost comes first. */
-static void merge_turns(struct rs_diagnosis *diagnosis, size_t first_general, struct rs_arena *scratch)
+static void merge_turns(struct rs_diagnosis *diagnosis, size_t first_general,
+                        struct rs_arena *scratch)
 {
     size_t count = diagnosis->findings.count, named = 0, general = first_general, done = 0;
-    struct rs_finding **findings = diagnosis->findings.items, **merged = RS_NEW(scratch, struct rs_finding *, count);
+    struct rs_finding **findings = diagnosis->findings.items,
+                      **merged = RS_NEW(scratch, struct rs_finding *, count);
 
     if (!merged || count == 0)
         return;
@@ -114,7 +123,10 @@ static void merge_turns(struct rs_diagnosis *diagnosis, size_t first_general, st
         bool has_named = named < first_general && findings[named]->is_shown;
         bool has_general = general < count && findings[general]->is_shown;
 
-        merged[done++] = findings[has_named && (!has_general || findings[named]->cost_ns >= findings[general]->cost_ns) ? named++ : general++];
+        merged[done++] = findings[has_named && (!has_general || findings[named]->cost_ns >=
+                                                                    findings[general]->cost_ns)
+                                      ? named++
+                                      : general++];
     }
     for (size_t i = 0; i < count; i++)
         if (!findings[i]->is_shown)
@@ -129,10 +141,13 @@ static double work_left_ns(const struct rs_diagnosis *diagnosis)
     double sum_ns = 0, members = 0;
 
     for (size_t i = 0; i < graph->stretch_count; i++)
-        if (graph->stretches[i].period != RS_NO_BUCKET && !diagnosis->job->members[graph->stretches[i].member].only_coordinates)
-            sum_ns += rs_scenario_stretch_ns(&diagnosis->mended, i, RS_WORK) * graph->members[graph->stretches[i].member].work_overlap;
+        if (graph->stretches[i].period != RS_NO_BUCKET &&
+            !diagnosis->job->members[graph->stretches[i].member].only_coordinates)
+            sum_ns += rs_scenario_stretch_ns(&diagnosis->mended, i, RS_WORK) *
+                      graph->members[graph->stretches[i].member].work_overlap;
     for (size_t i = 0; i < diagnosis->job->member_count; i++)
-        members += diagnosis->job->members[i].is_in_steps && !diagnosis->job->members[i].only_coordinates;
+        members +=
+            diagnosis->job->members[i].is_in_steps && !diagnosis->job->members[i].only_coordinates;
     return fmin(sum_ns / members, diagnosis->mended_ns);
 }
 
@@ -142,7 +157,8 @@ void rs_diagnosis_price(struct rs_diagnosis *diagnosis)
     struct pricing pricing = {diagnosis, diagnosis->findings.items};
     size_t first_general = 0;
 
-    while (first_general < diagnosis->findings.count && !rs_finding_is_general(diagnosis->findings.items[first_general]))
+    while (first_general < diagnosis->findings.count &&
+           !rs_finding_is_general(diagnosis->findings.items[first_general]))
         first_general++;
     diagnosis->mended_ns = diagnosis->replayed_ns;
     for (int is_general = 0; is_general < 2; is_general++) {

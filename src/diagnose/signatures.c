@@ -1,4 +1,5 @@
-/* diagnose/signatures.c: whether members did the same work, in each period and from one to the next. */
+/* diagnose/signatures.c: whether members did the same work, in each period and from one to the
+ * next. */
 #include "diagnose/comparison.h"
 
 /* Whether it has two passes of one kind, or two steps, with different work. */
@@ -6,7 +7,8 @@ static bool varies(const struct rs_graph *graph, size_t member, const uint64_t *
 {
     const struct rs_stretch *last_pass[RS_ACTION_NONE] = {0};
 
-    for (size_t i = graph->members[member].first_stretch; i < graph->members[member].end_stretch; i++) {
+    for (size_t i = graph->members[member].first_stretch; i < graph->members[member].end_stretch;
+         i++) {
         const struct rs_stretch *stretch = &graph->stretches[i];
 
         if (stretch->period == RS_NO_BUCKET)
@@ -26,33 +28,41 @@ static bool varies(const struct rs_graph *graph, size_t member, const uint64_t *
 }
 
 /* Without steps, periods need not be alike; but a peer's work in one should be. */
-static bool differs_from_peer(const struct rs_diagnosis *diagnosis, const struct rs_signatures *signatures, size_t member)
+static bool differs_from_peer(const struct rs_diagnosis *diagnosis,
+                              const struct rs_signatures *signatures, size_t member)
 {
     const struct rs_balance *balance = &diagnosis->balance;
     size_t periods = diagnosis->graph->periods.count;
     const uint32_t *peers = rs_bucket_items(&balance->groups, balance->group_of[member]);
-    size_t peer = peers[0] == member ? peers[rs_bucket_size(&balance->groups, balance->group_of[member]) - 1] : peers[0];
+    size_t peer = peers[0] == member
+                      ? peers[rs_bucket_size(&balance->groups, balance->group_of[member]) - 1]
+                      : peers[0];
 
     return memcmp(signatures->by_period + member * periods, signatures->by_period + peer * periods,
                   periods * sizeof *signatures->by_period) != 0;
 }
 
-struct rs_signatures rs_signatures_make(const struct rs_diagnosis *diagnosis, struct rs_arena *arena)
+struct rs_signatures rs_signatures_make(const struct rs_diagnosis *diagnosis,
+                                        struct rs_arena *arena)
 {
     const struct rs_graph *graph = diagnosis->graph;
-    size_t members = diagnosis->job->member_count, periods = graph->periods.count, compared = 0, varying = 0;
-    struct rs_signatures signatures = {rs_arena_array(arena, members, periods * sizeof(uint64_t)), RS_NEW(arena, bool, members)};
+    size_t members = diagnosis->job->member_count, periods = graph->periods.count, compared = 0,
+           varying = 0;
+    struct rs_signatures signatures = {rs_arena_array(arena, members, periods * sizeof(uint64_t)),
+                                       RS_NEW(arena, bool, members)};
 
     for (size_t member = 0; !arena->failed && member < members; member++) {
         double lead_ns = 0;
 
-        for (size_t i = graph->members[member].first_stretch; i < graph->members[member].end_stretch; i++) {
+        for (size_t i = graph->members[member].first_stretch;
+             i < graph->members[member].end_stretch; i++) {
             const struct rs_stretch *stretch = &graph->stretches[i];
 
             if (stretch->period == RS_NO_BUCKET)
                 continue;
             signatures.by_period[member * periods + stretch->period] += stretch->signature;
-            lead_ns += stretch->shows_sizes ? diagnosis->balance.work_ns[i] : -diagnosis->balance.work_ns[i];
+            lead_ns += stretch->shows_sizes ? diagnosis->balance.work_ns[i]
+                                            : -diagnosis->balance.work_ns[i];
         }
         signatures.shows_sizes[member] = lead_ns > 0;
     }
@@ -60,8 +70,9 @@ struct rs_signatures rs_signatures_make(const struct rs_diagnosis *diagnosis, st
         if (diagnosis->balance.group_of[member] == RS_NO_BUCKET)
             continue;
         compared++;
-        varying += varies(graph, member, signatures.by_period + member * periods) ||
-                   (!diagnosis->job->has_steps && differs_from_peer(diagnosis, &signatures, member));
+        varying +=
+            varies(graph, member, signatures.by_period + member * periods) ||
+            (!diagnosis->job->has_steps && differs_from_peer(diagnosis, &signatures, member));
     }
     signatures.vary = 2 * varying > compared || (2 * varying == compared && varying > 0);
     return signatures;

@@ -38,7 +38,8 @@ static bool spans_hosts(const struct rs_job_model *job, const struct rs_channel 
     const struct rs_member *first = &job->members[channel->members[0]];
 
     for (size_t i = 1; first->host && i < channel->member_count; i++)
-        if (job->members[channel->members[i]].host && !share_host(first, &job->members[channel->members[i]]))
+        if (job->members[channel->members[i]].host &&
+            !share_host(first, &job->members[channel->members[i]]))
             return true;
     return false;
 }
@@ -59,7 +60,8 @@ static const struct rs_call *witness_of(const struct rs_job_model *job, size_t i
     return call->wait_ns > 0 || !(lingers || call->flags & RS_CALL_WAITS_APART) ? call : NULL;
 }
 
-/* Transfers of one class should take equally long. Sizes within a fifth of each other count as one. */
+/* Transfers of one class should take equally long. Sizes within a fifth of each other count as one.
+ */
 static uint64_t class_key(const struct study *study, size_t instance, const struct rs_call *witness)
 {
     const struct rs_channel *channel = &study->job->channels[witness->channel];
@@ -68,10 +70,12 @@ static uint64_t class_key(const struct study *study, size_t instance, const stru
 
     for (size_t i = 0; i < rs_bucket_size(&study->job->by_instance, instance); i++)
         bytes = rs_max(bytes, study->job->calls[calls[i]].bytes);
-    if (bytes == RS_UNKNOWN && !channel->label && channel->kind != RS_GROUP_PIPELINE && witness->op != RS_OP_BARRIER)
+    if (bytes == RS_UNKNOWN && !channel->label && channel->kind != RS_GROUP_PIPELINE &&
+        witness->op != RS_OP_BARRIER)
         return 0;
 
-    uint64_t key = rs_key_join(channel->label, 2 * (int64_t)channel->kind + study->channels[witness->channel].spans_hosts);
+    uint64_t key = rs_key_join(channel->label, 2 * (int64_t)channel->kind +
+                                                   study->channels[witness->channel].spans_hosts);
     key = rs_key_join(rs_key_join(key, channel->size), witness->op);
     return rs_key_join(key, bytes > 0 ? llround(4 * log2((double)bytes)) : -1) | 1;
 }
@@ -87,7 +91,8 @@ static void classify(struct study *study)
         uint64_t key = witness ? class_key(study, i, witness) : 0;
 
         study->class_of[i] = key ? rs_numbering_take(&classes, key) : RS_NO_BUCKET;
-        study->sample_of[i] = key ? rs_numbering_take(&samples, rs_key_join(key, witness->channel)) : RS_NO_BUCKET;
+        study->sample_of[i] =
+            key ? rs_numbering_take(&samples, rs_key_join(key, witness->channel)) : RS_NO_BUCKET;
     }
     study->class_count = classes.keys.count;
     study->sample_count = samples.keys.count;
@@ -98,7 +103,8 @@ static void classify(struct study *study)
 static void list_transfers(struct study *study, const struct rs_buckets *buckets, size_t bucket)
 {
     for (size_t i = 0; i < rs_bucket_size(buckets, bucket); i++)
-        study->values[i] = (double)witness_of(study->job, rs_bucket_items(buckets, bucket)[i])->transfer_ns;
+        study->values[i] =
+            (double)witness_of(study->job, rs_bucket_items(buckets, bucket)[i])->transfer_ns;
 }
 
 /* In the ideal job, every transfer takes the median of its class. */
@@ -106,9 +112,10 @@ static void add_ideal_transfers(struct study *study)
 {
     const struct rs_job_model *job = study->job;
     const struct rs_graph *graph = study->diagnosis->graph;
-    struct rs_buckets classes = rs_buckets_make(study->class_of, job->by_instance.count, study->class_count, &study->scratch);
+    struct rs_buckets classes = rs_buckets_make(study->class_of, job->by_instance.count,
+                                                study->class_count, &study->scratch);
 
-    for (size_t class = 0; class < classes.count; class++) {
+    for (size_t class = 0; class < classes.count; class ++) {
         list_transfers(study, &classes, class);
 
         double median_ns = rs_median(study->values, rs_bucket_size(&classes, class));
@@ -116,12 +123,17 @@ static void add_ideal_transfers(struct study *study)
             uint32_t instance = rs_bucket_items(&classes, class)[i];
             double transfer_ns = (double)witness_of(job, instance)->transfer_ns;
 
-            for (size_t j = 0; transfer_ns > 0 && transfer_ns != median_ns && j < rs_bucket_size(&job->by_instance, instance); j++) {
-                const struct rs_portion *portion = rs_graph_transfer(graph, rs_bucket_items(&job->by_instance, instance)[j]);
+            for (size_t j = 0; transfer_ns > 0 && transfer_ns != median_ns &&
+                               j < rs_bucket_size(&job->by_instance, instance);
+                 j++) {
+                const struct rs_portion *portion =
+                    rs_graph_transfer(graph, rs_bucket_items(&job->by_instance, instance)[j]);
 
-                RS_PUSH(&study->diagnosis->to_ideal.adjustments,
-                        (struct rs_adjustment){(uint32_t)(portion - graph->portions),
-                                               (float)fmin(median_ns / transfer_ns, fmax(median_ns / (double)portion->ns, 1))});
+                RS_PUSH(
+                    &study->diagnosis->to_ideal.adjustments,
+                    (struct rs_adjustment){(uint32_t)(portion - graph->portions),
+                                           (float)fmin(median_ns / transfer_ns,
+                                                       fmax(median_ns / (double)portion->ns, 1))});
             }
         }
     }
@@ -129,7 +141,8 @@ static void add_ideal_transfers(struct study *study)
 
 static void take_samples(struct study *study)
 {
-    struct rs_buckets by_sample = rs_buckets_make(study->sample_of, study->job->by_instance.count, study->sample_count, &study->scratch);
+    struct rs_buckets by_sample = rs_buckets_make(study->sample_of, study->job->by_instance.count,
+                                                  study->sample_count, &study->scratch);
     uint32_t *class_of = RS_NEW(&study->scratch, uint32_t, study->sample_count);
 
     study->samples = RS_NEW(&study->scratch, struct sample, study->sample_count);
@@ -139,20 +152,26 @@ static void take_samples(struct study *study)
         size_t count = rs_bucket_size(&by_sample, i), instance = rs_bucket_items(&by_sample, i)[0];
 
         list_transfers(study, &by_sample, i);
-        study->samples[i] = (struct sample){witness_of(study->job, instance)->channel, class_of[i] = study->class_of[instance],
-                                            (double)count, rs_median(study->values, count),
+        study->samples[i] = (struct sample){witness_of(study->job, instance)->channel,
+                                            class_of[i] = study->class_of[instance], (double)count,
+                                            rs_median(study->values, count),
                                             rs_select(study->values, count, (count - 1) / 4)};
     }
 
-    struct rs_buckets by_class = rs_buckets_make(class_of, study->sample_count, study->class_count, &study->scratch);
-    for (size_t class = 0; class < by_class.count; class++) {
+    struct rs_buckets by_class =
+        rs_buckets_make(class_of, study->sample_count, study->class_count, &study->scratch);
+    for (size_t class = 0; class < by_class.count; class ++) {
         const uint32_t *samples = rs_bucket_items(&by_class, class);
         size_t count = rs_bucket_size(&by_class, class);
 
         for (size_t i = 0; i < count; i++)
             study->values[i] = study->samples[samples[i]].median_ns;
 
-        double sound_ns = count > 1 ? fmax(rs_select(study->values, count, (size_t)(RS_FEWEST_SOUND * (double)(count - 1))), 1) : 0;
+        double sound_ns = count > 1
+                              ? fmax(rs_select(study->values, count,
+                                               (size_t)(RS_FEWEST_SOUND * (double)(count - 1))),
+                                     1)
+                              : 0;
         for (size_t i = 0; i < count; i++)
             study->samples[samples[i]].sound_ns = sound_ns;
     }
@@ -167,7 +186,8 @@ static double doubt_ns(const struct rs_job_model *job, const struct rs_channel *
         const struct rs_member *member = &job->members[channel->members[i]];
 
         if (!share_host(member, &job->members[channel->members[channel->member_count - 1 - i]]))
-            sum_ns += member->uncertainty_ns == RS_UNKNOWN ? INFINITY : (double)member->uncertainty_ns;
+            sum_ns +=
+                member->uncertainty_ns == RS_UNKNOWN ? INFINITY : (double)member->uncertainty_ns;
     }
     return sum_ns;
 }
@@ -190,8 +210,10 @@ static size_t mark_slow_channels(struct study *study)
     for (size_t i = 0; i < study->job->channel_count; i++) {
         struct channel *channel = &study->channels[i];
 
-        channel->is_slow = channel->count >= RS_ENOUGH_PERIODS &&
-                           channel->quick_ns - channel->count * doubt_ns(study->job, &study->job->channels[i]) > RS_SLOW_LINK * channel->sound_ns;
+        channel->is_slow =
+            channel->count >= RS_ENOUGH_PERIODS &&
+            channel->quick_ns - channel->count * doubt_ns(study->job, &study->job->channels[i]) >
+                RS_SLOW_LINK * channel->sound_ns;
         count += channel->is_slow;
     }
     return count;
@@ -212,16 +234,22 @@ static void mend(struct study *study, struct rs_finding *finding)
             continue;
 
         const struct channel *channel = &study->channels[call->channel];
-        const struct sample *sample = study->sample_of[call->instance] == RS_NO_BUCKET ? NULL : &study->samples[study->sample_of[call->instance]];
-        double factor = sample && sample->sound_ns > 0 ? sample->sound_ns / sample->median_ns : channel->sound_ns / channel->median_ns;
+        const struct sample *sample = study->sample_of[call->instance] == RS_NO_BUCKET
+                                          ? NULL
+                                          : &study->samples[study->sample_of[call->instance]];
+        double factor = sample && sample->sound_ns > 0 ? sample->sound_ns / sample->median_ns
+                                                       : channel->sound_ns / channel->median_ns;
         while (graph->nodes[node].is_partial)
             node++;
-        RS_PUSH(&factors, (struct rs_key){graph->nodes[node].first_portion, llround(fmin(factor, 1) * parts)});
+        RS_PUSH(&factors, (struct rs_key){graph->nodes[node].first_portion,
+                                          llround(fmin(factor, 1) * parts)});
     }
     rs_keys_sort(&factors);
     for (size_t i = 0; i < factors.count; i++)
         if (i == 0 || factors.items[i].major != factors.items[i - 1].major)
-            RS_PUSH(&finding->change.adjustments, (struct rs_adjustment){(uint32_t)factors.items[i].major, (float)((double)factors.items[i].minor / parts)});
+            RS_PUSH(&finding->change.adjustments,
+                    (struct rs_adjustment){(uint32_t)factors.items[i].major,
+                                           (float)((double)factors.items[i].minor / parts)});
     study->scratch.failed |= factors.failed;
     RS_VEC_FREE(&factors);
 }
@@ -242,14 +270,16 @@ static bool host_is_in_all(const struct study *study, const struct rs_member *me
 }
 
 /* The one host that all slow channels touch, as one of its members; else NULL. */
-static const struct rs_member *common_host(const struct study *study, const struct rs_channel *slowest)
+static const struct rs_member *common_host(const struct study *study,
+                                           const struct rs_channel *slowest)
 {
     const struct rs_member *found = NULL, *tried = NULL;
 
     for (size_t i = 0; i < slowest->member_count; i++) {
         const struct rs_member *member = &study->job->members[slowest->members[i]];
 
-        if ((tried && share_host(tried, member)) || (found && share_host(found, member)) || !host_is_in_all(study, tried = member))
+        if ((tried && share_host(tried, member)) || (found && share_host(found, member)) ||
+            !host_is_in_all(study, tried = member))
             continue;
         if (found)
             return NULL;
@@ -261,14 +291,16 @@ static const struct rs_member *common_host(const struct study *study, const stru
 static void blame(struct study *study, size_t slow_count, struct rs_finding *finding)
 {
     const struct rs_job_model *job = study->job;
-    size_t *counts = RS_NEW(&study->scratch, size_t, job->member_count), in_all = 0, slowest = SIZE_MAX;
+    size_t *counts = RS_NEW(&study->scratch, size_t, job->member_count), in_all = 0,
+           slowest = SIZE_MAX;
 
     for (size_t i = 0; counts && i < job->channel_count; i++) {
         const struct channel *channel = &study->channels[i];
 
         for (size_t j = 0; channel->is_slow && j < job->channels[i].member_count; j++)
             in_all += ++counts[job->channels[i].members[j]] == slow_count;
-        if (channel->is_slow && !(channel->median_ns - channel->sound_ns <= finding->worst_ns - finding->usual_ns)) {
+        if (channel->is_slow &&
+            !(channel->median_ns - channel->sound_ns <= finding->worst_ns - finding->usual_ns)) {
             slowest = i;
             finding->worst_ns = channel->median_ns;
             finding->usual_ns = channel->sound_ns;
@@ -309,7 +341,9 @@ void rs_find_slow_links(struct rs_diagnosis *diagnosis)
     }
 
     size_t slow_count = study.scratch.failed ? 0 : mark_slow_channels(&study);
-    struct rs_finding *finding = slow_count > 0 ? rs_diagnosis_add(diagnosis, RS_FINDING_SLOW_LINK, RS_FAULT_SLOW_LINK, true) : NULL;
+    struct rs_finding *finding =
+        slow_count > 0 ? rs_diagnosis_add(diagnosis, RS_FINDING_SLOW_LINK, RS_FAULT_SLOW_LINK, true)
+                       : NULL;
     if (finding) {
         mend(&study, finding);
         blame(&study, slow_count, finding);

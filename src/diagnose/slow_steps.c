@@ -25,7 +25,9 @@ static bool mark_slow_steps(struct study *study)
         study->values[i] = rs_period_ns(graph, i);
     study->usual_ns = rs_median(study->values, study->periods);
 
-    double margin_ns = fmax(RS_SLOW_STEP * study->usual_ns, RS_NOISE_WIDTHS * rs_deviation(study->values, study->periods, study->usual_ns));
+    double margin_ns =
+        fmax(RS_SLOW_STEP * study->usual_ns,
+             RS_NOISE_WIDTHS * rs_deviation(study->values, study->periods, study->usual_ns));
     for (size_t i = 0; i < study->periods; i++)
         any |= study->is_slow[i] = rs_period_ns(graph, i) > study->usual_ns + margin_ns;
     return any;
@@ -47,7 +49,8 @@ static void mark_other_work(struct study *study)
     rs_numbering_free(&usual, &study->scratch);
 }
 
-/* Fills each member's usual time, and by how much the typical member exceeds it in each slow step. */
+/* Fills each member's usual time, and by how much the typical member exceeds it in each slow step.
+ */
 static void measure_excess(struct study *study, const double *ns, bool needs_same_work)
 {
     const struct rs_job_model *job = study->diagnosis->job;
@@ -62,10 +65,12 @@ static void measure_excess(struct study *study, const double *ns, bool needs_sam
 
         for (size_t member = 0; study->is_slow[period] && member < job->member_count; member++)
             if (job->members[member].is_in_steps)
-                values[count++] = ns[member * study->periods + period] - study->usual_by_member_ns[member];
+                values[count++] =
+                    ns[member * study->periods + period] - study->usual_by_member_ns[member];
 
         double excess_ns = rs_median(values, count);
-        bool counts = excess_ns > RS_CLEARLY_MORE * study->usual_ns && !(needs_same_work && study->has_other_work[period]);
+        bool counts = excess_ns > RS_CLEARLY_MORE * study->usual_ns &&
+                      !(needs_same_work && study->has_other_work[period]);
         study->excess_by_period_ns[period] = counts ? excess_ns : 0;
     }
 }
@@ -74,24 +79,28 @@ static void measure_excess(struct study *study, const double *ns, bool needs_sam
 static void mend(struct study *study, unsigned uses, bool needs_same_work)
 {
     const struct rs_graph *graph = study->diagnosis->graph;
-    const double *ns = uses == RS_WORK ? rs_balance_sum(&study->diagnosis->balance, &study->scratch) : rs_graph_sum(graph, uses, &study->scratch);
+    const double *ns = uses == RS_WORK ? rs_balance_sum(&study->diagnosis->balance, &study->scratch)
+                                       : rs_graph_sum(graph, uses, &study->scratch);
 
     if (!ns)
         return;
     measure_excess(study, ns, needs_same_work);
     for (size_t i = 0; i < graph->stretch_count; i++) {
         const struct rs_stretch *stretch = &graph->stretches[i];
-        double excess_ns = stretch->period == RS_NO_BUCKET ? 0 : study->excess_by_period_ns[stretch->period];
+        double excess_ns =
+            stretch->period == RS_NO_BUCKET ? 0 : study->excess_by_period_ns[stretch->period];
         double own_ns = excess_ns > 0 ? ns[stretch->member * study->periods + stretch->period] : 0;
         double own_excess_ns = own_ns - study->usual_by_member_ns[stretch->member];
 
         if (excess_ns <= 0 || own_excess_ns <= 0)
             continue;
-        if (!study->finding && !(study->finding = rs_diagnosis_add(study->diagnosis, RS_FINDING_SLOW_STEP, RS_FAULT_NONE, false)))
+        if (!study->finding && !(study->finding = rs_diagnosis_add(
+                                     study->diagnosis, RS_FINDING_SLOW_STEP, RS_FAULT_NONE, false)))
             return;
 
         double share = (own_excess_ns > 2 * excess_ns ? excess_ns : own_excess_ns) / own_ns;
-        rs_change_stretch(&study->finding->change, graph, i, uses, uses & RS_HOST_TIME ? -share : 1 - share);
+        rs_change_stretch(&study->finding->change, graph, i, uses,
+                          uses & RS_HOST_TIME ? -share : 1 - share);
         study->is_mended[stretch->period] = true;
         if (excess_ns > study->most_ns) {
             study->most_ns = excess_ns;

@@ -1,5 +1,5 @@
-/* diagnose/slower_kernels.c: members that take longer than others over kernels or operators with the
- * same name and sizes. Only they may be given their peers' time. */
+/* diagnose/slower_kernels.c: members that take longer than others over kernels or operators with
+ * the same name and sizes. Only they may be given their peers' time. */
 #include "diagnose/comparison.h"
 
 #include "base/statistics.h"
@@ -22,7 +22,8 @@ struct study {
     struct usual *usual;
     RS_VEC(struct weighted) ratios;
 
-    /* For the members with enough evidence. Times over the usual: in all, and of the middle kernel. */
+    /* For the members with enough evidence. Times over the usual: in all, and of the middle kernel.
+     */
     uint32_t *members;
     double *speeds, *middles;
     size_t count;
@@ -40,12 +41,14 @@ static void find_usual(struct study *study)
     struct rs_numbering kinds = {0};
 
     for (size_t member = 0; member < graph->job->member_count; member++)
-        for (size_t i = graph->members[member].first_specimen; i < graph->members[member].end_specimen; i++)
+        for (size_t i = graph->members[member].first_specimen;
+             i < graph->members[member].end_specimen; i++)
             study->kind_of[i] = study->diagnosis->balance.group_of[member] == RS_NO_BUCKET
                                     ? RS_NO_BUCKET
                                     : rs_numbering_take(&kinds, graph->specimens[i].signature);
 
-    struct rs_buckets by_kind = rs_buckets_make(study->kind_of, graph->specimen_count, kinds.keys.count, &study->scratch);
+    struct rs_buckets by_kind =
+        rs_buckets_make(study->kind_of, graph->specimen_count, kinds.keys.count, &study->scratch);
     study->usual = RS_NEW(&study->scratch, struct usual, by_kind.count);
     rs_numbering_free(&kinds, &study->scratch);
     for (size_t kind = 0; study->usual && kind < by_kind.count; kind++) {
@@ -80,13 +83,15 @@ static void measure(struct study *study, uint32_t member)
 
     study->ratios.count = 0;
     for (size_t i = own->first_specimen; i < own->end_specimen; i++)
-        common_ns += study->usual[study->kind_of[i]].mean_ns > 0 ? (double)graph->specimens[i].total_ns : 0;
+        common_ns +=
+            study->usual[study->kind_of[i]].mean_ns > 0 ? (double)graph->specimens[i].total_ns : 0;
 
     bool is_most = 2 * common_ns > study->work.total_ns[member];
     for (size_t i = own->first_specimen; i < own->end_specimen; i++) {
         const struct rs_specimen *specimen = &graph->specimens[i];
         struct usual usual = study->usual[study->kind_of[i]];
-        struct weighted found = {is_most ? mean_ns(specimen) / usual.mean_ns : (double)specimen->least_ns / usual.least_ns,
+        struct weighted found = {is_most ? mean_ns(specimen) / usual.mean_ns
+                                         : (double)specimen->least_ns / usual.least_ns,
                                  usual.mean_ns * (double)specimen->count};
 
         if (usual.mean_ns > 0 && RS_PUSH(&study->ratios, found))
@@ -118,7 +123,8 @@ static struct rs_margin margin_of(const struct study *study)
 }
 
 /* What the sound peers that did the same in a period took; 0 if there are none. */
-static double sound_time_ns(const struct study *study, const bool *is_slow, size_t member, size_t period)
+static double sound_time_ns(const struct study *study, const bool *is_slow, size_t member,
+                            size_t period)
 {
     enum {
         PEERS_ASKED = 32
@@ -127,7 +133,9 @@ static double sound_time_ns(const struct study *study, const bool *is_slow, size
     const uint32_t *peers = rs_bucket_items(&balance->groups, balance->group_of[member]);
     size_t periods = study->work.periods, count = 0;
 
-    for (size_t i = 0; i < rs_bucket_size(&balance->groups, balance->group_of[member]) && count < PEERS_ASKED; i++)
+    for (size_t i = 0;
+         i < rs_bucket_size(&balance->groups, balance->group_of[member]) && count < PEERS_ASKED;
+         i++)
         if (!is_slow[peers[i]] && study->signatures.by_period[peers[i] * periods + period] ==
                                       study->signatures.by_period[member * periods + period])
             balance->values[count++] = study->work.ns[peers[i] * periods + period];
@@ -140,21 +148,23 @@ static void mend(struct study *study, struct rs_finding *finding, size_t member,
     uint32_t period = RS_NO_BUCKET;
     double factor = 1;
 
-    for (size_t i = graph->members[member].first_stretch; i < graph->members[member].end_stretch; i++) {
+    for (size_t i = graph->members[member].first_stretch; i < graph->members[member].end_stretch;
+         i++) {
         if (graph->stretches[i].period == RS_NO_BUCKET)
             continue;
         if (graph->stretches[i].period != period) {
             period = graph->stretches[i].period;
 
             double sound_ns = sound_time_ns(study, finding->names, member, period);
-            factor = sound_ns > 0 ? sound_ns / study->work.ns[member * study->work.periods + period] : 1 / slowness;
+            factor = sound_ns > 0 ? sound_ns / study->work.ns[member * study->work.periods + period]
+                                  : 1 / slowness;
         }
         rs_balance_scale(&study->diagnosis->balance, i, factor, &finding->change);
     }
 }
 
-/* A member whose excess comes in a period or two, as others' does in theirs, is left to the search for
- * a moving straggler. */
+/* A member whose excess comes in a period or two, as others' does in theirs, is left to the search
+ * for a moving straggler. */
 static bool is_steady(const struct study *study, size_t member)
 {
     const struct rs_balance *balance = &study->diagnosis->balance;
@@ -167,12 +177,16 @@ static bool is_steady(const struct study *study, size_t member)
 static void judge(struct study *study)
 {
     bool *is_slow = RS_NEW(&study->scratch, bool, study->count), any = false;
-    double usual = is_slow ? rs_mark_outliers(study->speeds, study->count, margin_of(study), false, is_slow, &study->scratch) : 0;
+    double usual = is_slow ? rs_mark_outliers(study->speeds, study->count, margin_of(study), false,
+                                              is_slow, &study->scratch)
+                           : 0;
 
     for (size_t i = 0; !study->scratch.failed && i < study->count; i++)
         any |= is_slow[i] = is_slow[i] && is_steady(study, study->members[i]);
 
-    struct rs_finding *finding = any ? rs_diagnosis_add(study->diagnosis, RS_FINDING_SLOW_RANK, RS_FAULT_SLOWER_KERNELS, true) : NULL;
+    struct rs_finding *finding = any ? rs_diagnosis_add(study->diagnosis, RS_FINDING_SLOW_RANK,
+                                                        RS_FAULT_SLOWER_KERNELS, true)
+                                     : NULL;
     if (!finding)
         return;
     for (size_t i = 0; i < study->count; i++)
@@ -196,7 +210,8 @@ void rs_find_slower_kernels(struct rs_diagnosis *diagnosis)
 
     if (diagnosis->graph->specimen_count == 0)
         return;
-    study.work = rs_compare_peers(diagnosis, rs_balance_sum(&diagnosis->balance, &study.scratch), false, &study.scratch);
+    study.work = rs_compare_peers(diagnosis, rs_balance_sum(&diagnosis->balance, &study.scratch),
+                                  false, &study.scratch);
     study.signatures = rs_signatures_make(diagnosis, &study.scratch);
     study.kind_of = RS_NEW(&study.scratch, uint32_t, diagnosis->graph->specimen_count);
     study.members = RS_NEW(&study.scratch, uint32_t, members);

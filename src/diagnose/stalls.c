@@ -21,10 +21,12 @@ struct study {
 
 static struct rs_finding *finding_for(struct study *study, enum blame blame)
 {
-    static const enum rs_finding_kind kinds[] = {[CULPRIT] = RS_FINDING_SLOW_RANK, RS_FINDING_MOVING, RS_FINDING_SHARED_STALL};
+    static const enum rs_finding_kind kinds[] = {
+        [CULPRIT] = RS_FINDING_SLOW_RANK, RS_FINDING_MOVING, RS_FINDING_SHARED_STALL};
 
     if (!study->findings[blame])
-        study->findings[blame] = rs_diagnosis_add(study->diagnosis, kinds[blame], study->cause, true);
+        study->findings[blame] =
+            rs_diagnosis_add(study->diagnosis, kinds[blame], study->cause, true);
     return study->findings[blame];
 }
 
@@ -45,17 +47,20 @@ static void blame_stretch(struct study *study, size_t index)
     const struct rs_comparison *comparison = &study->comparison;
     const struct rs_stretch *stretch = &study->diagnosis->graph->stretches[index];
     double own_ns = comparison->ns[stretch->member * comparison->periods + stretch->period];
-    double excess = fmax(rs_comparison_excess_ns(comparison, stretch->member, stretch->period), 0) / own_ns;
+    double excess =
+        fmax(rs_comparison_excess_ns(comparison, stretch->member, stretch->period), 0) / own_ns;
     enum blame blame = NOBODY;
 
     if (own_ns <= 0)
         return;
     if (comparison->is_culprit[stretch->member])
         blame = CULPRIT;
-    else if (!study->strikes_are_shared && rs_comparison_strikes(comparison, stretch->member, stretch->period))
+    else if (!study->strikes_are_shared &&
+             rs_comparison_strikes(comparison, stretch->member, stretch->period))
         blame = MOVING;
     if (excess > 0)
-        rs_change_stretch(&study->diagnosis->to_ideal, study->diagnosis->graph, index, study->uses, -excess);
+        rs_change_stretch(&study->diagnosis->to_ideal, study->diagnosis->graph, index, study->uses,
+                          -excess);
     if (blame != NOBODY)
         take_off(study, blame, index, excess);
     if (study->cause != RS_FAULT_HOST_GAP)
@@ -68,7 +73,9 @@ static bool is_common(const struct study *study)
 {
     const struct rs_comparison *comparison = &study->comparison;
 
-    for (size_t group = 0; study->cause != RS_FAULT_HOST_GAP && group < study->diagnosis->balance.groups.count; group++) {
+    for (size_t group = 0;
+         study->cause != RS_FAULT_HOST_GAP && group < study->diagnosis->balance.groups.count;
+         group++) {
         double typical_ns = 0;
 
         for (size_t i = 0; i < comparison->periods; i++)
@@ -86,7 +93,8 @@ static void describe_shared(struct study *study, struct rs_finding *finding)
 
     finding->worst_ns = 0;
     for (uint32_t i = 0; i < members; i++) {
-        if (finding->names[i] && comparison->total_ns[i] >= finding->worst_ns && !comparison->is_culprit[i]) {
+        if (finding->names[i] && comparison->total_ns[i] >= finding->worst_ns &&
+            !comparison->is_culprit[i]) {
             finding->worst = i;
             finding->worst_ns = comparison->total_ns[i];
         }
@@ -99,19 +107,24 @@ static void describe_shared(struct study *study, struct rs_finding *finding)
     finding->worst_period = 0;
     for (uint32_t i = 0; i < comparison->periods; i++) {
         finding->periods_struck += own_ns[i] > finding->worst_ns / (double)comparison->periods / 2;
-        finding->worst_period = own_ns[i] > own_ns[finding->worst_period] ? i : finding->worst_period;
+        finding->worst_period =
+            own_ns[i] > own_ns[finding->worst_period] ? i : finding->worst_period;
     }
 }
 
-/* A host that takes longer over the same launches is slow. One that pauses may have been told to. */
-static bool is_slow_host(struct study *study, const struct rs_finding *finding, struct rs_arena *scratch)
+/* A host that takes longer over the same launches is slow. One that pauses may have been told to.
+ */
+static bool is_slow_host(struct study *study, const struct rs_finding *finding,
+                         struct rs_arena *scratch)
 {
     struct rs_diagnosis *diagnosis = study->diagnosis;
-    struct rs_comparison launching = rs_compare_peers(diagnosis, rs_graph_sum(diagnosis->graph, RS_USE(HOST), scratch), false, scratch);
+    struct rs_comparison launching = rs_compare_peers(
+        diagnosis, rs_graph_sum(diagnosis->graph, RS_USE(HOST), scratch), false, scratch);
 
     return !scratch->failed && diagnosis->job->members[finding->worst].shows & RS_SHOWS_LAUNCHES &&
            finding->pattern == RS_PATTERN_CONSTANT &&
-           launching.total_ns[finding->worst] - launching.usual_ns[finding->worst] > (finding->worst_ns - finding->usual_ns) / 2;
+           launching.total_ns[finding->worst] - launching.usual_ns[finding->worst] >
+               (finding->worst_ns - finding->usual_ns) / 2;
 }
 
 static void describe(struct study *study, struct rs_arena *scratch)
@@ -120,15 +133,18 @@ static void describe(struct study *study, struct rs_arena *scratch)
 
     for (enum blame blame = CULPRIT; blame < BLAMES; blame++)
         if (study->findings[blame])
-            study->findings[blame]->where = rs_finding_place(study->diagnosis, study->findings[blame]);
+            study->findings[blame]->where =
+                rs_finding_place(study->diagnosis, study->findings[blame]);
     if (culprit) {
         rs_comparison_describe(&study->comparison, culprit);
-        culprit->blames_hosts = study->cause == RS_FAULT_HOST_GAP && is_slow_host(study, culprit, scratch);
+        culprit->blames_hosts =
+            study->cause == RS_FAULT_HOST_GAP && is_slow_host(study, culprit, scratch);
     }
     if (moving) {
         rs_comparison_describe(&study->comparison, moving);
         moving->pattern = RS_PATTERN_MOVING;
-        moving->worst_ns = rs_comparison_excess_ns(&study->comparison, moving->worst, moving->worst_period);
+        moving->worst_ns =
+            rs_comparison_excess_ns(&study->comparison, moving->worst, moving->worst_period);
     }
     if (study->findings[SHARED])
         describe_shared(study, study->findings[SHARED]);
@@ -138,7 +154,10 @@ static void find(struct rs_diagnosis *diagnosis, unsigned uses, enum rs_fault ca
 {
     const struct rs_graph *graph = diagnosis->graph;
     struct rs_arena scratch = {0};
-    struct study study = {diagnosis, rs_compare_peers(diagnosis, rs_graph_sum(graph, uses, &scratch), false, &scratch), uses, cause};
+    struct study study = {
+        diagnosis,
+        rs_compare_peers(diagnosis, rs_graph_sum(graph, uses, &scratch), false, &scratch), uses,
+        cause};
 
     study.strikes_are_shared = !scratch.failed && is_common(&study);
     for (size_t i = 0; !scratch.failed && i < graph->stretch_count; i++)

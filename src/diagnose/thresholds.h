@@ -12,11 +12,12 @@ static const double RS_REPLAY_MISS = 0.10;
 /* Of the job's time. With more of it unexplained, a verdict cannot speak for the whole job. */
 static const double RS_BLIND_SHARE = 0.10;
 
-/* Of a peer's time. Sound devices of one model differ by a few percent. It counts double where there
- * are too few periods to measure the noise. */
+/* Of a peer's time. Sound devices of one model differ by a few percent. It counts double where
+ * there are too few periods to measure the noise. */
 static const double RS_CLEARLY_MORE = 0.05;
 
-/* The fewest periods in which a fault can be seen to stay or to move, or one to differ from most. */
+/* The fewest periods in which a fault can be seen to stay or to move, or one to differ from most.
+ */
 static const double RS_ENOUGH_PERIODS = 3;
 
 /* Standard deviations. Among thousands of sound ranks, none is this far out by chance. */

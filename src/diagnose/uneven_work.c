@@ -1,5 +1,5 @@
-/* diagnose/uneven_work.c: work that is shared unevenly: between peers for good, between peers from one
- * period to the next, between stages, or in time. Each is mended by sharing it out. */
+/* diagnose/uneven_work.c: work that is shared unevenly: between peers for good, between peers from
+ * one period to the next, between stages, or in time. Each is mended by sharing it out. */
 #include "diagnose/comparison.h"
 
 struct study {
@@ -10,19 +10,23 @@ struct study {
 
 static enum rs_fault unexplained(const struct rs_diagnosis *diagnosis, size_t member)
 {
-    return diagnosis->job->members[member].shows & RS_SHOWS_WORK ? RS_FAULT_MORE_OR_SLOWER : RS_FAULT_BETWEEN_CALLS;
+    return diagnosis->job->members[member].shows & RS_SHOWS_WORK ? RS_FAULT_MORE_OR_SLOWER
+                                                                 : RS_FAULT_BETWEEN_CALLS;
 }
 
-/* Other kernels, or other sizes, than every sound peer in the period in which it stands out most. */
+/* Other kernels, or other sizes, than every sound peer in the period in which it stands out most.
+ */
 static bool has_other_work(const struct study *study, const struct rs_finding *finding)
 {
     const struct rs_balance *balance = &study->diagnosis->balance;
     const uint64_t *signatures = study->signatures.by_period + finding->worst_period;
-    size_t periods = study->diagnosis->graph->periods.count, group = balance->group_of[finding->worst];
+    size_t periods = study->diagnosis->graph->periods.count,
+           group = balance->group_of[finding->worst];
     const uint32_t *peers = rs_bucket_items(&balance->groups, group);
 
     for (size_t i = 0; i < rs_bucket_size(&balance->groups, group); i++)
-        if (!finding->names[peers[i]] && signatures[peers[i] * periods] == signatures[finding->worst * periods])
+        if (!finding->names[peers[i]] &&
+            signatures[peers[i] * periods] == signatures[finding->worst * periods])
             return false;
     return true;
 }
@@ -31,9 +35,13 @@ static void find_heavy_members(struct study *study)
 {
     struct rs_diagnosis *diagnosis = study->diagnosis;
     const struct rs_buckets *groups = &diagnosis->balance.groups;
-    struct rs_comparison work = rs_compare_peers(diagnosis, rs_balance_sum(&diagnosis->balance, &study->scratch), true, &study->scratch);
+    struct rs_comparison work = rs_compare_peers(
+        diagnosis, rs_balance_sum(&diagnosis->balance, &study->scratch), true, &study->scratch);
     double *room_ns = RS_NEW(&study->scratch, double, diagnosis->job->member_count);
-    struct rs_finding *finding = work.culprit_count > 0 && room_ns ? rs_diagnosis_add(diagnosis, RS_FINDING_SLOW_RANK, RS_FAULT_MORE_WORK, true) : NULL;
+    struct rs_finding *finding =
+        work.culprit_count > 0 && room_ns
+            ? rs_diagnosis_add(diagnosis, RS_FINDING_SLOW_RANK, RS_FAULT_MORE_WORK, true)
+            : NULL;
 
     if (!finding)
         return;
@@ -58,7 +66,8 @@ static void find_heavy_members(struct study *study)
     rs_balance_share(&diagnosis->balance, finding->names, room_ns, &finding->change);
 }
 
-/* Sums, over the cells, the largest and the mean stretch; both count once for each of a member's. */
+/* Sums, over the cells, the largest and the mean stretch; both count once for each of a member's.
+ */
 static void weigh_cells(const struct rs_balance *balance, struct rs_finding *finding)
 {
     const struct rs_graph *graph = balance->graph;
@@ -69,11 +78,13 @@ static void weigh_cells(const struct rs_balance *balance, struct rs_finding *fin
         const uint32_t *stretches = rs_bucket_items(&balance->cells, cell);
         size_t count = rs_bucket_size(&balance->cells, cell), largest = stretches[0];
         double sum_ns = 0, most_ns = 0, own_ns = 0, shares = 0;
-        double members = (double)rs_bucket_size(&balance->groups, balance->group_of[graph->stretches[largest].member]);
+        double members = (double)rs_bucket_size(
+            &balance->groups, balance->group_of[graph->stretches[largest].member]);
 
         for (size_t i = 0; i < count; i++) {
             const struct rs_stretch *stretch = &graph->stretches[stretches[i]];
-            bool is_new = i == 0 || stretch->action != RS_ACTION_NONE || stretch->member != graph->stretches[stretches[i - 1]].member;
+            bool is_new = i == 0 || stretch->action != RS_ACTION_NONE ||
+                          stretch->member != graph->stretches[stretches[i - 1]].member;
 
             own_ns = (is_new ? 0 : own_ns) + balance->work_ns[stretches[i]];
             sum_ns += balance->work_ns[stretches[i]];
@@ -94,9 +105,11 @@ static void weigh_cells(const struct rs_balance *balance, struct rs_finding *fin
 /* Whether hardly more than one member works at a time. */
 static bool take_turns(const struct rs_diagnosis *diagnosis, const struct rs_finding *finding)
 {
-    size_t members = diagnosis->balance.groups.count == 1 ? rs_bucket_size(&diagnosis->balance.groups, 0) : 0;
+    size_t members =
+        diagnosis->balance.groups.count == 1 ? rs_bucket_size(&diagnosis->balance.groups, 0) : 0;
 
-    return members > 2 && finding->usual_ns * (double)members < (1 + RS_TAKING_TURNS) * finding->worst_ns;
+    return members > 2 &&
+           finding->usual_ns * (double)members < (1 + RS_TAKING_TURNS) * finding->worst_ns;
 }
 
 static void find_moving_work(struct study *study)
@@ -106,20 +119,25 @@ static void find_moving_work(struct study *study)
     bool vary = study->signatures.vary;
 
     weigh_cells(&diagnosis->balance, &weighed);
-    if (((double)diagnosis->graph->periods.count < RS_ENOUGH_PERIODS && !diagnosis->balance.has_passes && !vary) ||
+    if (((double)diagnosis->graph->periods.count < RS_ENOUGH_PERIODS &&
+         !diagnosis->balance.has_passes && !vary) ||
         !(weighed.worst_ns > weighed.usual_ns * (1 + (vary ? RS_CLEARLY_MORE : RS_UNEVEN))))
         return;
 
     enum rs_fault cause = vary ? RS_FAULT_MORE_WORK
-                          : study->signatures.shows_sizes[weighed.worst] ? RS_FAULT_SLOWER_KERNELS
-                                                                         : unexplained(diagnosis, weighed.worst);
-    struct rs_finding *finding = take_turns(diagnosis, &weighed) ? rs_diagnosis_add(diagnosis, RS_FINDING_SERIALISED, RS_FAULT_NONE, false)
-                                                                 : rs_diagnosis_add(diagnosis, RS_FINDING_MOVING, cause, false);
+                          : study->signatures.shows_sizes[weighed.worst]
+                              ? RS_FAULT_SLOWER_KERNELS
+                              : unexplained(diagnosis, weighed.worst);
+    struct rs_finding *finding =
+        take_turns(diagnosis, &weighed)
+            ? rs_diagnosis_add(diagnosis, RS_FINDING_SERIALISED, RS_FAULT_NONE, false)
+            : rs_diagnosis_add(diagnosis, RS_FINDING_MOVING, cause, false);
     if (!finding)
         return;
     weigh_cells(&diagnosis->balance, finding);
     finding->pattern = RS_PATTERN_MOVING;
-    rs_balance_level(&diagnosis->balance, vary ? RS_LEVEL_SIZES : RS_LEVEL_TIMES, &finding->change, &study->scratch);
+    rs_balance_level(&diagnosis->balance, vary ? RS_LEVEL_SIZES : RS_LEVEL_TIMES, &finding->change,
+                     &study->scratch);
 }
 
 static void find_heavy_stages(struct study *study)
@@ -139,11 +157,16 @@ static void find_heavy_stages(struct study *study)
         if (stage_ns[i] > 0)
             present_ns[count++] = stage_ns[i];
 
-    double usual_ns = rs_mark_outliers(present_ns, count, (struct rs_margin){0, RS_CLEARLY_MORE}, true, is_heavy, &study->scratch);
+    double usual_ns = rs_mark_outliers(present_ns, count, (struct rs_margin){0, RS_CLEARLY_MORE},
+                                       true, is_heavy, &study->scratch);
     for (size_t i = 0; i < count; i++)
-        lightest_heavy_ns = is_heavy[i] ? fmin(lightest_heavy_ns, present_ns[i]) : lightest_heavy_ns;
+        lightest_heavy_ns =
+            is_heavy[i] ? fmin(lightest_heavy_ns, present_ns[i]) : lightest_heavy_ns;
 
-    struct rs_finding *finding = isinf(lightest_heavy_ns) ? NULL : rs_diagnosis_add(diagnosis, RS_FINDING_UNBALANCED_STAGE, RS_FAULT_UNBALANCED_STAGE, true);
+    struct rs_finding *finding = isinf(lightest_heavy_ns)
+                                     ? NULL
+                                     : rs_diagnosis_add(diagnosis, RS_FINDING_UNBALANCED_STAGE,
+                                                        RS_FAULT_UNBALANCED_STAGE, true);
     if (!finding)
         return;
     finding->usual_ns = usual_ns;
@@ -157,7 +180,9 @@ static void find_heavy_stages(struct study *study)
             finding->worst_ns = own_ns;
         }
     }
-    finding->pattern = (double)diagnosis->graph->periods.count < RS_ENOUGH_PERIODS ? RS_PATTERN_NONE : RS_PATTERN_CONSTANT;
+    finding->pattern = (double)diagnosis->graph->periods.count < RS_ENOUGH_PERIODS
+                           ? RS_PATTERN_NONE
+                           : RS_PATTERN_CONSTANT;
     rs_balance_stages(&diagnosis->balance, &finding->change, &study->scratch);
 }
 
@@ -177,9 +202,10 @@ static void find_serial_messages(struct rs_diagnosis *diagnosis)
 
     double even_ns = rs_replay(&diagnosis->replayer, &diagnosis->mended, NULL);
     double free_ns = rs_replay(&diagnosis->replayer, &diagnosis->mended, &uncoupling);
-    struct rs_finding *finding = even_ns - free_ns >= RS_TAKING_TURNS * diagnosis->time_ns
-                                     ? rs_diagnosis_add(diagnosis, RS_FINDING_SERIALISED, RS_FAULT_NONE, false)
-                                     : NULL;
+    struct rs_finding *finding =
+        even_ns - free_ns >= RS_TAKING_TURNS * diagnosis->time_ns
+            ? rs_diagnosis_add(diagnosis, RS_FINDING_SERIALISED, RS_FAULT_NONE, false)
+            : NULL;
     rs_scenario_reset(&diagnosis->mended);
     if (finding)
         finding->change = uncoupling;

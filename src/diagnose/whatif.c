@@ -1,5 +1,5 @@
-/* diagnose/whatif.c: replays the job without stragglers, and then with one member, stage or replica as
- * it was recorded. That shows who would slow the job even where a slower one hides it. */
+/* diagnose/whatif.c: replays the job without stragglers, and then with one member, stage or replica
+ * as it was recorded. That shows who would slow the job even where a slower one hides it. */
 #include "diagnose/diagnosis.h"
 
 #include "base/sort.h"
@@ -13,7 +13,8 @@ static void make_ideal(struct rs_diagnosis *diagnosis, struct rs_arena *scratch)
     struct rs_change levelling = {0};
 
     for (size_t i = 0; i < diagnosis->findings.count; i++)
-        if (diagnosis->findings.items[i]->cause == RS_FAULT_SLOWER_KERNELS && diagnosis->findings.items[i]->names)
+        if (diagnosis->findings.items[i]->cause == RS_FAULT_SLOWER_KERNELS &&
+            diagnosis->findings.items[i]->names)
             rs_scenario_apply(&diagnosis->mended, &diagnosis->findings.items[i]->change);
     for (size_t i = 0; i < diagnosis->graph->stretch_count; i++)
         diagnosis->balance.work_ns[i] = rs_scenario_stretch_ns(&diagnosis->mended, i, RS_WORK);
@@ -36,16 +37,19 @@ static void measure_members(struct rs_diagnosis *diagnosis)
 
     for (size_t node = 0; node < graph->node_count; node++) {
         const struct rs_stretch *stretch = rs_node_stretch(graph, node);
-        unsigned uses = RS_OWN_TIME & ~(graph->job->members[stretch->member].shows & RS_SHOWS_LAUNCHES ? RS_USE(HOST) : 0);
+        unsigned uses =
+            RS_OWN_TIME &
+            ~(graph->job->members[stretch->member].shows & RS_SHOWS_LAUNCHES ? RS_USE(HOST) : 0);
 
         RS_FOR_PORTIONS(graph, node, i)
-            if (uses >> graph->portions[i].use & 1 && stretch->period != RS_NO_BUCKET)
-                diagnosis->verdicts[stretch->member].own_ns += (double)graph->portions[i].ns;
+        if (uses >> graph->portions[i].use & 1 && stretch->period != RS_NO_BUCKET)
+            diagnosis->verdicts[stretch->member].own_ns += (double)graph->portions[i].ns;
     }
     for (size_t i = 0; i < graph->job->member_count; i++)
         diagnosis->verdicts[i].is_judged =
             balance->group_of[i] != RS_NO_BUCKET &&
-            (rs_bucket_size(&balance->groups, balance->group_of[i]) > 1 || (graph->job->members[i].stage != RS_NONE && balance->groups.count > 1));
+            (rs_bucket_size(&balance->groups, balance->group_of[i]) > 1 ||
+             (graph->job->members[i].stage != RS_NONE && balance->groups.count > 1));
 }
 
 /* Those that a finding names come first, and then those with the most time of their own. */
@@ -58,18 +62,25 @@ static rs_keys list_suspects(const struct rs_diagnosis *diagnosis)
         bool is_named = false;
 
         for (size_t j = 0; j < diagnosis->findings.count; j++)
-            is_named |= diagnosis->findings.items[j]->names && diagnosis->findings.items[j]->names[i];
-        if (diagnosis->verdicts[i].is_judged && RS_PUSH(&suspects, (struct rs_key){!is_named, -llround(fmin(diagnosis->verdicts[i].own_ns, 1e18)), i}))
+            is_named |=
+                diagnosis->findings.items[j]->names && diagnosis->findings.items[j]->names[i];
+        if (diagnosis->verdicts[i].is_judged &&
+            RS_PUSH(
+                &suspects,
+                (struct rs_key){!is_named, -llround(fmin(diagnosis->verdicts[i].own_ns, 1e18)), i}))
             named += is_named;
     }
     rs_keys_sort(&suspects);
-    suspects.count = (size_t)rs_min((int64_t)suspects.count, rs_min(rs_max((int64_t)named, RS_REPLAYS_AT_ONCE), SUSPECTS_MAX));
+    suspects.count = (size_t)rs_min(
+        (int64_t)suspects.count, rs_min(rs_max((int64_t)named, RS_REPLAYS_AT_ONCE), SUSPECTS_MAX));
     return suspects;
 }
 
-static void replay(struct rs_diagnosis *diagnosis, const uint64_t *masks, size_t count, double *slowdowns)
+static void replay(struct rs_diagnosis *diagnosis, const uint64_t *masks, size_t count,
+                   double *slowdowns)
 {
-    diagnosis->arena.failed |= !rs_replay_mixed(&diagnosis->replayer, &diagnosis->mended, masks, count, slowdowns);
+    diagnosis->arena.failed |=
+        !rs_replay_mixed(&diagnosis->replayer, &diagnosis->mended, masks, count, slowdowns);
     for (size_t i = 0; i < count; i++)
         slowdowns[i] = fmax(slowdowns[i] / diagnosis->ideal_ns, 1);
 }
@@ -99,7 +110,8 @@ static int32_t part_of(const struct rs_member *member, bool is_stage)
 }
 
 /* Lists every stage or replica, and replays those whose busiest member has the most to do. */
-static void replay_parts(struct rs_diagnosis *diagnosis, bool are_stages, uint64_t *masks, struct rs_arena *scratch)
+static void replay_parts(struct rs_diagnosis *diagnosis, bool are_stages, uint64_t *masks,
+                         struct rs_arena *scratch)
 {
     const struct rs_job_model *job = diagnosis->job;
     rs_part_slowdowns *parts = are_stages ? &diagnosis->stages : &diagnosis->replicas;
@@ -109,7 +121,8 @@ static void replay_parts(struct rs_diagnosis *diagnosis, bool are_stages, uint64
 
     for (uint32_t i = 0; i < job->member_count; i++)
         if (part_of(&job->members[i], are_stages) != RS_NONE)
-            RS_PUSH(&order, (struct rs_key){-llround(fmin(diagnosis->verdicts[i].own_ns, 1e18)), 0, i});
+            RS_PUSH(&order,
+                    (struct rs_key){-llround(fmin(diagnosis->verdicts[i].own_ns, 1e18)), 0, i});
     rs_keys_sort(&order);
     memset(masks, 0, job->member_count * sizeof *masks);
     for (size_t i = 0; i < order.count; i++) {

@@ -11,9 +11,9 @@ static bool can_be_compared(const struct rs_job_model *job, const struct rs_memb
 
     for (size_t i = 0; i < member->step_count; i++)
         steps += member->steps[i].job_step != RS_NO_BUCKET;
-    return steps > 0 && steps == job->step_count && member->shows & RS_SHOWS_END && member->call_count > 0 &&
-           (member->shows & (RS_SHOWS_TIMES | RS_SHOWS_PAUSES)) && !member->only_coordinates &&
-           !rs_member_is_opaque(job, member);
+    return steps > 0 && steps == job->step_count && member->shows & RS_SHOWS_END &&
+           member->call_count > 0 && (member->shows & (RS_SHOWS_TIMES | RS_SHOWS_PAUSES)) &&
+           !member->only_coordinates && !rs_member_is_opaque(job, member);
 }
 
 static void find_groups(struct rs_balance *balance, struct rs_arena *arena)
@@ -29,7 +29,8 @@ static void find_groups(struct rs_balance *balance, struct rs_arena *arena)
                                    ? rs_numbering_take(&groups, rs_key_join(manner, member->stage))
                                    : RS_NO_BUCKET;
     }
-    balance->groups = rs_buckets_make(balance->group_of, job->member_count, groups.keys.count, arena);
+    balance->groups =
+        rs_buckets_make(balance->group_of, job->member_count, groups.keys.count, arena);
     rs_numbering_free(&groups, arena);
 }
 
@@ -38,7 +39,8 @@ static void find_groups(struct rs_balance *balance, struct rs_arena *arena)
 static const int64_t *count_places(const struct rs_balance *balance, struct rs_arena *scratch)
 {
     const struct rs_graph *graph = balance->graph;
-    int64_t *places = rs_arena_array(scratch, balance->groups.count, graph->periods.count * sizeof *places);
+    int64_t *places =
+        rs_arena_array(scratch, balance->groups.count, graph->periods.count * sizeof *places);
 
     for (size_t i = 0; places && i < graph->stretch_count; i++) {
         const struct rs_stretch *stretch = &graph->stretches[i];
@@ -69,10 +71,12 @@ static void find_cells(struct rs_balance *balance, struct rs_arena *arena)
         bool is_pass = stretch->action != RS_ACTION_NONE;
 
         balance->has_passes |= is_pass;
-        cell_of[i] = group == RS_NO_BUCKET || stretch->period == RS_NO_BUCKET
-                         ? RS_NO_BUCKET
-                         : rs_numbering_take(&cells, rs_key_join(2 * place + is_pass,
-                                                                 is_pass || places[place] > 0 ? stretch->key : 0));
+        cell_of[i] =
+            group == RS_NO_BUCKET || stretch->period == RS_NO_BUCKET
+                ? RS_NO_BUCKET
+                : rs_numbering_take(&cells,
+                                    rs_key_join(2 * place + is_pass,
+                                                is_pass || places[place] > 0 ? stretch->key : 0));
     }
     if (!scratch.failed)
         balance->cells = rs_buckets_make(cell_of, graph->stretch_count, cells.keys.count, arena);
@@ -103,7 +107,8 @@ struct rs_balance rs_balance_fork(const struct rs_balance *balance, struct rs_ar
 
     fork.work_ns = RS_NEW(arena, double, balance->graph->stretch_count);
     if (fork.work_ns)
-        memcpy(fork.work_ns, balance->work_ns, balance->graph->stretch_count * sizeof *fork.work_ns);
+        memcpy(fork.work_ns, balance->work_ns,
+               balance->graph->stretch_count * sizeof *fork.work_ns);
     else
         fork.cells.count = fork.groups.count = 0;
     return fork;
@@ -112,15 +117,18 @@ struct rs_balance rs_balance_fork(const struct rs_balance *balance, struct rs_ar
 double *rs_balance_sum(const struct rs_balance *balance, struct rs_arena *arena)
 {
     const struct rs_graph *graph = balance->graph;
-    double *sums_ns = rs_arena_array(arena, graph->job->member_count, graph->periods.count * sizeof *sums_ns);
+    double *sums_ns =
+        rs_arena_array(arena, graph->job->member_count, graph->periods.count * sizeof *sums_ns);
 
     for (size_t i = 0; sums_ns && i < graph->stretch_count; i++)
         if (graph->stretches[i].period != RS_NO_BUCKET)
-            sums_ns[graph->stretches[i].member * graph->periods.count + graph->stretches[i].period] += balance->work_ns[i];
+            sums_ns[graph->stretches[i].member * graph->periods.count +
+                    graph->stretches[i].period] += balance->work_ns[i];
     return sums_ns;
 }
 
-void rs_balance_scale(struct rs_balance *balance, size_t stretch, double factor, struct rs_change *change)
+void rs_balance_scale(struct rs_balance *balance, size_t stretch, double factor,
+                      struct rs_change *change)
 {
     if (!(balance->work_ns[stretch] > 0) || !isfinite(factor))
         return;
@@ -143,16 +151,19 @@ static bool next_share(const struct rs_balance *balance, struct share *share)
     const uint32_t *end = first + rs_bucket_size(&balance->cells, share->cell);
     const struct rs_stretch *stretches = balance->graph->stretches;
 
-    *share = (struct share){share->cell, share->stretches ? share->stretches + share->count : first};
+    *share =
+        (struct share){share->cell, share->stretches ? share->stretches + share->count : first};
     if (share->stretches == end)
         return false;
     share->member = stretches[*share->stretches].member;
-    while (share->stretches + share->count < end && stretches[share->stretches[share->count]].member == share->member)
+    while (share->stretches + share->count < end &&
+           stretches[share->stretches[share->count]].member == share->member)
         share->work_ns += balance->work_ns[share->stretches[share->count++]];
     return true;
 }
 
-static void resize(struct rs_balance *balance, const struct share *share, double work_ns, struct rs_change *change)
+static void resize(struct rs_balance *balance, const struct share *share, double work_ns,
+                   struct rs_change *change)
 {
     for (size_t i = 0; i < share->count; i++)
         rs_balance_scale(balance, share->stretches[i], work_ns / share->work_ns, change);
@@ -177,9 +188,12 @@ void rs_balance_share(struct rs_balance *balance, const bool *is_heavy, const do
             shed_ns += is_heavy[share.member] ? share.work_ns - mean_ns : 0;
             all_room_ns += is_heavy[share.member] ? 0 : room_ns[share.member];
         }
-        for (struct share share = {cell}; shed_ns != 0 && all_room_ns > 0 && next_share(balance, &share);)
+        for (struct share share = {cell};
+             shed_ns != 0 && all_room_ns > 0 && next_share(balance, &share);)
             resize(balance, &share,
-                   is_heavy[share.member] ? mean_ns : share.work_ns + shed_ns * room_ns[share.member] / all_room_ns,
+                   is_heavy[share.member]
+                       ? mean_ns
+                       : share.work_ns + shed_ns * room_ns[share.member] / all_room_ns,
                    change);
     }
 }
@@ -201,14 +215,15 @@ void rs_balance_drop(struct rs_balance *balance, const bool *is_heavy, struct rs
 }
 
 /* What stretches that are to keep their differences have in common. */
-static struct rs_tuple likeness(const struct rs_balance *balance, const struct share *share, size_t i,
-                                enum rs_levelling levelling)
+static struct rs_tuple likeness(const struct rs_balance *balance, const struct share *share,
+                                size_t i, enum rs_levelling levelling)
 {
     const struct rs_stretch *stretch = &balance->graph->stretches[share->stretches[i]];
     int32_t replica = balance->graph->job->members[share->member].replica;
     int64_t pass = stretch->action == RS_ACTION_NONE ? 0 : (int64_t)i;
 
-    if (levelling == RS_LEVEL_REPLICAS && replica != RS_NONE && !(stretch->shows_sizes && balance->graph->job->replicas == 1))
+    if (levelling == RS_LEVEL_REPLICAS && replica != RS_NONE &&
+        !(stretch->shows_sizes && balance->graph->job->replicas == 1))
         return RS_TUPLE(0, replica, pass);
     if (stretch->shows_sizes && (share->count == 1 || stretch->action != RS_ACTION_NONE))
         return RS_TUPLE(1, (int64_t)stretch->signature);
@@ -216,8 +231,8 @@ static struct rs_tuple likeness(const struct rs_balance *balance, const struct s
 }
 
 /* A member's passes become equal too; its other stretches keep their proportions. */
-static void level_cell(struct rs_balance *balance, size_t cell, enum rs_levelling levelling, struct rs_change *change,
-                       struct rs_arena *arena)
+static void level_cell(struct rs_balance *balance, size_t cell, enum rs_levelling levelling,
+                       struct rs_change *change, struct rs_arena *arena)
 {
     double mean_ns = mean_share_ns(balance, cell);
     struct rs_tuples sums = {0};
@@ -225,8 +240,11 @@ static void level_cell(struct rs_balance *balance, size_t cell, enum rs_levellin
     for (int is_summed = levelling == RS_LEVEL_TIMES; is_summed < 2; is_summed++) {
         for (struct share share = {cell}; next_share(balance, &share);) {
             for (size_t i = 0; i < share.count; i++) {
-                bool is_pass = balance->graph->stretches[share.stretches[i]].action != RS_ACTION_NONE;
-                double work_ns = is_pass ? balance->work_ns[share.stretches[i]] * (double)share.count : share.work_ns;
+                bool is_pass =
+                    balance->graph->stretches[share.stretches[i]].action != RS_ACTION_NONE;
+                double work_ns = is_pass
+                                     ? balance->work_ns[share.stretches[i]] * (double)share.count
+                                     : share.work_ns;
                 struct rs_tuple key = likeness(balance, &share, i, levelling), count_key = key;
 
                 count_key.d = 1;
@@ -236,7 +254,8 @@ static void level_cell(struct rs_balance *balance, size_t cell, enum rs_levellin
                     continue;
                 }
                 if (levelling != RS_LEVEL_TIMES)
-                    work_ns = (double)rs_tuples_get(&sums, key) / (double)rs_tuples_get(&sums, count_key);
+                    work_ns =
+                        (double)rs_tuples_get(&sums, key) / (double)rs_tuples_get(&sums, count_key);
                 rs_balance_scale(balance, share.stretches[i], mean_ns / work_ns, change);
             }
         }
@@ -244,8 +263,8 @@ static void level_cell(struct rs_balance *balance, size_t cell, enum rs_levellin
     arena->failed |= !rs_tuples_free(&sums);
 }
 
-void rs_balance_level(struct rs_balance *balance, enum rs_levelling levelling, struct rs_change *change,
-                      struct rs_arena *arena)
+void rs_balance_level(struct rs_balance *balance, enum rs_levelling levelling,
+                      struct rs_change *change, struct rs_arena *arena)
 {
     for (size_t cell = 0; cell < balance->cells.count; cell++)
         level_cell(balance, cell, levelling, change, arena);
@@ -254,13 +273,15 @@ void rs_balance_level(struct rs_balance *balance, enum rs_levelling levelling, s
 static int32_t stage_of(const struct rs_balance *balance, size_t index)
 {
     const struct rs_stretch *stretch = &balance->graph->stretches[index];
-    bool counts = balance->group_of[stretch->member] != RS_NO_BUCKET && stretch->period != RS_NO_BUCKET &&
+    bool counts = balance->group_of[stretch->member] != RS_NO_BUCKET &&
+                  stretch->period != RS_NO_BUCKET &&
                   (stretch->action != RS_ACTION_NONE || !balance->has_passes);
 
     return counts ? balance->graph->job->members[stretch->member].stage : RS_NONE;
 }
 
-void rs_balance_weigh_stages(const struct rs_balance *balance, double *stage_ns, struct rs_arena *arena)
+void rs_balance_weigh_stages(const struct rs_balance *balance, double *stage_ns,
+                             struct rs_arena *arena)
 {
     const struct rs_job_model *job = balance->graph->job;
     double *members = RS_NEW(arena, double, (size_t)job->stages);

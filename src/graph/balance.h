@@ -4,8 +4,8 @@
 
 #include "graph/replay.h"
 
-/* *Peers* are members that should do alike: those of one stage, whose inputs show the same. A *cell*
- * has the stretches in which peers do the same part of one period. */
+/* *Peers* are members that should do alike: those of one stage, whose inputs show the same. A
+ * *cell* has the stretches in which peers do the same part of one period. */
 struct rs_balance {
     const struct rs_graph *graph;
     uint32_t *group_of;       /* by member; RS_NO_BUCKET if it cannot be compared */
@@ -27,7 +27,8 @@ double *rs_balance_sum(const struct rs_balance *balance, struct rs_arena *arena)
 
 /* Each of the following adds to `change`, and updates the balance's work. */
 
-void rs_balance_scale(struct rs_balance *balance, size_t stretch, double factor, struct rs_change *change);
+void rs_balance_scale(struct rs_balance *balance, size_t stretch, double factor,
+                      struct rs_change *change);
 
 /* The heavy members get their cell's mean. What they shed goes to the others by `room_ns`, which
  * is how far each is below its peers' mean over the whole job. */
@@ -38,18 +39,21 @@ void rs_balance_share(struct rs_balance *balance, const bool *is_heavy, const do
 void rs_balance_drop(struct rs_balance *balance, const bool *is_heavy, struct rs_change *change);
 
 enum rs_levelling {
-    RS_LEVEL_TIMES, /* every stretch gets the mean of its cell */
-    RS_LEVEL_SIZES, /* stretches of the same sizes keep the differences between them */
+    RS_LEVEL_TIMES,   /* every stretch gets the mean of its cell */
+    RS_LEVEL_SIZES,   /* stretches of the same sizes keep the differences between them */
     RS_LEVEL_REPLICAS /* so do the members of one replica */
 };
 
-void rs_balance_level(struct rs_balance *balance, enum rs_levelling levelling, struct rs_change *change,
-                      struct rs_arena *arena);
+void rs_balance_level(struct rs_balance *balance, enum rs_levelling levelling,
+                      struct rs_change *change, struct rs_arena *arena);
 
-/* Fills the mean work of each stage's members, in its passes if there are any; 0 for an absent one. */
-void rs_balance_weigh_stages(const struct rs_balance *balance, double *stage_ns, struct rs_arena *arena);
+/* Fills the mean work of each stage's members, in its passes if there are any; 0 for an absent one.
+ */
+void rs_balance_weigh_stages(const struct rs_balance *balance, double *stage_ns,
+                             struct rs_arena *arena);
 
 /* Every stage gets the mean of the stages' work. */
-void rs_balance_stages(struct rs_balance *balance, struct rs_change *change, struct rs_arena *arena);
+void rs_balance_stages(struct rs_balance *balance, struct rs_change *change,
+                       struct rs_arena *arena);
 
 #endif

@@ -35,7 +35,8 @@ static void release_instance(struct rs_graph *graph, size_t instance)
         struct rs_node *node = &graph->nodes[graph->calls[calls[i]].end];
 
         if (call->flags & RS_CALL_LEAVES_EARLY)
-            node->after = call->released_by == RS_NO_BUCKET ? RS_NO_NODE : graph->calls[call->released_by].post;
+            node->after = call->released_by == RS_NO_BUCKET ? RS_NO_NODE
+                                                            : graph->calls[call->released_by].post;
         else
             node->after = count == 2 ? graph->calls[calls[1 - i]].post : join;
         if (channel->type != RS_CHANNEL_GROUP)
@@ -43,7 +44,8 @@ static void release_instance(struct rs_graph *graph, size_t instance)
     }
 }
 
-/* A call that names neither an operation nor a partner, where others do, is the library's own time. */
+/* A call that names neither an operation nor a partner, where others do, is the library's own time.
+ */
 static bool is_unclear(const struct rs_job_model *job, const struct rs_call *call)
 {
     return !rs_call_is_complete(job, call) &&
@@ -55,14 +57,17 @@ static void measure_transfers(struct rs_graph *graph, const struct rs_member *me
     for (size_t i = member->first_call; i < member->first_call + member->call_count; i++) {
         struct rs_node *node = &graph->nodes[graph->calls[i].end];
         struct rs_portion *transfer = rs_graph_transfer(graph, i);
-        const struct rs_portion *earlier = graph->nodes[node->before].is_partial ? transfer - 1 : NULL;
-        int64_t ready_ns = rs_max(graph->nodes[node->before].end_ns, rs_graph_end_ns(graph, node->after));
+        const struct rs_portion *earlier =
+            graph->nodes[node->before].is_partial ? transfer - 1 : NULL;
+        int64_t ready_ns =
+            rs_max(graph->nodes[node->before].end_ns, rs_graph_end_ns(graph, node->after));
 
         if (node->is_partial)
             node->end_ns = ready_ns;
         transfer->ns = node->end_ns - ready_ns;
         transfer->use = RS_USE_TRANSFER;
-        if (is_unclear(graph->job, &graph->job->calls[i]) || (earlier && earlier->use == RS_USE_UNMATCHED))
+        if (is_unclear(graph->job, &graph->job->calls[i]) ||
+            (earlier && earlier->use == RS_USE_UNMATCHED))
             transfer->use = RS_USE_UNMATCHED;
         if (transfer->ns < 0)
             transfer->use = RS_USE_SKEW;
@@ -91,7 +96,8 @@ static void add_barriers(struct rs_graph *graph, const size_t *circles)
         const struct rs_member *member = &job->members[i];
         uint32_t later = RS_NO_BUCKET;
 
-        for (size_t j = member->first_call + member->call_count; circles[i] == 0 && j-- > member->first_call;) {
+        for (size_t j = member->first_call + member->call_count;
+             circles[i] == 0 && j-- > member->first_call;) {
             uint32_t period = rs_node_stretch(graph, graph->calls[j].end)->period;
 
             if (period < later && !graph->nodes[graph->calls[j].end].is_partial)
@@ -121,7 +127,8 @@ struct circle {
 };
 
 /* A member that spends longer in such calls than another does, and that much less on its own work,
- * has waited for that one. The replay finds this waiting by itself, so the calls must not keep it. */
+ * has waited for that one. The replay finds this waiting by itself, so the calls must not keep it.
+ */
 static void take_out_waits(struct rs_graph *graph, const size_t *circles, struct rs_arena *scratch)
 {
     const struct rs_job_model *job = graph->job;
@@ -136,7 +143,8 @@ static void take_out_waits(struct rs_graph *graph, const size_t *circles, struct
             if (unmatched_ns[cell] <= 0)
                 continue;
 
-            uint32_t number = rs_numbering_take(&numbers, circles[cell / periods] * periods + cell % periods);
+            uint32_t number =
+                rs_numbering_take(&numbers, circles[cell / periods] * periods + cell % periods);
             if (number == found.count)
                 RS_PUSH(&found, (struct circle){unmatched_ns[cell], own_ns[cell]});
             if (number >= found.count)
@@ -148,7 +156,8 @@ static void take_out_waits(struct rs_graph *graph, const size_t *circles, struct
             /* From here on, the cell holds the share that stays. */
             if (pass == 1)
                 unmatched_ns[cell] = 1 - fmin(unmatched_ns[cell] - circle->least_unmatched_ns,
-                                              circle->most_own_ns - own_ns[cell]) / unmatched_ns[cell];
+                                              circle->most_own_ns - own_ns[cell]) /
+                                             unmatched_ns[cell];
         }
     }
     graph->arena.failed |= found.failed || scratch->failed;
@@ -158,7 +167,8 @@ static void take_out_waits(struct rs_graph *graph, const size_t *circles, struct
         uint32_t period = rs_node_stretch(graph, graph->calls[i].end)->period;
 
         if (transfer->use == RS_USE_UNMATCHED && period != RS_NO_BUCKET)
-            transfer->ns = llround((double)transfer->ns * unmatched_ns[job->calls[i].member * periods + period]);
+            transfer->ns = llround((double)transfer->ns *
+                                   unmatched_ns[job->calls[i].member * periods + period]);
     }
     RS_VEC_FREE(&found);
 }

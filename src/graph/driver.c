@@ -29,7 +29,8 @@ static void spend_on_host(struct sweep *sweep, enum rs_use use, uint32_t place, 
         struct rs_moment moment = rs_building_host_at(building, time_ns);
         int64_t end_ns = rs_min(moment.until_ns, until_ns);
 
-        rs_building_spend(building, use, rs_building_label(building, moment.event), end_ns - time_ns);
+        rs_building_spend(building, use, rs_building_label(building, moment.event),
+                          end_ns - time_ns);
         time_ns = end_ns;
     }
 }
@@ -44,7 +45,8 @@ static void spend_piece(struct sweep *sweep, const struct rs_piece *piece, int64
         rs_building_spend_work(building, piece->event, until_ns - sweep->time_ns);
     else if (RS_STALLS >> piece->use & 1)
         spend_on_host(sweep, piece->use,
-                      rs_building_place(building, piece->event, piece->start_ns, piece->end_ns), until_ns);
+                      rs_building_place(building, piece->event, piece->start_ns, piece->end_ns),
+                      until_ns);
     else
         spend_on_host(sweep, piece->use, 0, until_ns);
 }
@@ -56,7 +58,8 @@ static void spend_silence(struct sweep *sweep, int64_t resumes_ns, int64_t until
     unsigned shows = building->outline->shows;
     int64_t silence_ns = resumes_ns - sweep->active_ns;
     bool is_pause = silence_ns >= RS_PAUSE_NS && shows & (RS_SHOWS_WORK | RS_SHOWS_LAUNCHES);
-    uint32_t place = is_pause ? rs_building_place(building, RS_NO_EVENT, sweep->active_ns, resumes_ns) : 0;
+    uint32_t place =
+        is_pause ? rs_building_place(building, RS_NO_EVENT, sweep->active_ns, resumes_ns) : 0;
 
     if (!(shows & RS_SHOWS_PAUSES))
         rs_building_spend(building, RS_USE_UNLOGGED, 0, until_ns - sweep->time_ns);
@@ -86,7 +89,9 @@ static void spend_until(struct sweep *sweep, int64_t end_ns)
             struct layer *layer = &sweep->layers[i];
             const struct rs_piece *pieces = layer->pieces->items;
 
-            for (; layer->next < layer->pieces->count && pieces[layer->next].end_ns <= sweep->time_ns; layer->next++)
+            for (;
+                 layer->next < layer->pieces->count && pieces[layer->next].end_ns <= sweep->time_ns;
+                 layer->next++)
                 sweep->active_ns = rs_max(sweep->active_ns, pieces[layer->next].end_ns);
             if (layer->next == layer->pieces->count)
                 continue;
@@ -106,9 +111,10 @@ static void spend_until(struct sweep *sweep, int64_t end_ns)
 static struct rs_node next_node(const struct sweep *sweep, int64_t end_ns)
 {
     /* A host's time is compared step by step, wherever in the step it lies. */
-    uint32_t stretch = sweep->building->has_launches
-                           ? sweep->building->step_stretches[sweep->step]
-                           : rs_building_stretch_at(sweep->building, sweep->step, sweep->time_ns, sweep->time_ns);
+    uint32_t stretch =
+        sweep->building->has_launches
+            ? sweep->building->step_stretches[sweep->step]
+            : rs_building_stretch_at(sweep->building, sweep->step, sweep->time_ns, sweep->time_ns);
 
     return (struct rs_node){end_ns, sweep->node, RS_NO_NODE, .stretch = stretch};
 }
@@ -116,10 +122,13 @@ static struct rs_node next_node(const struct sweep *sweep, int64_t end_ns)
 static void run_until(struct sweep *sweep, int64_t end_ns)
 {
     while (sweep->time_ns < end_ns) {
-        while (sweep->next_cut < sweep->cuts.count && sweep->cuts.items[sweep->next_cut].major <= sweep->time_ns)
+        while (sweep->next_cut < sweep->cuts.count &&
+               sweep->cuts.items[sweep->next_cut].major <= sweep->time_ns)
             sweep->next_cut++;
 
-        int64_t cut_ns = sweep->next_cut < sweep->cuts.count ? rs_min(sweep->cuts.items[sweep->next_cut].major, end_ns) : end_ns;
+        int64_t cut_ns = sweep->next_cut < sweep->cuts.count
+                             ? rs_min(sweep->cuts.items[sweep->next_cut].major, end_ns)
+                             : end_ns;
         sweep->node = rs_building_add_node(sweep->building, next_node(sweep, cut_ns));
         spend_until(sweep, cut_ns);
     }
@@ -148,7 +157,8 @@ static void add_hold(struct sweep *sweep, struct rs_hold hold)
         int64_t rest_ns = hold.end_ns - rs_max(sweep->time_ns, op ? op->end_ns : RS_UNKNOWN);
         /* Even with no time of its own, it says where the program waits. */
         if (hold.edge == RS_EDGE_SYNC)
-            RS_PUSH(&building->portions, (struct rs_portion){rs_max(rest_ns, 0), label, 1, hold.rest});
+            RS_PUSH(&building->portions,
+                    (struct rs_portion){rs_max(rest_ns, 0), label, 1, hold.rest});
         if (hold.edge != RS_EDGE_SYNC || rest_ns < 0)
             rs_building_spend(building, hold.rest, label, rest_ns);
     }
@@ -213,7 +223,8 @@ static void begin_steps(struct sweep *sweep)
         last++;
     sweep->last_ns = rs_building_step_end_ns(building, last);
     sweep->time_ns = sweep->active_ns =
-        rs_max(sweep->time_ns, building->has_launches ? steps[sweep->step].mark_ns : steps[sweep->step].begin_ns);
+        rs_max(sweep->time_ns,
+               building->has_launches ? steps[sweep->step].mark_ns : steps[sweep->step].begin_ns);
     sweep->node = RS_NO_NODE;
     sweep->node = rs_building_add_node(building, next_node(sweep, sweep->time_ns));
 }

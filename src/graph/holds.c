@@ -27,7 +27,8 @@ static void list_stalls(struct rs_building *building)
         if (stall.event != RS_NO_EVENT && events->dur_ns[stall.event] > 0 &&
             (stall.kind == RS_STALL_COLLECTION || building->outline->threads.main == RS_NO_TRACK ||
              rs_building_drives(building, events->track[stall.event])))
-            RS_PUSH(&order, (struct rs_key){events->start_ns[stall.event], -events->dur_ns[stall.event], i});
+            RS_PUSH(&order, (struct rs_key){events->start_ns[stall.event],
+                                            -events->dur_ns[stall.event], i});
     }
     rs_keys_sort(&order);
     for (size_t i = 0; i <= order.count; i++) {
@@ -42,10 +43,12 @@ static void list_stalls(struct rs_building *building)
         struct rs_piece piece = {start_ns, rs_events_end_ns(events, stall.event), stall.event,
                                  RS_USE_COLLECTION + stall.kind};
         const struct rs_piece *outer = depth > 0 ? &open[depth - 1] : NULL;
-        if (depth == RS_NESTING_MAX || (outer && outer->use == piece.use && outer->end_ns >= piece.end_ns))
+        if (depth == RS_NESTING_MAX ||
+            (outer && outer->use == piece.use && outer->end_ns >= piece.end_ns))
             continue;
         if (outer)
-            add_piece(&building->stalls, (struct rs_piece){outer->start_ns, start_ns, outer->event, outer->use});
+            add_piece(&building->stalls,
+                      (struct rs_piece){outer->start_ns, start_ns, outer->event, outer->use});
         open[depth++] = piece;
     }
     building->arena.failed |= order.failed;
@@ -66,12 +69,14 @@ static struct rs_interval pause_before(const struct pauses *pauses, size_t next,
 {
     const rs_intervals *busy = pauses->busy;
 
-    return (struct rs_interval){next > 0 ? rs_max(op->asked_ns, busy->items[next - 1].end_ns) : op->asked_ns,
-                                next < busy->count ? rs_min(op->end_ns, busy->items[next].start_ns) : op->end_ns};
+    return (struct rs_interval){
+        next > 0 ? rs_max(op->asked_ns, busy->items[next - 1].end_ns) : op->asked_ns,
+        next < busy->count ? rs_min(op->end_ns, busy->items[next].start_ns) : op->end_ns};
 }
 
 /* The driver waited for a call if it did nothing until that ended. Timers may put its waking a
- * little before that end, and a worker thread may close its range long after. Empty if it did not. */
+ * little before that end, and a worker thread may close its range long after. Empty if it did not.
+ */
 static struct rs_interval pause_for(const struct pauses *pauses, const struct rs_op_run *op,
                                     bool may_close_late)
 {
@@ -150,7 +155,8 @@ static void hold_for_calls(struct rs_building *building)
                             .slack_ns = building->rank->timer_slack_ns};
 
     for (size_t i = 0; i < building->stalls.count; i++)
-        rs_intervals_add(&pauses.stalls, building->stalls.items[i].start_ns, building->stalls.items[i].end_ns);
+        rs_intervals_add(&pauses.stalls, building->stalls.items[i].start_ns,
+                         building->stalls.items[i].end_ns);
     for (uint32_t i = 0; i < building->ops.count; i++) {
         const struct rs_op_run *op = &building->ops.items[i];
 
@@ -219,8 +225,12 @@ static void hold_for_device(struct launching *launching, uint32_t event)
     struct rs_building *building = launching->building;
     const struct rs_op_run *ops = building->ops.items;
     bool surely_waits = building->outline->threads.roles[event] & RS_ROLE_WAITS;
-    struct rs_hold hold = {building->events->start_ns[event], rs_events_end_ns(building->events, event),
-                           RS_NO_OP, event, RS_EDGE_SYNC, surely_waits ? RS_USE_SYNC : RS_USE_HOST};
+    struct rs_hold hold = {building->events->start_ns[event],
+                           rs_events_end_ns(building->events, event),
+                           RS_NO_OP,
+                           event,
+                           RS_EDGE_SYNC,
+                           surely_waits ? RS_USE_SYNC : RS_USE_HOST};
     size_t launched = rs_series_count(&launching->launches, hold.end_ns - 1);
 
     /* While any thread launches, the driver is not waiting. */
@@ -239,13 +249,16 @@ static void hold_for_device(struct launching *launching, uint32_t event)
         bool drains = !next || ops[next - 1].asked_ns > hold.start_ns;
         bool ends_meanwhile = ops[hold.op].end_ns > hold.start_ns;
         bool is_long = hold.end_ns - hold.start_ns >= RS_SHORT_GAP_NS;
-        bool returns_with_it = hold.end_ns - ops[hold.op].end_ns <= (hold.end_ns - hold.start_ns) / 2;
+        bool returns_with_it =
+            hold.end_ns - ops[hold.op].end_ns <= (hold.end_ns - hold.start_ns) / 2;
 
-        if (!(surely_waits && drains) && !(ends_meanwhile && (drains || (is_long && returns_with_it))))
+        if (!(surely_waits && drains) &&
+            !(ends_meanwhile && (drains || (is_long && returns_with_it))))
             hold.op = RS_NO_OP;
     }
 
-    int64_t released_ns = rs_max(hold.start_ns, hold.op == RS_NO_OP ? RS_UNKNOWN : ops[hold.op].end_ns);
+    int64_t released_ns =
+        rs_max(hold.start_ns, hold.op == RS_NO_OP ? RS_UNKNOWN : ops[hold.op].end_ns);
     if (surely_waits && hold.end_ns - released_ns >= RS_PAUSE_NS)
         hold.rest = RS_USE_UNKNOWN;
     if (hold.end_ns > hold.start_ns && (surely_waits || hold.op != RS_NO_OP))
@@ -259,15 +272,18 @@ static void note_full_queue(struct launching *launching, uint32_t event, rs_keys
         DEEP = 256
     };
     const struct rs_building *building = launching->building;
-    int64_t start_ns = building->events->start_ns[event], end_ns = rs_events_end_ns(building->events, event);
+    int64_t start_ns = building->events->start_ns[event],
+            end_ns = rs_events_end_ns(building->events, event);
     size_t launched = rs_series_count(&launching->launches, start_ns);
 
     if (launched < DEEP ||
-        building->ops.items[launching->launches.keys.items[launched - DEEP].item].start_ns < start_ns)
+        building->ops.items[launching->launches.keys.items[launched - DEEP].item].start_ns <
+            start_ns)
         return;
 
     uint32_t op = rs_building_last_to_end(
-        building, &launching->ends, (struct rs_op_search){start_ns + launching->usual_ns, end_ns, start_ns - 1, end_ns});
+        building, &launching->ends,
+        (struct rs_op_search){start_ns + launching->usual_ns, end_ns, start_ns - 1, end_ns});
     if (op != RS_NO_OP)
         RS_PUSH(held, (struct rs_key){start_ns + launching->usual_ns, end_ns, op});
 }
@@ -280,17 +296,23 @@ static void list_activity(struct launching *launching, const rs_keys *held)
     size_t next = 0;
 
     for (size_t i = 0; i <= held->count; i++) {
-        for (; next < launches->count && (i == held->count || launches->items[next].major <= held->items[i].major); next++)
-            add_piece(&building->activity, (struct rs_piece){launches->items[next].major, launches->items[next].major});
+        for (; next < launches->count &&
+               (i == held->count || launches->items[next].major <= held->items[i].major);
+             next++)
+            add_piece(&building->activity,
+                      (struct rs_piece){launches->items[next].major, launches->items[next].major});
         if (i == held->count)
             break;
 
         struct rs_key call = held->items[i];
-        if (i % RS_OPS_A_NODE == 0 || i + 1 == held->count || building->detail == RS_DETAIL_EVENTS ||
+        if (i % RS_OPS_A_NODE == 0 || i + 1 == held->count ||
+            building->detail == RS_DETAIL_EVENTS ||
             held->items[i + 1].major - call.minor >= RS_PAUSE_NS)
-            RS_PUSH(&building->holds, (struct rs_hold){call.major, call.minor, call.item, RS_NO_EVENT, RS_EDGE_OTHER, RS_USE_HOST});
+            RS_PUSH(&building->holds, (struct rs_hold){call.major, call.minor, call.item,
+                                                       RS_NO_EVENT, RS_EDGE_OTHER, RS_USE_HOST});
         else
-            add_piece(&building->activity, (struct rs_piece){call.major, call.minor, RS_NO_EVENT, RS_USE_HELD});
+            add_piece(&building->activity,
+                      (struct rs_piece){call.major, call.minor, RS_NO_EVENT, RS_USE_HELD});
     }
 }
 
@@ -298,8 +320,10 @@ static void hold_for_devices(struct rs_building *building)
 {
     const struct rs_events *events = building->events;
     const struct rs_threads *threads = &building->outline->threads;
-    struct launching launching = {building, {rs_building_device_ends(building)},
-                                  .next_plus_one = RS_NEW(&building->arena, uint32_t, building->ops.count)};
+    struct launching launching = {building,
+                                  {rs_building_device_ends(building)},
+                                  .next_plus_one =
+                                      RS_NEW(&building->arena, uint32_t, building->ops.count)};
     rs_keys held = {0};
 
     if (launching.next_plus_one)
@@ -316,7 +340,8 @@ static void hold_for_devices(struct rs_building *building)
     }
     rs_keys_sort(&held);
     list_activity(&launching, &held);
-    building->arena.failed |= launching.ends.keys.failed || launching.launches.keys.failed || held.failed;
+    building->arena.failed |=
+        launching.ends.keys.failed || launching.launches.keys.failed || held.failed;
     RS_VEC_FREE(&launching.ends.keys);
     RS_VEC_FREE(&launching.launches.keys);
     RS_VEC_FREE(&held);
@@ -330,7 +355,8 @@ static int compare_ends(const void *left, const void *right)
 
     if (a->end_ns != b->end_ns)
         return rs_compare(a->end_ns, b->end_ns);
-    return a->start_ns != b->start_ns ? rs_compare(a->start_ns, b->start_ns) : rs_compare(a->op, b->op);
+    return a->start_ns != b->start_ns ? rs_compare(a->start_ns, b->start_ns)
+                                      : rs_compare(a->op, b->op);
 }
 
 static bool is_send(const struct rs_building *building, uint32_t op)
@@ -378,8 +404,10 @@ void rs_building_find_holds(struct rs_building *building)
     list_stalls(building);
     for (size_t i = 0; shows_work && i < work->count; i++)
         add_piece(&building->activity,
-                  (struct rs_piece){work->items[i].major, -work->items[i].minor, work->items[i].item,
-                                    building->outline->shows & RS_SHOWS_DEVICE ? RS_USE_KERNEL : RS_USE_OPERATOR});
+                  (struct rs_piece){work->items[i].major, -work->items[i].minor,
+                                    work->items[i].item,
+                                    building->outline->shows & RS_SHOWS_DEVICE ? RS_USE_KERNEL
+                                                                               : RS_USE_OPERATOR});
     hold_for_calls(building);
     if (building->has_launches)
         hold_for_devices(building);

@@ -32,8 +32,8 @@ void rs_building_prepare_labels(struct rs_building *building)
         uint32_t event = rank->sites.items[i].event;
 
         if (event != RS_NO_EVENT && rs_building_drives(building, rank->events.track[event]))
-            RS_PUSH(&building->sites.keys, (struct rs_key){rank->events.start_ns[event],
-                                                           -rank->events.dur_ns[event], i});
+            RS_PUSH(&building->sites.keys,
+                    (struct rs_key){rank->events.start_ns[event], -rank->events.dur_ns[event], i});
     }
     rs_keys_sort(&building->sites.keys);
 }
@@ -103,10 +103,10 @@ static uint32_t label_within(struct rs_building *building, uint32_t event, uint3
                                            keeps_track ? events->track[event] : 0));
 
     if (!*label)
-        *label = add_label(building,
-                           (struct rs_label){parent, text_of(building, events->name[event]),
-                                             keeps_track ? text_of(building, track.name) : 0,
-                                             track.device, events->kind[event]});
+        *label =
+            add_label(building, (struct rs_label){parent, text_of(building, events->name[event]),
+                                                  keeps_track ? text_of(building, track.name) : 0,
+                                                  track.device, events->kind[event]});
     return (uint32_t)*label;
 }
 
@@ -134,8 +134,9 @@ uint32_t rs_building_label_text(struct rs_building *building, const char *text)
     int64_t *label = id ? rs_tuples_at(&building->known_labels, RS_TUPLE(-1, id)) : NULL;
 
     if (label && !*label)
-        *label = add_label(building, (struct rs_label){.name = add_text(building, rs_bytes_of(text)),
-                                                       .device = RS_NONE});
+        *label =
+            add_label(building, (struct rs_label){.name = add_text(building, rs_bytes_of(text)),
+                                                  .device = RS_NONE});
     return label ? (uint32_t)*label : 0;
 }
 

@@ -8,7 +8,8 @@ static void add_sums(struct rs_building *building)
     rs_keys totals = rs_main_totals(building->rank, outline->device);
 
     for (uint32_t i = 0; i < totals.count && i < outline->calls.count; i++) {
-        const struct rs_step_total *total = &building->rank->step_totals.items[totals.items[i].item];
+        const struct rs_step_total *total =
+            &building->rank->step_totals.items[totals.items[i].item];
         const struct rs_call *call = &outline->calls.items[i];
         struct rs_node node = {0, RS_NO_NODE, RS_NO_NODE, .stretch = building->step_stretches[i]};
         bool shows_work = outline->shows & RS_SHOWS_WORK && total->compute_ns >= 0;
@@ -28,7 +29,10 @@ static void add_sums(struct rs_building *building)
         rs_building_spend(building, RS_USE_IDLE, 0, call->start_ns - work_ns - copy_ns);
         building->next_sharer[i] = RS_NO_BUCKET;
         building->step_ends[i] = rs_building_add_calls(
-            building, &(struct rs_op_run){.end_ns = call->end_ns, .event = RS_NO_EVENT, .stretch = node.stretch, .call = i}, own);
+            building,
+            &(struct rs_op_run){
+                .end_ns = call->end_ns, .event = RS_NO_EVENT, .stretch = node.stretch, .call = i},
+            own);
     }
     building->arena.failed |= totals.failed;
     RS_VEC_FREE(&totals);
@@ -40,9 +44,11 @@ static void join_steps(struct rs_building *building)
     const rs_keys *last = &building->last_in_step;
     size_t next = 0;
 
-    for (uint32_t step = 0; step < building->outline->steps.count && !building->nodes.failed; step++) {
+    for (uint32_t step = 0; step < building->outline->steps.count && !building->nodes.failed;
+         step++) {
         uint32_t *end = &building->step_ends[step];
-        struct rs_node node = {building->nodes.items[*end].end_ns, .stretch = building->step_stretches[step]};
+        struct rs_node node = {building->nodes.items[*end].end_ns,
+                               .stretch = building->step_stretches[step]};
 
         if (building->has_launches && building->outline->steps.items[step].continues) {
             node.before = *end;
@@ -72,10 +78,11 @@ static bool has_failed(const struct rs_building *building)
 {
     return building->arena.failed || building->ops.failed || building->awaited.failed ||
            building->last_in_step.failed || building->holds.failed || building->stalls.failed ||
-           building->activity.failed || building->tasks.keys.failed || building->sites.keys.failed ||
-           building->portion_of_label.failed || building->known_labels.entries.failed ||
-           building->places.failed || building->nodes.failed || building->portions.failed ||
-           building->specimens.failed || building->labels.failed || building->text.failed;
+           building->activity.failed || building->tasks.keys.failed ||
+           building->sites.keys.failed || building->portion_of_label.failed ||
+           building->known_labels.entries.failed || building->places.failed ||
+           building->nodes.failed || building->portions.failed || building->specimens.failed ||
+           building->labels.failed || building->text.failed;
 }
 
 static void connect(struct rs_building *building)
@@ -88,7 +95,9 @@ static void connect(struct rs_building *building)
     }
     for (size_t i = 0; i < outline->calls.count; i++) {
         const struct rs_call *call = &outline->calls.items[i];
-        uint32_t post = call->posted_ns < call->start_ns ? rs_building_driver_at(building, call->posted_ns) : RS_NO_NODE;
+        uint32_t post = call->posted_ns < call->start_ns
+                            ? rs_building_driver_at(building, call->posted_ns)
+                            : RS_NO_NODE;
 
         if (post != RS_NO_NODE)
             building->calls[i].post = post;
@@ -97,20 +106,27 @@ static void connect(struct rs_building *building)
 
 static void build(struct rs_building *building)
 {
-    static void (*const stages[])(struct rs_building *) = {
-        rs_building_list_ops,   rs_building_find_holds,  rs_building_cut_streams,
-        rs_building_add_driver, rs_building_add_streams, join_steps, connect};
+    static void (*const stages[])(struct rs_building *) = {rs_building_list_ops,
+                                                           rs_building_find_holds,
+                                                           rs_building_cut_streams,
+                                                           rs_building_add_driver,
+                                                           rs_building_add_streams,
+                                                           join_steps,
+                                                           connect};
     const struct rs_rank *rank = building->rank;
 
     for (size_t i = 0; i < rank->copies.count; i++)
-        if (rank->copies.items[i].paging == RS_PAGING_PAGEABLE && rank->copies.items[i].event != RS_NO_EVENT)
+        if (rank->copies.items[i].paging == RS_PAGING_PAGEABLE &&
+            rank->copies.items[i].event != RS_NO_EVENT)
             building->is_pageable[rank->copies.items[i].event] = true;
     rs_building_prepare_labels(building);
     if (!has_failed(building))
         rs_building_find_stretches(building);
     if (!(building->outline->shows & RS_SHOWS_TIMES) && !has_failed(building))
         add_sums(building);
-    for (size_t i = 0; building->outline->shows & RS_SHOWS_TIMES && i < RS_COUNT(stages) && !has_failed(building); i++)
+    for (size_t i = 0;
+         building->outline->shows & RS_SHOWS_TIMES && i < RS_COUNT(stages) && !has_failed(building);
+         i++)
         stages[i](building);
 }
 
@@ -126,7 +142,10 @@ static double work_overlap(const struct rs_building *building)
     return sum_ns > 0 ? (double)rs_outline_computed_ns(outline, INT64_MAX) / sum_ns : 1;
 }
 
-#define VEC_BYTES(vec) {(const char *)(vec).items, (vec).count * sizeof *(vec).items}
+#define VEC_BYTES(vec)                                               \
+    {                                                                \
+        (const char *)(vec).items, (vec).count * sizeof *(vec).items \
+    }
 
 static void keep(const struct rs_building *building, struct rs_table *table)
 {
@@ -145,17 +164,20 @@ static void keep(const struct rs_building *building, struct rs_table *table)
     };
 
     for (int64_t i = 0; i < RS_BLOCKS; i++)
-        rs_table_add_block(table, (int64_t)building->rank->number * RS_BLOCKS + i, blocks[i].data, blocks[i].size);
+        rs_table_add_block(table, (int64_t)building->rank->number * RS_BLOCKS + i, blocks[i].data,
+                           blocks[i].size);
 }
 
 static void free_building(struct rs_building *building)
 {
-    struct rs_vec *const vectors[] = {
-        &building->boundaries.raw, &building->ops.raw,       &building->awaited.raw,
-        &building->last_in_step.raw, &building->holds.raw,   &building->stalls.raw,
-        &building->activity.raw,   &building->tasks.keys.raw, &building->sites.keys.raw,
-        &building->portion_of_label.raw, &building->nodes.raw, &building->portions.raw,
-        &building->stretches.raw,  &building->specimens.raw, &building->labels.raw, &building->text.raw};
+    struct rs_vec *const vectors[] = {&building->boundaries.raw, &building->ops.raw,
+                                      &building->awaited.raw,    &building->last_in_step.raw,
+                                      &building->holds.raw,      &building->stalls.raw,
+                                      &building->activity.raw,   &building->tasks.keys.raw,
+                                      &building->sites.keys.raw, &building->portion_of_label.raw,
+                                      &building->nodes.raw,      &building->portions.raw,
+                                      &building->stretches.raw,  &building->specimens.raw,
+                                      &building->labels.raw,     &building->text.raw};
 
     for (size_t i = 0; i < RS_COUNT(vectors); i++)
         rs_vec_free(vectors[i]);
@@ -172,7 +194,8 @@ enum rs_status rs_graph_map(const struct rs_rank *rank, struct rs_mapping *mappi
     if (!outline)
         return rs_fail_memory(error);
 
-    struct rs_building building = {outline, rank, &rank->events, detail, outline->shows & RS_SHOWS_LAUNCHES};
+    struct rs_building building = {outline, rank, &rank->events, detail,
+                                   outline->shows & RS_SHOWS_LAUNCHES};
     building.step_stretches = RS_NEW(&building.arena, uint32_t, outline->steps.count);
     building.step_ends = RS_NEW(&building.arena, uint32_t, outline->steps.count);
     building.next_sharer = RS_NEW(&building.arena, uint32_t, outline->calls.count);

@@ -5,14 +5,19 @@
 static void add_op(struct rs_building *building, uint32_t event, uint32_t call)
 {
     const struct rs_events *events = building->events;
-    struct rs_op_run op = {events->start_ns[event], rs_events_end_ns(events, event), RS_UNKNOWN,
-                           RS_UNKNOWN,              event,                           .call = call};
+    struct rs_op_run op = {events->start_ns[event],
+                           rs_events_end_ns(events, event),
+                           RS_UNKNOWN,
+                           RS_UNKNOWN,
+                           event,
+                           .call = call};
 
     if (!rs_kind_is_device_work(events->kind[event])) {
         op.start_ns = building->outline->calls.items[call].start_ns;
-        op.asked_ns = events->kind[event] == RS_KIND_COMM_API
-                          ? op.start_ns
-                          : rs_min(building->outline->sources.items[call].comm.called_ns, op.start_ns);
+        op.asked_ns =
+            events->kind[event] == RS_KIND_COMM_API
+                ? op.start_ns
+                : rs_min(building->outline->sources.items[call].comm.called_ns, op.start_ns);
     } else if (!building->has_launches) {
         op.asked_ns = op.start_ns;
     } else if (events->launch[event] != RS_NO_EVENT) {
@@ -38,10 +43,12 @@ static void list_ops(struct rs_building *building)
         first_call[outline->sources.items[i].event] = i;
     }
     for (size_t i = 0; building->has_launches && i < outline->work.count; i++)
-        RS_PUSH(&order, (struct rs_key){outline->work.items[i].major, RS_NO_BUCKET, outline->work.items[i].item});
+        RS_PUSH(&order, (struct rs_key){outline->work.items[i].major, RS_NO_BUCKET,
+                                        outline->work.items[i].item});
     for (uint32_t i = 0; first_call && i < outline->calls.count; i++)
         if (first_call[outline->sources.items[i].event] == i)
-            RS_PUSH(&order, (struct rs_key){outline->calls.items[i].start_ns, i, outline->sources.items[i].event});
+            RS_PUSH(&order, (struct rs_key){outline->calls.items[i].start_ns, i,
+                                            outline->sources.items[i].event});
     rs_keys_sort(&order);
     for (size_t i = 0; i < order.count; i++)
         add_op(building, order.items[i].item, (uint32_t)order.items[i].minor);
@@ -69,7 +76,8 @@ static void line_up(struct rs_building *building)
         bool is_inside = previous && previous->end_ns > ops[i].end_ns;
 
         ops[i].previous = *last - 1;
-        if (overlaps && (!is_on_device(building, &ops[i]) || (is_inside && ops[i].call != RS_NO_BUCKET))) {
+        if (overlaps &&
+            (!is_on_device(building, &ops[i]) || (is_inside && ops[i].call != RS_NO_BUCKET))) {
             ops[i].previous = is_on_device(building, &ops[i]) ? previous->previous : RS_NO_OP;
         } else if (overlaps) {
             ops[i].start_ns = previous->end_ns;
@@ -102,20 +110,24 @@ static bool add_recorded_waits(struct rs_building *building)
     bool has_any = false;
 
     for (uint32_t i = 0; i < rank->tracks.count; i++)
-        *rs_tuples_at(&tracks_plus_one, RS_TUPLE(rank->tracks.items[i].device, rank->tracks.items[i].id)) = i + 1;
+        *rs_tuples_at(&tracks_plus_one,
+                      RS_TUPLE(rank->tracks.items[i].device, rank->tracks.items[i].id)) = i + 1;
     for (uint32_t i = 0; i < building->ops.count; i++)
         RS_PUSH(&by_track, (struct rs_key){rank->events.track[building->ops.items[i].event] + 1,
                                            building->ops.items[i].asked_ns, i});
     rs_keys_sort(&by_track);
     for (size_t i = 0; i < rank->dependencies.count; i++) {
         struct rs_dependency wait = rank->dependencies.items[i];
-        int64_t waiting = rs_tuples_get(&tracks_plus_one, RS_TUPLE(wait.device, wait.waiting_stream));
-        int64_t awaited = rs_tuples_get(&tracks_plus_one, RS_TUPLE(wait.device, wait.awaited_stream));
+        int64_t waiting =
+            rs_tuples_get(&tracks_plus_one, RS_TUPLE(wait.device, wait.waiting_stream));
+        int64_t awaited =
+            rs_tuples_get(&tracks_plus_one, RS_TUPLE(wait.device, wait.awaited_stream));
 
         if (!waiting || !awaited || wait.call == RS_NO_EVENT || wait.record == RS_NO_EVENT)
             continue;
 
-        const struct rs_key *last = rs_keys_last_up_to(&by_track, awaited, rank->events.start_ns[wait.record]);
+        const struct rs_key *last =
+            rs_keys_last_up_to(&by_track, awaited, rank->events.start_ns[wait.record]);
         size_t next = rs_keys_count_up_to(&by_track, waiting, rank->events.start_ns[wait.call] - 1);
         has_any = true;
         if (last && next < by_track.count && by_track.items[next].major == waiting)
@@ -198,8 +210,9 @@ static void add_evident_waits(struct rs_building *building)
         const struct rs_op_run *op = &building->ops.items[i];
         int64_t ready_ns = rs_max(rs_max(op->ready_ns, op->asked_ns), RS_TIME_MIN_NS);
         int64_t delay_ns = op->start_ns - ready_ns;
-        struct rs_op_search search = {ready_ns + (delay_ns < RS_SHORT_GAP_NS ? delay_ns / 2 : 0), op->start_ns,
-                                      op->asked_ns == RS_UNKNOWN ? INT64_MAX : op->asked_ns, op->start_ns};
+        struct rs_op_search search = {
+            ready_ns + (delay_ns < RS_SHORT_GAP_NS ? delay_ns / 2 : 0), op->start_ns,
+            op->asked_ns == RS_UNKNOWN ? INT64_MAX : op->asked_ns, op->start_ns};
 
         if (delay_ns > 0 && is_on_device(building, op))
             await(building, i, rs_building_last_to_end(building, &ends, search));

@@ -24,7 +24,8 @@ static rs_keys list_gatherings(const struct rs_graph *graph)
             return gatherings;
     for (uint32_t i = 0; !job->has_steps && i < job->by_instance.count; i++)
         if (gathers_all(job, i, members))
-            RS_PUSH(&gatherings, (struct rs_key){job->calls[job->instances[i].last].posted_ns, 0, i});
+            RS_PUSH(&gatherings,
+                    (struct rs_key){job->calls[job->instances[i].last].posted_ns, 0, i});
     rs_keys_sort(&gatherings);
     return gatherings;
 }
@@ -40,7 +41,8 @@ static int64_t shortest_period_ns(const rs_keys *gatherings, int64_t time_ns)
     int64_t left_ns = 0, typical_ns = 0;
 
     for (size_t i = 1; i < gatherings->count; i++) {
-        RS_PUSH(&lengths, (struct rs_key){gatherings->items[i].major - gatherings->items[i - 1].major});
+        RS_PUSH(&lengths,
+                (struct rs_key){gatherings->items[i].major - gatherings->items[i - 1].major});
         left_ns += gatherings->items[i].major - gatherings->items[i - 1].major;
     }
     rs_keys_sort(&lengths);
@@ -51,7 +53,8 @@ static int64_t shortest_period_ns(const rs_keys *gatherings, int64_t time_ns)
     return rs_max(typical_ns / 2, time_ns / PERIODS_MAX);
 }
 
-/* Fills, for each step, its first period; and for each instance the period that it ends, plus one. */
+/* Fills, for each step, its first period; and for each instance the period that it ends, plus one.
+ */
 static void add_periods(struct rs_graph *graph, uint32_t *first_of_step, uint32_t *ended_plus_one)
 {
     const struct rs_job_model *job = graph->job;
@@ -68,7 +71,8 @@ static void add_periods(struct rs_graph *graph, uint32_t *first_of_step, uint32_
         first_of_step[i] = (uint32_t)graph->periods.count;
 
         struct rs_period period = {step.begin_ns, .step = i, (uint32_t)graph->spans.count - 1};
-        for (; next < gatherings.count && gatherings.items[next].major < step.end_ns - shortest_ns; next++) {
+        for (; next < gatherings.count && gatherings.items[next].major < step.end_ns - shortest_ns;
+             next++) {
             period.end_ns = gatherings.items[next].major;
             if (period.end_ns - period.begin_ns <= shortest_ns)
                 continue;
@@ -90,9 +94,12 @@ static void place_stretches(struct rs_graph *graph, size_t index, const uint32_t
     const struct rs_job_model *job = graph->job;
     uint32_t own_step = RS_NO_BUCKET, period = RS_NO_BUCKET, place = 0;
 
-    for (size_t i = graph->members[index].first_stretch + 1; i < graph->members[index].end_stretch; i++) {
+    for (size_t i = graph->members[index].first_stretch + 1; i < graph->members[index].end_stretch;
+         i++) {
         struct rs_stretch *stretch = &graph->stretches[i];
-        uint32_t instance = stretch->ends_with == RS_NO_BUCKET ? RS_NO_BUCKET : job->calls[stretch->ends_with].instance;
+        uint32_t instance = stretch->ends_with == RS_NO_BUCKET
+                                ? RS_NO_BUCKET
+                                : job->calls[stretch->ends_with].instance;
 
         if (stretch->period != own_step) {
             own_step = stretch->period;
@@ -104,8 +111,10 @@ static void place_stretches(struct rs_graph *graph, size_t index, const uint32_t
         stretch->period = period;
         if (stretch->action == RS_ACTION_NONE)
             stretch->key = place++;
-        if (period != RS_NO_BUCKET && instance != RS_NO_BUCKET && ended_plus_one[instance] > period &&
-            graph->periods.items[ended_plus_one[instance]].step == graph->periods.items[period].step) {
+        if (period != RS_NO_BUCKET && instance != RS_NO_BUCKET &&
+            ended_plus_one[instance] > period &&
+            graph->periods.items[ended_plus_one[instance]].step ==
+                graph->periods.items[period].step) {
             period = ended_plus_one[instance];
             place = 0;
         }
@@ -115,7 +124,7 @@ static void place_stretches(struct rs_graph *graph, size_t index, const uint32_t
 static void keep_share(struct rs_graph *graph, size_t node, double share)
 {
     RS_FOR_PORTIONS(graph, node, i)
-        graph->portions[i].ns = llround((double)graph->portions[i].ns * share);
+    graph->portions[i].ns = llround((double)graph->portions[i].ns * share);
 }
 
 /* Without steps, what a rank did before the last capture began or after the first ended is no part
@@ -130,11 +139,13 @@ static void leave_out_skew(struct rs_graph *graph, const struct rs_graph_member 
             continue;
 
         struct rs_span span = graph->spans.items[graph->periods.items[period].span];
-        int64_t start_ns = rs_max(rs_graph_end_ns(graph, node->before), rs_graph_end_ns(graph, node->after));
+        int64_t start_ns =
+            rs_max(rs_graph_end_ns(graph, node->before), rs_graph_end_ns(graph, node->after));
         if (node->end_ns <= span.begin_ns || start_ns > span.end_ns) {
             node->stretch = member->first_stretch;
         } else if (start_ns < span.begin_ns && node->before != RS_NO_NODE) {
-            keep_share(graph, i, (double)(node->end_ns - span.begin_ns) / (double)(node->end_ns - start_ns));
+            keep_share(graph, i,
+                       (double)(node->end_ns - span.begin_ns) / (double)(node->end_ns - start_ns));
             graph->nodes[node->before].end_ns = span.begin_ns;
         }
     }
@@ -151,7 +162,8 @@ static void join_spans(struct rs_graph *graph)
             const struct rs_member_step *own = &job->members[i].steps[j];
             uint32_t step = own->job_step;
 
-            if (step != RS_NO_BUCKET && (step + 1 == job->step_count || !job->steps[step + 1].continues))
+            if (step != RS_NO_BUCKET &&
+                (step + 1 == job->step_count || !job->steps[step + 1].continues))
                 RS_PUSH(&ends, (struct rs_key){step, own->end_ns, graph->members[i].step_ends[j]});
         }
     }
@@ -185,7 +197,8 @@ void rs_graph_find_periods(struct rs_graph *graph)
     if (!graph->arena.failed) {
         for (size_t i = 0; i < graph->node_count; i++)
             stretch_of[i] = graph->nodes[i].stretch;
-        graph->by_stretch = rs_buckets_make(stretch_of, graph->node_count, graph->stretch_count, &graph->arena);
+        graph->by_stretch =
+            rs_buckets_make(stretch_of, graph->node_count, graph->stretch_count, &graph->arena);
         join_spans(graph);
     }
     rs_arena_free(&scratch);

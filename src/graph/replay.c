@@ -8,8 +8,8 @@ void rs_change_stretch(struct rs_change *change, const struct rs_graph *graph, s
 
     for (size_t i = 0; factor != 1 && i < rs_bucket_size(&graph->by_stretch, stretch); i++)
         RS_FOR_PORTIONS(graph, nodes[i], portion)
-            if (uses >> graph->portions[portion].use & 1)
-                RS_PUSH(&change->adjustments, (struct rs_adjustment){portion, (float)factor});
+    if (uses >> graph->portions[portion].use & 1)
+        RS_PUSH(&change->adjustments, (struct rs_adjustment){portion, (float)factor});
 }
 
 void rs_scenario_reset(struct rs_scenario *scenario)
@@ -46,7 +46,8 @@ void rs_scenario_apply(struct rs_scenario *scenario, const struct rs_change *cha
         struct rs_adjustment adjustment = change->adjustments.items[i];
         float *factor = &scenario->factors[adjustment.portion];
 
-        *factor = adjustment.factor < 0 ? fmaxf(*factor + adjustment.factor, 0) : *factor * adjustment.factor;
+        *factor = adjustment.factor < 0 ? fmaxf(*factor + adjustment.factor, 0)
+                                        : *factor * adjustment.factor;
     }
 }
 
@@ -58,8 +59,8 @@ double rs_scenario_stretch_ns(const struct rs_scenario *scenario, size_t stretch
 
     for (size_t i = 0; i < rs_bucket_size(&graph->by_stretch, stretch); i++)
         RS_FOR_PORTIONS(graph, nodes[i], portion)
-            if (uses >> graph->portions[portion].use & 1)
-                sum_ns += rs_scenario_portion_ns(scenario, portion);
+    if (uses >> graph->portions[portion].use & 1)
+        sum_ns += rs_scenario_portion_ns(scenario, portion);
     return sum_ns;
 }
 
@@ -70,7 +71,8 @@ struct rs_replayer rs_replayer_make(const struct rs_graph *graph, struct rs_aren
     arena->failed |= !rs_program_compile(graph, &replayer.program);
     replayer.trial = rs_scenario_make(graph, arena);
     replayer.slots = RS_NEW(arena, double, replayer.program.slot_count);
-    replayer.lengths_ns = RS_NEW(arena, double, graph->node_count + replayer.program.constants.count);
+    replayer.lengths_ns =
+        RS_NEW(arena, double, graph->node_count + replayer.program.constants.count);
     if (!arena->failed)
         memcpy(replayer.lengths_ns + graph->node_count, replayer.program.constants.items,
                replayer.program.constants.count * sizeof *replayer.lengths_ns);
@@ -90,7 +92,7 @@ static void measure_nodes(struct rs_replayer *replayer, const struct rs_scenario
         double length_ns = 0;
 
         RS_FOR_PORTIONS(graph, node, portion)
-            length_ns += rs_scenario_portion_ns(scenario, portion);
+        length_ns += rs_scenario_portion_ns(scenario, portion);
         replayer->lengths_ns[node] = length_ns;
     }
 }
@@ -100,7 +102,8 @@ static inline double later(double a, double b)
     return a > b ? a : b;
 }
 
-double rs_replay_nodes(struct rs_replayer *replayer, const struct rs_scenario *scenario, double *ends_ns)
+double rs_replay_nodes(struct rs_replayer *replayer, const struct rs_scenario *scenario,
+                       double *ends_ns)
 {
     const struct rs_program *program = &replayer->program;
     size_t node_count = replayer->graph->node_count;
@@ -113,7 +116,8 @@ double rs_replay_nodes(struct rs_replayer *replayer, const struct rs_scenario *s
         struct rs_instruction step = program->instructions.items[i];
         uint32_t after = scenario->cuts >> step.edge & 1 ? step.before : step.after;
 
-        slots[step.to] = later(slots[step.before], slots[after]) + replayer->lengths_ns[step.length];
+        slots[step.to] =
+            later(slots[step.before], slots[after]) + replayer->lengths_ns[step.length];
         if (ends_ns && step.length < node_count)
             ends_ns[step.length] = slots[step.to];
     }
@@ -122,7 +126,8 @@ double rs_replay_nodes(struct rs_replayer *replayer, const struct rs_scenario *s
     return time_ns;
 }
 
-double rs_replay(struct rs_replayer *replayer, const struct rs_scenario *from, const struct rs_change *change)
+double rs_replay(struct rs_replayer *replayer, const struct rs_scenario *from,
+                 const struct rs_change *change)
 {
     if (from && !change)
         return rs_replay_nodes(replayer, from, NULL);
@@ -140,7 +145,7 @@ static double recorded_length_ns(const struct rs_replayer *replayer, size_t node
     double length_ns = 0;
 
     RS_FOR_PORTIONS(replayer->graph, node, portion)
-        length_ns += rs_scenario_portion_ns(&replayer->trial, portion);
+    length_ns += rs_scenario_portion_ns(&replayer->trial, portion);
     return length_ns;
 }
 
@@ -159,7 +164,8 @@ bool rs_replay_mixed(struct rs_replayer *replayer, const struct rs_scenario *sce
     rs_scenario_reset(&replayer->trial);
     measure_nodes(replayer, scenario);
     for (size_t i = 0; is_mixed && i < graph->job->member_count; i++)
-        memset(is_mixed + graph->members[i].first_node, masks[i] != 0, graph->members[i].end_node - graph->members[i].first_node);
+        memset(is_mixed + graph->members[i].first_node, masks[i] != 0,
+               graph->members[i].end_node - graph->members[i].first_node);
     for (size_t i = 0; slots && is_mixed && i < program->instructions.count; i++) {
         struct rs_instruction step = program->instructions.items[i];
         const double *before = slots + step.before * width, *after = slots + step.after * width;
@@ -176,7 +182,8 @@ bool rs_replay_mixed(struct rs_replayer *replayer, const struct rs_scenario *sce
             continue;
 
         double more_ns = recorded_length_ns(replayer, step.length) - length_ns;
-        for (uint64_t mask = masks[rs_node_stretch(graph, step.length)->member]; mask; mask &= mask - 1)
+        for (uint64_t mask = masks[rs_node_stretch(graph, step.length)->member]; mask;
+             mask &= mask - 1)
             to[__builtin_ctzll(mask)] += more_ns;
     }
     for (size_t j = 0; slots && j < count; j++) {

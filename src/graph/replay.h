@@ -59,18 +59,20 @@ struct rs_replayer rs_replayer_make(const struct rs_graph *graph, struct rs_aren
 void rs_replayer_free(struct rs_replayer *replayer);
 
 /* The job's time. `from` may be NULL for the job as recorded, and `change` for none. */
-double rs_replay(struct rs_replayer *replayer, const struct rs_scenario *from, const struct rs_change *change);
+double rs_replay(struct rs_replayer *replayer, const struct rs_scenario *from,
+                 const struct rs_change *change);
 
-/* The same, and when each node ends, counted from the beginning of its span. NaN for a node on which
- * the job's time does not depend. */
-double rs_replay_nodes(struct rs_replayer *replayer, const struct rs_scenario *scenario, double *ends_ns);
+/* The same, and when each node ends, counted from the beginning of its span. NaN for a node on
+ * which the job's time does not depend. */
+double rs_replay_nodes(struct rs_replayer *replayer, const struct rs_scenario *scenario,
+                       double *ends_ns);
 
 enum {
     RS_REPLAYS_AT_ONCE = 64
 };
 
-/* Several replays in one pass. In replay i, the members with bit i in their mask are as recorded, and
- * the others as in the scenario. False if memory ran out. */
+/* Several replays in one pass. In replay i, the members with bit i in their mask are as recorded,
+ * and the others as in the scenario. False if memory ran out. */
 bool rs_replay_mixed(struct rs_replayer *replayer, const struct rs_scenario *scenario,
                      const uint64_t *masks, size_t count, double *times_ns);
 

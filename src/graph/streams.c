@@ -86,7 +86,8 @@ static void close_node(struct rs_op_run *ops, struct open_node *open)
 void rs_building_cut_streams(struct rs_building *building)
 {
     struct rs_op_run *ops = building->ops.items;
-    struct open_node *open_nodes = RS_NEW(&building->arena, struct open_node, building->rank->tracks.count);
+    struct open_node *open_nodes =
+        RS_NEW(&building->arena, struct open_node, building->rank->tracks.count);
     uint32_t most = building->detail == RS_DETAIL_EVENTS ? 1 : RS_OPS_A_NODE;
 
     mark_held_ops(building);
@@ -94,7 +95,8 @@ void rs_building_cut_streams(struct rs_building *building)
     if (!building->has_launches)
         forget_queued_starts(building);
     for (size_t i = 0; i < building->awaited.count; i++)
-        ops[building->awaited.items[i].major].starts_node = ops[building->awaited.items[i].minor].ends_node = true;
+        ops[building->awaited.items[i].major].starts_node =
+            ops[building->awaited.items[i].minor].ends_node = true;
     for (uint32_t i = 0; i < building->ops.count; i++) {
         if (ops[i].call == RS_NO_BUCKET)
             continue;
@@ -126,9 +128,11 @@ static void spend_delay(struct rs_building *building, const struct rs_op_run *op
     const struct rs_events *events = building->events;
     uint32_t launch = building->has_launches ? events->launch[op->event] : RS_NO_EVENT;
     int64_t delay_ns = op->start_ns - ready_ns;
-    int64_t queued_ns = launch == RS_NO_EVENT ? ready_ns : rs_max(ready_ns, rs_events_end_ns(events, launch));
-    bool is_explained = launch != RS_NO_EVENT ? op->start_ns - queued_ns < RS_PAUSE_NS
-                                              : op->asked_ns != RS_UNKNOWN || delay_ns < RS_SHORT_GAP_NS;
+    int64_t queued_ns =
+        launch == RS_NO_EVENT ? ready_ns : rs_max(ready_ns, rs_events_end_ns(events, launch));
+    bool is_explained = launch != RS_NO_EVENT
+                            ? op->start_ns - queued_ns < RS_PAUSE_NS
+                            : op->asked_ns != RS_UNKNOWN || delay_ns < RS_SHORT_GAP_NS;
 
     if (!is_explained)
         rs_building_spend(building, RS_USE_UNKNOWN, 0, delay_ns);
@@ -153,9 +157,13 @@ static uint32_t begin_node(struct rs_building *building, uint32_t index)
         node.end_ns = rs_max(node.end_ns, ops[building->awaited.items[i].minor].end_ns);
         node.before = rs_building_add_node(building, node);
     }
-    node.after = op->stretch && op->asked_ns != RS_UNKNOWN ? rs_building_driver_at(building, op->asked_ns) : RS_NO_NODE;
+    node.after = op->stretch && op->asked_ns != RS_UNKNOWN
+                     ? rs_building_driver_at(building, op->asked_ns)
+                     : RS_NO_NODE;
 
-    int64_t ready_ns = rs_max(node.end_ns, node.after == RS_NO_NODE ? RS_UNKNOWN : building->nodes.items[node.after].end_ns);
+    int64_t ready_ns =
+        rs_max(node.end_ns,
+               node.after == RS_NO_NODE ? RS_UNKNOWN : building->nodes.items[node.after].end_ns);
     node.end_ns = op->start_ns;
     /* With nothing before it, it begins when it did. */
     if (ready_ns == RS_UNKNOWN)
@@ -170,7 +178,8 @@ static uint32_t begin_node(struct rs_building *building, uint32_t index)
 static void add_op(struct rs_building *building, uint32_t index)
 {
     struct rs_op_run *op = &building->ops.items[index];
-    uint32_t node = op->starts_node ? begin_node(building, index) : (uint32_t)building->nodes.count - 1;
+    uint32_t node =
+        op->starts_node ? begin_node(building, index) : (uint32_t)building->nodes.count - 1;
 
     if (building->nodes.failed)
         return;
@@ -179,7 +188,8 @@ static void add_op(struct rs_building *building, uint32_t index)
         return;
     }
     if (!op->starts_node && waited_for_launch(op))
-        rs_building_spend(building, RS_USE_GAP, 0, rs_min(op->start_ns - op->ready_ns, BACK_TO_BACK_NS));
+        rs_building_spend(building, RS_USE_GAP, 0,
+                          rs_min(op->start_ns - op->ready_ns, BACK_TO_BACK_NS));
     else if (!op->starts_node)
         spend_delay(building, op, op->ready_ns);
     rs_building_spend_work(building, op->event, op->end_ns - op->start_ns);
@@ -192,11 +202,14 @@ void rs_building_add_streams(struct rs_building *building)
     uint32_t *tracks = RS_NEW(&building->arena, uint32_t, building->ops.count);
 
     for (size_t i = 0; tracks && i < building->ops.count; i++)
-        tracks[i] = building->ops.items[i].is_direct ? RS_NO_BUCKET : building->events->track[building->ops.items[i].event];
+        tracks[i] = building->ops.items[i].is_direct
+                        ? RS_NO_BUCKET
+                        : building->events->track[building->ops.items[i].event];
     if (!tracks)
         return;
 
-    struct rs_buckets by_track = rs_buckets_make(tracks, building->ops.count, building->rank->tracks.count, &building->arena);
+    struct rs_buckets by_track = rs_buckets_make(tracks, building->ops.count,
+                                                 building->rank->tracks.count, &building->arena);
     for (size_t i = 0; by_track.count > 0 && i < by_track.first[by_track.count]; i++)
         add_op(building, by_track.items[i]);
 }

@@ -4,8 +4,9 @@
 static uint32_t add_stretch(struct rs_building *building, uint32_t step, uint32_t key,
                             enum rs_action action)
 {
-    RS_PUSH(&building->stretches, (struct rs_stretch){.period = step, .key = key,
-                                                      .ends_with = RS_NO_BUCKET, .action = action});
+    RS_PUSH(&building->stretches,
+            (struct rs_stretch){
+                .period = step, .key = key, .ends_with = RS_NO_BUCKET, .action = action});
     return (uint32_t)building->stretches.count - 1;
 }
 
@@ -25,11 +26,13 @@ static rs_keys list_passes(const struct rs_building *building)
 
     for (uint32_t i = 0; are_usable && i < slots->slots.count; i++) {
         const struct rs_slot *slot = &slots->slots.items[i];
-        int64_t from_ns = slots->on_device && !building->has_launches ? slot->start_ns : slot->issued_ns;
+        int64_t from_ns =
+            slots->on_device && !building->has_launches ? slot->start_ns : slot->issued_ns;
 
         if (rs_action_is_work(slot->action))
-            RS_PUSH(&passes, (struct rs_key){rs_outline_step_at(building->outline, slot->issued_ns + 1),
-                                             from_ns, i});
+            RS_PUSH(&passes,
+                    (struct rs_key){rs_outline_step_at(building->outline, slot->issued_ns + 1),
+                                    from_ns, i});
     }
     return passes;
 }
@@ -68,17 +71,18 @@ static void cut_steps(struct rs_building *building, const rs_keys *cuts, bool ar
                 const struct rs_slot *slot = &building->outline->slots.slots.items[cut.item];
 
                 boundary.until_ns = slot->end_ns;
-                stretch = add_stretch(building, step,
-                                      1 + slot->action + RS_ACTION_NONE * (uint32_t)(slot->chunk + 1),
-                                      slot->action);
+                stretch = add_stretch(
+                    building, step, 1 + slot->action + RS_ACTION_NONE * (uint32_t)(slot->chunk + 1),
+                    slot->action);
             } else {
                 building->stretches.items[stretch].ends_with = cut.item;
                 stretch = add_stretch(building, step, 0, RS_ACTION_NONE);
             }
             boundary.stretch = stretch;
             if (building->boundaries.count > 0)
-                boundary.from_ns = rs_max(
-                    boundary.from_ns, building->boundaries.items[building->boundaries.count - 1].from_ns);
+                boundary.from_ns =
+                    rs_max(boundary.from_ns,
+                           building->boundaries.items[building->boundaries.count - 1].from_ns);
             RS_PUSH(&building->boundaries, boundary);
         }
     }
@@ -93,7 +97,8 @@ uint32_t rs_building_stretch_at(const struct rs_building *building, uint32_t ste
     /* Every stretch but the first of all, and the first of each step, has a boundary. */
     bool is_last = step + 1 == building->outline->steps.count;
     size_t first = building->step_stretches[step] - step - 1, low = first;
-    size_t high = is_last ? building->boundaries.count : building->step_stretches[step + 1] - step - 2;
+    size_t high =
+        is_last ? building->boundaries.count : building->step_stretches[step + 1] - step - 2;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
 
@@ -109,7 +114,7 @@ uint32_t rs_building_stretch_at(const struct rs_building *building, uint32_t ste
 
 struct signing {
     struct rs_building *building;
-    uint64_t *hashes; /* by string id; 0 until needed */
+    uint64_t *hashes;  /* by string id; 0 until needed */
     int64_t *sized_ns; /* by stretch: the work with sizes, less that without */
     rs_intervals communicating;
     struct rs_numbering specimens;
@@ -145,7 +150,8 @@ static uint64_t sizes_of(struct signing *signing, uint32_t event)
 static int64_t bytes_brought(const struct rs_building *building, uint32_t stretch)
 {
     uint32_t call = building->stretches.items[stretch - 1].ends_with;
-    const struct rs_comm *comm = call == RS_NO_BUCKET ? NULL : &building->outline->sources.items[call].comm;
+    const struct rs_comm *comm =
+        call == RS_NO_BUCKET ? NULL : &building->outline->sources.items[call].comm;
 
     return comm && comm->op == RS_OP_ALL_TO_ALL ? comm->out_bytes : 0;
 }
@@ -154,8 +160,9 @@ static void sign(struct signing *signing, struct rs_key work, uint64_t signature
 {
     struct rs_building *building = signing->building;
     int64_t dur_ns = -work.minor - work.major;
-    uint32_t stretch = rs_building_stretch_at(building, rs_outline_step_of(building->outline, work.item),
-                                              asked_ns(building, work.item), work.major);
+    uint32_t stretch =
+        rs_building_stretch_at(building, rs_outline_step_of(building->outline, work.item),
+                               asked_ns(building, work.item), work.major);
 
     if (stretch == 0)
         return;
@@ -194,8 +201,8 @@ static void sign_work(struct signing *signing)
         bool is_sized = false;
 
         for (end = first; end < work->count &&
-                          (end == first ||
-                           (kind == RS_KIND_OP && work->items[end].major < -work->items[first].minor));
+                          (end == first || (kind == RS_KIND_OP &&
+                                            work->items[end].major < -work->items[first].minor));
              end++) {
             uint32_t event = work->items[end].item;
             uint64_t sizes = sizes_of(signing, event);
@@ -212,8 +219,9 @@ static int compare_totals(const void *left, const void *right)
 {
     const struct rs_specimen *a = left, *b = right;
 
-    return a->total_ns != b->total_ns ? rs_compare(b->total_ns, a->total_ns)
-                                      : (a->signature > b->signature) - (a->signature < b->signature);
+    return a->total_ns != b->total_ns
+               ? rs_compare(b->total_ns, a->total_ns)
+               : (a->signature > b->signature) - (a->signature < b->signature);
 }
 
 static void find_signatures(struct rs_building *building)
@@ -229,7 +237,8 @@ static void find_signatures(struct rs_building *building)
 
     for (size_t i = 0; i < outline->calls.count; i++)
         if (outline->calls.items[i].flags & RS_CALL_OVERLAPS)
-            RS_PUSH(&calls, (struct rs_key){outline->calls.items[i].start_ns, outline->calls.items[i].end_ns});
+            RS_PUSH(&calls, (struct rs_key){outline->calls.items[i].start_ns,
+                                            outline->calls.items[i].end_ns});
     rs_keys_sort(&calls);
     for (size_t i = 0; i < calls.count; i++)
         rs_intervals_add(&signing.communicating, calls.items[i].major, calls.items[i].minor);
@@ -256,7 +265,8 @@ void rs_building_find_stretches(struct rs_building *building)
     rs_keys_sort(&cuts);
     add_stretch(building, RS_NO_BUCKET, 0, RS_ACTION_NONE);
     cut_steps(building, &cuts, are_passes);
-    building->arena.failed |= cuts.failed || building->stretches.failed || building->boundaries.failed;
+    building->arena.failed |=
+        cuts.failed || building->stretches.failed || building->boundaries.failed;
     RS_VEC_FREE(&cuts);
     if (!building->arena.failed && building->outline->shows & RS_SHOWS_WORK)
         find_signatures(building);

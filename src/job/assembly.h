@@ -17,7 +17,7 @@ void rs_job_model_gather_calls(struct rs_job_model *job, struct rs_finishing *fi
 /* layout.c: the kinds of groups, and the stages and replicas. */
 enum rs_status rs_layout_check(const struct rs_settings *settings, struct rs_error *error);
 enum rs_status rs_job_model_lay_out(struct rs_job_model *job, struct rs_finishing *finishing,
-                                   struct rs_error *error);
+                                    struct rs_error *error);
 
 /* match.c: gives calls their instances. */
 void rs_job_model_match(struct rs_job_model *job);

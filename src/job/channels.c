@@ -27,8 +27,8 @@ struct end {
 
 static bool is_nameless_kernel(const struct rs_rank *rank, const struct rs_comm *comm)
 {
-    return !comm->group && !rs_op_is_p2p(comm->op) && comm->event != RS_NO_EVENT && rank->events.kind[comm->event] == RS_KIND_COMM_KERNEL &&
-           comm->owns_stream;
+    return !comm->group && !rs_op_is_p2p(comm->op) && comm->event != RS_NO_EVENT &&
+           rank->events.kind[comm->event] == RS_KIND_COMM_KERNEL && comm->owns_stream;
 }
 
 /* Where each group has a stream, that tells groups apart if nothing names them. Streams' numbers
@@ -135,7 +135,8 @@ static struct end end_of(const struct rs_channel_ends *ends, const struct rs_cal
         end.from = peer == RS_NONE ? RS_NONE : (int32_t)rs_min(peer, rank->number);
         end.to = peer == RS_NONE ? RS_NONE : (int32_t)rs_max(peer, rank->number);
         end.size = peer != RS_NONE ? 2 : end.size;
-    } else if (!comm->group && (size > 0 ? size < rank->world_size : ends->has_subgroups && !comm->label)) {
+    } else if (!comm->group &&
+               (size > 0 ? size < rank->world_size : ends->has_subgroups && !comm->label)) {
         end.type = RS_CHANNEL_DOUBTFUL;
     }
     if (end.size == RS_UNKNOWN && !comm->group && end.type != RS_CHANNEL_DOUBTFUL &&
@@ -164,7 +165,8 @@ static void add_end(const struct rs_channel_ends *ends, struct end end, uint32_t
         key = hash_text(rank, key, group->members);
     rs_table_add(ends->table,
                  RS_ROW(rs_int(rank->number), rs_int(number), rs_int(rs_hash_cell(key)),
-                        rs_int(end.action), rs_int(end.type), rs_int(label), rs_int(end.size), rs_int(group ? group->kind : RS_GROUP_OTHER),
+                        rs_int(end.action), rs_int(end.type), rs_int(label), rs_int(end.size),
+                        rs_int(group ? group->kind : RS_GROUP_OTHER),
                         rs_text(rs_rank_text(rank, end.group)),
                         rs_text(group ? rs_rank_text(rank, group->description) : NULL)));
 }
@@ -181,8 +183,8 @@ static uint32_t count_before(struct rs_channel_ends *ends, uint32_t channel, uin
     return ends->counts.items[number]++;
 }
 
-static void number_call(struct rs_channel_ends *ends, const struct rs_call_source *source, struct end end,
-                        struct rs_call *call)
+static void number_call(struct rs_channel_ends *ends, const struct rs_call_source *source,
+                        struct end end, struct rs_call *call)
 {
     const struct rs_comm *comm = &source->comm;
     const struct rs_rank *rank = ends->rank;
@@ -216,7 +218,8 @@ static void number_call(struct rs_channel_ends *ends, const struct rs_call_sourc
                                : rs_hash_cell(rs_key_join(rs_key_join(1, (int64_t)key), repeat));
 }
 
-static void place(struct rs_channel_ends *ends, const struct rs_call_source *source, struct rs_call *call)
+static void place(struct rs_channel_ends *ends, const struct rs_call_source *source,
+                  struct rs_call *call)
 {
     struct end end = end_of(ends, source);
     uint64_t shared =

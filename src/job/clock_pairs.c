@@ -1,8 +1,9 @@
 /* job/clock_pairs.c: fits a line to the distance between two members' ends.
  *
  * Members leave a collective together, whenever they entered it. A receive ends with its send only
- * if it was waiting for it; such samples anchor the line, and the others count if they agree. A call
- * that completes messages of several partners ends with the last of them, so it shows nothing. */
+ * if it was waiting for it; such samples anchor the line, and the others count if they agree. A
+ * call that completes messages of several partners ends with the last of them, so it shows nothing.
+ */
 #include "job/clock_pairs.h"
 
 #include "base/statistics.h"
@@ -138,11 +139,13 @@ static bool has_one_partner(const struct rs_job_model *job, const struct rs_call
     };
     const struct rs_member *member = &job->members[call->member];
     size_t at = (size_t)(call - job->calls), alike = 0;
-    size_t end = (size_t)rs_min((int64_t)(at + DISTANCE_MAX), (int64_t)(member->first_call + member->call_count));
+    size_t end = (size_t)rs_min((int64_t)(at + DISTANCE_MAX),
+                                (int64_t)(member->first_call + member->call_count));
 
     if (call->sharers == 1 || call->sharers > SHARERS_MAX)
         return call->sharers == 1;
-    for (size_t i = (size_t)rs_max((int64_t)at - DISTANCE_MAX, (int64_t)member->first_call); i < end; i++)
+    for (size_t i = (size_t)rs_max((int64_t)at - DISTANCE_MAX, (int64_t)member->first_call);
+         i < end; i++)
         alike += job->calls[i].end_ns == call->end_ns && job->calls[i].start_ns == call->start_ns &&
                  rs_call_partner(job, &job->calls[i])->member == rs_call_partner(job, call)->member;
     return alike == call->sharers;
@@ -151,18 +154,19 @@ static bool has_one_partner(const struct rs_job_model *job, const struct rs_call
 static bool is_evidence(const struct rs_job_model *job, const struct rs_call *call)
 {
     return call->instance != RS_NO_BUCKET &&
-           (rs_call_is_message(call) || (rs_op_synchronises(call->op) && !(call->flags & RS_CALL_WAITS_APART))) &&
+           (rs_call_is_message(call) ||
+            (rs_op_synchronises(call->op) && !(call->flags & RS_CALL_WAITS_APART))) &&
            has_one_partner(job, call);
 }
 
 /* A send that is completed later left when it was posted. */
 static int64_t left_ns(const struct rs_call *call)
 {
-    return call->op == RS_OP_SEND && call->flags & RS_CALL_WAITS_APART ? call->posted_ns : call->end_ns;
+    return call->op == RS_OP_SEND && call->flags & RS_CALL_WAITS_APART ? call->posted_ns
+                                                                       : call->end_ns;
 }
 
-static const struct rs_call *lowest_of(const struct rs_job_model *job,
-                                       const struct rs_call *call)
+static const struct rs_call *lowest_of(const struct rs_job_model *job, const struct rs_call *call)
 {
     return &job->calls[*rs_bucket_items(&job->by_instance, call->instance)];
 }
@@ -200,7 +204,7 @@ static double room_ns(struct fitting *fitting, struct line line, bool upwards)
 
 /* False if nothing anchors a line. */
 static bool fit_pair(const struct rs_job_model *job, const uint32_t *indices, size_t count,
-                    struct fitting *fitting, struct rs_clock_pair *pair)
+                     struct fitting *fitting, struct rs_clock_pair *pair)
 {
     const struct rs_call *first = &job->calls[indices[0]], *base = lowest_of(job, first);
     size_t impossible = 0;
@@ -262,7 +266,7 @@ void rs_clock_pairs_find(struct rs_job_model *job, rs_clock_pairs *pairs)
         struct rs_clock_pair pair;
 
         if (fit_pair(job, rs_bucket_items(&samples, i), rs_bucket_size(&samples, i), fitting,
-                    &pair))
+                     &pair))
             RS_PUSH(pairs, pair);
     }
     rs_numbering_free(&known, &scratch);

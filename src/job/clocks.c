@@ -2,8 +2,8 @@
  *
  * The surest chain of pairs from the lowest rank gives each clock a rough offset and its
  * uncertainty. Weighted least squares over all pairs then refines offsets and drifts. */
-#include "job/clock_pairs.h"
 #include "base/sets.h"
+#include "job/clock_pairs.h"
 
 enum {
     ITERATIONS_MAX = 1000,
@@ -54,7 +54,7 @@ static bool a_host_has_two_clocks(struct solving *solving, const uint32_t *host_
         const struct rs_clock_pair *first = firsts[view];
         double drifted_ns = pair->drift * (double)(pair->centre_ns - first->centre_ns);
         has_two |= first != pair && fmax(pair->low_ns - drifted_ns - first->high_ns,
-                                        first->low_ns + drifted_ns - pair->high_ns) > RS_JITTER_NS;
+                                         first->low_ns + drifted_ns - pair->high_ns) > RS_JITTER_NS;
     }
     rs_numbering_free(&views, &solving->scratch);
     return has_two;
@@ -157,8 +157,9 @@ static void spread_from(struct solving *solving, const struct rs_buckets *pairs_
 
             if (places[next].is_settled || variance >= places[next].variance)
                 continue;
-            places[next] = (struct place){
-                places[at].rough_ns + (end % 2 ? -pair->offset_ns : pair->offset_ns), variance, root};
+            places[next] =
+                (struct place){places[at].rough_ns + (end % 2 ? -pair->offset_ns : pair->offset_ns),
+                               variance, root};
             heap_push(&queue, (struct reached){variance, next});
         }
         places[at].is_settled = true;
@@ -303,9 +304,8 @@ static void find_centre(struct solving *solving)
         if (member->call_count == 0 || !(member->shows & RS_SHOWS_TIMES))
             continue;
         solving->first_ns = job->calls[member->first_call].start_ns;
-        solving->centre_ns =
-            solving->first_ns / 2 +
-            job->calls[member->first_call + member->call_count - 1].end_ns / 2;
+        solving->centre_ns = solving->first_ns / 2 +
+                             job->calls[member->first_call + member->call_count - 1].end_ns / 2;
         return;
     }
 }

@@ -94,8 +94,7 @@ static size_t agreement(const struct rs_grid *grid, const struct rs_job_model *j
     };
     size_t agreeing = 0;
 
-    for (size_t i = 0; i < job->channel_count;
-         i += job->channel_count / CHANNELS_TRIED + 1) {
+    for (size_t i = 0; i < job->channel_count; i += job->channel_count / CHANNELS_TRIED + 1) {
         const struct rs_channel *channel = &job->channels[i];
         int64_t spanned;
         unsigned kinds = differences(grid, job, channel, &spanned);

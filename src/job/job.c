@@ -40,8 +40,7 @@ static void destroy(void *attachment)
     free(job);
 }
 
-static void tell_clocks(const struct rs_job_model *job, bool have_moved,
-                        struct rs_result *result)
+static void tell_clocks(const struct rs_job_model *job, bool have_moved, struct rs_result *result)
 {
     struct rs_table *table = rs_result_add(result, &clocks);
     int64_t farthest_ns = 0, worst_ns = 0, untied = 0;
@@ -85,15 +84,16 @@ static void tell_matches(const struct rs_job_model *job, struct rs_messages *not
                         "Collectives name no group, so ranks whose calls end together are taken "
                         "for one. Waiting for any other member counts as transfer.");
     if (job->incomplete > 0)
-        rs_messages_add(notes, NULL,
-                        "%s matched call%s lack%s members of the group, so waiting cannot be told from "
-"transfer there.",
-                        rs_human_count(job->incomplete).text, rs_plural(job->incomplete),
-                        job->incomplete == 1 ? "s" : "");
+        rs_messages_add(
+            notes, NULL,
+            "%s matched call%s lack%s members of the group, so waiting cannot be told from "
+            "transfer there.",
+            rs_human_count(job->incomplete).text, rs_plural(job->incomplete),
+            job->incomplete == 1 ? "s" : "");
 }
 
 static enum rs_status job_prepare(const struct rs_settings *settings, struct rs_error *error,
-                                       unsigned *needs)
+                                  unsigned *needs)
 {
     (void)needs;
     return rs_layout_check(settings, error);

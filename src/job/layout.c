@@ -1,7 +1,7 @@
 /* job/layout.c: what each group is for, and each member's stage and replica. */
+#include "base/sets.h"
 #include "job/assembly.h"
 #include "job/grid.h"
-#include "base/sets.h"
 
 const char *rs_group_kind_name(enum rs_group_kind kind)
 {
@@ -19,8 +19,8 @@ static bool joins_stages(const struct rs_job_model *job, const struct rs_channel
     return one->stage != RS_NONE && (one == other || one->stage != other->stage);
 }
 
-static enum rs_group_kind kind_of(const struct rs_job_model *job,
-                                  const struct rs_channel *channel, const struct rs_grid *grid)
+static enum rs_group_kind kind_of(const struct rs_job_model *job, const struct rs_channel *channel,
+                                  const struct rs_grid *grid)
 {
     enum rs_group_kind kind = channel->kind;
     bool is_group = channel->type == RS_CHANNEL_GROUP;
@@ -67,8 +67,7 @@ static void join_replicas(struct rs_job_model *job, struct rs_arena *scratch)
     }
     for (uint32_t i = 0; has_slices && i < job->member_count; i++)
         if (!job->members[i].states_replica)
-            job->members[i].replica =
-                (int32_t)rs_numbering_take(&replicas, rs_sets_find(sets, i));
+            job->members[i].replica = (int32_t)rs_numbering_take(&replicas, rs_sets_find(sets, i));
     rs_numbering_free(&lines, scratch);
     rs_numbering_free(&replicas, scratch);
 }
@@ -80,7 +79,8 @@ static void restate_pipeline(struct rs_job_model *job)
     struct rs_pipeline_layout *layout = &pipeline->layout;
 
     for (size_t i = 0; i < layout->count; i++) {
-        const struct rs_member *member = &job->members[rs_job_model_member(job, layout->members[i].rank)];
+        const struct rs_member *member =
+            &job->members[rs_job_model_member(job, layout->members[i].rank)];
 
         layout->members[i].stage = rs_max(member->stage, 0);
         layout->members[i].replica = rs_max(member->replica, 0);
@@ -91,7 +91,8 @@ static void restate_pipeline(struct rs_job_model *job)
     pipeline->schedule = rs_schedule_name(pipeline->steps, pipeline->step_count, layout->stages);
 }
 
-/* One rank that all others exchange messages with, and that none of them bypasses, hands out work. */
+/* One rank that all others exchange messages with, and that none of them bypasses, hands out work.
+ */
 static void find_coordinator(struct rs_job_model *job, struct rs_arena *scratch)
 {
     uint32_t *counts = RS_NEW(scratch, uint32_t, job->member_count), channels = 0;
@@ -118,7 +119,7 @@ enum rs_status rs_layout_check(const struct rs_settings *settings, struct rs_err
 }
 
 enum rs_status rs_job_model_lay_out(struct rs_job_model *job, struct rs_finishing *finishing,
-                                   struct rs_error *error)
+                                    struct rs_error *error)
 {
     struct rs_grid grid;
     enum rs_status status =

@@ -33,7 +33,8 @@ static struct rs_call *call_at(struct rs_call_list list, size_t position)
 static bool look_alike(const struct rs_call *a, const struct rs_call *b)
 {
     bool has_one_size = a->op == RS_OP_ALL_REDUCE || a->op == RS_OP_ALL_GATHER ||
-                        a->op == RS_OP_REDUCE_SCATTER || a->op == RS_OP_REDUCE || rs_call_is_message(a);
+                        a->op == RS_OP_REDUCE_SCATTER || a->op == RS_OP_REDUCE ||
+                        rs_call_is_message(a);
 
     /* A receive may state no input at all. */
     return (rs_call_is_message(a) ? rs_call_is_message(b) && a->op != b->op : a->op == b->op) &&

@@ -117,7 +117,8 @@ static struct wobble wobble_of(struct rs_call_list leader, struct rs_call_list o
 
 /* Groups that run side by side make the same calls at nearly the same times. But only true partners
  * end them together, so those that do so far less than the best are taken back. */
-static double drop_bystanders(struct rs_call_list leader, const call_lists *lists, double best_ns, bool *is_follower)
+static double drop_bystanders(struct rs_call_list leader, const call_lists *lists, double best_ns,
+                              bool *is_follower)
 {
     const double times_the_best = 4, part_of_the_call = 0.05;
 
@@ -161,13 +162,14 @@ static size_t find_followers(struct matching *matching, const struct rs_channel 
 
         bool is_tried = !as_before || (next < matching->distances.count &&
                                        matching->distances.items[next] == distance);
-        matching->is_follower[i] = i != longest && is_tried && follows(job, leader, lists->items[i]);
+        matching->is_follower[i] =
+            i != longest && is_tried && follows(job, leader, lists->items[i]);
     }
     /* A host's threads end their calls whenever the scheduler lets them. */
     if (channel->type == RS_CHANNEL_GROUP && !channel->group &&
         (member->shows & RS_SHOWS_DEVICE || !(member->shows & RS_SHOWS_PAUSES)))
-        matching->wobble_ns = drop_bystanders(leader, lists, as_before ? matching->wobble_ns : INFINITY,
-                                              matching->is_follower);
+        matching->wobble_ns = drop_bystanders(
+            leader, lists, as_before ? matching->wobble_ns : INFINITY, matching->is_follower);
     for (size_t i = 0; i < lists->count; i++)
         count += matching->is_follower[i];
     return count;
@@ -245,14 +247,12 @@ void rs_job_model_index_instances(struct rs_job_model *job, size_t count)
 
         if (instance == RS_NO_BUCKET)
             continue;
-        if (!numbers[instance] &&
-            (sizes[instance] > 1 || job->channels[call->channel].size == 1))
+        if (!numbers[instance] && (sizes[instance] > 1 || job->channels[call->channel].size == 1))
             numbers[instance] = ++kept;
         instance_of[i] = call->instance = numbers[instance] - 1;
     }
     if (!scratch.failed)
-        job->by_instance =
-            rs_buckets_make(instance_of, job->call_count, kept, &job->arena);
+        job->by_instance = rs_buckets_make(instance_of, job->call_count, kept, &job->arena);
     job->arena.failed |= scratch.failed;
     rs_arena_free(&scratch);
 }

@@ -18,7 +18,8 @@ static const double NEARLY_ALL = 0.9, RIVAL = 0.75;
 struct sides {
     struct rs_job_model *job;
     rs_keys near, far;
-    uint32_t pairs[RS_STREAMS_MAX][RS_STREAMS_MAX]; /* by near and far stream, at the offset last tried */
+    uint32_t pairs[RS_STREAMS_MAX]
+                  [RS_STREAMS_MAX]; /* by near and far stream, at the offset last tried */
 };
 
 static bool lacks_peer(const struct rs_job_model *job, const struct rs_call *call)
@@ -163,12 +164,11 @@ static void match_pair(struct sides *sides, uint32_t near, uint32_t far, uint32_
 /* Makes room for a channel from each member to its next stage. */
 static bool reserve_channels(struct rs_job_model *job)
 {
-    struct rs_channel *channels = RS_NEW(&job->arena, struct rs_channel,
-                                         job->channel_count + job->member_count);
+    struct rs_channel *channels =
+        RS_NEW(&job->arena, struct rs_channel, job->channel_count + job->member_count);
 
     if (channels)
-        job->channels =
-            memcpy(channels, job->channels, job->channel_count * sizeof *channels);
+        job->channels = memcpy(channels, job->channels, job->channel_count * sizeof *channels);
     return channels;
 }
 
@@ -181,8 +181,7 @@ void rs_job_model_match_neighbours(struct rs_job_model *job, uint32_t *instances
         return;
     for (uint32_t i = 0; i < job->member_count; i++)
         if (job->members[i].stage != RS_NONE)
-            RS_PUSH(&order,
-                    (struct rs_key){job->members[i].replica, job->members[i].stage, i});
+            RS_PUSH(&order, (struct rs_key){job->members[i].replica, job->members[i].stage, i});
     rs_keys_sort(&order);
     /* The n-th member of a stage and replica is in one pipeline with the n-th of the next stage. */
     for (size_t first = 0, next; first < order.count; first = next) {

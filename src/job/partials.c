@@ -3,14 +3,32 @@
 
 const struct rs_schema rs_job_model_ends = {
     "ends",
-    (const struct rs_column[]){{"rank"}, {"number"}, {"key"}, {"action"}, {"type"}, {"label"}, {"size"}, {"kind"},
-                               {"group", RS_TEXT}, {"description", RS_TEXT}, {0}},
+    (const struct rs_column[]){{"rank"},
+                               {"number"},
+                               {"key"},
+                               {"action"},
+                               {"type"},
+                               {"label"},
+                               {"size"},
+                               {"kind"},
+                               {"group", RS_TEXT},
+                               {"description", RS_TEXT},
+                               {0}},
 };
 
 const struct rs_schema rs_job_model_members = {
     "members",
-    (const struct rs_column[]){{"rank"}, {"shows"}, {"stage"}, {"replica"}, {"pipeline_head"}, {"device"},
-                               {"device_name", RS_TEXT}, {"slack_ns"}, {"opaque_ns"}, {"untraced_ns"}, {0}},
+    (const struct rs_column[]){{"rank"},
+                               {"shows"},
+                               {"stage"},
+                               {"replica"},
+                               {"pipeline_head"},
+                               {"device"},
+                               {"device_name", RS_TEXT},
+                               {"slack_ns"},
+                               {"opaque_ns"},
+                               {"untraced_ns"},
+                               {0}},
 };
 
 static int64_t opaque_ns(const struct rs_rank *rank)
@@ -49,11 +67,11 @@ static void add_member(const struct rs_outline *outline, struct rs_table *table)
     for (size_t i = 0; i < rank->devices.count; i++)
         if (rank->devices.items[i].number == outline->device)
             device_name = rs_rank_text(rank, rank->devices.items[i].name);
-    rs_table_add(table, RS_ROW(rs_int(rank->number), rs_int(outline->shows), rs_int(stage),
-                               rs_int(rank->replica), rs_int(rs_ranges_at(&stages, 0)),
-                               rs_int(outline->device), rs_text(device_name),
-                               rs_int(rank->timer_slack_ns), rs_int(opaque_ns(rank)),
-                               rs_int(untraced_ns(outline))));
+    rs_table_add(table,
+                 RS_ROW(rs_int(rank->number), rs_int(outline->shows), rs_int(stage),
+                        rs_int(rank->replica), rs_int(rs_ranges_at(&stages, 0)),
+                        rs_int(outline->device), rs_text(device_name), rs_int(rank->timer_slack_ns),
+                        rs_int(opaque_ns(rank)), rs_int(untraced_ns(outline))));
     RS_VEC_FREE(&stages);
 }
 

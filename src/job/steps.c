@@ -5,7 +5,8 @@
 #include "base/sort.h"
 
 /* The members that say most decide: those with steps over those without, and then those with times
- * over those with sums. A process that shows neither work nor calls, like a launcher, says least. */
+ * over those with sums. A process that shows neither work nor calls, like a launcher, says least.
+ */
 static int standing_of(const struct rs_member *member)
 {
     if (member->step_count == 0)
@@ -60,12 +61,14 @@ static void list_shares(struct stepping *stepping)
     for (uint32_t i = 0; i < job->member_count; i++) {
         const struct rs_member *member = &job->members[i];
         /* The last step of a file that is cut off is cut too. */
-        size_t count = member->step_count - (!(member->shows & RS_SHOWS_END) && member->step_count > 1);
+        size_t count =
+            member->step_count - (!(member->shows & RS_SHOWS_END) && member->step_count > 1);
 
         for (size_t j = 0; member->is_in_steps && j < count; j++)
             if (RS_PUSH(&stepping->shares, (struct share){i, &member->steps[j]}))
-                RS_PUSH(&stepping->order, (struct rs_key){member->steps[j].number, member->steps[j].mark_ns,
-                                                          (uint32_t)stepping->shares.count - 1});
+                RS_PUSH(&stepping->order,
+                        (struct rs_key){member->steps[j].number, member->steps[j].mark_ns,
+                                        (uint32_t)stepping->shares.count - 1});
     }
     rs_keys_sort(&stepping->order);
 }
@@ -198,8 +201,8 @@ static void line_up_strangers(struct rs_job_model *job, struct rs_arena *scratch
             continue;
         first_host = first ? first_host : member->host;
         first = first ? first : side;
-        *side = (struct side){member->steps[0].begin_ns, member->steps[member->step_count - 1].end_ns,
-                              true,
+        *side = (struct side){member->steps[0].begin_ns,
+                              member->steps[member->step_count - 1].end_ns, true,
                               member->host && first_host && strcmp(member->host, first_host) == 0};
     }
     for (size_t i = 0; first && i < job->member_count; i++) {

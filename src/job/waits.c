@@ -5,8 +5,7 @@
 static int64_t tolerance_ns(const struct rs_job_model *job, const struct rs_call *a,
                             const struct rs_call *b)
 {
-    const struct rs_member *one = &job->members[a->member],
-                           *other = &job->members[b->member];
+    const struct rs_member *one = &job->members[a->member], *other = &job->members[b->member];
     int64_t timers_ns = one->slack_ns + other->slack_ns;
 
     return rs_add(rs_add(timers_ns, one->uncertainty_ns), other->uncertainty_ns);
@@ -67,7 +66,8 @@ static void post_at_waits(struct rs_job_model *job, size_t instance)
         const struct rs_call *call = &job->calls[indices[i]];
 
         if (!(call->flags & RS_CALL_WAITS_APART) || !rs_op_synchronises(call->op) ||
-            (indices[i] + 1 < job->call_count && call[1].member == call->member && call[1].posted_ns < call->start_ns))
+            (indices[i] + 1 < job->call_count && call[1].member == call->member &&
+             call[1].posted_ns < call->start_ns))
             return;
         posted_ns = rs_max(posted_ns, call->posted_ns);
         waited_ns = rs_max(waited_ns, call->start_ns);
@@ -89,8 +89,7 @@ static int64_t wait_until(const struct rs_call *call, int64_t released_ns)
 
 /* One that left before the last member came, as from a broadcast, waited at most for those that
  * had come by then. */
-static void release_early(const struct rs_job_model *job, struct rs_call *call,
-                             rs_keys *posts)
+static void release_early(const struct rs_job_model *job, struct rs_call *call, rs_keys *posts)
 {
     const uint32_t *calls = rs_bucket_items(&job->by_instance, call->instance);
     size_t count = rs_bucket_size(&job->by_instance, call->instance);

@@ -75,9 +75,9 @@ void rs_outline_find_work(struct rs_outline *outline)
         rs_intervals_add(computing, outline->work.items[i].major, -outline->work.items[i].minor);
     outline->computed_before_ns = RS_NEW(&outline->arena, int64_t, computing->count);
     for (size_t i = 1; outline->computed_before_ns && i < computing->count; i++)
-        outline->computed_before_ns[i] = outline->computed_before_ns[i - 1] +
-                                         (computing->items[i - 1].end_ns -
-                                          computing->items[i - 1].start_ns);
+        outline->computed_before_ns[i] =
+            outline->computed_before_ns[i - 1] +
+            (computing->items[i - 1].end_ns - computing->items[i - 1].start_ns);
 }
 
 int64_t rs_outline_computed_ns(const struct rs_outline *outline, int64_t time_ns)

@@ -88,7 +88,8 @@ struct rs_memory_use {
     X(rs_site, sites, RS_EVENT_FIELD(rs_site, event), RS_STRING_FIELD(rs_site, place)) \
     X(rs_opaque_work, opaque_work, RS_EVENT_FIELD(rs_opaque_work, event))              \
     X(rs_asker, askers, RS_EVENT_FIELD(rs_asker, work), RS_EVENT_FIELD(rs_asker, op))  \
-    X(rs_backlog, backlogs, RS_TIME_FIELD(rs_backlog, asked_ns), RS_TIME_FIELD(rs_backlog, end_ns))                         \
+    X(rs_backlog, backlogs, RS_TIME_FIELD(rs_backlog, asked_ns),                       \
+      RS_TIME_FIELD(rs_backlog, end_ns))                                               \
     X(rs_memory_use, memory_uses, RS_TIME_FIELD(rs_memory_use, time_ns))
 
 #endif

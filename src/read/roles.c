@@ -73,8 +73,10 @@ void rs_roles_find_groups(struct rs_rank *part, const rs_vocabulary *own)
     for (size_t i = 0; i < part->comms.count; i++) {
         struct rs_comm *comm = &part->comms.items[i];
 
-        comm->owns_stream = !comm->group && comm->event != RS_NO_EVENT &&
-            rs_bytes_contains(rs_strings_get(&part->strings, part->events.name[comm->event]), "ccl");
+        comm->owns_stream =
+            !comm->group && comm->event != RS_NO_EVENT &&
+            rs_bytes_contains(rs_strings_get(&part->strings, part->events.name[comm->event]),
+                              "ccl");
     }
 }
 

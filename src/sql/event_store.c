@@ -1,8 +1,8 @@
 /* sql/event_store.c: gathers the events of all ranks. */
 #include "sql/events.h"
 
-#include "job/job.h"
 #include "base/units.h"
+#include "job/job.h"
 
 /* `ids` remembers each of the rank's strings that the store has. */
 static uint32_t shared_string(struct rs_event_store *store, const struct rs_rank *rank,

@@ -38,9 +38,8 @@ struct rs_table *rs_instances_add(const struct rs_job_model *job, struct rs_resu
         int64_t wait_ns = 0;
 
         for (size_t i = 0; i < rs_bucket_size(&job->by_instance, instance); i++)
-            wait_ns = rs_add(
-                wait_ns,
-                job->calls[rs_bucket_items(&job->by_instance, instance)[i]].wait_ns);
+            wait_ns = rs_add(wait_ns,
+                             job->calls[rs_bucket_items(&job->by_instance, instance)[i]].wait_ns);
         if (wait_ns > 0)
             RS_PUSH(&order, (struct rs_key){-wait_ns, 0, instance});
     }
@@ -58,7 +57,8 @@ struct rs_table *rs_instances_add(const struct rs_job_model *job, struct rs_resu
                    rs_int(last->bytes),
                    rs_int((int64_t)rs_bucket_size(&job->by_instance, order.items[i].item)),
                    rs_int(job->members[last->member].rank), rs_int(instance.skew_ns),
-                   rs_int(-order.items[i].major), rs_int(rs_call_is_complete(job, last) ? last->transfer_ns : RS_UNKNOWN)));
+                   rs_int(-order.items[i].major),
+                   rs_int(rs_call_is_complete(job, last) ? last->transfer_ns : RS_UNKNOWN)));
     }
     table->failed |= order.failed;
     RS_VEC_FREE(&order);

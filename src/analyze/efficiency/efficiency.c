@@ -1,8 +1,8 @@
 /* analyze/efficiency/efficiency.c: how far the work is from the hardware's peak. */
 #include "analyze/efficiency/efficiency.h"
 
-#include "job/blind_spots.h"
 #include "analyze/efficiency/parts.h"
+#include "job/blind_spots.h"
 
 enum {
     UTILISATION,

@@ -3,8 +3,8 @@
  * Sends and receives cut a rank's operators into stretches. One that ends in a send to the next
  * stage is a forward pass, and one that ends in a send to the previous stage a backward pass. The
  * two end stages lack one of these sends, and go by the receive before the stretch instead. */
-#include "job/pipeline/slots.h"
 #include "base/sort.h"
+#include "job/pipeline/slots.h"
 
 /* What the host does. At equal times a hint comes before the operator that it is, and a message
  * before both, since it may take no time. */

@@ -35,8 +35,9 @@ const struct rs_schema rs_pipeline_members = {
 const struct rs_schema rs_pipeline_steps = {
     "steps",
     (const struct rs_column[]){{"rank"},
-                               {"step"}, {"capture"},
- {"first_ns"},
+                               {"step"},
+                               {"capture"},
+                               {"first_ns"},
                                {"last_ns"},
                                {"steady_from_ns"},
                                {"steady_until_ns"},
@@ -174,7 +175,8 @@ static void take_shape(struct rs_pipeline_member *member, const struct rs_pipeli
         member->stages = (highest_chunk - member->lowest_chunk) / (step->chunks - 1);
 }
 
-void rs_pipeline_map(const struct rs_rank *rank, const struct rs_slots *slots, struct rs_mapping *mapping)
+void rs_pipeline_map(const struct rs_rank *rank, const struct rs_slots *slots,
+                     struct rs_mapping *mapping)
 {
     struct rs_pipeline_member member = describe(rank, slots);
     size_t steps = 0;
@@ -188,7 +190,9 @@ void rs_pipeline_map(const struct rs_rank *rank, const struct rs_slots *slots, s
         step.rank = rank->number;
         take_shape(&member, &step, slots);
         add_struct(mapping->partials[RS_PIPELINE_STEPS], &step, sizeof step);
-        add_slots(rank, &slots->slots.items[first], slot - first, steps++ < CHARTED_STEPS && step.capture == slots->slots.items[0].capture, mapping);
+        add_slots(rank, &slots->slots.items[first], slot - first,
+                  steps++ < CHARTED_STEPS && step.capture == slots->slots.items[0].capture,
+                  mapping);
     }
     if (steps > 0 && member.first_start_ns != RS_UNKNOWN)
         add_struct(mapping->partials[RS_PIPELINE_MEMBERS], &member, sizeof member);

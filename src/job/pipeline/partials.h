@@ -17,6 +17,7 @@ enum {
 extern const struct rs_schema rs_pipeline_members, rs_pipeline_steps;
 extern const struct rs_schema rs_pipeline_chunks, rs_pipeline_slots;
 
-void rs_pipeline_map(const struct rs_rank *rank, const struct rs_slots *slots, struct rs_mapping *mapping);
+void rs_pipeline_map(const struct rs_rank *rank, const struct rs_slots *slots,
+                     struct rs_mapping *mapping);
 
 #endif

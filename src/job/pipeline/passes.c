@@ -98,7 +98,8 @@ bool rs_pipeline_step_take(const struct rs_slots *slots, size_t *slot, size_t *w
     const struct rs_work *first_work = &slots->work.items[*work];
     size_t slot_count = 0, work_count = 0;
 
-    *step = (struct rs_pipeline_step){.step = first_slot->step, .capture = first_slot->capture,
+    *step = (struct rs_pipeline_step){.step = first_slot->step,
+                                      .capture = first_slot->capture,
                                       .first_ns = RS_UNKNOWN,
                                       .last_ns = RS_UNKNOWN,
                                       .microbatches = RS_UNKNOWN,
@@ -106,9 +107,13 @@ bool rs_pipeline_step_take(const struct rs_slots *slots, size_t *slot, size_t *w
                                       .leading_forwards = RS_UNKNOWN,
                                       .shape = RS_UNKNOWN,
                                       .iterations = 1};
-    for (; *slot < slots->slots.count && slots->slots.items[*slot].step == step->step && slots->slots.items[*slot].capture == step->capture; ++*slot)
+    for (; *slot < slots->slots.count && slots->slots.items[*slot].step == step->step &&
+           slots->slots.items[*slot].capture == step->capture;
+         ++*slot)
         slot_count++;
-    for (; *work < slots->work.count && slots->work.items[*work].step == step->step && slots->work.items[*work].capture == step->capture; ++*work) {
+    for (; *work < slots->work.count && slots->work.items[*work].step == step->step &&
+           slots->work.items[*work].capture == step->capture;
+         ++*work) {
         step->first_ns = rs_min(step->first_ns, first_work[work_count].start_ns);
         step->last_ns = rs_max(step->last_ns, first_work[work_count++].end_ns);
     }

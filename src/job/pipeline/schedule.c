@@ -33,7 +33,7 @@ static struct evidence gather(const struct rs_pipeline_step *steps, size_t count
 }
 
 struct rs_pipeline_schedule rs_schedule_name(const struct rs_pipeline_step *steps, size_t count,
-                                    int64_t stages)
+                                             int64_t stages)
 {
     struct rs_pipeline_schedule schedule = {"other", RS_UNKNOWN, RS_UNKNOWN, NAN};
     struct evidence evidence = gather(steps, count, &schedule);

@@ -11,6 +11,6 @@ struct rs_pipeline_schedule {
 };
 
 struct rs_pipeline_schedule rs_schedule_name(const struct rs_pipeline_step *steps, size_t count,
-                                    int64_t stages);
+                                             int64_t stages);
 
 #endif

@@ -25,8 +25,9 @@ struct rs_work {
 };
 
 struct rs_slots {
-    RS_VEC(struct rs_slot) slots; /* by capture and step; passes in the order that the host issued them */
-    RS_VEC(struct rs_work) work;  /* likewise, and then by start */
+    RS_VEC(struct rs_slot)
+    slots; /* by capture and step; passes in the order that the host issued them */
+    RS_VEC(struct rs_work) work; /* likewise, and then by start */
     RS_VEC(struct rs_slot)
     messages;         /* inferred ones, which join the slots once those are measured */
     bool on_device;   /* times are those of the kernels that each slot launched */

@@ -1,7 +1,7 @@
 /* job/pipeline/work.c: how much of each slot is work, and when it really ran. */
-#include "job/pipeline/slots.h"
 #include "base/intervals.h"
 #include "base/sort.h"
+#include "job/pipeline/slots.h"
 #include "model/steps.h"
 
 enum {

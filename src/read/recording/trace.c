@@ -152,7 +152,8 @@ static bool add_message(struct decoder *decoder, const struct rs_rec_message_ite
         return true;
     if (message->op == RS_REC_OP_RECV ? !posts : !completes)
         row = add_comm(decoder, message);
-    if (message->op != RS_REC_OP_RECV && message->op != RS_REC_OP_SEND && message->op < RS_REC_OP_BARRIER)
+    if (message->op != RS_REC_OP_RECV && message->op != RS_REC_OP_SEND &&
+        message->op < RS_REC_OP_BARRIER)
         return true;
     if (posts)
         RS_PUSH(&decoder->postings,
@@ -164,7 +165,8 @@ static bool add_message(struct decoder *decoder, const struct rs_rec_message_ite
     return true;
 }
 
-/* An operation ends up on the call that waited for it, with `called_ns` at the one that posted it. */
+/* An operation ends up on the call that waited for it, with `called_ns` at the one that posted it.
+ */
 static void pair_requests(struct decoder *decoder)
 {
     struct rs_rank *part = decoder->part;
