@@ -155,10 +155,11 @@ static void report(const char *path, struct rs_timeline_counts counts, const str
     int64_t unmatched = rs_table_get(plan->tables.items[0], 0, "unmatched").number;
     struct rs_arena arena = {0};
 
-    printf("Wrote %s: %s slice%s and %s flow%s on %s rank%s. Open it at ui.perfetto.dev%s.\n",
+    printf("Wrote %s: %s slice%s and %s flow%s on %s rank%s. Open it %s%s.\n",
            rs_safe_text(path, "", &arena), rs_human_count(counts.slices).text,
            rs_plural(counts.slices), rs_human_count(counts.flows).text, rs_plural(counts.flows),
            rs_human_count(counts.ranks).text, rs_plural(counts.ranks),
+           rs_bytes_ends(rs_bytes_of(path), ".otf2") ? "in Vampir" : "at ui.perfetto.dev",
            rs_bytes_ends(rs_bytes_of(path), ".zst") ? " once it is unpacked" : "");
     if (unmatched > 0)
         printf("%s of the sends and receives have no flow: their partner is absent or in doubt, or "
@@ -220,13 +221,14 @@ static int run_timeline(struct rs_invocation *invocation)
 
 const struct rs_command rs_command_timeline = {
     .name = "timeline",
-    .summary = "all ranks as one timeline, for Perfetto or Chrome's viewer",
+    .summary = "all ranks as one timeline, for Perfetto, Chrome's viewer or Vampir",
     .operands = "-o FILE PATH...",
     .help =
         "Writes Perfetto's protobuf if FILE ends in .pftrace, and Chrome's JSON if it ends in "
         ".json;\n"
         "add .gz or .zst to compress it. Arrows lead from launches to kernels and from sends to\n"
         "receives. Clocks are aligned, and times count from the job's first event.\n"
+        "NAME.otf2 gives an OTF2 archive, with NAME.def and the folder NAME beside it.\n"
         "\n"
         "Examples:\n"
         "  rankscope timeline traces/ --ranks 0-7 --steps 5 -o step5.pftrace\n"

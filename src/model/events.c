@@ -104,6 +104,27 @@ enum rs_domain rs_kind_domain(enum rs_kind kind)
     return (enum rs_domain)domains[kind];
 }
 
+const char *rs_kind_category(enum rs_kind kind)
+{
+    static const char *const categories[] = {
+        [RS_KIND_KERNEL] = "kernel",
+        [RS_KIND_COMM_KERNEL] = "collective_comm",
+        [RS_KIND_COPY] = "gpu_memcpy",
+        [RS_KIND_MEMSET] = "gpu_memset",
+        [RS_KIND_DEVICE_MARK] = "gpu_user_annotation",
+        [RS_KIND_API] = "api",
+        [RS_KIND_COMM_API] = "comm_api",
+        [RS_KIND_OP] = "cpu_op",
+        [RS_KIND_COMM_OP] = "comm_op",
+        [RS_KIND_ANNOTATION] = "user_annotation",
+        [RS_KIND_COMM_ANNOTATION] = "comm_annotation",
+        [RS_KIND_PYTHON] = "python_function",
+        [RS_KIND_INSTANT] = "instant",
+    };
+
+    return categories[kind];
+}
+
 const char *rs_domain_name(enum rs_domain domain)
 {
     static const char *const names[] = {"kernel",     "copy",   "api", "op",

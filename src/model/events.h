@@ -52,6 +52,9 @@ static inline bool rs_kind_is_comm(enum rs_kind kind)
            kind == RS_KIND_COMM_ANNOTATION;
 }
 
+/* The word that a timeline has for a kind other than RS_KIND_DROPPED, and its readers know. */
+const char *rs_kind_category(enum rs_kind kind);
+
 enum rs_domain {
     RS_DOMAIN_KERNEL,
     RS_DOMAIN_COPY,

@@ -77,6 +77,25 @@ uint32_t rs_rank_intern_members(struct rs_rank *rank, const rs_ranges *members)
     return id;
 }
 
+const struct rs_group *rs_rank_group_of(const struct rs_rank *rank, uint32_t name, int32_t size)
+{
+    const struct rs_group *found = NULL;
+
+    for (size_t i = 0; i < rank->groups.count; i++) {
+        const struct rs_group *group = &rank->groups.items[i];
+
+        if (name ? group->name != name || !group->members
+                 : group->size == 1 || (size != RS_NONE && group->size != size))
+            continue;
+        if (name)
+            return group;
+        if (!group->members || (found && found->members != group->members))
+            return NULL;
+        found = found ? found : group;
+    }
+    return found;
+}
+
 rs_ranges rs_rank_members(const struct rs_rank *rank, const struct rs_group *group)
 {
     rs_ranges members = {0};

@@ -99,6 +99,10 @@ int64_t rs_rank_capacity_bytes(const struct rs_rank *rank, int32_t device);
 /* The string id for a group's `members`. */
 uint32_t rs_rank_intern_members(struct rs_rank *rank, const rs_ranges *members);
 
+/* The group with members that a call of this group name and size belongs to, or NULL. A call that
+ * names none belongs to the only group that it can. */
+const struct rs_group *rs_rank_group_of(const struct rs_rank *rank, uint32_t name, int32_t size);
+
 /* Empty if they are unknown. The caller frees the result. */
 rs_ranges rs_rank_members(const struct rs_rank *rank, const struct rs_group *group);
 

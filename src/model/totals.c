@@ -18,22 +18,7 @@ void rs_totals_derive(struct rs_rank *rank)
         if (domain == RS_DOMAIN_NONE || rows[events->name[i]][domain] == stated)
             continue;
 
-        uint32_t *row = &rows[events->name[i]][domain];
-        if (*row == 0) {
-            struct rs_total empty = {events->kind[i], events->name[i], 0,          0,
-                                     RS_UNKNOWN,      RS_UNKNOWN,      RS_UNKNOWN, RS_UNKNOWN};
-
-            if (!RS_PUSH(&rank->totals, empty))
-                break;
-            *row = (uint32_t)rank->totals.count;
-        }
-
-        struct rs_total *total = &rank->totals.items[*row - 1];
-        total->calls++;
-        total->total_ns = rs_add(total->total_ns, events->dur_ns[i]);
-        total->min_ns = rs_min(total->min_ns, events->dur_ns[i]);
-        total->max_ns = rs_max(total->max_ns, events->dur_ns[i]);
-        total->bytes = rs_add(total->bytes, events->bytes[i]);
+        rs_totals_add(rank, i, &rows[events->name[i]][domain]);
     }
     free(rows);
 }

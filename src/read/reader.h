@@ -85,6 +85,9 @@ struct rs_sink {
  * whatever the needs, and its number if the input states one. */
 struct rs_rank *rs_sink_open(struct rs_sink *sink);
 
+/* For a reader that can state totals: whether events are needed for more than deriving those. */
+bool rs_sink_wants_events(const struct rs_sink *sink);
+
 /* Ends a part whose times count from `base_ns`. */
 void rs_sink_close(struct rs_sink *sink, struct rs_rank *part, int64_t base_ns, const char *path);
 

@@ -10,7 +10,8 @@
                    \
     X(recording)   \
     X(flight)      \
-    X(snapshot) X(thapi) X(oplog) RS_NVIDIA_READERS(X) RS_ASCEND_READERS(X) RS_ROCM_READERS(X)
+    X(snapshot)    \
+    X(thapi) X(otf2) X(oplog) RS_NVIDIA_READERS(X) RS_ASCEND_READERS(X) RS_ROCM_READERS(X)
 
 #define DECLARE(name) extern const struct rs_reader rs_reader_##name;
 READERS(DECLARE)

@@ -19,6 +19,14 @@ struct rs_rank *rs_sink_open(struct rs_sink *sink)
     return NULL;
 }
 
+bool rs_sink_wants_events(const struct rs_sink *sink)
+{
+    const unsigned needs = sink->needs;
+    const unsigned of_a_tally = rs_needs_complete(RS_FACET_TOTALS | RS_NEED_PYTHON);
+
+    return needs & RS_FACET_EVENTS && (!(needs & RS_FACET_TOTALS) || needs & ~of_a_tally);
+}
+
 void rs_sink_close(struct rs_sink *sink, struct rs_rank *part, int64_t base_ns, const char *path)
 {
     if (rs_rank_failed(part))

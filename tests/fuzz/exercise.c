@@ -90,9 +90,8 @@ static enum rs_status show_rank(void *context, const struct rs_rank *rank, struc
     return RS_OK;
 }
 
-static void write_timeline(struct rs_job *job, const struct rs_settings *settings)
+static void write_timeline(struct rs_job *job, const struct rs_settings *settings, const char *name)
 {
-    const char *name = rs_settings_has(settings, "per-step") ? "out.json" : "out.pftrace";
     struct showing showing = {settings};
     struct rs_messages warnings = {0};
     struct rs_result plan;
@@ -127,7 +126,9 @@ void exercise_with(const char *path, const struct rs_settings *settings)
     else /* alone, readers store less */
         analyze_alone(job, &rs_analysis_collectives, settings);
     compare_with_itself(job, settings);
-    write_timeline(job, settings);
+    write_timeline(job, settings, rs_settings_has(settings, "per-step") ? "out.json" : "out.pftrace");
+    if (rs_settings_has(settings, "per-step"))
+        write_timeline(job, settings, "out.otf2");
     rs_job_close(job);
 }
 

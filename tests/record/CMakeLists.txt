@@ -11,6 +11,7 @@ foreach(abi IN LISTS RANKSCOPE_MPI_ABIS)
     rankscope_add_mpi_program(scenarios-${abi} ${abi} programs/scenarios.c programs/transfers.c
         programs/collectives.c programs/endings.c programs/hangs.c programs/laggards.c LINK -pthread)
     rankscope_add_mpi_program(other-tool-${abi}.so ${abi} programs/other_tool_double.c LINK -shared)
+    rankscope_add_mpi_program(every-collective-${abi} ${abi} programs/every_collective.c)
 
     get_filename_component(folder ${RANKSCOPE_MPICC_${abi}} DIRECTORY)
     get_filename_component(name ${RANKSCOPE_MPICC_${abi}} NAME)

@@ -268,21 +268,9 @@ static void add_collective(struct mapper *mapper, const struct rs_collective_tot
  * fits. 0 if they are unknown. */
 static uint32_t members_of(const struct rs_rank *rank, uint32_t name, int32_t size)
 {
-    uint32_t members = 0;
+    const struct rs_group *group = rs_rank_group_of(rank, name, size);
 
-    for (size_t i = 0; i < rank->groups.count; i++) {
-        const struct rs_group *group = &rank->groups.items[i];
-
-        if (name ? group->name != name || !group->members
-                 : group->size == 1 || (size != RS_NONE && group->size != size))
-            continue;
-        if (name)
-            return group->members;
-        if (!group->members || (members && members != group->members))
-            return 0;
-        members = group->members;
-    }
-    return members;
+    return group ? group->members : 0;
 }
 
 static int32_t other_member(const struct rs_rank *rank, uint32_t members)

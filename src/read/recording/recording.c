@@ -173,15 +173,6 @@ static bool describe_process(struct rs_conversion *conversion)
     return has_device_work;
 }
 
-/* Other formats need events to get totals from. Ours states them, so a tally leaves the trace
- * unread. */
-static bool wants_events(unsigned needs)
-{
-    const unsigned of_a_tally = rs_needs_complete(RS_FACET_TOTALS | RS_NEED_PYTHON);
-
-    return needs & RS_FACET_EVENTS && (!(needs & RS_FACET_TOTALS) || needs & ~of_a_tally);
-}
-
 /* Each of NCCL's kernels runs at least one operation. */
 static void warn_of_unseen_operations(const struct rs_recording *recording, const char *path,
                                       struct rs_sink *sink, const struct rs_view *view)
@@ -233,7 +224,7 @@ static void convert(struct rs_conversion *conversion, const char *path, struct r
                         "threads or queues ran side by side, so sums give only a rough breakdown; "
                         "record with --trace for an exact one");
     /* A breakdown would prefer the device events of a partial trace to the whole sums. */
-    if (wants_events(sink->needs) && !(shares_from_sums && has_device_work))
+    if (rs_sink_wants_events(sink) && !(shares_from_sums && has_device_work))
         rs_convert_trace(conversion);
     if (sink->needs & RS_FACET_STEP_TOTALS && trace_is_whole && !has_device_work)
         rs_convert_traced_shares(conversion);

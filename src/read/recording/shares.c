@@ -1,11 +1,8 @@
-/* read/recording/shares.c: where a process's time went.
- *
- * Starting and ending MPI is neither communication nor computation, and would dominate a short run,
- * so the span leaves it out. */
+/* read/recording/shares.c: where a process's time went, mostly from sums. */
 #include "read/recording/recording.h"
 
-#include "base/intervals.h"
 #include "base/sort.h"
+#include "read/host_shares.h"
 #include "read/roles.h"
 
 /* A process of a numbered rank that never joined the job, such as a forked child. It runs beside
@@ -14,15 +11,6 @@ static bool is_bystander(const struct rs_recording *recording)
 {
     return recording->header.rank >= 0 && !(recording->header.flags & RS_REC_FLAG_RUNTIME_RANK);
 }
-
-static void add_host_row(struct rs_rank *part, int64_t span_ns, int64_t comm_ns, int64_t stage_ns)
-{
-    RS_PUSH(&part->step_totals,
-            (struct rs_step_total){RS_NONE, RS_NO_STEP, span_ns, span_ns - comm_ns, comm_ns,
-                                   .exposed_comm_ns = comm_ns, .stage_ns = stage_ns});
-}
-
-/* ---- From sums ---- */
 
 /* Sums are unions as long as one thing runs at a time. If they exceed the span, that is disproved.
  */
@@ -90,8 +78,8 @@ static bool add_host_shares(struct rs_conversion *conversion, const rs_keys *by_
         receives |= recording->links.items[i]->op == RS_REC_OP_RECV;
 
     bool is_exact = all_ns - comm_ns <= span_ns / 100;
-    add_host_row(conversion->part, span_ns, rs_min(comm_ns, span_ns),
-                 receives ? RS_UNKNOWN : span_ns);
+    rs_host_shares_add(conversion->part, span_ns, rs_min(comm_ns, span_ns),
+                       receives ? RS_UNKNOWN : span_ns);
     return is_exact;
 }
 
@@ -126,68 +114,8 @@ bool rs_convert_time_shares(struct rs_conversion *conversion, struct rs_capture 
     return is_exact;
 }
 
-/* ---- From a whole trace ---- */
-
-enum role {
-    COMMUNICATES,
-    RECEIVES,
-    STARTS_OR_ENDS
-};
-
-/* For each event. NULL if memory has run out. */
-static const uint8_t *find_roles(struct rs_conversion *conversion)
-{
-    const struct rs_recording *recording = conversion->recording;
-    const struct rs_rank *part = conversion->part;
-    uint8_t *roles = RS_NEW(&conversion->arena, uint8_t, part->events.count);
-
-    for (size_t i = 0; roles && i < part->comms.count; i++)
-        if (part->comms.items[i].op == RS_OP_RECV)
-            roles[part->comms.items[i].event] = RECEIVES;
-    for (uint32_t id = 1; roles && id < recording->names.count; id++) {
-        if (!rs_call_starts_or_ends(rs_recording_name(recording, id)))
-            continue;
-        uint32_t name = rs_conversion_name(conversion, id);
-        for (size_t i = 0; i < part->events.count; i++)
-            if (part->events.name[i] == name)
-                roles[i] = STARTS_OR_ENDS;
-    }
-    return roles;
-}
-
 void rs_convert_traced_shares(struct rs_conversion *conversion)
 {
-    struct rs_rank *part = conversion->part;
-    const struct rs_events *events = &part->events;
-    const uint8_t *roles = find_roles(conversion);
-    struct rs_cover in_mpi = RS_COVER_EMPTY, left_out = RS_COVER_EMPTY, blocked = RS_COVER_EMPTY;
-    int64_t first_ns = RS_UNKNOWN, last_ns = RS_UNKNOWN;
-    rs_keys order = {0};
-
-    if (!roles)
-        return;
-    for (uint32_t i = 0; i < events->count; i++) {
-        first_ns = rs_min(first_ns, events->start_ns[i]);
-        last_ns = rs_max(last_ns, rs_events_end_ns(events, i));
-        if (events->kind[i] == RS_KIND_COMM_API)
-            RS_PUSH(&order, (struct rs_key){events->start_ns[i], 0, i});
-    }
-    rs_keys_sort(&order);
-    for (size_t i = 0; i < order.count; i++) {
-        uint32_t event = order.items[i].item;
-        int64_t start_ns = events->start_ns[event], end_ns = rs_events_end_ns(events, event);
-
-        rs_cover_add(&in_mpi, start_ns, end_ns);
-        if (roles[event] == STARTS_OR_ENDS)
-            rs_cover_add(&left_out, start_ns, end_ns);
-        if (roles[event] != COMMUNICATES)
-            rs_cover_add(&blocked, start_ns, end_ns);
-    }
-    if (order.count > 0 && !order.failed && !is_bystander(conversion->recording))
-        add_host_row(part, last_ns - first_ns - left_out.length_ns,
-                     in_mpi.length_ns - left_out.length_ns,
-                     rs_rank_needs(part, RS_FACET_COMMS) ? last_ns - first_ns - blocked.length_ns
-                                                         : RS_UNKNOWN);
-    part->failed |= order.failed;
-    RS_VEC_FREE(&order);
+    if (!is_bystander(conversion->recording))
+        rs_host_shares_derive(conversion->part);
 }

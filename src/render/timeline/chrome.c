@@ -176,7 +176,7 @@ static void chrome_begin_slice(struct rs_encoding *encoding, const struct rs_sli
     open_event(encoding, kind == RS_KIND_INSTANT ? "i" : "X",
                rs_strings_get(&rank->strings, rank->events.name[slice->event]).data, slice->row);
     rs_put(out, ",\"cat\":\"");
-    rs_put(out, rs_timeline_category(kind));
+    rs_put(out, rs_kind_category(kind));
     put_microseconds(out, "\",\"ts\":", slice->start_ns);
     if (kind != RS_KIND_INSTANT)
         put_microseconds(out, ",\"dur\":", slice->end_ns - slice->start_ns);

@@ -34,10 +34,16 @@ struct rs_encoding {
     RS_VEC(char) scratch;
     RS_VEC(bool) is_defined;
     bool has_events;
+    void *state;
 };
 
 /* Rows come in order. On one row, slices nest, and begin and end in order of time. */
 struct rs_encoder {
+    /* Optional, for a format of several files: they take the place of `out`, `begin` and `end`. */
+    enum rs_status (*open)(struct rs_encoding *encoding, const char *path, struct rs_error *error);
+    enum rs_status (*close)(struct rs_encoding *encoding, enum rs_status status,
+                            struct rs_error *error);
+
     void (*begin)(struct rs_encoding *encoding);
     void (*begin_rank)(struct rs_encoding *encoding);
     void (*add_row)(struct rs_encoding *encoding, int64_t row, const char *name, int64_t order,
@@ -47,11 +53,9 @@ struct rs_encoder {
     void (*add_sample)(struct rs_encoding *encoding, int64_t row, const char *name, int64_t time_ns,
                        double value);
     void (*end)(struct rs_encoding *encoding); /* optional */
+    bool lacks_launches;
 };
 
-extern const struct rs_encoder rs_perfetto_encoder, rs_chrome_encoder;
-
-/* The category of each kind, as the Chrome reader knows it. */
-const char *rs_timeline_category(enum rs_kind kind);
+extern const struct rs_encoder rs_perfetto_encoder, rs_chrome_encoder, rs_otf2_encoder;
 
 #endif

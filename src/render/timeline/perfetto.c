@@ -196,7 +196,7 @@ static void perfetto_begin_rank(struct rs_encoding *encoding)
                                   PACKET_INTERNED);
     char *p = interned;
     for (enum rs_kind kind = 0; kind < RS_KIND_DROPPED; kind++)
-        p = put_entry(p, INTERNED_CATEGORY, kind + 1, rs_timeline_category(kind));
+        p = put_entry(p, INTERNED_CATEGORY, kind + 1, rs_kind_category(kind));
     for (enum argument argument = BYTES; argument <= TYPES; argument++)
         p = put_entry(p, INTERNED_ARGUMENT_NAME, argument, argument_names[argument]);
     close_packet(encoding, packet, close_message(interned, p));

@@ -1,5 +1,6 @@
 /* render/timeline/timeline.c: orders a rank's events into rows of nested slices. */
 #include "render/timeline/encoder.h"
+#include "render/timeline/otf2/output.h"
 
 struct rs_timeline {
     const struct rs_encoder *encoder;
@@ -26,32 +27,13 @@ struct drawing {
     bool failed;
 };
 
-const char *rs_timeline_category(enum rs_kind kind)
-{
-    static const char *const categories[] = {
-        [RS_KIND_KERNEL] = "kernel",
-        [RS_KIND_COMM_KERNEL] = "collective_comm",
-        [RS_KIND_COPY] = "gpu_memcpy",
-        [RS_KIND_MEMSET] = "gpu_memset",
-        [RS_KIND_DEVICE_MARK] = "gpu_user_annotation",
-        [RS_KIND_API] = "api",
-        [RS_KIND_COMM_API] = "comm_api",
-        [RS_KIND_OP] = "cpu_op",
-        [RS_KIND_COMM_OP] = "comm_op",
-        [RS_KIND_ANNOTATION] = "user_annotation",
-        [RS_KIND_COMM_ANNOTATION] = "comm_annotation",
-        [RS_KIND_PYTHON] = "python_function",
-        [RS_KIND_INSTANT] = "instant",
-    };
-
-    return categories[kind];
-}
-
 static const struct rs_encoder *encoder_for(const char *path)
 {
     static const char *const protobuf[] = {".pftrace", ".perfetto-trace", ".perfetto", ".pb"};
     struct rs_bytes name = rs_bytes_of(path);
 
+    if (rs_bytes_ends(name, RS_OTF2_SUFFIX))
+        return &rs_otf2_encoder;
     if (rs_bytes_ends(name, ".gz") || rs_bytes_ends(name, ".zst"))
         name = rs_bytes_between(path, strrchr(path, '.'));
 
@@ -66,11 +48,13 @@ static const struct rs_encoder *encoder_for(const char *path)
 
 enum rs_status rs_timeline_check(const char *path, struct rs_error *error)
 {
+    if (encoder_for(path) == &rs_otf2_encoder)
+        return rs_otf2_output_check(path, error);
     if (encoder_for(path))
         return RS_OK;
     return rs_fail(error, RS_BAD_USAGE,
                    "a timeline's name must end in .pftrace (Perfetto) or .json (Chrome), then .gz "
-                   "or .zst if you like; not '%s'",
+                   "or .zst if you like, or in .otf2; not '%s'",
                    path);
 }
 
@@ -84,13 +68,16 @@ enum rs_status rs_timeline_open(const char *path, int64_t origin_ns, struct rs_e
     opened->encoder = encoder_for(path);
     opened->encoding.origin_ns = origin_ns;
 
-    enum rs_status status = opened->encoder ? rs_output_create(path, error, &opened->encoding.out)
-                                            : rs_timeline_check(path, error);
+    enum rs_status status = rs_timeline_check(path, error);
+    if (status == RS_OK && opened->encoder)
+        status = opened->encoder->open ? opened->encoder->open(&opened->encoding, path, error)
+                                       : rs_output_create(path, error, &opened->encoding.out);
     if (status != RS_OK || !opened->encoder) {
         free(opened);
         return status;
     }
-    opened->encoder->begin(&opened->encoding);
+    if (opened->encoder->begin)
+        opened->encoder->begin(&opened->encoding);
     *timeline = opened;
     return RS_OK;
 }
@@ -100,8 +87,9 @@ enum rs_status rs_timeline_open(const char *path, int64_t origin_ns, struct rs_e
 static void gather_flows(struct drawing *drawing, const struct rs_timeline_rank *view)
 {
     const struct rs_events *events = &drawing->rank->events;
+    bool has_launches = events->launch && !drawing->timeline->encoder->lacks_launches;
 
-    for (uint32_t i = 0; events->launch && i < events->count; i++) {
+    for (uint32_t i = 0; has_launches && i < events->count; i++) {
         uint32_t launch = events->launch[i];
 
         if (launch == RS_NO_EVENT || !view->is_shown[i] || !view->is_shown[launch] ||
@@ -316,7 +304,7 @@ struct rs_timeline_counts rs_timeline_counts(const struct rs_timeline *timeline)
 {
     struct rs_timeline_counts counts = timeline->counts;
 
-    counts.size_bytes = rs_output_size(timeline->encoding.out);
+    counts.size_bytes = timeline->encoding.out ? rs_output_size(timeline->encoding.out) : 0;
     return counts;
 }
 
@@ -327,7 +315,8 @@ enum rs_status rs_timeline_close(struct rs_timeline *timeline, enum rs_status st
         return status;
     if (timeline->encoder->end)
         timeline->encoder->end(&timeline->encoding);
-    status = rs_output_close(timeline->encoding.out, status, error);
+    status = timeline->encoder->close ? timeline->encoder->close(&timeline->encoding, status, error)
+                                      : rs_output_close(timeline->encoding.out, status, error);
     RS_VEC_FREE(&timeline->encoding.scratch);
     RS_VEC_FREE(&timeline->encoding.is_defined);
     free(timeline);

@@ -25,7 +25,7 @@ struct rs_timeline_rank {
 };
 
 struct rs_timeline_counts {
-    int64_t ranks, slices, flows, size_bytes; /* the size before compression */
+    int64_t ranks, slices, flows, size_bytes; /* the size before compression; 0 for OTF2 */
 };
 
 /* Whether the path's extension names a format, to be asked before any slow work. */

@@ -1,0 +1,5 @@
+find_library(OTF2_LIBRARY NAMES open-trace-format2 otf2 REQUIRED)
+add_executable(bench_otf2_bare bare.c)
+target_include_directories(bench_otf2_bare SYSTEM PRIVATE ${OTF2_INCLUDE_DIR})
+target_link_libraries(bench_otf2_bare PRIVATE ${OTF2_LIBRARY})
+set_target_properties(bench_otf2_bare PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
