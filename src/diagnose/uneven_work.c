@@ -6,6 +6,7 @@ struct study {
     struct rs_diagnosis *diagnosis;
     struct rs_arena scratch;
     struct rs_signatures signatures;
+    double *stage_ns; /* before a member's excess is shared with its stage, whose fault it is not */
 };
 
 static enum rs_fault unexplained(const struct rs_diagnosis *diagnosis, size_t member)
@@ -62,6 +63,8 @@ static void find_heavy_members(struct study *study)
 
         finding->cause = unexplained(diagnosis, finding->worst);
         rs_balance_drop(&fork, finding->names, &finding->if_slower);
+    } else {
+        rs_balance_traffic(&diagnosis->balance, false, &finding->change, &study->scratch);
     }
     rs_balance_share(&diagnosis->balance, finding->names, room_ns, &finding->change);
 }
@@ -136,6 +139,8 @@ static void find_moving_work(struct study *study)
         return;
     weigh_cells(&diagnosis->balance, finding);
     finding->pattern = RS_PATTERN_MOVING;
+    if (vary)
+        rs_balance_traffic(&diagnosis->balance, true, &finding->change, &study->scratch);
     rs_balance_level(&diagnosis->balance, vary ? RS_LEVEL_SIZES : RS_LEVEL_TIMES, &finding->change,
                      &study->scratch);
 }
@@ -144,7 +149,7 @@ static void find_heavy_stages(struct study *study)
 {
     struct rs_diagnosis *diagnosis = study->diagnosis;
     const struct rs_job_model *job = diagnosis->job;
-    double *stage_ns = RS_NEW(&study->scratch, double, (size_t)job->stages);
+    const double *stage_ns = study->stage_ns;
     double *present_ns = RS_NEW(&study->scratch, double, (size_t)job->stages);
     bool *is_heavy = RS_NEW(&study->scratch, bool, (size_t)job->stages);
     double lightest_heavy_ns = INFINITY;
@@ -152,7 +157,6 @@ static void find_heavy_stages(struct study *study)
 
     if (study->scratch.failed)
         return;
-    rs_balance_weigh_stages(&diagnosis->balance, stage_ns, &study->scratch);
     for (int32_t i = 0; i < job->stages; i++)
         if (stage_ns[i] > 0)
             present_ns[count++] = stage_ns[i];
@@ -183,7 +187,7 @@ static void find_heavy_stages(struct study *study)
     finding->pattern = (double)diagnosis->graph->periods.count < RS_ENOUGH_PERIODS
                            ? RS_PATTERN_NONE
                            : RS_PATTERN_CONSTANT;
-    rs_balance_stages(&diagnosis->balance, &finding->change, &study->scratch);
+    rs_balance_stages(&diagnosis->balance, stage_ns, &finding->change);
 }
 
 /* With the work shared evenly, messages that still cost much make the ranks wait for their turn. */
@@ -216,6 +220,8 @@ void rs_find_uneven_work(struct rs_diagnosis *diagnosis)
     struct study study = {diagnosis};
 
     study.signatures = rs_signatures_make(diagnosis, &study.scratch);
+    study.stage_ns = RS_NEW(&study.scratch, double, (size_t)diagnosis->job->stages);
+    rs_balance_weigh_stages(&diagnosis->balance, study.stage_ns, &study.scratch);
     if (!study.scratch.failed)
         find_heavy_members(&study);
     if (!study.scratch.failed)

@@ -11,6 +11,7 @@ enum {
 static void make_ideal(struct rs_diagnosis *diagnosis, struct rs_arena *scratch)
 {
     struct rs_change levelling = {0};
+    double *stage_ns = RS_NEW(scratch, double, (size_t)diagnosis->job->stages);
 
     for (size_t i = 0; i < diagnosis->findings.count; i++)
         if (diagnosis->findings.items[i]->cause == RS_FAULT_SLOWER_KERNELS &&
@@ -22,7 +23,9 @@ static void make_ideal(struct rs_diagnosis *diagnosis, struct rs_arena *scratch)
     scratch->failed |= diagnosis->to_ideal.adjustments.failed;
     RS_VEC_FREE(&diagnosis->to_ideal.adjustments);
     rs_balance_level(&diagnosis->balance, RS_LEVEL_TIMES, &levelling, scratch);
-    rs_balance_stages(&diagnosis->balance, &levelling, scratch);
+    rs_balance_weigh_stages(&diagnosis->balance, stage_ns, scratch);
+    if (stage_ns)
+        rs_balance_stages(&diagnosis->balance, stage_ns, &levelling);
     rs_scenario_apply(&diagnosis->mended, &levelling);
     scratch->failed |= levelling.adjustments.failed;
     RS_VEC_FREE(&levelling.adjustments);

@@ -90,7 +90,7 @@ struct rs_balance rs_balance_make(const struct rs_scenario *scenario, struct rs_
     const struct rs_graph *graph = scenario->graph;
     struct rs_balance balance = {graph, RS_NEW(arena, uint32_t, graph->job->member_count),
                                  .work_ns = RS_NEW(arena, double, graph->stretch_count),
-                                 RS_NEW(arena, double, graph->job->member_count)};
+                                 .values = RS_NEW(arena, double, graph->job->member_count)};
 
     if (!arena->failed)
         find_groups(&balance, arena);
@@ -284,29 +284,39 @@ void rs_balance_weigh_stages(const struct rs_balance *balance, double *stage_ns,
                              struct rs_arena *arena)
 {
     const struct rs_job_model *job = balance->graph->job;
-    double *members = RS_NEW(arena, double, (size_t)job->stages);
+    double *own_ns = RS_NEW(arena, double, job->member_count);
+    uint32_t *stages = RS_NEW(arena, uint32_t, job->member_count);
 
-    for (size_t i = 0; members && i < job->member_count; i++)
-        if (job->members[i].stage != RS_NONE && balance->group_of[i] != RS_NO_BUCKET)
-            members[job->members[i].stage]++;
-    for (size_t i = 0; members && job->stages > 0 && i < balance->graph->stretch_count; i++)
-        if (stage_of(balance, i) != RS_NONE)
-            stage_ns[stage_of(balance, i)] += balance->work_ns[i] / members[stage_of(balance, i)];
+    if (arena->failed || job->stages <= 0)
+        return;
+    memset(stages, 0xFF, job->member_count * sizeof *stages);
+    for (size_t i = 0; i < balance->graph->stretch_count; i++) {
+        if (stage_of(balance, i) == RS_NONE)
+            continue;
+        own_ns[balance->graph->stretches[i].member] += balance->work_ns[i];
+        stages[balance->graph->stretches[i].member] = (uint32_t)stage_of(balance, i);
+    }
+
+    struct rs_buckets by_stage =
+        rs_buckets_make(stages, job->member_count, (size_t)job->stages, arena);
+    for (size_t stage = 0; stage < by_stage.count; stage++) {
+        size_t count = rs_bucket_size(&by_stage, stage);
+
+        for (size_t i = 0; i < count; i++)
+            balance->values[i] = own_ns[rs_bucket_items(&by_stage, stage)[i]];
+        stage_ns[stage] = count > 0 ? rs_select(balance->values, count, (count - 1) / 2) : 0;
+    }
 }
 
-void rs_balance_stages(struct rs_balance *balance, struct rs_change *change, struct rs_arena *arena)
+void rs_balance_stages(struct rs_balance *balance, const double *stage_ns, struct rs_change *change)
 {
-    size_t stages = (size_t)balance->graph->job->stages;
-    double *stage_ns = RS_NEW(arena, double, stages), sum_ns = 0, count = 0;
+    double sum_ns = 0, count = 0;
 
-    if (arena->failed || stages < 2)
-        return;
-    rs_balance_weigh_stages(balance, stage_ns, arena);
-    for (size_t i = 0; i < stages; i++) {
+    for (int32_t i = 0; i < balance->graph->job->stages; i++) {
         sum_ns += stage_ns[i];
         count += stage_ns[i] > 0;
     }
-    for (size_t i = 0; i < balance->graph->stretch_count; i++)
+    for (size_t i = 0; count > 1 && i < balance->graph->stretch_count; i++)
         if (stage_of(balance, i) != RS_NONE)
             rs_balance_scale(balance, i, sum_ns / count / stage_ns[stage_of(balance, i)], change);
 }

@@ -12,8 +12,9 @@ struct rs_balance {
     struct rs_buckets groups; /* of peers */
     struct rs_buckets cells;
     bool has_passes;
-    double *work_ns; /* by stretch, after the changes so far */
-    double *values;  /* room for one of each member */
+    double *work_ns;      /* by stretch, after the changes so far */
+    bool has_even_totals; /* of bytes */
+    double *values;       /* room for one of each member */
 };
 
 /* Notes a lack of memory in the arena. */
@@ -47,13 +48,18 @@ enum rs_levelling {
 void rs_balance_level(struct rs_balance *balance, enum rs_levelling levelling,
                       struct rs_change *change, struct rs_arena *arena);
 
-/* Fills the mean work of each stage's members, in its passes if there are any; 0 for an absent one.
- */
+/* Fills the work of each stage's typical member, in its passes if there are any; 0 for an absent
+ * stage. */
 void rs_balance_weigh_stages(const struct rs_balance *balance, double *stage_ns,
                              struct rs_arena *arena);
 
-/* Every stage gets the mean of the stages' work. */
-void rs_balance_stages(struct rs_balance *balance, struct rs_change *change,
-                       struct rs_arena *arena);
+/* Every stage gets the mean of those weights. */
+void rs_balance_stages(struct rs_balance *balance, const double *stage_ns,
+                       struct rs_change *change);
+
+/* traffic.c: uneven work sends uneven amounts. Peers get the mean of their bytes in each kind of
+ * call, over the whole job or else in each period. */
+void rs_balance_traffic(struct rs_balance *balance, bool by_period, struct rs_change *change,
+                        struct rs_arena *arena);
 
 #endif

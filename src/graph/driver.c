@@ -284,5 +284,11 @@ uint32_t rs_building_driver_at(const struct rs_building *building, int64_t time_
         else
             high = middle;
     }
-    return (uint32_t)low - 1;
+
+    /* Timers may put what follows a wait a little before the wait's end. */
+    int64_t early_ns =
+        low < building->driver_nodes ? building->nodes.items[low].end_ns - time_ns : INT64_MAX;
+    bool follows_next = low > 0 && early_ns <= building->rank->timer_slack_ns &&
+                        early_ns < time_ns - building->nodes.items[low - 1].end_ns;
+    return (uint32_t)low - !follows_next;
 }

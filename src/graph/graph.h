@@ -108,6 +108,7 @@ struct rs_specimen {
 struct rs_call_nodes {
     uint32_t post; /* when it ends, partners can go ahead */
     uint32_t end;  /* its one portion is the call's transfer */
+    float bytes;   /* the larger of what it sends and receives; 0 if unknown */
 };
 
 struct rs_graph_member {

@@ -173,6 +173,10 @@ static void hold_for_calls(struct rs_building *building)
 
 /* ---- Waits for a device ---- */
 
+enum {
+    SKEW_NS = 10000 /* by which a device's clock may run ahead of the host's */
+};
+
 struct launching {
     struct rs_building *building;
     struct rs_series ends;     /* of the device's ops */
@@ -217,11 +221,14 @@ static bool may_wait(const struct rs_threads *threads, uint32_t event)
     return event != RS_NO_EVENT && threads->roles[event] & (RS_ROLE_WAITS | RS_ROLE_MAY_WAIT);
 }
 
+static bool is_in_wait(const struct rs_threads *threads, uint32_t event)
+{
+    return may_wait(threads, event) ||
+           (event != RS_NO_EVENT && may_wait(threads, threads->parent[event]));
+}
+
 static void hold_for_device(struct launching *launching, uint32_t event)
 {
-    enum {
-        SKEW_NS = 10000 /* by which a device's clock may run ahead of the host's */
-    };
     struct rs_building *building = launching->building;
     const struct rs_op_run *ops = building->ops.items;
     bool surely_waits = building->outline->threads.roles[event] & RS_ROLE_WAITS;
@@ -263,6 +270,55 @@ static void hold_for_device(struct launching *launching, uint32_t event)
         hold.rest = RS_USE_UNKNOWN;
     if (hold.end_ns > hold.start_ns && (surely_waits || hold.op != RS_NO_OP))
         RS_PUSH(&building->holds, hold);
+}
+
+/* A host may wait in no call that says so, as with blocking launches or by watching memory. It is
+ * then silent until its device has run dry, and goes on at once. That can be chance, so it counts
+ * only where most long silences over a working device end so. */
+static void hold_in_silences(struct launching *launching)
+{
+    enum {
+        WAKING_NS = 2 * RS_SHORT_GAP_NS
+    };
+    struct rs_building *building = launching->building;
+    const rs_keys *launches = &launching->launches.keys;
+    size_t first_hold = building->holds.count, silences = 0, prompt = 0;
+
+    for (size_t i = 0; i < launches->count; i++) {
+        const struct rs_op_run *launched = &building->ops.items[launches->items[i].item];
+        int64_t next_ns = i + 1 < launches->count ? launches->items[i + 1].major : INT64_MAX;
+        int64_t working_ns = rs_min(launched->end_ns, next_ns) - launched->asked_ns;
+
+        if (working_ns < WAKING_NS)
+            continue;
+
+        struct rs_moment silence =
+            rs_building_host_at(building, launched->asked_ns + working_ns / 2);
+        struct rs_hold hold = {rs_max(silence.since_ns, launched->asked_ns),
+                               rs_min(silence.until_ns, next_ns), .event = silence.event,
+                               RS_EDGE_SYNC, RS_USE_SYNC};
+        if (hold.end_ns - WAKING_NS < hold.start_ns || hold.end_ns == INT64_MAX ||
+            is_in_wait(&building->outline->threads, silence.event))
+            continue;
+        silences++;
+        if (launched->end_ns > hold.end_ns + SKEW_NS)
+            continue;
+        hold.op =
+            rs_building_last_to_end(building, &launching->ends,
+                                    (struct rs_op_search){hold.start_ns, hold.end_ns + SKEW_NS,
+                                                          launched->asked_ns, hold.end_ns});
+        if (hold.op == RS_NO_OP)
+            continue;
+
+        int64_t dry_ns = building->ops.items[hold.op].end_ns;
+        if (hold.end_ns - dry_ns <= rs_min((hold.end_ns - hold.start_ns) / 4, WAKING_NS))
+            prompt++;
+        else
+            hold.end_ns = dry_ns;
+        RS_PUSH(&building->holds, hold);
+    }
+    if (2 * prompt <= silences)
+        building->holds.count = first_hold;
 }
 
 /* A driver takes only so many launches ahead of its device. Then each call waits for a place. */
@@ -338,6 +394,8 @@ static void hold_for_devices(struct rs_building *building)
         else if (events->kind[i] == RS_KIND_API && events->dur_ns[i] > 2 * launching.usual_ns)
             note_full_queue(&launching, i, &held);
     }
+    if (launching.next_plus_one)
+        hold_in_silences(&launching);
     rs_keys_sort(&held);
     list_activity(&launching, &held);
     building->arena.failed |=

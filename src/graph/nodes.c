@@ -73,7 +73,10 @@ uint32_t rs_building_add_calls(struct rs_building *building, const struct rs_op_
                                        .is_partial = building->next_sharer[call] != RS_NO_BUCKET});
         /* Its length is known once the partners are. */
         RS_PUSH(&building->portions, (struct rs_portion){0, label, 1, RS_USE_TRANSFER});
-        building->calls[call] = (struct rs_call_nodes){start, node};
+
+        const struct rs_comm *comm = &building->outline->sources.items[call].comm;
+        building->calls[call] = (struct rs_call_nodes){
+            start, node, (float)rs_max(rs_max(comm->in_bytes, comm->out_bytes), 0)};
     }
     return node;
 }

@@ -202,7 +202,7 @@ static void sign_work(struct signing *signing)
 
         for (end = first; end < work->count &&
                           (end == first || (kind == RS_KIND_OP &&
-                                            work->items[end].major < -work->items[first].minor));
+                                            work->items[end].minor >= work->items[first].minor));
              end++) {
             uint32_t event = work->items[end].item;
             uint64_t sizes = sizes_of(signing, event);

@@ -146,7 +146,8 @@ static void line_up(const struct sweep_input *input, uint32_t event, rs_keys *or
 {
     const struct rs_events *events = &input->rank->events;
 
-    if (is_measured(input, events->kind[event]) && events->dur_ns[event] > 0)
+    /* A copy too short for the timer still shows that its device was in use. */
+    if (is_measured(input, events->kind[event]) && (events->dur_ns[event] > 0 || !input->on_host))
         RS_PUSH(order, (struct rs_key){row_key(rs_rank_device_of(input->rank, event),
                                                input->per_step ? events->step[event] : RS_NO_STEP),
                                        events->start_ns[event], event});

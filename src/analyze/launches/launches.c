@@ -140,7 +140,7 @@ static enum rs_status launches_map(const struct rs_rank *rank, struct rs_mapping
     if (!rs_rank_has_device_work(rank) || !rs_rank_shows(rank, RS_KIND_KERNEL))
         return RS_OK;
     for (uint32_t i = 0; i < events->count; i++)
-        if (rs_kind_is_device_work(events->kind[i]) && events->dur_ns[i] > 0)
+        if (rs_kind_is_device_work(events->kind[i]))
             RS_PUSH(&work, (struct rs_key){rs_rank_device_of(rank, i), events->start_ns[i], i});
     rs_keys_sort(&work);
 

@@ -104,6 +104,7 @@ static void add_pass(struct rs_slots *slots, struct rs_slot range, enum rs_actio
 {
     range.action = action;
     range.step = step;
+    range.issued_ns = range.start_ns;
     if (range.start_ns != RS_UNKNOWN)
         RS_PUSH(&slots->slots, range);
 }

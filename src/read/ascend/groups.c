@@ -233,11 +233,17 @@ void rs_ascend_finish_groups(struct rs_ascend_reading *reading, struct rs_ascend
             rank->world_size = size;
         if (is_pipeline)
             rank->stage = (int32_t)rs_ranges_position(&group->members, rank->number);
+        /* Links to members that were not captured still show that the group has those. */
+        int64_t seats =
+            group->seats.count ? group->seats.items[group->seats.count - 1].minor + 1 : 0;
         if (rs_rank_needs(rank, RS_FACET_GROUPS))
             RS_PUSH(&rank->groups,
                     (struct rs_group){group->name, group->description,
                                       size > 0 ? rs_rank_intern_members(rank, &group->members) : 0,
-                                      size > 0 ? size : RS_NONE, is_pipeline});
+                                      size > 0    ? size
+                                      : seats > 1 ? (int32_t)seats
+                                                  : RS_NONE,
+                                      is_pipeline});
         rank->failed |= group->members.failed;
     }
 }
