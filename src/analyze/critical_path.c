@@ -183,6 +183,8 @@ static void add_sentences(struct rs_finishing *finishing, const struct summing *
                                rs_human_percent(rs_ratio(ns[most], whole_ns)).text);
         ns[most] = 0;
     }
+    if (summing->graph->job->rounding_ns > 0)
+        return;
     if (table->row_count == 0)
         rs_messages_add(&result->notes, NULL,
                         "The input holds no timed events (a recording has them only with 'record "

@@ -345,6 +345,8 @@ static enum rs_status pipeline_finish(struct rs_finishing *finishing, struct rs_
 
     if (!table || !overview || !chunks || !chart || !begin_study(&study))
         return rs_fail_memory(error);
+    if (job->rounding_ns > 0)
+        return RS_OK;
     if (study.layout.count == 0) {
         rs_messages_add(
             &result->notes, NULL,

@@ -82,6 +82,15 @@ static void diagnose(struct rs_diagnosis *diagnosis)
                                    diagnosis->findings.items[i]->if_slower.adjustments.failed;
 }
 
+static void diagnose_without_time(struct rs_diagnosis *diagnosis)
+{
+    if (diagnosis->job->rounding_ns > 0)
+        rs_diagnosis_add_doubt(diagnosis, RS_DOUBT_ROUNDED);
+    else
+        rs_find_late_arrivals(diagnosis);
+    name_stragglers(diagnosis);
+}
+
 static void destroy(void *attachment)
 {
     struct rs_diagnosis *diagnosis = attachment;
@@ -117,6 +126,8 @@ static enum rs_status diagnosis_finish(struct rs_finishing *finishing, struct rs
         diagnosis->verdicts[i].slowdown = NAN;
     if (diagnosis->verdicts && diagnosis->time_ns > 0)
         diagnose(diagnosis);
+    else if (diagnosis->verdicts)
+        diagnose_without_time(diagnosis);
     return diagnosis->arena.failed ? rs_fail_memory(error) : RS_OK;
 }
 

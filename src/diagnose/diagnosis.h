@@ -39,6 +39,7 @@ enum rs_fault {
     RS_FAULT_MORE_WORK,
     RS_FAULT_MORE_OR_SLOWER, /* the kernels or operators do not show which */
     RS_FAULT_BETWEEN_CALLS,  /* nor does an input without them */
+    RS_FAULT_LATE_ARRIVAL,   /* nor one that has only the durations of collectives */
     RS_FAULT_UNBALANCED_STAGE,
     RS_FAULT_SLOW_LINK,
 };
@@ -51,6 +52,7 @@ enum rs_doubt {
     RS_DOUBT_OPAQUE,
     RS_DOUBT_UNTRACED,
     RS_DOUBT_REPLAY,
+    RS_DOUBT_ROUNDED,
     RS_DOUBTS
 };
 
@@ -171,6 +173,9 @@ static inline bool rs_finding_is_general(const struct rs_finding *finding)
 #define RS_DECLARE_FINDER(name) void rs_find_##name(struct rs_diagnosis *diagnosis);
 RS_FINDERS(RS_DECLARE_FINDER)
 
+/* late_arrivals.c: the one finder for a job without a time. */
+void rs_find_late_arrivals(struct rs_diagnosis *diagnosis);
+
 /* NULL if memory has run out. With `names_members`, it has room for `names`. */
 struct rs_finding *rs_diagnosis_add(struct rs_diagnosis *diagnosis, enum rs_finding_kind kind,
                                     enum rs_fault cause, bool names_members);
@@ -187,5 +192,7 @@ void rs_diagnosis_try_suspects(struct rs_diagnosis *diagnosis);
 void rs_diagnosis_price(struct rs_diagnosis *diagnosis);
 /* doubts.c: adds `cannot-tell`, and sets the coverage. */
 void rs_diagnosis_doubt(struct rs_diagnosis *diagnosis);
+/* NULL if memory has run out. */
+struct rs_finding *rs_diagnosis_add_doubt(struct rs_diagnosis *diagnosis, enum rs_doubt doubt);
 
 #endif

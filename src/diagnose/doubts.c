@@ -32,6 +32,21 @@ static bool has_only_sums(const struct rs_job_model *job)
     return true;
 }
 
+struct rs_finding *rs_diagnosis_add_doubt(struct rs_diagnosis *diagnosis, enum rs_doubt doubt)
+{
+    struct rs_finding *finding =
+        rs_diagnosis_add(diagnosis, RS_FINDING_CANNOT_TELL, RS_FAULT_NONE, false);
+
+    if (!finding)
+        return NULL;
+    finding->doubt = doubt;
+    finding->is_shown = true;
+    diagnosis->findings.items[diagnosis->findings.count - 1] =
+        diagnosis->findings.items[diagnosis->shown_count];
+    diagnosis->findings.items[diagnosis->shown_count++] = finding;
+    return finding;
+}
+
 void rs_diagnosis_doubt(struct rs_diagnosis *diagnosis)
 {
     const struct rs_job_model *job = diagnosis->job;
@@ -54,20 +69,13 @@ void rs_diagnosis_doubt(struct rs_diagnosis *diagnosis)
                        : doubt == RS_DOUBT_REPLAY     ? RS_REPLAY_MISS
                                                       : RS_BLIND_SHARE;
         struct rs_finding *finding =
-            blind_ns[doubt] > limit * whole_ns
-                ? rs_diagnosis_add(diagnosis, RS_FINDING_CANNOT_TELL, RS_FAULT_NONE, false)
-                : NULL;
+            blind_ns[doubt] > limit * whole_ns ? rs_diagnosis_add_doubt(diagnosis, doubt) : NULL;
 
         explained *= fmin(fmax(1 - blind_ns[doubt] / whole_ns, 0), 1);
         if (!finding)
             continue;
-        finding->doubt = doubt;
         finding->worst_ns = blind_ns[doubt];
         finding->usual_ns = whole_ns;
-        finding->is_shown = true;
-        diagnosis->findings.items[diagnosis->findings.count - 1] =
-            diagnosis->findings.items[diagnosis->shown_count];
-        diagnosis->findings.items[diagnosis->shown_count++] = finding;
     }
     diagnosis->coverage = present * explained;
 }

@@ -50,8 +50,12 @@ struct arrivals {
 /* For now `waits_for` is the member that it waited for most, by a weighted majority vote. */
 static void count_arrivals(const struct rs_job_model *job, struct arrivals *arrivals)
 {
-    for (size_t i = 0; i < job->member_count; i++)
-        arrivals[i] = (struct arrivals){RS_UNKNOWN, RS_UNKNOWN, RS_NO_BUCKET};
+    for (size_t i = 0; i < job->member_count; i++) {
+        const struct rs_arrivals *timed = &job->members[i].arrivals;
+
+        arrivals[i] = (struct arrivals){timed->calls > 0 ? timed->last_calls : RS_UNKNOWN,
+                                        RS_UNKNOWN, RS_NO_BUCKET};
+    }
     for (const struct rs_call *call = job->calls; call < job->calls + job->call_count; call++) {
         if (call->instance == RS_NO_BUCKET)
             continue;

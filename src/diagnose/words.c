@@ -228,6 +228,22 @@ static struct rs_wording slow_rank(const struct telling *telling)
         finding->cause == RS_FAULT_MORE_WORK ? "predict" : NULL, " --balance ranks"};
 }
 
+static struct rs_wording late_arrival(const struct telling *telling)
+{
+    const struct rs_member *worst = &telling->job->members[telling->finding->worst];
+
+    return (struct rs_wording){
+        SAY("%s %s late to collectives. %s is last in %s of %s, and %s behind its peers in a run "
+            "of at least %s. The input has only durations, so it shows neither the cause nor the "
+            "gain.",
+            who(telling), telling->count > 1 ? "come" : "comes",
+            telling->count > 1 ? SAY("Rank %d", worst->rank) : "It",
+            rs_human_count(worst->arrivals.last_calls).text,
+            rs_human_count(worst->arrivals.calls).text, rs_human_time(worst->arrivals.late_ns).text,
+            rs_human_time(worst->arrivals.span_ns).text),
+        .advice = "profile a few steps on it and on one of its peers", "collectives", ""};
+}
+
 static struct rs_wording slow_link(const struct telling *telling)
 {
     const struct rs_finding *finding = telling->finding;
@@ -375,7 +391,19 @@ static struct rs_wording cannot_tell(const struct telling *telling)
             .advice = "capture again with the kernels of graphs recorded singly, and with no other "
                       "process on the device",
             "launches", " --table gaps"};
+    case RS_DOUBT_ROUNDED:
+        return (struct rs_wording){
+            SAY("Cannot tell who waits for whom: the start times are rounded to %s.",
+                rs_human_time(job->rounding_ns).text),
+            .advice = "use the file as it was written, before a spreadsheet saved it", "tally",
+            " --per-rank"};
     case RS_DOUBT_OPAQUE:
+        if (job->hidden_comm_options)
+            return (struct rs_wording){
+                SAY("Cannot tell work from waiting: %s of the time is in kernels that end together "
+                    "on the ranks, and are not known to communicate.",
+                    share),
+                .advice = "if they do, name them", "summary", job->hidden_comm_options};
         return (struct rs_wording){
             SAY("Cannot tell work from waiting: %s of the time is in graphs that are traced whole.",
                 share),
@@ -404,6 +432,8 @@ static struct rs_wording tell(const struct telling *telling)
     switch (telling->finding->kind) {
     case RS_FINDING_SLOW_RANK:
     case RS_FINDING_SLOW_LINK:
+        if (telling->finding->cause == RS_FAULT_LATE_ARRIVAL)
+            return late_arrival(telling);
         return telling->finding->cause == RS_FAULT_SLOW_LINK ? slow_link(telling)
                                                              : slow_rank(telling);
     case RS_FINDING_UNBALANCED_STAGE:

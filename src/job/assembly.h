@@ -43,6 +43,9 @@ void rs_job_model_find_waits(struct rs_job_model *job);
 /* steps.c */
 void rs_job_model_find_steps(struct rs_job_model *job);
 
+/* hidden_comms.c */
+void rs_job_model_find_hidden_comms(struct rs_job_model *job, struct rs_table *table);
+
 /* line_up.c, for match.c: one member's calls on a channel, in order. */
 struct rs_call_list {
     struct rs_call *calls;

@@ -31,10 +31,15 @@ static void gather_members(struct rs_job_model *job, struct rs_table *table)
             .slack_ns = rs_table_get(table, row, "slack_ns").number,
             .opaque_ns = rs_table_get(table, row, "opaque_ns").number,
             .untraced_ns = rs_table_get(table, row, "untraced_ns").number,
+            .arrivals = {rs_table_get(table, row, "timed_calls").number,
+                         rs_table_get(table, row, "last_calls").number,
+                         rs_table_get(table, row, "late_ns").number,
+                         rs_table_get(table, row, "span_ns").number},
             .first_ns = RS_UNKNOWN,
         };
         int64_t head = rs_table_get(table, row, "pipeline_head").number;
 
+        job->rounding_ns = rs_max(job->rounding_ns, rs_table_get(table, row, "rounding_ns").number);
         member.states_replica = member.replica != RS_NONE;
         if (member.replica == RS_NONE && head >= 0)
             member.replica = (int32_t)rs_numbering_take(&heads, (uint64_t)head);
@@ -102,7 +107,7 @@ static struct rs_channel channel_of(struct rs_job_model *job, const union rs_cel
 
     if (end[RS_END_ACTION].number != RS_ACTION_NONE)
         channel.kind = RS_GROUP_PIPELINE;
-    if (!is_placed || (channel.type == RS_CHANNEL_BATCHES && !is_pair))
+    if (!is_placed || job->rounding_ns > 0 || (channel.type == RS_CHANNEL_BATCHES && !is_pair))
         channel.type = RS_CHANNEL_DOUBTFUL;
     return channel;
 }

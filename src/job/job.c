@@ -73,7 +73,16 @@ static void tell_clocks(const struct rs_job_model *job, bool have_moved, struct 
 
 static void tell_matches(const struct rs_job_model *job, struct rs_messages *notes)
 {
-    if (job->unmatched > 0 && job->member_count > 1)
+    if (job->hidden_comm_options)
+        rs_messages_add(notes, NULL,
+                        "A kernel begins apart on the ranks and ends together, as a collective "
+                        "does, but counts as computation. If it communicates, add%s",
+                        job->hidden_comm_options);
+    if (job->rounding_ns > 0)
+        rs_messages_add(
+            notes, NULL,
+            "The start times are rounded, so waiting, steps and any pipeline are unknown.");
+    else if (job->unmatched > 0 && job->member_count > 1)
         rs_messages_add(notes, NULL,
                         "%s of %s communications are not matched: their partners are absent or in "
                         "doubt, so their waiting is unknown.",
@@ -127,6 +136,8 @@ static enum rs_status job_finish(struct rs_finishing *finishing, struct rs_error
         rs_job_model_find_waits(job);
     if (!job->arena.failed)
         rs_job_model_find_steps(job);
+    if (!job->arena.failed)
+        rs_job_model_find_hidden_comms(job, finishing->partials[RS_JOB_KERNELS]);
     if (job->arena.failed)
         return rs_fail_memory(error);
     tell_clocks(job, have_moved, result);
@@ -137,7 +148,8 @@ static enum rs_status job_finish(struct rs_finishing *finishing, struct rs_error
 const struct rs_analysis rs_analysis_job = {
     .name = "job",
     .partials = {&rs_pipeline_members, &rs_pipeline_steps, &rs_pipeline_chunks, &rs_pipeline_slots,
-                 &rs_job_model_ends, &rs_job_model_members, &rs_blocks_schema, &rs_blocks_schema},
+                 &rs_job_model_ends, &rs_job_model_members, &rs_job_model_kernels,
+                 &rs_blocks_schema, &rs_blocks_schema},
     .needs = RS_OUTLINE_NEEDS,
     .prepare = job_prepare,
     .map = rs_job_model_map,

@@ -107,6 +107,7 @@ struct rs_member {
     int64_t slack_ns;    /* by how much its timers may put two events out of order */
     int64_t opaque_ns;   /* in device work that may be computing or communication */
     int64_t untraced_ns; /* known only from sums, beyond the end of its events */
+    struct rs_arrivals arrivals;
 
     struct rs_clock clock;
     int64_t uncertainty_ns; /* unknown if nothing ties it to the lowest rank */
@@ -140,6 +141,13 @@ struct rs_job_model {
     int64_t matched, unmatched;
     int64_t incomplete; /* matched, but some member of their group is absent */
     bool has_inferred_groups;
+
+    /* The options that would name the kernels which seem to communicate, each after a space; or
+     * NULL. Until then those are opaque. */
+    const char *hidden_comm_options;
+    /* The grid to which some member's starts were rounded, or 0. With one, nothing is matched, and
+     * the job has no steps and no pipeline. */
+    int64_t rounding_ns;
     struct rs_arena arena;
 };
 

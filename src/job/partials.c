@@ -28,6 +28,11 @@ const struct rs_schema rs_job_model_members = {
                                {"slack_ns"},
                                {"opaque_ns"},
                                {"untraced_ns"},
+                               {"rounding_ns"},
+                               {"timed_calls"},
+                               {"last_calls"},
+                               {"late_ns"},
+                               {"span_ns"},
                                {0}},
 };
 
@@ -62,16 +67,20 @@ static void add_member(const struct rs_outline *outline, struct rs_table *table)
     rs_ranges stages = pipeline ? rs_rank_members(rank, pipeline) : (rs_ranges){0};
     int64_t stage = rank->stage != RS_NONE || !pipeline ? rank->stage
                                                         : rs_ranges_position(&stages, rank->number);
+    struct rs_arrivals arrivals =
+        rank->arrivals.count > 0 ? rank->arrivals.items[0] : (struct rs_arrivals){0};
     const char *device_name = NULL;
 
     for (size_t i = 0; i < rank->devices.count; i++)
         if (rank->devices.items[i].number == outline->device)
             device_name = rs_rank_text(rank, rank->devices.items[i].name);
-    rs_table_add(table,
-                 RS_ROW(rs_int(rank->number), rs_int(outline->shows), rs_int(stage),
-                        rs_int(rank->replica), rs_int(rs_ranges_at(&stages, 0)),
-                        rs_int(outline->device), rs_text(device_name), rs_int(rank->timer_slack_ns),
-                        rs_int(opaque_ns(rank)), rs_int(untraced_ns(outline))));
+    rs_table_add(table, RS_ROW(rs_int(rank->number), rs_int(outline->shows), rs_int(stage),
+                               rs_int(rank->replica), rs_int(rs_ranges_at(&stages, 0)),
+                               rs_int(outline->device), rs_text(device_name),
+                               rs_int(rank->timer_slack_ns), rs_int(opaque_ns(rank)),
+                               rs_int(untraced_ns(outline)), rs_int(rank->rounding_ns),
+                               rs_int(arrivals.calls), rs_int(arrivals.last_calls),
+                               rs_int(arrivals.late_ns), rs_int(arrivals.span_ns)));
     RS_VEC_FREE(&stages);
 }
 
@@ -91,6 +100,7 @@ enum rs_status rs_job_model_map(const struct rs_rank *rank, struct rs_mapping *m
     rs_table_add_block(mapping->partials[RS_JOB_STEPS], rank->number, outline->steps.items,
                        outline->steps.count * sizeof *outline->steps.items);
     add_member(outline, mapping->partials[RS_JOB_MEMBERS]);
+    rs_hidden_comms_map(outline, mapping->partials[RS_JOB_KERNELS]);
     rs_pipeline_map(rank, &outline->slots, mapping);
     return outline->arena.failed ? rs_fail_memory(error) : RS_OK;
 }

@@ -10,11 +10,12 @@
 enum {
     RS_JOB_ENDS = RS_PIPELINE_PARTIALS,
     RS_JOB_MEMBERS,
+    RS_JOB_KERNELS,
     RS_JOB_CALLS,
     RS_JOB_STEPS
 };
 
-extern const struct rs_schema rs_job_model_ends, rs_job_model_members;
+extern const struct rs_schema rs_job_model_ends, rs_job_model_members, rs_job_model_kernels;
 
 /* The columns of "ends": one rank's view of a channel. */
 enum {
@@ -32,6 +33,9 @@ enum {
 
 /* channels.c: sets the channel and sequence of each of `calls`, a copy of the outline's. */
 void rs_channels_place(struct rs_outline *outline, struct rs_call *calls, struct rs_table *table);
+
+/* hidden_comms.c: adds the first launches of the largest kernels. */
+void rs_hidden_comms_map(struct rs_outline *outline, struct rs_table *table);
 
 enum rs_status rs_job_model_map(const struct rs_rank *rank, struct rs_mapping *mapping,
                                 struct rs_error *error);

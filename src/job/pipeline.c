@@ -24,7 +24,7 @@ void rs_job_model_find_pipeline(struct rs_job_model *job, struct rs_finishing *f
     partials[RS_PIPELINE_CHUNKS] = partials[RS_PIPELINE_SLOTS] = NULL;
     if (job->arena.failed)
         return;
-    pipeline->layout.count = partials[RS_PIPELINE_MEMBERS]->row_count;
+    pipeline->layout.count = job->rounding_ns > 0 ? 0 : partials[RS_PIPELINE_MEMBERS]->row_count;
     rs_pipeline_lay_out(&pipeline->layout, &job->arena);
     for (size_t i = 0; i < partials[RS_PIPELINE_STEPS]->row_count; i++)
         if (rs_pipeline_member_of(&pipeline->layout, pipeline->steps[i].rank))

@@ -221,7 +221,8 @@ void rs_job_model_find_steps(struct rs_job_model *job)
     struct stepping stepping = {job, .seen_in = RS_NEW(&scratch, size_t, job->member_count)};
 
     job->time_ns = RS_UNKNOWN;
-    choose_members(job);
+    if (job->rounding_ns == 0)
+        choose_members(job);
     line_up_strangers(job, &scratch);
     if (!job->has_steps)
         find_outlasted(job, &scratch);

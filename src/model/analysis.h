@@ -7,7 +7,7 @@
 #include "model/result.h"
 
 enum {
-    RS_PARTIALS_MAX = 8,
+    RS_PARTIALS_MAX = 10,
     RS_USES_MAX = 20
 };
 

@@ -77,15 +77,13 @@ struct rs_benchmark {
     int64_t in_bytes, time_ns; /* of one call */
 };
 
-/* A rank's collectives in one group, from an input with durations but no starts. All members leave
- * a collective together, so the one that spent the least time in it came last. */
+/* A rank's collectives, from an input with durations but no starts. All members leave a collective
+ * together, so the one that spent the least time in it came last. */
 struct rs_arrivals {
-    int32_t group_size;
     int64_t calls;      /* that every member timed */
     int64_t last_calls; /* in which it was nearer to the last member than to the median one */
-    int64_t total_ns;
-    int64_t wait_ns; /* beyond the time of the member that came last */
-    int64_t late_ns; /* behind the median member, in those calls */
+    int64_t late_ns;    /* behind that median in one group, and not because it waited in another */
+    int64_t span_ns;    /* the job ran at least this long meanwhile */
 };
 
 #define RS_COMM_FACETS(X)                                                                        \

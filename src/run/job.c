@@ -4,7 +4,6 @@
 #include "read/phases.h"
 #include "run/team/internal.h"
 
-#include <ctype.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -99,22 +98,6 @@ static enum rs_status take_settings(struct rs_job *job, const struct rs_settings
     return status;
 }
 
-static const char *shell_word(const char *text, struct rs_arena *arena)
-{
-    char *word = RS_NEW(arena, char, 4 * strlen(text) + sizeof "''"), *out = word;
-    bool is_plain = true;
-
-    for (const char *p = text; *p; p++)
-        is_plain = is_plain && (isalnum((unsigned char)*p) || strchr("/._-+=:,@%", *p));
-    if (is_plain || !word)
-        return text;
-    *out++ = '\'';
-    for (const char *p = text; *p; p++)
-        out = *p == '\'' ? stpcpy(out, "'\\''") : mempcpy(out, p, 1);
-    *out = '\'';
-    return word;
-}
-
 /* The paths as one would type them. A pipe cannot be typed again, so it may become FILE. */
 static const char *typed_paths(const struct rs_job_request *request, bool hides_pipes,
                                struct rs_arena *arena)
@@ -133,7 +116,7 @@ static const char *typed_paths(const struct rs_job_request *request, bool hides_
             (strcmp(path, "-") == 0 || (stat(path, &info) == 0 && S_ISFIFO(info.st_mode))))
             path = "FILE";
         out = stpcpy(stpcpy(out, i > 0 ? " " : ""), path[0] == '-' && path[1] ? "./" : "");
-        out = stpcpy(out, shell_word(path, arena));
+        out = stpcpy(out, rs_shell_word(path, arena));
     }
     return text ? text : "";
 }
@@ -145,7 +128,7 @@ static const char *typed_option(const char *line, const struct rs_settings *sett
     size_t position = 0;
 
     for (const char *value; (value = rs_settings_next(settings, name, &position));)
-        line = rs_arena_printf(arena, "%s --%s %s", line, name, shell_word(value, arena));
+        line = rs_arena_printf(arena, "%s --%s %s", line, name, rs_shell_word(value, arena));
     return line;
 }
 

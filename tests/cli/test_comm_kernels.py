@@ -1,7 +1,10 @@
 """Which device work counts as communication: by its arguments, its range, or its own name."""
 
+import random
+import shlex
+
 import pytest
-from harness import pick, rows, tables
+from harness import pick, result, rows, tables
 from nvidia_files import nsys, on_gpu, on_host
 from traces import ALL_REDUCE, annotation, copy, kernel, launch, op, write
 
@@ -119,3 +122,78 @@ def test_nvtx_ranges_name_the_op_of_a_general_kernel_and_find_an_unknown_one(tmp
     times, calls = judged(export)
     assert times == [0, 3, 0]
     assert sorted(calls) == [("all_gather", 1), ("all_reduce", 1), ("reduce", 1)]
+
+
+UNKNOWN = "void mesh::lamport_sync<half, 8>(Params)"
+
+
+def exchanging(folder, work_us, name=UNKNOWN, group=4, offset_us=0, ranks=4):
+    """Ranks that work, and then wait in `name` for the others of their group."""
+    events = [[] for _ in range(ranks)]
+    for first in range(0, ranks, group):
+        at = 1000 + 77 * first
+        for turn in range(12):
+            works = {rank: work_us(rank, turn) for rank in range(first, first + group)}
+            end = at + max(works.values()) + 100
+            for rank, work in works.items():
+                start = at + offset_us * rank
+                events[rank] += [
+                    kernel("gemm", start, work),
+                    kernel(name, start + work, end - at - work),
+                ]
+            at = end
+    for rank in range(ranks):
+        write(folder / f"rank{rank}.json", events[rank], rank=rank, world=ranks)
+    return folder
+
+
+def slow_rank(rank, _):
+    return 1500 if rank == 2 else 1000
+
+
+def uneven(rank, turn):
+    return random.Random(100 * rank + turn).randrange(1000, 1500)
+
+
+def proposals(*args):
+    notes = result("summary", *args)["notes"]
+    return [shlex.split(note.split(", add ")[1]) for note in notes if "--comm-kernel" in note]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        (UNKNOWN, "mesh::lamport_sync"),
+        ("void (anonymous namespace)::swap(int)", "(anonymous namespace)::swap"),
+        ("it's $HOME", "it's $HOME"),
+        ("void gem<8>()", "void gem<8>()"),
+    ],
+)
+def test_a_kernel_that_ends_together_is_proposed_and_then_shows_the_straggler(tmp_path, name, text):
+    job = exchanging(tmp_path, slow_rank, name)
+    assert proposals(job, "-j2") == [["--comm-kernel", text]]
+    assert pick(rows("stragglers", job), "straggler") == [None] * 4
+    [doubt] = rows("summary", job)
+    assert doubt["kind"] == "cannot-tell"
+
+    named = shlex.split(doubt["next"])[2:]
+    assert proposals(*named) == []
+    assert pick(rows("summary", *named), "kind", "rank")[0] == ("slow-rank", 2)
+
+
+@pytest.mark.parametrize("options", [{"group": 2}, {"offset_us": 3000}, {"ranks": 16, "group": 8}])
+def test_it_is_found_in_smaller_groups_and_between_clocks_that_differ(tmp_path, options):
+    assert len(proposals(exchanging(tmp_path, uneven, **options))) == 1
+
+
+@pytest.mark.parametrize("offset_us", [0, 3000])
+@pytest.mark.parametrize("work_us", [slow_rank, uneven])
+def test_a_kernel_that_computes_is_not_proposed(tmp_path, work_us, offset_us):
+    assert proposals(exchanging(tmp_path, work_us, ALL_REDUCE, offset_us=offset_us)) == []
+
+
+@pytest.mark.parametrize(("late_us", "count"), [(25, 0), (45, 1)])
+def test_only_waiting_that_would_make_a_finding_counts(tmp_path, late_us, count):
+    assert (
+        len(proposals(exchanging(tmp_path, lambda rank, _: 1000 + late_us * (rank == 2)))) == count
+    )

@@ -1,7 +1,7 @@
 """Logs as launchers, terminals and other processes leave them, and times that were rounded."""
 
 import pytest
-from harness import pick, rows, warnings
+from harness import pick, rows, tables, warnings
 from nvidia_files import Rank, cells, chatter, inspected, totals
 
 TEST = [
@@ -133,3 +133,24 @@ def test_rounded_starts_get_a_warning(tmp_path, lines, grid):
     (tmp_path / "times.csv").write_text("\n".join(lines) + "\n")
     found = warnings("breakdown", tmp_path)
     assert "multiples" not in found if grid is None else f"multiples of {grid}" in found
+
+
+@pytest.mark.parametrize("digits", [6, 0])
+def test_rounded_starts_give_sums_and_no_verdict(tmp_path, digits):
+    lines = ["rank,step,op,start_s,duration_s"]
+    for step in range(6):
+        at = 1_700_000_000.123456 + 1.9 * step
+        for rank, work in enumerate([1.001, 1.001, 1.501, 1.001]):
+            lines.append(f"{rank},{step},compute,{at:.{digits}f},{work}")
+            lines.append(f"{rank},{step},all_reduce,{at + work:.{digits}f},{1.9 - work:.3f}")
+    (tmp_path / "log.csv").write_text("\n".join(lines) + "\n")
+    summary, calls = tables("summary", tmp_path), rows("collectives", tmp_path)
+
+    assert pick(calls, "total_ns") == [6_000_000 * ms for ms in (899, 899, 399, 899)]
+    if digits:
+        assert ("slow-rank", 2) in pick(summary["summary"], "kind", "rank")
+        return
+    assert pick(summary["summary"], "kind") == ["cannot-tell"]
+    assert "rounded to 1.00 s" in summary["summary"][0]["message"]
+    assert pick(summary["stragglers"], "straggler") == pick(calls, "wait_ns") == [None] * 4
+    assert summary["ledger"] == rows("critical-path", tmp_path) == []

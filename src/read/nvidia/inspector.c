@@ -17,6 +17,7 @@ enum field {
     NODES,
     HOST,
     PID,
+    DUMPED, /* when it was written, which is after the call */
     OP,
     SEQUENCE,
     BYTES,
@@ -34,6 +35,7 @@ struct record {
 struct series {
     struct rs_nccl_calls calls;
     int64_t first, last; /* sequence numbers */
+    int64_t first_dump_ns;
 };
 
 struct inspection {
@@ -42,7 +44,8 @@ struct inspection {
     struct rs_tuples series_positions; /* (member, op, peer) */
     RS_VEC(struct series) series;
     rs_nccl_timed_calls timed;
-    size_t member; /* of the latest header, plus one */
+    int64_t span_ns; /* of the dumps of any one series */
+    size_t member;   /* of the latest header, plus one */
 };
 
 /* A collective's keys start with coll_, and those of a send or receive with p2p_. */
@@ -59,13 +62,14 @@ static enum field field_of(struct rs_bytes key)
                : rs_bytes_is(rest, "_timing_source")  ? SOURCE
                : rs_bytes_is(rest, "_peer")           ? PEER
                                                       : FIELDS;
-    return rs_bytes_is(key, "id")         ? ID
-           : rs_bytes_is(key, "rank")     ? RANK
-           : rs_bytes_is(key, "n_ranks")  ? SIZE
-           : rs_bytes_is(key, "nnodes")   ? NODES
-           : rs_bytes_is(key, "hostname") ? HOST
-           : rs_bytes_is(key, "pid")      ? PID
-                                          : FIELDS;
+    return rs_bytes_is(key, "id")                  ? ID
+           : rs_bytes_is(key, "rank")              ? RANK
+           : rs_bytes_is(key, "n_ranks")           ? SIZE
+           : rs_bytes_is(key, "nnodes")            ? NODES
+           : rs_bytes_is(key, "hostname")          ? HOST
+           : rs_bytes_is(key, "pid")               ? PID
+           : rs_bytes_is(key, "dump_timestamp_us") ? DUMPED
+                                                   : FIELDS;
 }
 
 /* A key as Inspector spells it, with no space or escape, is most of a line; this is its short way.
@@ -185,7 +189,8 @@ static const char *take_line(struct inspection *inspection, struct rs_bytes line
                                      RS_UNKNOWN,
                                      RS_UNKNOWN};
 
-        if (!RS_PUSH(&inspection->series, (struct series){none, RS_UNKNOWN, RS_UNKNOWN}))
+        if (!RS_PUSH(&inspection->series,
+                     (struct series){none, RS_UNKNOWN, RS_UNKNOWN, RS_UNKNOWN}))
             return NULL;
         *position = (int64_t)inspection->series.count;
     }
@@ -198,10 +203,16 @@ static const char *take_line(struct inspection *inspection, struct rs_bytes line
     series->calls.max_ns = rs_max(series->calls.max_ns, time_ns);
     series->first = rs_min(series->first, sequence);
     series->last = rs_max(series->last, sequence);
-    if (inspection->job.sink->needs & RS_FACET_COMMS && !rs_op_is_p2p(op) && sequence >= 0 &&
-        time_ns >= 0 && !rs_bytes_is(record.field[SOURCE], "collective_cpu"))
-        RS_PUSH(&inspection->timed, (struct rs_nccl_timed_call){(uint32_t)inspection->member - 1,
-                                                                op, sequence, time_ns});
+    if (!(inspection->job.sink->needs & RS_FACET_COMMS) || sequence < 0 || time_ns < 0 ||
+        rs_bytes_is(record.field[SOURCE], "collective_cpu"))
+        return NULL;
+
+    int64_t dump_ns = number_in(&record, DUMPED, 3);
+    series->first_dump_ns = rs_min(series->first_dump_ns, dump_ns);
+    if (dump_ns != RS_UNKNOWN)
+        inspection->span_ns = rs_max(inspection->span_ns, dump_ns - series->first_dump_ns);
+    RS_PUSH(&inspection->timed,
+            (struct rs_nccl_timed_call){(uint32_t)inspection->member - 1, op, sequence, time_ns});
     return NULL;
 }
 
@@ -314,7 +325,7 @@ static enum rs_status inspector_read(const struct rs_source *source, struct rs_s
         rs_nccl_add_calls(job, &inspection.series.items[i].calls, RS_KIND_COMM_KERNEL);
     if (status == RS_OK) {
         warn_of_gaps(&inspection);
-        rs_nccl_add_arrivals(job, &inspection.timed);
+        rs_nccl_add_arrivals(job, &inspection.timed, inspection.span_ns);
     }
     job->failed |= inspection.timed.failed;
     RS_VEC_FREE(&inspection.timed);

@@ -13,7 +13,9 @@ struct rs_nccl_timed_call {
 
 typedef RS_VEC(struct rs_nccl_timed_call) rs_nccl_timed_calls;
 
-/* Gives the parts of a settled job their `arrivals`. */
-void rs_nccl_add_arrivals(struct rs_nccl_job *job, const rs_nccl_timed_calls *calls);
+/* Gives the parts of a settled job their `arrivals`. The calls, which include sends and receives,
+ * were seen over `span_ns`. */
+void rs_nccl_add_arrivals(struct rs_nccl_job *job, const rs_nccl_timed_calls *calls,
+                          int64_t span_ns);
 
 #endif
