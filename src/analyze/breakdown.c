@@ -1,5 +1,6 @@
 /* analyze/breakdown.c: computation, communication, stage and idle time for each rank and device. */
 #include "analyze/analysis.h"
+#include "analyze/batches.h"
 #include "job/blind_spots.h"
 #include "job/receives.h"
 #include "job/shares.h"
@@ -9,7 +10,8 @@
 enum {
     TIMES,
     NOTED,
-    MODELS
+    MODELS,
+    BATCH_STEPS
 };
 
 enum note {
@@ -33,6 +35,8 @@ static const struct rs_schema breakdown = {
         {"device", RS_INT, "device", RS_KEY},
         {"capture", RS_INT, NULL, RS_KEY},
         {"step", RS_INT, "step", RS_KEY},
+        {"phase", RS_TEXT, "phase"},
+        {"batch", RS_COUNTED, "batch"},
         {"span_ns", RS_DURATION, "span", RS_SUM},
         {"compute_ns", RS_DURATION, "compute", RS_SUM},
         {"comm_ns", RS_DURATION, "comm", RS_SUM},
@@ -48,6 +52,9 @@ static const struct rs_schema breakdown = {
     "Where the time went (span = compute + exposed comm + memory + idle)",
 };
 
+static const struct rs_schema phases = {"phases", (const struct rs_column[]){RS_PHASE_COLUMNS, {0}},
+                                        RS_PHASES_TITLE};
+
 static const struct rs_schema models = {
     "models",
     (const struct rs_column[]){{"model", RS_INT, .fold = RS_KEY}, {0}},
@@ -58,17 +65,23 @@ static void note(struct rs_mapping *mapping, enum note which, const struct rs_ra
     rs_table_add(mapping->partials[NOTED], RS_ROW(rs_int(rank->number), rs_int(which)));
 }
 
-static void add_row(struct rs_mapping *mapping, const struct rs_rank *rank, struct rs_share share)
+/* `served` is the rank's outline where its steps have batches, else NULL. */
+static void add_row(struct rs_mapping *mapping, const struct rs_rank *rank,
+                    const struct rs_outline *served, struct rs_share share)
 {
     struct rs_step_total total = share.total;
+    struct rs_batch batch =
+        served ? rs_batch_of_step(served, rs_outline_step_named(served, total.step, share.capture))
+               : (struct rs_batch){0};
 
     rs_table_add(mapping->partials[TIMES],
                  RS_ROW(rs_int(rank->number), rs_id(total.device), rs_id(share.capture),
-                        rs_id(total.step), rs_int(total.span_ns), rs_int(total.compute_ns),
-                        rs_int(total.comm_ns), rs_int(total.overlap_ns),
-                        rs_int(total.exposed_comm_ns), rs_int(total.memory_ns),
-                        rs_int(total.idle_ns), rs_int(total.stage_ns), rs_int(total.free_ns),
-                        rs_text(rs_rank_text(rank, rank->host))));
+                        rs_id(total.step), rs_text(rs_batch_phase_name(batch.phase)),
+                        rs_int(batch.requests > 0 ? batch.requests : RS_UNKNOWN),
+                        rs_int(total.span_ns), rs_int(total.compute_ns), rs_int(total.comm_ns),
+                        rs_int(total.overlap_ns), rs_int(total.exposed_comm_ns),
+                        rs_int(total.memory_ns), rs_int(total.idle_ns), rs_int(total.stage_ns),
+                        rs_int(total.free_ns), rs_text(rs_rank_text(rank, rank->host))));
 }
 
 /* What the user asked for. */
@@ -115,15 +128,22 @@ static enum rs_status breakdown_map(const struct rs_rank *rank, struct rs_mappin
                                     struct rs_error *error)
 {
     struct choice choice;
+    const struct rs_outline *served = NULL;
 
     choose(mapping->settings, error, &choice);
+    if (choice.per_step && rs_rank_serves(rank)) {
+        served = rs_outline_of(rank, mapping);
+        if (!served)
+            return rs_fail_memory(error);
+        rs_batch_steps_map(served, mapping->partials[BATCH_STEPS]);
+    }
 
     struct rs_shares shares = rs_shares_measure(rank, choice.per_step, choice.model);
     bool has_batches = rs_has_batches(rank), failed = shares.rows.failed;
     for (size_t i = 0; i < shares.rows.count; i++) {
         const struct rs_step_total *total = &shares.rows.items[i].total;
 
-        add_row(mapping, rank, shares.rows.items[i]);
+        add_row(mapping, rank, served, shares.rows.items[i]);
         if (shares.are_measured ? total->stage_ns == RS_UNKNOWN && total->span_ns != RS_UNKNOWN
                                 : has_batches)
             note(mapping, has_batches ? BATCHES : STAGE_UNKNOWN, rank);
@@ -131,7 +151,7 @@ static enum rs_status breakdown_map(const struct rs_rank *rank, struct rs_mappin
             note(mapping, total->is_summary ? SUMMARISED : ON_HOST, rank);
     }
     if (shares.rows.count == 0 && choice.model == RS_UNKNOWN)
-        add_row(mapping, rank,
+        add_row(mapping, rank, served,
                 (struct rs_share){rs_step_total_blank(RS_NONE, RS_NO_STEP), RS_NONE});
     note_source(rank, &shares, choice, mapping);
     list_models(rank, shares.are_measured, mapping->partials[MODELS]);
@@ -145,8 +165,8 @@ static enum rs_status breakdown_prepare(const struct rs_settings *settings, stru
     struct choice choice;
     enum rs_status status = choose(settings, error, &choice);
 
-    *needs |=
-        (choice.per_step ? RS_NEED_STEPS : 0) | (choice.model != RS_UNKNOWN ? RS_FACET_MODELS : 0);
+    *needs |= (choice.per_step ? RS_OUTLINE_NEEDS : 0) |
+              (choice.model != RS_UNKNOWN ? RS_FACET_MODELS : 0);
     return status;
 }
 
@@ -171,6 +191,18 @@ static enum rs_status account_for_models(struct rs_finishing *finishing, bool ha
         rs_messages_add(&finishing->result->notes, NULL,
                         "The rows cover models %s together; --model N chooses one.", list);
     return RS_OK;
+}
+
+static void add_phases(struct rs_finishing *finishing)
+{
+    struct rs_table *table = rs_result_add(finishing->result, &phases);
+
+    for (enum rs_batch_phase phase = RS_BATCH_PREFILL; phase < RS_BATCH_PHASES; phase++) {
+        struct rs_phase_times times = rs_phase_times_of(finishing->partials[BATCH_STEPS], phase);
+
+        if (times.steps > 0)
+            rs_table_add(table, RS_ROW(RS_PHASE_CELLS(times)));
+    }
 }
 
 static enum rs_status breakdown_finish(struct rs_finishing *finishing, struct rs_error *error)
@@ -206,8 +238,13 @@ static enum rs_status breakdown_finish(struct rs_finishing *finishing, struct rs
     for (size_t row = 0; row < table->row_count; row++)
         if (rs_table_get(table, row, "capture").number > 0)
             table->columns[rs_table_column(table, "capture")].label = "capture";
-    if (!rs_settings_has(finishing->settings, "per-step"))
+    if (rs_settings_has(finishing->settings, "per-step")) {
+        add_phases(finishing);
+    } else {
         rs_table_remove_column(table, "capture");
+        rs_table_remove_column(table, "phase");
+        rs_table_remove_column(table, "batch");
+    }
     for (enum note i = 0; i < RS_COUNT(notes); i++) {
         const char *ranks = rs_ranks_noted(finishing->partials[NOTED], i, finishing->scratch);
 
@@ -234,7 +271,8 @@ const struct rs_analysis rs_analysis_breakdown = {
             "  free      memory plus idle, for inputs that do not tell them apart\n"
             "  stage     span minus the time blocked in pipeline receives\n"
             "With --per-step, a device event counts in the step that launched it; what was\n"
-            "launched outside any step gets a row without one.\n"
+            "launched outside any step gets a row without one. An inference engine's steps have\n"
+            "their phase and batch, and table phases has the percentiles of their times.\n"
             "\n"
             "Examples:\n"
             "  rankscope breakdown traces/\n"
@@ -246,7 +284,7 @@ const struct rs_analysis rs_analysis_breakdown = {
             {0},
         },
     .uses = {&rs_analysis_stream_overlap},
-    .partials = {&breakdown, &rs_noted_ranks, &models},
+    .partials = {&breakdown, &rs_noted_ranks, &models, &rs_batch_steps},
     .needs = RS_SHARES_NEEDS,
     .prepare = breakdown_prepare,
     .map = breakdown_map,

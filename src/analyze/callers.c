@@ -33,19 +33,22 @@ static void mark_holders(struct rs_source_trace *trace, uint32_t event, uint8_t 
         trace->marks[event] |= mark;
 }
 
-static bool open_trace(const struct rs_rank *rank, struct rs_source_trace *trace)
+static bool open_trace(const struct rs_rank *rank, const struct rs_threads *threads,
+                       struct rs_source_trace *trace)
 {
     size_t names = rs_strings_limit(&rank->strings);
 
     *trace = (struct rs_source_trace){
         .rank = rank,
+        .threads = threads ? *threads : (struct rs_threads){0},
+        .borrows_threads = threads != NULL,
         .cost_plus_one = calloc(rank->events.count + 1, sizeof *trace->cost_plus_one),
         .marks = calloc(rank->events.count + 1, sizeof *trace->marks),
         .operators = calloc(names, sizeof *trace->operators),
         .kernels = calloc(names, sizeof *trace->kernels),
     };
-    if (!rs_threads_make(rank, &trace->threads) || !trace->cost_plus_one || !trace->marks ||
-        !trace->operators || !trace->kernels)
+    if ((!threads && !rs_threads_make(rank, &trace->threads)) || !trace->cost_plus_one ||
+        !trace->marks || !trace->operators || !trace->kernels)
         return false;
     for (size_t i = 0; i < rank->named_classes.count; i++) {
         const struct rs_named_class *named = &rank->named_classes.items[i];
@@ -68,7 +71,7 @@ static bool open_trace(const struct rs_rank *rank, struct rs_source_trace *trace
 
 static void close_trace(struct rs_source_trace *trace)
 {
-    if (trace->rank)
+    if (trace->rank && !trace->borrows_threads)
         rs_threads_free(&trace->threads);
     free(trace->cost_plus_one);
     free(trace->marks);
@@ -103,11 +106,12 @@ static void mark_host_work(struct rs_source_trace *trace)
     }
 }
 
-bool rs_callers_make(const struct rs_rank *rank, struct rs_callers *callers)
+bool rs_callers_make(const struct rs_rank *rank, const struct rs_threads *threads,
+                     struct rs_callers *callers)
 {
     *callers = (struct rs_callers){.on_host = !rs_rank_has_device_work(rank)};
-    if (!open_trace(rank, &callers->own) ||
-        (rank->graph_capture && !open_trace(rank->graph_capture, &callers->capture)))
+    if (!open_trace(rank, threads, &callers->own) ||
+        (rank->graph_capture && !open_trace(rank->graph_capture, NULL, &callers->capture)))
         return false;
     for (size_t i = 0; i < rank->graph_launches.count; i++)
         callers->own.marks[rank->graph_launches.items[i].event] |= LAUNCHES_GRAPH;

@@ -10,6 +10,7 @@
 struct rs_source_trace {
     const struct rs_rank *rank;
     struct rs_threads threads;
+    bool borrows_threads;
     uint32_t *cost_plus_one;                 /* by event: an index into the rank's costs */
     uint8_t *marks;                          /* by event: private to callers.c */
     const struct rs_named_class **operators; /* by string id; NULL where the name says nothing */
@@ -34,9 +35,10 @@ struct rs_caller {
     bool has_shapes; /* false where several graphs fit, which differ in their shapes */
 };
 
-/* The rank must have RS_FACET_CLASSES. False if memory ran out; free the result
- * either way. */
-bool rs_callers_make(const struct rs_rank *rank, struct rs_callers *callers);
+/* The rank must have RS_FACET_CLASSES. `threads` are its own, and are borrowed; without them they
+ * are made. False if memory ran out; free the result either way. */
+bool rs_callers_make(const struct rs_rank *rank, const struct rs_threads *threads,
+                     struct rs_callers *callers);
 void rs_callers_free(struct rs_callers *callers);
 
 /* Device work; or on the host, an operator that is counted whole and overlaps no other such. */

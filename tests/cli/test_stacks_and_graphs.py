@@ -177,3 +177,9 @@ def test_each_phase_has_its_percentiles_without_the_wait_for_requests(tmp_path):
     assert us([decode], "steps", "p50_ns", "p90_ns", "p99_ns") == [(10, 500, 900, 1000)]
     assert decode["bandwidth_ratio"] == pytest.approx(2_004_000 / 550_000 / 10)
     assert prefill["mfu"] == pytest.approx(0.5)
+    found = harness.tables("breakdown", path, "--per-step")
+    assert pick(found["breakdown"], "phase", "batch") == [("decode", 1)] * 10 + [("prefill", 1)]
+    assert us(found["phases"], "phase", "p50_ns", "p99_ns") == [
+        ("prefill", 20, 20),
+        ("decode", 500, 1000),
+    ]

@@ -76,14 +76,15 @@ static void settle(const struct rs_operator_calls *calls, struct rs_operator_cal
         call->precision = RS_PRECISION_TF32;
 }
 
-bool rs_operator_calls_make(const struct rs_rank *rank, const struct rs_settings *settings,
+bool rs_operator_calls_make(const struct rs_outline *outline, const struct rs_settings *settings,
                             struct rs_operator_calls *calls)
 {
+    const struct rs_rank *rank = outline->rank;
     struct rs_tuples devices = {0};
     rs_keys *work = &calls->work;
 
-    *calls = (struct rs_operator_calls){rank};
-    if (!rs_callers_make(rank, &calls->callers))
+    *calls = (struct rs_operator_calls){rank, outline};
+    if (!rs_callers_make(rank, &outline->threads, &calls->callers))
         return false;
     for (uint32_t i = 0; i < rank->events.count; i++) {
         if (rs_callers_is_work(&calls->callers, i)) {

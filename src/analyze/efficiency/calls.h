@@ -4,6 +4,7 @@
 
 #include "analyze/callers.h"
 #include "analyze/efficiency/peaks.h"
+#include "job/outline.h"
 
 /* The work of one class that one call of an operator asked for. */
 struct rs_operator_call {
@@ -20,6 +21,7 @@ struct rs_operator_call {
 
 struct rs_operator_calls {
     const struct rs_rank *rank;
+    const struct rs_outline *outline;
     struct rs_callers callers;
     RS_VEC(struct rs_rated_device) devices;
     rs_keys work; /* (call, class, event) */
@@ -27,7 +29,7 @@ struct rs_operator_calls {
 };
 
 /* False if memory ran out; free the result either way. */
-bool rs_operator_calls_make(const struct rs_rank *rank, const struct rs_settings *settings,
+bool rs_operator_calls_make(const struct rs_outline *outline, const struct rs_settings *settings,
                             struct rs_operator_calls *calls);
 void rs_operator_calls_free(struct rs_operator_calls *calls);
 
@@ -35,6 +37,13 @@ static inline uint32_t rs_operator_call_work(const struct rs_operator_calls *cal
                                              const struct rs_operator_call *call, uint32_t position)
 {
     return calls->work.items[call->first + position].item;
+}
+
+/* An index into the outline's steps, or RS_NO_BUCKET. */
+static inline uint32_t rs_operator_call_step(const struct rs_operator_calls *calls,
+                                             const struct rs_operator_call *call)
+{
+    return rs_outline_step_of(calls->outline, rs_operator_call_work(calls, call, 0));
 }
 
 static inline const struct rs_peaks *rs_operator_call_peaks(const struct rs_operator_calls *calls,

@@ -1,11 +1,13 @@
 /* analyze/efficiency/efficiency.c: how far the work is from the hardware's peak. */
 #include "analyze/efficiency/efficiency.h"
 
+#include "analyze/batches.h"
 #include "analyze/efficiency/parts.h"
 #include "job/blind_spots.h"
 
 enum {
     UTILISATION,
+    BATCHES,
     PHASES,
     ROOFLINE,
     REMEDIES,
@@ -83,19 +85,21 @@ static enum rs_status efficiency_map(const struct rs_rank *rank, struct rs_mappi
         return RS_OK;
     }
 
+    const struct rs_outline *outline = rs_outline_of(rank, mapping);
+    if (!outline)
+        return rs_fail_memory(error);
+
     struct rs_operator_calls calls;
-    struct rs_step_span *spans =
-        rs_operator_calls_make(rank, mapping->settings, &calls) ? rs_step_spans_find(&calls) : NULL;
-    bool succeeded = spans &&
-                     rs_utilisation_map(&calls, rs_step_spans_total_ns(rank, spans),
-                                        mapping->partials[UTILISATION]) &&
-                     rs_batches_map(&calls, spans, mapping->partials[PHASES]) &&
+    bool succeeded = rs_operator_calls_make(outline, mapping->settings, &calls) &&
+                     rs_utilisation_map(&calls, mapping->partials[UTILISATION]) &&
                      rs_roofline_map(&calls, mapping->partials[ROOFLINE]) &&
                      rs_remedies_map(&calls, mapping->partials[REMEDIES]);
 
-    if (succeeded)
+    if (succeeded) {
+        rs_batch_steps_map(outline, mapping->partials[BATCHES]);
+        rs_phases_map(&calls, mapping->partials[PHASES]);
         take_notes(&calls, mapping);
-    free(spans);
+    }
     rs_operator_calls_free(&calls);
     return succeeded ? RS_OK : rs_fail_memory(error);
 }
@@ -117,8 +121,11 @@ static enum rs_status efficiency_finish(struct rs_finishing *finishing, struct r
     double flops_per_step;
 
     parse_flops(finishing->settings, error, &flops_per_step);
-    rs_utilisation_finish(finishing, finishing->partials[UTILISATION], flops_per_step);
-    rs_batches_finish(finishing, finishing->partials[PHASES]);
+    /* The job's notes are on its communication. */
+    rs_messages_free(&finishing->result->notes);
+    rs_utilisation_finish(finishing, rs_job_model_of(finishing->used[0]),
+                          finishing->partials[UTILISATION], flops_per_step);
+    rs_phases_finish(finishing, finishing->partials[BATCHES], finishing->partials[PHASES]);
     rs_remedies_finish(finishing, finishing->partials[REMEDIES]);
     rs_roofline_finish(finishing, finishing->partials[ROOFLINE]);
     rs_add_rank_notes(finishing, finishing->partials[NOTED], notes, NOTES);
@@ -135,9 +142,10 @@ const struct rs_analysis rs_analysis_efficiency = {
     .name = "efficiency",
     .summary = "MFU, and each operator against the device's roofline",
     .options = rs_efficiency_options,
-    .partials = {&rs_utilisation_sums, &rs_batch_steps, &rs_roofline_sums, &rs_remedy_sums,
-                 &rs_noted_ranks},
-    .needs = RS_FACET_COSTS | RS_FACET_STACKS,
+    .uses = {&rs_analysis_job},
+    .partials = {&rs_utilisation_sums, &rs_batch_steps, &rs_phase_sums, &rs_roofline_sums,
+                 &rs_remedy_sums, &rs_noted_ranks},
+    .needs = RS_OUTLINE_NEEDS | RS_FACET_COSTS | RS_FACET_STACKS,
     .prepare = efficiency_prepare,
     .map = efficiency_map,
     .finish = efficiency_finish,

@@ -4,20 +4,19 @@
 #define RS_ANALYZE_EFFICIENCY_PARTS_H
 
 #include "analyze/analysis.h"
-#include "analyze/efficiency/spans.h"
+#include "analyze/efficiency/calls.h"
 
 /* utilisation.c: efficiency, with each device's MFU, and waterfall. */
 extern const struct rs_schema rs_utilisation_sums;
-bool rs_utilisation_map(const struct rs_operator_calls *calls, int64_t time_ns,
-                        struct rs_table *sums);
-void rs_utilisation_finish(struct rs_finishing *finishing, struct rs_table *sums,
-                           double flops_per_step);
+bool rs_utilisation_map(const struct rs_operator_calls *calls, struct rs_table *sums);
+void rs_utilisation_finish(struct rs_finishing *finishing, const struct rs_job_model *job,
+                           struct rs_table *sums, double flops_per_step);
 
-/* phases.c: phases. */
-extern const struct rs_schema rs_batch_steps;
-bool rs_batches_map(const struct rs_operator_calls *calls, const struct rs_step_span *spans,
-                    struct rs_table *steps);
-void rs_batches_finish(struct rs_finishing *finishing, struct rs_table *steps);
+/* phases.c: phases. `steps` has the schema rs_batch_steps. */
+extern const struct rs_schema rs_phase_sums;
+void rs_phases_map(const struct rs_operator_calls *calls, struct rs_table *sums);
+void rs_phases_finish(struct rs_finishing *finishing, struct rs_table *steps,
+                      struct rs_table *sums);
 
 /* roofline.c: classes and roofline. */
 extern const struct rs_schema rs_roofline_sums;

@@ -21,16 +21,11 @@ enum {
     PRECISION,
     PEAK,
     PEAK_GBPS,
-    FLOPS,
-    STEPS,
-    WORLD,
-    TIME,
-    KERNEL_TIME,
-    MODELLED_TIME,
-    HOST,
-    COVERED /* one for each layer */
+    HOST
 };
 
+/* Each row has a block, with the same order, that holds a `struct sums` for each of the rank's
+ * steps. */
 const struct rs_schema rs_utilisation_sums = {
     "devices",
     (const struct rs_column[]){
@@ -40,20 +35,15 @@ const struct rs_schema rs_utilisation_sums = {
         {"precision", RS_TEXT},
         {"peak_tflops", RS_REAL},
         {"peak_gbps", RS_REAL},
-        {"flops", RS_REAL},
-        {"steps", RS_COUNTED},
-        {"world_size", RS_INT},
-        {"time_ns", RS_DURATION},
-        {"kernel_ns", RS_DURATION},
-        {"modelled_ns", RS_DURATION},
         {"host", RS_TEXT},
-        {"modelled_matrix_ns", RS_DURATION},
-        {"matrix_ns", RS_DURATION},
-        {"kernels_ns", RS_DURATION},
-        {"with_comm_ns", RS_DURATION},
-        {"busy_ns", RS_DURATION},
         {0},
     },
+};
+
+struct sums {
+    double flops; /* of matrix work */
+    int64_t kernel_ns, modelled_ns;
+    int64_t covered_ns[LAYERS]; /* each with the layers before it */
 };
 
 static const struct rs_schema efficiency = {
@@ -90,17 +80,10 @@ static const struct rs_schema waterfall = {
 };
 
 struct device_sums {
-    struct rs_cover covers[LAYERS]; /* each with the layers before it */
+    struct rs_cover covers[LAYERS];
     double flops[RS_PRECISIONS];
-    int64_t kernel_ns, modelled_ns;
-    bool has_flops;
+    struct sums *by_step;
 };
-
-/* What runs outside the steps is left out with its time. */
-static bool is_counted(const struct rs_rank *rank, uint32_t work)
-{
-    return rank->steps.count == 0 || rank->events.step[work] != RS_NO_STEP;
-}
 
 static enum layer layer_of(const struct rs_operator_call *call, enum rs_kind kind)
 {
@@ -111,102 +94,157 @@ static enum layer layer_of(const struct rs_operator_call *call, enum rs_kind kin
     return kind == RS_KIND_COPY || kind == RS_KIND_MEMSET ? COPIES : KERNELS;
 }
 
-/* `order` gets (start, device and layer, event). */
+/* `order` gets (start, step and layer, event). What runs outside the steps is left out with its
+ * time. */
 static void add_call(const struct rs_operator_calls *calls, const struct rs_operator_call *call,
-                     struct device_sums *sums, rs_keys *order)
+                     struct device_sums *device, rs_keys *order)
 {
     const struct rs_events *events = &calls->rank->events;
+    uint32_t step = rs_operator_call_step(calls, call);
 
-    if (!is_counted(calls->rank, rs_operator_call_work(calls, call, 0)))
+    if (step == RS_NO_BUCKET)
         return;
+
+    struct sums *sums = &device->by_step[step];
     sums->kernel_ns = rs_add(sums->kernel_ns, call->kernel_ns);
     sums->modelled_ns = rs_add(sums->modelled_ns, call->cost ? call->kernel_ns : 0);
     if (call->cost && rs_class_is_matrix(call->class)) {
-        sums->flops[call->precision] += call->flops;
-        sums->has_flops = true;
+        device->flops[call->precision] += call->flops;
+        sums->flops += call->flops;
     }
     for (uint32_t i = 0; i < call->count; i++) {
         uint32_t work = rs_operator_call_work(calls, call, i);
+        int64_t place = (int64_t)step * (int64_t)calls->devices.count + call->device;
 
-        RS_PUSH(order,
-                (struct rs_key){events->start_ns[work],
-                                (int64_t)call->device * LAYERS + layer_of(call, events->kind[work]),
-                                work});
+        RS_PUSH(order, (struct rs_key){events->start_ns[work],
+                                       place * LAYERS + layer_of(call, events->kind[work]), work});
     }
 }
 
-static void add_device(const struct rs_operator_calls *calls, const struct rs_rated_device *device,
-                       const struct device_sums *sums, int64_t time_ns, struct rs_table *table)
+static void cover(const struct rs_operator_calls *calls, struct rs_key work,
+                  struct device_sums *devices)
 {
-    const struct rs_rank *rank = calls->rank;
-    enum rs_precision dominant = RS_PRECISION_UNKNOWN;
-    double flops = 0;
+    size_t place = (size_t)(work.minor / LAYERS);
+    struct device_sums *device = &devices[place % calls->devices.count];
+    struct sums *sums = &device->by_step[place / calls->devices.count];
 
-    for (enum rs_precision precision = 0; precision < RS_PRECISIONS; precision++) {
-        flops += sums->flops[precision];
-        dominant = sums->flops[precision] > sums->flops[dominant] ? precision : dominant;
+    for (int64_t layer = work.minor % LAYERS; layer < LAYERS; layer++) {
+        int64_t before_ns = device->covers[layer].length_ns;
+
+        rs_cover_add(&device->covers[layer], work.major,
+                     rs_events_end_ns(&calls->rank->events, work.item));
+        sums->covered_ns[layer] += device->covers[layer].length_ns - before_ns;
     }
+}
+
+static void add_device(const struct rs_rank *rank, const struct rs_rated_device *device,
+                       const double flops[RS_PRECISIONS], struct rs_table *table)
+{
+    enum rs_precision rated = RS_PRECISION_UNKNOWN;
+
+    for (enum rs_precision precision = 0; precision < RS_PRECISIONS; precision++)
+        rated = flops[precision] > flops[rated] ? precision : rated;
+
     /* Without shapes the type is unknown. MFU is commonly stated against the 16-bit peak. */
-    enum rs_precision rated = sums->has_flops                               ? dominant
-                              : device->peaks.tflops[RS_PRECISION_BF16] > 0 ? RS_PRECISION_BF16
-                                                                            : RS_PRECISION_FP16;
+    bool has_flops = flops[rated] > 0;
+    if (!has_flops)
+        rated = device->peaks.tflops[RS_PRECISION_BF16] > 0 ? RS_PRECISION_BF16 : RS_PRECISION_FP16;
+
     double peak = device->peaks.tflops[rated];
-    rs_table_add(
-        table,
-        RS_ROW(rs_int(rank->number), rs_id(device->number), rs_text(device->name),
-               rs_text(sums->has_flops || peak > 0 ? rs_precision_name(rated) : NULL),
-               rs_real(peak > 0 ? peak : NAN),
-               rs_real(device->peaks.gbps > 0 ? device->peaks.gbps : NAN),
-               rs_real(sums->has_flops ? flops : NAN), rs_int((int64_t)rank->steps.count),
-               rs_id(rank->world_size), rs_int(rs_max(time_ns, sums->covers[COPIES].length_ns)),
-               rs_int(sums->kernel_ns), rs_int(sums->modelled_ns),
-               rs_text(rs_rank_text(rank, rank->host)),
-               rs_int(sums->covers[MODELLED_MATRIX].length_ns),
-               rs_int(sums->covers[MATRIX].length_ns), rs_int(sums->covers[KERNELS].length_ns),
-               rs_int(sums->covers[COMMUNICATION].length_ns),
-               rs_int(sums->covers[COPIES].length_ns)));
+    rs_table_add(table, RS_ROW(rs_int(rank->number), rs_int(device->number), rs_text(device->name),
+                               rs_text(has_flops || peak > 0 ? rs_precision_name(rated) : NULL),
+                               rs_real(peak > 0 ? peak : NAN),
+                               rs_real(device->peaks.gbps > 0 ? device->peaks.gbps : NAN),
+                               rs_text(rs_rank_text(rank, rank->host))));
 }
 
-bool rs_utilisation_map(const struct rs_operator_calls *calls, int64_t time_ns,
-                        struct rs_table *table)
+bool rs_utilisation_map(const struct rs_operator_calls *calls, struct rs_table *table)
 {
-    const struct rs_events *events = &calls->rank->events;
-    struct device_sums *sums = calloc(calls->devices.count + 1, sizeof *sums);
+    struct device_sums *devices = calloc(calls->devices.count + 1, sizeof *devices);
+    bool has_room = devices != NULL;
     rs_keys order = {0};
 
-    if (!sums)
-        return false;
-    for (size_t i = 0; i < calls->devices.count * LAYERS; i++)
-        sums[i / LAYERS].covers[i % LAYERS] = RS_COVER_EMPTY;
-    for (size_t i = 0; i < calls->all.count; i++)
-        add_call(calls, &calls->all.items[i], &sums[calls->all.items[i].device], &order);
-    rs_keys_sort(&order);
-    for (size_t i = 0; i < order.count; i++) {
-        struct rs_key key = order.items[i];
+    for (size_t i = 0; has_room && i < calls->devices.count; i++) {
+        int64_t key = ((int64_t)calls->rank->number << 32) + calls->devices.items[i].number;
 
-        for (int64_t layer = key.minor % LAYERS; layer < LAYERS; layer++)
-            rs_cover_add(&sums[key.minor / LAYERS].covers[layer], key.major,
-                         rs_events_end_ns(events, key.item));
+        for (enum layer layer = 0; layer < LAYERS; layer++)
+            devices[i].covers[layer] = RS_COVER_EMPTY;
+        devices[i].by_step =
+            rs_table_add_block(table, key, NULL, calls->outline->steps.count * sizeof(struct sums));
+        has_room = devices[i].by_step != NULL;
     }
-    for (size_t i = 0; i < calls->devices.count; i++)
-        add_device(calls, &calls->devices.items[i], &sums[i], time_ns, table);
+    for (size_t i = 0; has_room && i < calls->all.count; i++)
+        add_call(calls, &calls->all.items[i], &devices[calls->all.items[i].device], &order);
+    rs_keys_sort(&order);
+    for (size_t i = 0; i < order.count; i++)
+        cover(calls, order.items[i], devices);
+    for (size_t i = 0; has_room && i < calls->devices.count; i++)
+        add_device(calls->rank, &calls->devices.items[i], devices[i].flops, table);
 
-    bool succeeded = !order.failed;
+    bool succeeded = has_room && !order.failed;
     RS_VEC_FREE(&order);
-    free(sums);
+    free(devices);
     return succeeded;
 }
 
-/* The user's count is the whole job's, and each device is taken to do an equal share. */
-static double flops_of(const struct rs_finishing *finishing, const struct rs_table *sums,
-                       size_t row, double flops_per_step)
-{
-    const union rs_cell *sum = rs_table_row(sums, row);
-    double ranks = (double)finishing->ranks->row_count;
-    double devices = (double)sums->row_count / ranks * fmax((double)sum[WORLD].number, ranks);
+/* One device over the steps that count. */
+struct total {
+    struct sums sums;
+    int64_t steps, time_ns;
+};
 
-    return isnan(flops_per_step) ? sum[FLOPS].real
-                                 : flops_per_step * fmax((double)sum[STEPS].number, 1) / devices;
+/* A rank that communicates goes at the job's pace. Any other has a time of its own, and so has one
+ * without step marks, whose work cannot be cut to the time in which all ranks were recorded. */
+static bool keeps_job_time(const struct rs_job_model *job, const struct rs_member *member)
+{
+    for (size_t i = 0; job->has_steps && member->call_count > 0 && i < member->step_count; i++)
+        if (member->steps[i].job_step != RS_NO_BUCKET)
+            return true;
+    return false;
+}
+
+static struct total sum_steps(const struct rs_job_model *job, const struct rs_member *member,
+                              const struct sums *by_step)
+{
+    bool is_in_job = keeps_job_time(job, member);
+    struct total total = {0};
+    int64_t *covered_ns = total.sums.covered_ns;
+
+    for (size_t i = 0; i < member->step_count; i++) {
+        const struct rs_member_step *own = &member->steps[i];
+
+        if (is_in_job && own->job_step == RS_NO_BUCKET)
+            continue;
+        total.steps += own->number != RS_NO_STEP;
+        total.time_ns = rs_add(total.time_ns, is_in_job ? job->steps[own->job_step].end_ns -
+                                                              job->steps[own->job_step].begin_ns
+                                                        : own->end_ns - own->begin_ns);
+        total.sums.flops += by_step[i].flops;
+        total.sums.kernel_ns = rs_add(total.sums.kernel_ns, by_step[i].kernel_ns);
+        total.sums.modelled_ns = rs_add(total.sums.modelled_ns, by_step[i].modelled_ns);
+        for (enum layer layer = 0; layer < LAYERS; layer++)
+            covered_ns[layer] += by_step[i].covered_ns[layer];
+    }
+
+    /* A rank that began early waited for the others before the job's time. */
+    int64_t early_ns = rs_min(rs_max(covered_ns[COPIES] - total.time_ns, 0),
+                              covered_ns[COMMUNICATION] - covered_ns[KERNELS]);
+    covered_ns[COMMUNICATION] -= early_ns;
+    covered_ns[COPIES] -= early_ns;
+    total.time_ns = rs_max(total.time_ns, covered_ns[COPIES]);
+    return total;
+}
+
+/* The user's count is the whole job's, and each device is taken to do an equal share. */
+static double flops_of(const struct rs_job_model *job, size_t devices_read,
+                       const struct total *total, double flops_per_step)
+{
+    double ranks = (double)job->member_count;
+    double devices = (double)devices_read / ranks * fmax((double)job->world_size, ranks);
+
+    if (isnan(flops_per_step))
+        return total->sums.flops > 0 ? total->sums.flops : NAN;
+    return flops_per_step * fmax((double)total->steps, 1) / devices;
 }
 
 enum part {
@@ -220,20 +258,19 @@ enum part {
     PARTS
 };
 
-static void split(const union rs_cell *sum, double flops, bool covers_all_matrix_work,
+static void split(const struct total *total, double at_peak_ns, bool covers_all_matrix_work,
                   double parts_ns[PARTS])
 {
-    const union rs_cell *covered = sum + COVERED;
-    double at_peak_ns = rs_compute_ns(flops, sum[PEAK].real);
+    const int64_t *covered_ns = total->sums.covered_ns;
     int64_t rated_ns =
-        isnan(at_peak_ns) ? 0 : covered[covers_all_matrix_work ? MATRIX : MODELLED_MATRIX].number;
+        isnan(at_peak_ns) ? 0 : covered_ns[covers_all_matrix_work ? MATRIX : MODELLED_MATRIX];
 
     at_peak_ns = fmin(at_peak_ns, (double)rated_ns);
-    parts_ns[IDLE] += (double)(sum[TIME].number - covered[COPIES].number);
-    parts_ns[COPYING] += (double)(covered[COPIES].number - covered[COMMUNICATION].number);
-    parts_ns[EXPOSED] += (double)(covered[COMMUNICATION].number - covered[KERNELS].number);
-    parts_ns[OTHER_KERNELS] += (double)(covered[KERNELS].number - covered[MATRIX].number);
-    parts_ns[UNRATED] += (double)(covered[MATRIX].number - rated_ns);
+    parts_ns[IDLE] += (double)(total->time_ns - covered_ns[COPIES]);
+    parts_ns[COPYING] += (double)(covered_ns[COPIES] - covered_ns[COMMUNICATION]);
+    parts_ns[EXPOSED] += (double)(covered_ns[COMMUNICATION] - covered_ns[KERNELS]);
+    parts_ns[OTHER_KERNELS] += (double)(covered_ns[KERNELS] - covered_ns[MATRIX]);
+    parts_ns[UNRATED] += (double)(covered_ns[MATRIX] - rated_ns);
     parts_ns[BELOW_PEAK] += (double)rated_ns - at_peak_ns;
     parts_ns[AT_PEAK] += at_peak_ns;
 }
@@ -281,8 +318,8 @@ static void add_headline(struct rs_finishing *finishing, const struct rs_table *
                         table->row_count == 1 ? "" : " on the average device");
 }
 
-void rs_utilisation_finish(struct rs_finishing *finishing, struct rs_table *sums,
-                           double flops_per_step)
+void rs_utilisation_finish(struct rs_finishing *finishing, const struct rs_job_model *job,
+                           struct rs_table *sums, double flops_per_step)
 {
     struct rs_table *table = rs_result_add(finishing->result, &efficiency);
     struct rs_table *steps_down = rs_result_add(finishing->result, &waterfall);
@@ -291,18 +328,22 @@ void rs_utilisation_finish(struct rs_finishing *finishing, struct rs_table *sums
     if (!table || !steps_down)
         return;
     rs_table_sort(sums, "rank,device");
+    rs_table_sort_blocks(sums);
     for (size_t row = 0; row < sums->row_count; row++) {
-        const union rs_cell *sum = rs_table_row(sums, row);
-        double flops = flops_of(finishing, sums, row, flops_per_step);
-        double tflops = flops * rs_ratio(1, sum[TIME].number) / 1000;
+        const union rs_cell *device = rs_table_row(sums, row);
+        const struct rs_member *member =
+            &job->members[rs_job_model_member(job, device[RANK].number)];
+        struct total total = sum_steps(job, member, sums->blocks.items[row].data);
+        double flops = flops_of(job, sums->row_count, &total, flops_per_step);
+        double tflops = flops * rs_ratio(1, total.time_ns) / 1000;
 
-        rs_table_add(table,
-                     RS_ROW(sum[RANK], sum[DEVICE], sum[DEVICE_NAME], sum[TIME], sum[STEPS],
-                            rs_real(flops), rs_real(tflops), sum[PRECISION], sum[PEAK],
-                            sum[PEAK_GBPS], rs_real(tflops / sum[PEAK].real),
-                            rs_real(rs_ratio(sum[MODELLED_TIME].number, sum[KERNEL_TIME].number)),
-                            sum[HOST]));
-        split(sum, flops, !isnan(flops_per_step), parts_ns);
+        rs_table_add(table, RS_ROW(device[RANK], rs_id(device[DEVICE].number), device[DEVICE_NAME],
+                                   rs_int(total.time_ns), rs_int(total.steps), rs_real(flops),
+                                   rs_real(tflops), device[PRECISION], device[PEAK],
+                                   device[PEAK_GBPS], rs_real(tflops / device[PEAK].real),
+                                   rs_real(rs_ratio(total.sums.modelled_ns, total.sums.kernel_ns)),
+                                   device[HOST]));
+        split(&total, rs_compute_ns(flops, device[PEAK].real), !isnan(flops_per_step), parts_ns);
     }
     table->top = 8;
     add_waterfall(steps_down, parts_ns, sums->row_count);

@@ -274,7 +274,7 @@ static void share_out(const struct rs_operator_calls *calls, const struct rs_ope
     }
 }
 
-bool rs_regains_find(const struct rs_rank *rank, const struct rs_settings *settings,
+bool rs_regains_find(const struct rs_outline *rank, const struct rs_settings *settings,
                      struct rs_regain *by_event)
 {
     struct rs_operator_calls calls;

@@ -38,7 +38,7 @@ struct rs_regain {
 
 /* Fills a zeroed array with an entry for each event. The rank must have RS_FACET_COSTS. False if
  * memory ran out. */
-bool rs_regains_find(const struct rs_rank *rank, const struct rs_settings *settings,
+bool rs_regains_find(const struct rs_outline *rank, const struct rs_settings *settings,
                      struct rs_regain *by_event);
 
 /* As in "unfused attention". */

@@ -294,7 +294,7 @@ static enum rs_status by_map(const struct rs_rank *rank, struct rs_mapping *mapp
     if (crediting.by == RS_BY_SHAPE)
         crediting.ns_by_shapes = calloc(rs_strings_limit(&rank->strings), sizeof(int64_t));
 
-    bool succeeded = rs_callers_make(rank, &crediting.callers) &&
+    bool succeeded = rs_callers_make(rank, NULL, &crediting.callers) &&
                      (crediting.ns_by_shapes || crediting.by != RS_BY_SHAPE);
     if (succeeded) {
         credit(&crediting, domains);
