@@ -69,10 +69,11 @@ struct rs_finding {
     enum rs_finding_kind kind;
     enum rs_fault cause;
     enum rs_doubt doubt;
-    bool *names;       /* by member; NULL for the whole job */
-    bool blames_hosts; /* another host would do better than those of the named members */
-    bool is_narrow;    /* only some of the kernels are slower */
-    const char *where; /* in the program; may be NULL */
+    enum rs_remedy_kind remedy; /* of inefficient kernels */
+    bool *names;                /* by member; NULL for the whole job */
+    bool blames_hosts;          /* another host would do better than those of the named members */
+    bool is_narrow;             /* only some of the kernels are slower */
+    const char *where;          /* in the program; may be NULL */
 
     /* The evidence. Times are over the whole job; NaN where a kind has none. */
     uint32_t worst, worst_period; /* may be RS_NO_BUCKET */
@@ -168,7 +169,8 @@ static inline bool rs_finding_is_general(const struct rs_finding *finding)
     X(stalls)         \
     X(slow_steps)     \
     X(slow_links)     \
-    X(general_losses)
+    X(general_losses) \
+    X(inefficient_kernels)
 
 #define RS_DECLARE_FINDER(name) void rs_find_##name(struct rs_diagnosis *diagnosis);
 RS_FINDERS(RS_DECLARE_FINDER)

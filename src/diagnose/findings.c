@@ -31,17 +31,18 @@ struct rs_table *rs_findings_table(struct rs_result *result, const char *name)
     return table;
 }
 
-void rs_findings_add_plain(struct rs_table *table, const char *kind, int64_t rank, int64_t cost_ns,
-                           const char *message, const char *next)
+void rs_findings_add_plain(struct rs_table *table, struct rs_plain_finding finding)
 {
     const union rs_cell none = rs_int(RS_UNKNOWN), no_text = rs_text(NULL);
-    char ranks[RS_INT_TEXT_MAX + 1] = "";
+    char rank[RS_INT_TEXT_MAX + 1] = "";
 
-    rs_print_int(ranks, rank);
-    rs_table_add(table, RS_ROW(rs_text(kind), rs_id(rank), rs_int(cost_ns), rs_text(message),
-                               rs_text(next), none, none, none, none, none,
-                               rs_text(rank >= 0 ? ranks : NULL), no_text, rs_real(NAN), no_text,
-                               no_text, no_text));
+    rs_print_int(rank, finding.rank);
+    if (!finding.ranks && finding.rank >= 0)
+        finding.ranks = rank;
+    rs_table_add(table, RS_ROW(rs_text(finding.kind), rs_id(finding.rank), rs_int(finding.cost_ns),
+                               rs_text(finding.message), rs_text(finding.next), none, none, none,
+                               none, none, rs_text(finding.ranks), no_text, rs_real(NAN),
+                               rs_text(finding.where), no_text, rs_text(finding.advice)));
 }
 
 /* Lower is better: a sound one of its own stage, or for a heavy stage of another. */
@@ -143,7 +144,9 @@ static void add_finding(struct rs_table *table, const struct rs_diagnosis *diagn
             rs_int(origin_ns == RS_UNKNOWN ? RS_UNKNOWN : rs_max(period.begin_ns - origin_ns, 0)),
             rs_int(origin_ns == RS_UNKNOWN ? RS_UNKNOWN : rs_max(period.end_ns - origin_ns, 0)),
             rs_text(finding->names ? list_ranks(job, finding->names, finishing->scratch) : NULL),
-            rs_text(rs_fault_name(finding->cause)),
+            rs_text(finding->kind == RS_FINDING_INEFFICIENT_KERNELS
+                        ? rs_remedy_cause(finding->remedy)
+                        : rs_fault_name(finding->cause)),
             rs_real(known * finding->gain_ns / diagnosis->time_ns), rs_text(finding->where),
             rs_text(wording.gain), rs_text(wording.advice)));
 }

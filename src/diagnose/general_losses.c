@@ -38,5 +38,4 @@ void rs_find_general_losses(struct rs_diagnosis *diagnosis)
     /* Without a device, the short times between operators are the program itself. */
     add(diagnosis, RS_FINDING_IDLE,
         shows & RS_SHOWS_DEVICE ? RS_USE(IDLE) | RS_USE(GAP) : RS_USE(PAUSE), 0);
-    add(diagnosis, RS_FINDING_INEFFICIENT_KERNELS, RS_USE(WASTE), 0);
 }

@@ -1,14 +1,18 @@
 /* diagnose/summary.c: the first screen: the job, its findings, and where its time went. */
 #include "analyze/analysis.h"
+#include "analyze/efficiency/waste.h"
+#include "analyze/memory/leaks.h"
 #include "base/units.h"
 #include "diagnose/words.h"
 
 enum {
+    WASTES,
     DIAGNOSIS,
     BREAKDOWN,
     TALLY,
     HANG,
-    COUNTERS
+    COUNTERS,
+    LEAKS
 };
 
 static const struct rs_schema job_schema = {
@@ -48,10 +52,12 @@ static void add_hangs(const struct rs_finishing *finishing, struct rs_table *fin
     const struct rs_table *hangs = table_of(finishing, HANG, "findings");
 
     for (size_t row = 0; row < hangs->row_count; row++)
-        rs_findings_add_plain(
-            findings, rs_table_get(hangs, row, "kind").text,
-            rs_table_get(hangs, row, "rank").number, rs_table_get(hangs, row, "cost_ns").number,
-            rs_table_get(hangs, row, "message").text, rs_table_get(hangs, row, "next").text);
+        rs_findings_add_plain(findings,
+                              (struct rs_plain_finding){rs_table_get(hangs, row, "kind").text,
+                                                        rs_table_get(hangs, row, "rank").number,
+                                                        rs_table_get(hangs, row, "cost_ns").number,
+                                                        rs_table_get(hangs, row, "message").text,
+                                                        rs_table_get(hangs, row, "next").text});
 }
 
 static void add_counters(const struct rs_finishing *finishing, struct rs_table *findings)
@@ -63,13 +69,15 @@ static void add_counters(const struct rs_finishing *finishing, struct rs_table *
         anomalous += strcmp(rs_table_get(counters, row, "verdict").text, "anomalous") == 0;
     if (anomalous > 0)
         rs_findings_add_plain(
-            findings, "anomalous-counters", RS_NONE, RS_UNKNOWN,
-            rs_arena_printf(finishing->scratch,
-                            "%s of %s hardware counter values cannot be right for their kernels.",
-                            rs_human_count(anomalous).text,
-                            rs_human_count((int64_t)counters->row_count).text),
-            rs_arena_printf(finishing->scratch, "rankscope counters %s",
-                            finishing->typed.same_ranks));
+            findings, (struct rs_plain_finding){
+                          "anomalous-counters", RS_NONE, RS_UNKNOWN,
+                          rs_arena_printf(
+                              finishing->scratch,
+                              "%s of %s hardware counter values cannot be right for their kernels.",
+                              rs_human_count(anomalous).text,
+                              rs_human_count((int64_t)counters->row_count).text),
+                          rs_arena_printf(finishing->scratch, "rankscope counters %s",
+                                          finishing->typed.same_ranks)});
 }
 
 static void add_job(const struct rs_diagnosis *diagnosis, struct rs_table *table)
@@ -180,6 +188,7 @@ static bool add_findings(const struct rs_diagnosis *diagnosis, struct rs_finishi
 
     bool has_hung = findings->row_count > 0;
     rs_findings_add(findings, diagnosis, has_hung ? 0 : ~doubts, 1, finishing);
+    rs_add_memory_growth(findings, finishing->used[LEAKS], finishing);
     add_counters(finishing, findings);
     rs_findings_add(findings, diagnosis, has_hung ? 0 : doubts, 1, finishing);
     return !has_hung;
@@ -228,7 +237,7 @@ const struct rs_analysis rs_analysis_summary = {
     .name = "summary",
     .summary = "the diagnosis: findings in order of time lost, and what to run next",
     .options = (const struct rs_option[]){RS_LAYOUT_OPTION, {0}},
-    .uses = {&rs_analysis_diagnosis, &rs_analysis_breakdown, &rs_analysis_tally, &rs_analysis_hang,
-             &rs_analysis_counters},
+    .uses = {&rs_analysis_wastes, &rs_analysis_diagnosis, &rs_analysis_breakdown,
+             &rs_analysis_tally, &rs_analysis_hang, &rs_analysis_counters, &rs_analysis_leaks},
     .finish = summary_finish,
 };

@@ -51,4 +51,11 @@ static const double RS_TAKING_TURNS = 0.3;
  * smaller change. */
 static const double RS_SYNC_SUFFICES = 0.8;
 
+/* Steps. Few jobs run for more, so memory that lasts longer is no finding: a list of losses grows
+ * too. */
+static const double RS_LONGEST_RUN = 1e6;
+
+/* Steps. Where the capacity is unknown, the job is taken to use at least a hundredth of it. */
+static const double RS_STEPS_TO_DOUBLE = 1e4;
+
 #endif

@@ -358,6 +358,37 @@ static struct rs_wording exposed_comm(const struct telling *telling)
         "collectives", ""};
 }
 
+static struct rs_wording inefficient_kernels(const struct telling *telling)
+{
+    static const struct {
+        const char *fault, *advice;
+    } remedies[RS_REMEDY_KINDS] = {
+        [RS_REMEDY_UNFUSED_ATTENTION] =
+            {"Attention is not fused, so its scores pass through the device's memory.",
+             "use a fused attention, such as PyTorch's scaled_dot_product_attention"},
+        [RS_REMEDY_SMALL_KERNELS] =
+            {"Chains of elementwise kernels each read what the one before has written.",
+             "fuse them, as torch.compile does; in an optimizer, use its fused form"},
+        [RS_REMEDY_FP32] =
+            {"Matrices are multiplied in FP32, for which the device has no fast units.",
+             "if the precision allows it, use TF32 (torch.set_float32_matmul_precision('high')) or "
+             "BF16"},
+        [RS_REMEDY_MISALIGNED] =
+            {"Matrices whose rows are no multiple of 16 bytes are multiplied by slow kernels.",
+             "pad their sizes, such as the vocabulary's, to a multiple of 64"},
+        [RS_REMEDY_FEW_BLOCKS] = {"Kernels have too few blocks to occupy half of the device.",
+                                  "give each call more work, as with a larger batch, or use "
+                                  "another layout such as channels_last"},
+    };
+    const struct rs_finding *finding = telling->finding;
+
+    return (struct rs_wording){SAY("%s That wastes about %s of the kernels' time.%s",
+                                   remedies[finding->remedy].fault,
+                                   rs_human_percent(finding->worst_ns / finding->usual_ns).text,
+                                   place(telling, "The largest part is in")),
+                               .advice = remedies[finding->remedy].advice, "efficiency", ""};
+}
+
 static struct rs_wording cannot_tell(const struct telling *telling)
 {
     const struct rs_job_model *job = telling->job;
@@ -495,10 +526,7 @@ static struct rs_wording tell(const struct telling *telling)
                 "wrap your own code in named ranges, or capture stacks, to see what runs there",
             "critical-path", ""};
     case RS_FINDING_INEFFICIENT_KERNELS:
-        return (struct rs_wording){
-            SAY("Some kernels do their work far below what the device can do.%s",
-                place(telling, "The largest part is")),
-            .advice = "see the remedies", "efficiency", ""};
+        return inefficient_kernels(telling);
     default:
         return cannot_tell(telling);
     }

@@ -37,9 +37,21 @@ struct rs_table *rs_findings_table(struct rs_result *result, const char *name);
 void rs_findings_add(struct rs_table *table, const struct rs_diagnosis *diagnosis, unsigned kinds,
                      size_t first_number, const struct rs_finishing *finishing);
 
-/* Adds one that comes from elsewhere, and has no price. */
-void rs_findings_add_plain(struct rs_table *table, const char *kind, int64_t rank, int64_t cost_ns,
-                           const char *message, const char *next);
+/* One that comes from elsewhere, and has no price. */
+struct rs_plain_finding {
+    const char *kind;
+    int64_t rank, cost_ns; /* may be unknown */
+    const char *message, *next;
+    const char *ranks, *where, *advice; /* may be NULL; `ranks` is then `rank` alone */
+};
+
+void rs_findings_add_plain(struct rs_table *table, struct rs_plain_finding finding);
+
+/* ---- memory_growth.c ---- */
+
+/* `leaks` is the result of rs_analysis_leaks. */
+void rs_add_memory_growth(struct rs_table *findings, const struct rs_result *leaks,
+                          const struct rs_finishing *finishing);
 
 /* ---- hosts.c ---- */
 

@@ -173,6 +173,7 @@ uint32_t rs_building_add_calls(struct rs_building *building, const struct rs_op_
 /* labels.c. All give 0 where the graph keeps no such label. */
 uint32_t rs_building_label(struct rs_building *building, uint32_t event);
 uint32_t rs_building_label_text(struct rs_building *building, const char *text);
+uint32_t rs_building_label_waste(struct rs_building *building, const struct rs_waste *waste);
 /* The place in the program that the host spent that time in. `event` may be RS_NO_EVENT. */
 uint32_t rs_building_place(struct rs_building *building, uint32_t event, int64_t start_ns,
                            int64_t end_ns);

@@ -87,6 +87,7 @@ struct rs_label {
     uint32_t name, track; /* places in the graph's text, or 0 */
     int32_t device;
     enum rs_kind kind;
+    enum rs_remedy_kind remedy; /* of waste */
 };
 
 struct rs_stretch {

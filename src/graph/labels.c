@@ -140,6 +140,19 @@ uint32_t rs_building_label_text(struct rs_building *building, const char *text)
     return label ? (uint32_t)*label : 0;
 }
 
+uint32_t rs_building_label_waste(struct rs_building *building, const struct rs_waste *waste)
+{
+    int64_t *label =
+        rs_tuples_at(&building->known_labels, RS_TUPLE(-2, (intptr_t)waste->place, waste->remedy));
+
+    if (!*label)
+        *label = add_label(building,
+                           (struct rs_label){.name = add_text(building, rs_bytes_of(waste->place)),
+                                             .device = RS_NONE,
+                                             .remedy = waste->remedy});
+    return (uint32_t)*label;
+}
+
 static bool covers_most(const struct rs_events *events, uint32_t event, int64_t start_ns,
                         int64_t end_ns)
 {

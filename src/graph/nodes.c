@@ -43,11 +43,12 @@ void rs_building_spend_work(struct rs_building *building, uint32_t event, int64_
                                              : RS_USE_COPY;
     uint32_t label = rs_building_label(building, event);
 
-    if (wastes && wastes[event].regainable_ns > 0 && building->detail == RS_DETAIL_SUMS) {
-        int64_t waste_ns = rs_min(wastes[event].regainable_ns, ns);
+    if (wastes && wastes[event].share > 0 && use == RS_USE_KERNEL &&
+        building->detail == RS_DETAIL_SUMS) {
+        int64_t waste_ns = (int64_t)(wastes[event].share * (double)ns);
 
-        rs_building_spend(building, RS_USE_WASTE,
-                          rs_building_label_text(building, wastes[event].reason), waste_ns);
+        rs_building_spend(building, RS_USE_WASTE, rs_building_label_waste(building, &wastes[event]),
+                          waste_ns);
         ns -= waste_ns;
     }
     if (building->is_pageable[event]) {

@@ -20,6 +20,50 @@ uint32_t rs_outline_step_at(const struct rs_outline *outline, int64_t time_ns)
     return low < outline->steps.count && steps[low].continues ? (uint32_t)low : RS_NO_BUCKET;
 }
 
+static struct rs_tuple stream_in_capture(const struct rs_rank *rank, uint32_t event)
+{
+    return RS_TUPLE(rank->events.track[event], rs_capture_at(rank, rank->events.start_ns[event]));
+}
+
+/* A device can be several marks behind its host when a capture begins. */
+static bool is_ahead_of_launches(const struct rs_outline *outline, uint32_t event)
+{
+    const int64_t *first_ns =
+        rs_tuples_find(&outline->first_launched_ns, stream_in_capture(outline->rank, event));
+
+    return first_ns && outline->rank->events.start_ns[event] < *first_ns;
+}
+
+static void find_first_launched(struct rs_outline *outline)
+{
+    const struct rs_events *events = &outline->rank->events;
+
+    for (uint32_t i = 0; i < events->count; i++) {
+        if (events->launch[i] == RS_NO_EVENT || !rs_kind_is_device_work(events->kind[i]))
+            continue;
+
+        struct rs_tuple stream = stream_in_capture(outline->rank, i);
+        int64_t *first_ns = rs_tuples_find(&outline->first_launched_ns, stream);
+        if (first_ns)
+            *first_ns = rs_min(*first_ns, events->start_ns[i]);
+        else
+            *rs_tuples_add(&outline->first_launched_ns, stream) = events->start_ns[i];
+    }
+    outline->arena.failed |= outline->first_launched_ns.entries.failed;
+}
+
+/* For work that was launched before its capture, just before that. */
+static int64_t backlog_asked_ns(const struct rs_outline *outline, uint32_t event)
+{
+    const struct rs_rank *rank = outline->rank;
+
+    return rank->events.launch[event] == RS_NO_EVENT && rank->captures.count > 0 &&
+                   is_ahead_of_launches(outline, event)
+               ? rank->captures.items[rs_capture_at(rank, rank->events.start_ns[event])].start_ns -
+                     1
+               : rs_asked_ns(&rank->events, event);
+}
+
 uint32_t rs_outline_step_of(const struct rs_outline *outline, uint32_t event)
 {
     const struct rs_rank *rank = outline->rank;
@@ -35,6 +79,9 @@ uint32_t rs_outline_step_of(const struct rs_outline *outline, uint32_t event)
         if (step)
             return step->item;
     }
+
+    if (was_queued_earlier && is_ahead_of_launches(outline, event))
+        return RS_NO_BUCKET;
 
     uint32_t step = rs_outline_step_at(outline, asked_ns);
     return was_queued_earlier && step != RS_NO_BUCKET && !outline->steps.items[step].continues &&
@@ -190,7 +237,7 @@ static void add_work(struct rs_outline *outline, int64_t *first_work_ns)
                 rs_max(outline->steps.items[step].end_ns, rs_events_end_ns(events, event));
     }
     for (size_t i = 0; i < earlier.count; i++)
-        note_backlog(outline, first_work_ns, rs_asked_ns(events, earlier.items[i]),
+        note_backlog(outline, first_work_ns, backlog_asked_ns(outline, earlier.items[i]),
                      events->start_ns[earlier.items[i]],
                      rs_events_end_ns(events, earlier.items[i]));
     for (size_t i = 0; i < outline->rank->backlogs.count; i++) {
@@ -234,10 +281,15 @@ static void settle(struct rs_outline *outline, const int64_t *first_work_ns)
 
 void rs_outline_find_steps(struct rs_outline *outline)
 {
-    if (outline->rank->steps.count > 0)
+    /* It has the times of allocations, and of nothing that the job did. */
+    if (outline->rank->is_memory_snapshot)
+        return;
+    if (outline->rank->steps.count > 0) {
         list_marks(outline);
-    else
+        find_first_launched(outline);
+    } else {
         list_captures(outline);
+    }
     index_steps(outline);
 
     int64_t *first_work_ns = RS_NEW(&outline->arena, int64_t, outline->steps.count);

@@ -149,6 +149,7 @@ static void destroy(void *shared)
     RS_VEC_FREE(&outline->computing);
     RS_VEC_FREE(&outline->steps);
     RS_VEC_FREE(&outline->steps_by_number);
+    rs_tuples_free(&outline->first_launched_ns);
     RS_VEC_FREE(&outline->calls);
     RS_VEC_FREE(&outline->sources);
     rs_arena_free(&outline->arena);

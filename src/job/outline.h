@@ -3,6 +3,7 @@
 #define RS_JOB_OUTLINE_H
 
 #include "base/intervals.h"
+#include "base/tuples.h"
 #include "job/job.h"
 #include "job/threads.h"
 
@@ -18,8 +19,9 @@ struct rs_call_source {
 
 /* Device time that a better kernel would save. */
 struct rs_waste {
-    int64_t regainable_ns;
-    const char *reason; /* must live until the rank is mapped */
+    const char *place; /* in the program; must live until the rank is mapped */
+    float share;       /* of the kernel's time; 0 for none */
+    enum rs_remedy_kind remedy;
 };
 
 struct rs_outline {
@@ -35,6 +37,8 @@ struct rs_outline {
 
     RS_VEC(struct rs_member_step) steps;
     rs_keys steps_by_number; /* (number, mark, index) */
+    struct rs_tuples
+        first_launched_ns; /* (track, capture): when its first work with a launch began */
     RS_VEC(struct rs_call) calls;
     RS_VEC(struct rs_call_source) sources; /* for each call */
 

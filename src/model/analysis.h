@@ -67,6 +67,7 @@ struct rs_analysis {
                           struct rs_error *error);
     /* Optional; the default is rs_table_merge. It must not depend on the order of ranks. */
     void (*merge)(struct rs_table *partial, const struct rs_table *more);
+    /* Optional for one that only adds to what the others share. */
     enum rs_status (*finish)(struct rs_finishing *finishing, struct rs_error *error);
 };
 

@@ -18,3 +18,13 @@ const char *rs_precision_name(enum rs_precision precision)
 
     return names[precision];
 }
+
+const char *rs_remedy_cause(enum rs_remedy_kind kind)
+{
+    static const char *const names[RS_REMEDY_KINDS] = {
+        "unfused attention",   "unfused elementwise", "FP32 multiply",
+        "misaligned multiply", "too few blocks",
+    };
+
+    return names[kind];
+}

@@ -72,6 +72,19 @@ struct rs_cost {
     bool is_per_key;
 };
 
+/* What a known change to the program would mend. */
+enum rs_remedy_kind {
+    RS_REMEDY_UNFUSED_ATTENTION,
+    RS_REMEDY_SMALL_KERNELS,
+    RS_REMEDY_FP32,
+    RS_REMEDY_MISALIGNED,
+    RS_REMEDY_FEW_BLOCKS,
+    RS_REMEDY_KINDS
+};
+
+/* As in "unfused attention". */
+const char *rs_remedy_cause(enum rs_remedy_kind kind);
+
 /* Dense peak rates; 0 where they are unknown. */
 struct rs_peaks {
     double tflops[RS_PRECISIONS];

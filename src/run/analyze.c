@@ -35,9 +35,10 @@ static enum rs_status finish_one(struct rs_schedule *schedule, size_t position,
         rs_messages_append(&finishing.result->warnings, &finishing.used[i]->warnings);
     }
 
-    enum rs_status status = take_partials(schedule, position, finishing.partials)
-                                ? analysis->finish(&finishing, error)
-                                : rs_fail_memory(error);
+    enum rs_status status =
+        take_partials(schedule, position, finishing.partials) ? RS_OK : rs_fail_memory(error);
+    if (status == RS_OK && analysis->finish)
+        status = analysis->finish(&finishing, error);
     rs_result_settle(finishing.result);
     if (status == RS_OK && (scratch.failed || rs_result_failed(finishing.result)))
         status = rs_fail_memory(error);

@@ -7,7 +7,7 @@ import pytest
 import traces
 from ascend_files import Capture, Task, stamp
 from harness import pick
-from model_traces import FP8, H100, Trace, transformer
+from model_traces import FP8, H100, Trace, arguments, transformer
 
 MODELS = harness.ROOT / "tests/cli/models"
 COUNTED = json.loads((MODELS / "flops.json").read_text())
@@ -164,6 +164,32 @@ def test_the_time_follows_a_device_that_runs_behind(tmp_path):
     assert pick(harness.rows("efficiency", tmp_path, "--steps", "1"), "time_ns") == [500_000]
 
 
+def test_work_from_before_the_capture_may_outlast_several_marks(tmp_path):
+    events = [traces.kernel("from before", 1000 + 50 * i, 50) for i in range(6)]
+    for number in range(3):
+        events += [
+            traces.step(number, 1000 + 100 * number, 100),
+            traces.launch(1005 + 100 * number, number + 1),
+            traces.kernel("k", 1300 + 500 * number, 500, correlation=number + 1),
+        ]
+    path = traces.write(tmp_path / "t.json", events)
+    assert pick(harness.rows("efficiency", path), "time_ns") == [1_500_000]
+    assert pick(harness.tables("summary", path)["job"], "time_ns") == [1_500_000]
+
+
+def test_a_rank_that_begins_early_has_the_job_s_time(tmp_path):
+    for rank, start in enumerate((1000, 9000)):
+        events = [
+            traces.step(1, start, 10_000 - start),
+            traces.launch(start + 1, 1),
+            traces.kernel("k", start + 10, 490, correlation=1),
+            traces.launch(start + 5, 2),
+            traces.kernel(traces.ALL_REDUCE, start + 500, 9500 - start, correlation=2),
+        ]
+        traces.write(tmp_path / f"{rank}.json", events, rank=rank)
+    assert pick(harness.rows("efficiency", tmp_path), "time_ns") == [1_000_000] * 2
+
+
 @pytest.mark.parametrize(
     ("name", "peak"),
     [("NVIDIA H100 PCIe", 756), ("AMD Instinct MI300X VF", 1307.4), ("NVIDIA H100 MIG 1g", None)],
@@ -216,6 +242,39 @@ def test_unfused_attention_has_a_remedy_and_a_tuned_model_none(tmp_path):
     # Its FLOPs at 30% of the peak, and 10 us.
     assert remedy["attainable_ns"] == pytest.approx(3 * (137.44e9 / 296.8e3 + 10_000), rel=1e-3)
     assert tables(tmp_path, transformer(fused=True))["remedies"] == []
+
+
+def kernel_findings(tmp_path, trace, **members):
+    found = harness.rows("summary", trace.write(tmp_path / "t.json", **members))
+    return [row for row in found if row["kind"] == "inefficient-kernels"]
+
+
+def test_each_remedy_is_a_finding_with_its_own_price(tmp_path):
+    trace = transformer(fused=False)
+    with trace.step(3):
+        trace.op("aten::mm", [4096, 4096], [4096, 4096], dtype="float", dur=2700)
+    found = kernel_findings(tmp_path, trace)
+    assert pick(found, "cause", "where", "cost_ns") == [
+        ("unfused attention", "model/layers.py:40", pytest.approx(15e6 - 3 * 473e3, rel=0.01)),
+        ("FP32 multiply", "aten::mm", pytest.approx(2700e3 - 565e3, rel=0.01)),
+    ]
+    assert "scaled_dot_product_attention" in found[0]["advice"] and "TF32" in found[1]["advice"]
+    assert kernel_findings(tmp_path, transformer(fused=True)) == []
+
+
+def test_kernels_that_nothing_waits_for_are_no_finding(tmp_path):
+    product = arguments([4096, 4096], [4096, 4096], dtype="float")
+    events = [
+        traces.step(1, 1000, 5000),
+        traces.op("aten::mm", 1001, 10, args=product),
+        traces.launch(1002, 1),
+        traces.launch(1020, 2),
+        traces.kernel("sgemm", 1030, 2700, 8, correlation=1),
+        traces.kernel("k", 1030, 4970, correlation=2),
+    ]
+    path = traces.write(tmp_path / "t.json", events, deviceProperties=[H100])
+    assert pick(harness.tables("efficiency", path)["remedies"], "cause") == ["FP32 multiply"]
+    assert "inefficient-kernels" not in pick(harness.rows("summary", path), "kind")
 
 
 @pytest.mark.parametrize(

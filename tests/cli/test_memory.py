@@ -113,6 +113,27 @@ def test_when_a_leak_fills_the_device(tmp_path):
     assert "<svg" in (tmp_path / "m.svg").read_text()
 
 
+def growth_findings(*paths):
+    return [row for row in harness.rows("summary", *paths) if row["kind"] == "memory-growth"]
+
+
+def test_the_summary_names_the_rank_that_runs_out_first(tmp_path):
+    # The last would last for 79 million steps.
+    for rank, leak_bytes in enumerate((10**7, 0, 10**8, 1000)):
+        trace = transformer(fused=True, steps=4, leak_bytes=leak_bytes)
+        trace.write(tmp_path / f"{rank}.json", rank=rank)
+    (finding,) = growth_findings(tmp_path)
+    assert pick([finding], "rank", "ranks", "where", "cost_ns") == [(2, "0,2", "train.py:10", None)]
+    assert "100 MB" in finding["message"] and "within 793 steps" in finding["message"]
+    assert growth_findings(tmp_path, "--ranks", "1,3") == []
+
+
+def test_a_snapshot_s_only_finding_is_its_growth(tmp_path):
+    (finding,) = harness.rows("summary", training_snapshot().write(tmp_path / "s.pickle"))
+    assert pick([finding], "kind", "where") == [("memory-growth", "train.py:20")]
+    assert "doubles within 22 steps" in finding["message"]
+
+
 def test_a_block_counts_only_in_its_own_capture(tmp_path):
     for number, size in enumerate((100, 300)):
         trace = Trace(start=1000 + 10**6 * number)

@@ -3,15 +3,7 @@
 #define RS_ANALYZE_EFFICIENCY_WASTE_H
 
 #include "analyze/efficiency/calls.h"
-
-enum rs_remedy_kind {
-    RS_REMEDY_UNFUSED_ATTENTION,
-    RS_REMEDY_SMALL_KERNELS,
-    RS_REMEDY_FP32,
-    RS_REMEDY_MISALIGNED,
-    RS_REMEDY_FEW_BLOCKS,
-    RS_REMEDY_KINDS
-};
+#include "model/analysis.h"
 
 /* One occurrence: some calls on one stream. No call is in two. */
 struct rs_remedy {
@@ -29,19 +21,8 @@ struct rs_remedies {
 bool rs_remedies_find(const struct rs_operator_calls *calls, struct rs_remedies *wastes);
 void rs_remedies_free(struct rs_remedies *wastes);
 
-/* What a remedy would save of one kernel. */
-struct rs_regain {
-    int64_t regainable_ns; /* 0 if no remedy applies; the other fields are then unset */
-    enum rs_remedy_kind kind;
-    const char *where; /* a `file:line`, else an operator; it lives as long as the rank */
-};
-
-/* Fills a zeroed array with an entry for each event. The rank must have RS_FACET_COSTS. False if
- * memory ran out. */
-bool rs_regains_find(const struct rs_outline *rank, const struct rs_settings *settings,
-                     struct rs_regain *by_event);
-
-/* As in "unfused attention". */
-const char *rs_remedy_cause(enum rs_remedy_kind kind);
+/* Fills the outline's `wastes`, and gives no table. It must come before the graph among an
+ * analysis's uses. */
+extern const struct rs_analysis rs_analysis_wastes;
 
 #endif

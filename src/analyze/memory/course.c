@@ -97,3 +97,12 @@ void rs_course_follow(struct rs_memory_course *course)
     if (course->steps.count >= 3)
         measure_growth(course);
 }
+
+int64_t rs_course_steps_left(const struct rs_memory_course *course, int64_t capacity_bytes)
+{
+    if (!course->is_leaking || capacity_bytes <= 0 || course->growth_bytes <= 0)
+        return RS_UNKNOWN;
+
+    int64_t room_bytes = capacity_bytes - course->steps.items[course->steps.count - 1].peak_bytes;
+    return rs_max(room_bytes, 0) / course->growth_bytes + 1;
+}

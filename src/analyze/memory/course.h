@@ -34,4 +34,8 @@ void rs_course_follow(struct rs_memory_course *course);
 /* How many steps lie between two of its entries, counting those that were not recorded. */
 int64_t rs_course_steps_between(const struct rs_memory_course *course, size_t first, size_t last);
 
+/* Until a leak has filled the room above the last step's peak. Unknown without a leak or a
+ * capacity. */
+int64_t rs_course_steps_left(const struct rs_memory_course *course, int64_t capacity_bytes);
+
 #endif

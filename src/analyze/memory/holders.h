@@ -19,8 +19,8 @@ bool rs_holders_are_known(const struct rs_rank *rank, enum rs_by by);
 /* The holder's name, or NULL. */
 const char *rs_holder_of(struct rs_holding *holding, const struct rs_allocation *block);
 
-/* Adds a device's rows. `growing` gets the holder that grows most, or NULL. False if memory ran
- * out. */
+/* Adds a device's rows, unless `table` is NULL. `growing` gets the holder that grows most, or NULL.
+ * False if memory ran out. */
 bool rs_holders_map(struct rs_holding *holding, const struct rs_memory_course *course,
                     struct rs_table *table, const char **growing);
 

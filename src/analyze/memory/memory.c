@@ -2,7 +2,7 @@
 #include "analyze/memory/memory.h"
 
 #include "analyze/analysis.h"
-#include "analyze/memory/holders.h"
+#include "analyze/memory/survey.h"
 #include "analyze/memory/usage.h"
 #include "analyze/memory/words.h"
 #include "model/steps.h"
@@ -79,11 +79,9 @@ static const struct rs_schema steps = {
     "Allocated memory in each step",
 };
 
-/* One rank, and the record of its memory: its own events, or a snapshot that lay beside them. */
 struct survey {
-    const struct rs_rank *rank, *record;
+    struct rs_memory_survey of;
     struct rs_mapping *mapping;
-    struct rs_holding holding;
     int64_t origin_ns; /* unknown if the record has no times */
 };
 
@@ -100,7 +98,7 @@ static enum rs_status memory_prepare(const struct rs_settings *settings, struct 
 static void note(const struct survey *survey, enum note which)
 {
     rs_table_add(survey->mapping->partials[NOTED],
-                 RS_ROW(rs_int(survey->rank->number), rs_int(which)));
+                 RS_ROW(rs_int(survey->of.rank->number), rs_int(which)));
 }
 
 static union rs_cell since_origin(const struct survey *survey, int64_t time_ns)
@@ -110,28 +108,6 @@ static union rs_cell since_origin(const struct survey *survey, int64_t time_ns)
     return rs_int(is_known ? time_ns - survey->origin_ns : RS_UNKNOWN);
 }
 
-/* A snapshot reaches further back and has each call's own line, but no operators or modules. */
-static const struct rs_rank *record_of(const struct rs_rank *rank, enum rs_by by)
-{
-    const struct rs_rank *snapshot = rank->memory_snapshot;
-    bool has_own = rank->allocations.count > 0;
-
-    if (!snapshot || snapshot->memory_uses.count == 0)
-        return rank;
-    return has_own && (by == RS_BY_OP || by == RS_BY_MODULE || snapshot->captures.count == 0)
-               ? rank
-               : snapshot;
-}
-
-static int64_t steps_left(const struct rs_memory_course *course, int64_t capacity_bytes)
-{
-    if (!course->is_leaking || capacity_bytes <= 0 || course->growth_bytes <= 0)
-        return RS_UNKNOWN;
-
-    int64_t room_bytes = capacity_bytes - course->steps.items[course->steps.count - 1].peak_bytes;
-    return rs_max(room_bytes, 0) / course->growth_bytes + 1;
-}
-
 static void add_steps(const struct survey *survey, const struct rs_memory_course *course)
 {
     for (size_t i = 0; i < course->steps.count; i++) {
@@ -139,7 +115,7 @@ static void add_steps(const struct survey *survey, const struct rs_memory_course
         bool follows = i > 0 && rs_course_steps_between(course, i - 1, i) == 1;
 
         rs_table_add(survey->mapping->partials[STEPS],
-                     RS_ROW(rs_int(survey->rank->number), rs_id(course->device),
+                     RS_ROW(rs_int(survey->of.rank->number), rs_id(course->device),
                             rs_id(step->step->number), since_origin(survey, step->step->end_ns),
                             rs_int(step->peak_bytes), rs_int(step->end_bytes),
                             rs_int(follows ? step->end_bytes - step[-1].end_bytes : RS_UNKNOWN)));
@@ -149,9 +125,9 @@ static void add_steps(const struct survey *survey, const struct rs_memory_course
 static void add_peak(const struct survey *survey, const struct rs_memory_course *course,
                      const char *growing)
 {
-    const struct rs_rank *rank = survey->rank;
+    const struct rs_rank *rank = survey->of.rank;
     struct rs_memory_use peak = course->peak;
-    const struct rs_step *step = rs_step_at(survey->record, peak.time_ns);
+    const struct rs_step *step = rs_step_at(survey->of.record, peak.time_ns);
     int64_t capacity_bytes = rs_rank_capacity_bytes(rank, course->device);
     bool has_both = peak.allocated_bytes != RS_UNKNOWN && peak.reserved_bytes != RS_UNKNOWN;
 
@@ -163,50 +139,29 @@ static void add_peak(const struct survey *survey, const struct rs_memory_course 
                since_origin(survey, peak.time_ns), rs_id(step ? step->number : RS_NO_STEP),
                rs_int(course->growth_bytes),
                rs_int(course->growth_bytes == RS_UNKNOWN ? RS_UNKNOWN : course->is_leaking),
-               rs_text(growing), rs_int(steps_left(course, capacity_bytes)),
+               rs_text(growing), rs_int(rs_course_steps_left(course, capacity_bytes)),
                rs_int(course->device == RS_HOST_MEMORY), rs_text(rs_rank_text(rank, rank->host))));
 }
 
-static bool add_device(struct survey *survey, const struct rs_key *uses, size_t count)
+static bool add_device(struct survey *survey, const struct rs_memory_course *course)
 {
-    struct rs_memory_course course = {survey->record, (int32_t)uses->major, uses, count};
     struct rs_table **partials = survey->mapping->partials;
     const char *growing = NULL;
     bool succeeded = true;
 
-    rs_course_follow(&course);
-    if (survey->record->allocations.count == 0 || course.peak.time_ns == RS_UNKNOWN)
+    if (survey->of.record->allocations.count == 0 || course->peak.time_ns == RS_UNKNOWN)
         note(survey, NO_BLOCKS);
     else
-        succeeded = rs_holders_map(&survey->holding, &course, partials[HOLDERS], &growing);
-    if (course.growth_bytes == RS_UNKNOWN && course.peak.time_ns != RS_UNKNOWN)
+        succeeded = rs_holders_map(&survey->of.holding, course, partials[HOLDERS], &growing);
+    if (course->growth_bytes == RS_UNKNOWN && course->peak.time_ns != RS_UNKNOWN)
         note(survey, FEW_STEPS);
-    add_peak(survey, &course, growing);
-    add_steps(survey, &course);
+    if (course->device == RS_HOST_MEMORY)
+        note(survey, ON_HOST);
+    add_peak(survey, course, growing);
+    add_steps(survey, course);
     if (survey->origin_ns != RS_UNKNOWN)
-        rs_usage_map(&course, survey->origin_ns, partials[USAGE]);
-    succeeded = succeeded && !course.steps.failed;
-    RS_VEC_FREE(&course.steps);
-    return succeeded;
-}
-
-/* As (device, time, use). The host's memory is shown on request, or for want of a device's. */
-static void gather_uses(const struct survey *survey, rs_keys *uses)
-{
-    const struct rs_rank *record = survey->record;
-    bool wants_host = rs_settings_has(survey->mapping->settings, "host"), has_device = false;
-
-    for (size_t i = 0; i < record->memory_uses.count; i++)
-        has_device |= record->memory_uses.items[i].device != RS_HOST_MEMORY;
-    for (uint32_t i = 0; i < record->memory_uses.count; i++) {
-        struct rs_memory_use use = record->memory_uses.items[i];
-
-        if ((use.device == RS_HOST_MEMORY) == (wants_host || !has_device))
-            RS_PUSH(uses, (struct rs_key){use.device, use.time_ns, i});
-    }
-    rs_keys_sort(uses);
-    if (uses->count == 0 || uses->items[0].major == RS_HOST_MEMORY)
-        note(survey, uses->count == 0 ? NO_MEMORY : ON_HOST);
+        rs_usage_map(course, survey->origin_ns, partials[USAGE]);
+    return succeeded && !course->steps.failed;
 }
 
 static int64_t origin_of(const struct rs_rank *record)
@@ -222,13 +177,13 @@ static int64_t origin_of(const struct rs_rank *record)
 
 static void add_refusals(struct survey *survey)
 {
-    for (size_t i = 0; i < survey->record->refusals.count; i++) {
-        const struct rs_allocation *refusal = &survey->record->refusals.items[i];
+    for (size_t i = 0; i < survey->of.record->refusals.count; i++) {
+        const struct rs_allocation *refusal = &survey->of.record->refusals.items[i];
 
         rs_table_add(survey->mapping->partials[REFUSALS],
-                     RS_ROW(rs_int(survey->rank->number), rs_id(refusal->device),
+                     RS_ROW(rs_int(survey->of.rank->number), rs_id(refusal->device),
                             since_origin(survey, refusal->start_ns), rs_int(refusal->bytes),
-                            rs_text(rs_holder_of(&survey->holding, refusal))));
+                            rs_text(rs_holder_of(&survey->of.holding, refusal))));
     }
 }
 
@@ -238,35 +193,27 @@ static enum rs_status memory_map(const struct rs_rank *rank, struct rs_mapping *
     static const enum note unknown[] = {
         [RS_BY_OP] = NO_OPERATORS, [RS_BY_MODULE] = NO_MODULES, [RS_BY_LINE] = NO_LINES};
     enum rs_by by;
-    rs_keys uses = {0};
+    struct survey survey = {.mapping = mapping};
 
     rs_by_choose(mapping->settings, RS_BY_LINE, error, &by);
 
-    const struct rs_rank *record = record_of(rank, by);
-    if (by == RS_BY_NOTHING)
-        by = record->is_memory_snapshot || rs_holders_are_known(record, RS_BY_LINE) ? RS_BY_LINE
-                                                                                    : RS_BY_OP;
-
-    struct survey survey = {rank, record, mapping, {{record}, by}, origin_of(record)};
-    gather_uses(&survey, &uses);
-
-    bool needs_threads = by == RS_BY_OP && record->allocations.count + record->refusals.count > 0;
-    bool succeeded = !needs_threads || rs_threads_make(record, &survey.holding.threads);
-    for (size_t first = 0, end = 0; succeeded && first < uses.count; first = end) {
-        while (end < uses.count && uses.items[end].major == uses.items[first].major)
-            end++;
-        succeeded = add_device(&survey, &uses.items[first], end - first);
+    bool succeeded =
+        rs_memory_survey_make(rank, by, rs_settings_has(mapping->settings, "host"), &survey.of);
+    const struct rs_rank *record = survey.of.record;
+    survey.origin_ns = origin_of(record);
+    for (struct rs_memory_course course; succeeded && rs_memory_survey_next(&survey.of, &course);) {
+        succeeded = add_device(&survey, &course);
+        RS_VEC_FREE(&course.steps);
     }
     if (succeeded)
         add_refusals(&survey);
-    if (record->allocations.count > 0 && !rs_holders_are_known(record, by))
-        note(&survey, unknown[by]);
+    if (survey.of.uses.count == 0)
+        note(&survey, NO_MEMORY);
+    if (record->allocations.count > 0 && !rs_holders_are_known(record, survey.of.holding.by))
+        note(&survey, unknown[survey.of.holding.by]);
     if (record->steps_are_inferred)
         note(&survey, INFERRED_STEPS);
-    if (needs_threads)
-        rs_threads_free(&survey.holding.threads);
-    succeeded = succeeded && !uses.failed;
-    RS_VEC_FREE(&uses);
+    rs_memory_survey_free(&survey.of);
     return succeeded ? RS_OK : rs_fail_memory(error);
 }
 
