@@ -14,6 +14,7 @@
     X(matrix) \
     X(collectives) \
     X(stragglers) \
+    X(predict) \
     X(pipeline) \
     X(launches) \
     X(critical_path) \

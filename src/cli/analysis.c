@@ -97,7 +97,12 @@ static struct rs_text_style style_for(bool on_terminal)
 enum rs_status rs_cli_printing(const struct rs_settings *settings, struct rs_error *error,
                                struct rs_printing *printing)
 {
-    const char *path = rs_settings_text(settings, "output");
+    return rs_cli_printing_to(rs_settings_text(settings, "output"), settings, error, printing);
+}
+
+enum rs_status rs_cli_printing_to(const char *path, const struct rs_settings *settings,
+                                  struct rs_error *error, struct rs_printing *printing)
+{
     const char *format = rs_settings_text(settings, "format");
 
     if (path && strcmp(path, "-") == 0)

@@ -104,6 +104,10 @@ struct rs_printing {
 enum rs_status rs_cli_printing(const struct rs_settings *settings, struct rs_error *error,
                                struct rs_printing *printing);
 
+/* The same with another file than -o's; NULL for standard output. */
+enum rs_status rs_cli_printing_to(const char *path, const struct rs_settings *settings,
+                                  struct rs_error *error, struct rs_printing *printing);
+
 enum rs_status rs_cli_print(const struct rs_printing *printing, const struct rs_result *result,
                             struct rs_error *error);
 

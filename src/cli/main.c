@@ -10,6 +10,7 @@
     X(summary) \
     X(matrix) \
     X(stragglers) \
+    X(predict) \
     X(report) \
     X(diff) \
     X(sql) \

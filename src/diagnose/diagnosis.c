@@ -30,9 +30,9 @@ static void sum_uses(struct rs_diagnosis *diagnosis)
     const struct rs_graph *graph = diagnosis->graph;
 
     for (size_t node = 0; node < graph->node_count; node++)
-        RS_FOR_PORTIONS(graph, node, i)
-    if (rs_node_stretch(graph, node)->period != RS_NO_BUCKET)
-        diagnosis->use_ns[graph->portions[i].use] += (double)graph->portions[i].ns;
+        RS_FOR_PORTIONS (graph, node, i)
+            if (rs_node_stretch(graph, node)->period != RS_NO_BUCKET)
+                diagnosis->use_ns[graph->portions[i].use] += (double)graph->portions[i].ns;
 }
 
 /* A member is a straggler if a finding that is shown names it, or one that a larger loss hides. */

@@ -2,6 +2,8 @@
  * would show of it. */
 #include "diagnose/words.h"
 
+#include "base/shell.h"
+
 static const struct rs_column columns[] = {
     {"kind", RS_TEXT},
     {"rank", RS_INT},
@@ -101,7 +103,7 @@ static const char *next_command(struct rs_wording wording, bool has_events, size
                *inputs = finishing->typed.same_ranks;
     struct rs_arena *arena = finishing->scratch;
 
-    layout = layout ? rs_arena_printf(arena, " --layout '%s'", layout) : "";
+    layout = layout ? rs_arena_printf(arena, " --layout %s", rs_shell_word(layout, arena)) : "";
     if (wording.command)
         return rs_arena_printf(arena, "rankscope %s %s%s%s", wording.command, inputs,
                                strcmp(wording.command, "predict") == 0 ? layout : "",

@@ -35,12 +35,10 @@ static bool has_other_work(const struct study *study, const struct rs_finding *f
 static void find_heavy_members(struct study *study)
 {
     struct rs_diagnosis *diagnosis = study->diagnosis;
-    const struct rs_buckets *groups = &diagnosis->balance.groups;
     struct rs_comparison work = rs_compare_peers(
         diagnosis, rs_balance_sum(&diagnosis->balance, &study->scratch), true, &study->scratch);
-    double *room_ns = RS_NEW(&study->scratch, double, diagnosis->job->member_count);
     struct rs_finding *finding =
-        work.culprit_count > 0 && room_ns
+        work.culprit_count > 0
             ? rs_diagnosis_add(diagnosis, RS_FINDING_SLOW_RANK, RS_FAULT_MORE_WORK, true)
             : NULL;
 
@@ -48,16 +46,6 @@ static void find_heavy_members(struct study *study)
         return;
     memcpy(finding->names, work.is_culprit, diagnosis->job->member_count);
     rs_comparison_describe(&work, finding);
-    for (size_t group = 0; group < groups->count; group++) {
-        const uint32_t *members = rs_bucket_items(groups, group);
-        size_t count = rs_bucket_size(groups, group);
-        double mean_ns = 0;
-
-        for (size_t i = 0; i < count; i++)
-            mean_ns += work.total_ns[members[i]] / (double)count;
-        for (size_t i = 0; i < count; i++)
-            room_ns[members[i]] = fmax(mean_ns - work.total_ns[members[i]], 0);
-    }
     if (!has_other_work(study, finding)) {
         struct rs_balance fork = rs_balance_fork(&diagnosis->balance, &study->scratch);
 
@@ -66,78 +54,44 @@ static void find_heavy_members(struct study *study)
     } else {
         rs_balance_traffic(&diagnosis->balance, false, &finding->change, &study->scratch);
     }
-    rs_balance_share(&diagnosis->balance, finding->names, room_ns, &finding->change);
-}
-
-/* Sums, over the cells, the largest and the mean stretch; both count once for each of a member's.
- */
-static void weigh_cells(const struct rs_balance *balance, struct rs_finding *finding)
-{
-    const struct rs_graph *graph = balance->graph;
-    double widest_ns = -1;
-
-    finding->worst_ns = finding->usual_ns = 0;
-    for (size_t cell = 0; cell < balance->cells.count; cell++) {
-        const uint32_t *stretches = rs_bucket_items(&balance->cells, cell);
-        size_t count = rs_bucket_size(&balance->cells, cell), largest = stretches[0];
-        double sum_ns = 0, most_ns = 0, own_ns = 0, shares = 0;
-        double members = (double)rs_bucket_size(
-            &balance->groups, balance->group_of[graph->stretches[largest].member]);
-
-        for (size_t i = 0; i < count; i++) {
-            const struct rs_stretch *stretch = &graph->stretches[stretches[i]];
-            bool is_new = i == 0 || stretch->action != RS_ACTION_NONE ||
-                          stretch->member != graph->stretches[stretches[i - 1]].member;
-
-            own_ns = (is_new ? 0 : own_ns) + balance->work_ns[stretches[i]];
-            sum_ns += balance->work_ns[stretches[i]];
-            shares += is_new;
-            largest = own_ns > most_ns ? stretches[i] : largest;
-            most_ns = fmax(most_ns, own_ns);
-        }
-        finding->worst_ns += most_ns * shares / members / (double)balance->groups.count;
-        finding->usual_ns += sum_ns / members / (double)balance->groups.count;
-        if (most_ns - sum_ns / shares > widest_ns) {
-            widest_ns = most_ns - sum_ns / shares;
-            finding->worst = graph->stretches[largest].member;
-            finding->worst_period = graph->stretches[largest].period;
-        }
-    }
+    rs_balance_share(&diagnosis->balance, finding->names, &finding->change, &study->scratch);
 }
 
 /* Whether hardly more than one member works at a time. */
-static bool take_turns(const struct rs_diagnosis *diagnosis, const struct rs_finding *finding)
+static bool take_turns(const struct rs_diagnosis *diagnosis, struct rs_unevenness work)
 {
     size_t members =
         diagnosis->balance.groups.count == 1 ? rs_bucket_size(&diagnosis->balance.groups, 0) : 0;
 
-    return members > 2 &&
-           finding->usual_ns * (double)members < (1 + RS_TAKING_TURNS) * finding->worst_ns;
+    return members > 2 && work.mean_ns * (double)members < (1 + RS_TAKING_TURNS) * work.largest_ns;
 }
 
 static void find_moving_work(struct study *study)
 {
     struct rs_diagnosis *diagnosis = study->diagnosis;
-    struct rs_finding weighed = {.worst = RS_NO_BUCKET};
+    struct rs_unevenness work = rs_balance_unevenness(&diagnosis->balance);
     bool vary = study->signatures.vary;
 
-    weigh_cells(&diagnosis->balance, &weighed);
     if (((double)diagnosis->graph->periods.count < RS_ENOUGH_PERIODS &&
          !diagnosis->balance.has_passes && !vary) ||
-        !(weighed.worst_ns > weighed.usual_ns * (1 + (vary ? RS_CLEARLY_MORE : RS_UNEVEN))))
+        !(work.largest_ns > work.mean_ns * (1 + (vary ? RS_CLEARLY_MORE : RS_UNEVEN))))
         return;
 
+    const struct rs_stretch *worst = &diagnosis->graph->stretches[work.worst];
     enum rs_fault cause = vary ? RS_FAULT_MORE_WORK
-                          : study->signatures.shows_sizes[weighed.worst]
+                          : study->signatures.shows_sizes[worst->member]
                               ? RS_FAULT_SLOWER_KERNELS
-                              : unexplained(diagnosis, weighed.worst);
+                              : unexplained(diagnosis, worst->member);
     struct rs_finding *finding =
-        take_turns(diagnosis, &weighed)
+        take_turns(diagnosis, work)
             ? rs_diagnosis_add(diagnosis, RS_FINDING_SERIALISED, RS_FAULT_NONE, false)
             : rs_diagnosis_add(diagnosis, RS_FINDING_MOVING, cause, false);
     if (!finding)
         return;
-    weigh_cells(&diagnosis->balance, finding);
+    finding->worst = worst->member;
+    finding->worst_period = worst->period;
+    finding->worst_ns = work.largest_ns;
+    finding->usual_ns = work.mean_ns;
     finding->pattern = RS_PATTERN_MOVING;
     if (vary)
         rs_balance_traffic(&diagnosis->balance, true, &finding->change, &study->scratch);

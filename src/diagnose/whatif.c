@@ -44,9 +44,9 @@ static void measure_members(struct rs_diagnosis *diagnosis)
             RS_OWN_TIME &
             ~(graph->job->members[stretch->member].shows & RS_SHOWS_LAUNCHES ? RS_USE(HOST) : 0);
 
-        RS_FOR_PORTIONS(graph, node, i)
-        if (uses >> graph->portions[i].use & 1 && stretch->period != RS_NO_BUCKET)
-            diagnosis->verdicts[stretch->member].own_ns += (double)graph->portions[i].ns;
+        RS_FOR_PORTIONS (graph, node, i)
+            if (uses >> graph->portions[i].use & 1 && stretch->period != RS_NO_BUCKET)
+                diagnosis->verdicts[stretch->member].own_ns += (double)graph->portions[i].ns;
     }
     for (size_t i = 0; i < graph->job->member_count; i++)
         diagnosis->verdicts[i].is_judged =

@@ -127,6 +127,40 @@ double *rs_balance_sum(const struct rs_balance *balance, struct rs_arena *arena)
     return sums_ns;
 }
 
+struct rs_unevenness rs_balance_unevenness(const struct rs_balance *balance)
+{
+    const struct rs_graph *graph = balance->graph;
+    struct rs_unevenness found = {.worst = RS_NO_BUCKET};
+    double widest_ns = -1;
+
+    for (size_t cell = 0; cell < balance->cells.count; cell++) {
+        const uint32_t *stretches = rs_bucket_items(&balance->cells, cell);
+        size_t count = rs_bucket_size(&balance->cells, cell), largest = stretches[0];
+        double sum_ns = 0, most_ns = 0, own_ns = 0, shares = 0;
+        double members = (double)rs_bucket_size(
+            &balance->groups, balance->group_of[graph->stretches[largest].member]);
+
+        for (size_t i = 0; i < count; i++) {
+            const struct rs_stretch *stretch = &graph->stretches[stretches[i]];
+            bool is_new = i == 0 || stretch->action != RS_ACTION_NONE ||
+                          stretch->member != graph->stretches[stretches[i - 1]].member;
+
+            own_ns = (is_new ? 0 : own_ns) + balance->work_ns[stretches[i]];
+            sum_ns += balance->work_ns[stretches[i]];
+            shares += is_new;
+            largest = own_ns > most_ns ? stretches[i] : largest;
+            most_ns = fmax(most_ns, own_ns);
+        }
+        found.largest_ns += most_ns * shares / members / (double)balance->groups.count;
+        found.mean_ns += sum_ns / members / (double)balance->groups.count;
+        if (most_ns - sum_ns / shares > widest_ns) {
+            widest_ns = most_ns - sum_ns / shares;
+            found.worst = (uint32_t)largest;
+        }
+    }
+    return found;
+}
+
 void rs_balance_scale(struct rs_balance *balance, size_t stretch, double factor,
                       struct rs_change *change)
 {
@@ -178,9 +212,38 @@ static double mean_share_ns(const struct rs_balance *balance, size_t cell)
     return sum_ns / count;
 }
 
-void rs_balance_share(struct rs_balance *balance, const bool *is_heavy, const double *room_ns,
-                      struct rs_change *change)
+/* By member: how far it is below its peers' mean over the whole job. */
+static double *measure_room(const struct rs_balance *balance, struct rs_arena *arena)
 {
+    const struct rs_graph *graph = balance->graph;
+    double *room_ns = RS_NEW(arena, double, graph->job->member_count);
+
+    for (size_t i = 0; room_ns && i < graph->stretch_count; i++)
+        if (graph->stretches[i].period != RS_NO_BUCKET)
+            room_ns[graph->stretches[i].member] -= balance->work_ns[i];
+    for (size_t group = 0; room_ns && group < balance->groups.count; group++) {
+        const uint32_t *members = rs_bucket_items(&balance->groups, group);
+        size_t count = rs_bucket_size(&balance->groups, group);
+        double mean_ns = 0;
+
+        for (size_t i = 0; i < count; i++)
+            mean_ns -= room_ns[members[i]] / (double)count;
+        for (size_t i = 0; i < count; i++)
+            room_ns[members[i]] = fmax(room_ns[members[i]] + mean_ns, 0);
+    }
+    return room_ns;
+}
+
+void rs_balance_share(struct rs_balance *balance, const bool *is_named, struct rs_change *change,
+                      struct rs_arena *arena)
+{
+    const double *room_ns = measure_room(balance, arena);
+    bool *is_heavy = RS_NEW(arena, bool, balance->graph->job->member_count);
+
+    if (arena->failed)
+        return;
+    for (size_t i = 0; i < balance->graph->job->member_count; i++)
+        is_heavy[i] = is_named ? is_named[i] : room_ns[i] == 0;
     for (size_t cell = 0; cell < balance->cells.count; cell++) {
         double mean_ns = mean_share_ns(balance, cell), shed_ns = 0, all_room_ns = 0;
 

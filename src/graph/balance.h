@@ -26,15 +26,23 @@ struct rs_balance rs_balance_fork(const struct rs_balance *balance, struct rs_ar
 /* The work of each member in each period, in this order. NULL if memory has run out. */
 double *rs_balance_sum(const struct rs_balance *balance, struct rs_arena *arena);
 
+/* Summed over the cells, for the mean member: the largest stretch or pass, and the mean one. */
+struct rs_unevenness {
+    double largest_ns, mean_ns;
+    uint32_t worst; /* the stretch that exceeds its cell's mean most; may be RS_NO_BUCKET */
+};
+
+struct rs_unevenness rs_balance_unevenness(const struct rs_balance *balance);
+
 /* Each of the following adds to `change`, and updates the balance's work. */
 
 void rs_balance_scale(struct rs_balance *balance, size_t stretch, double factor,
                       struct rs_change *change);
 
-/* The heavy members get their cell's mean. What they shed goes to the others by `room_ns`, which
- * is how far each is below its peers' mean over the whole job. */
-void rs_balance_share(struct rs_balance *balance, const bool *is_heavy, const double *room_ns,
-                      struct rs_change *change);
+/* The named members, or for NULL all above their peers' mean, get their cell's mean. What they shed
+ * goes to the others, by how far each is below that mean over the whole job. */
+void rs_balance_share(struct rs_balance *balance, const bool *is_named, struct rs_change *change,
+                      struct rs_arena *arena);
 
 /* The heavy members get the median of the others, and the rest of their work is gone. */
 void rs_balance_drop(struct rs_balance *balance, const bool *is_heavy, struct rs_change *change);

@@ -97,6 +97,7 @@ struct rs_building {
     /* For labels.c. */
     struct rs_series tasks, sites;
     uint32_t *label_of_event, *text_of_string;
+    bool *is_product, *is_stall; /* by string id */
     RS_VEC(uint32_t) portion_of_label;
     uint32_t portion_of_use[RS_USES];
     struct rs_tuples known_labels;

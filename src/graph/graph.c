@@ -32,10 +32,10 @@ double *rs_graph_sum(const struct rs_graph *graph, unsigned uses, struct rs_aren
     for (size_t node = 0; sums_ns && node < graph->node_count; node++) {
         const struct rs_stretch *stretch = rs_node_stretch(graph, node);
 
-        RS_FOR_PORTIONS(graph, node, i)
-        if (uses >> graph->portions[i].use & 1 && stretch->period != RS_NO_BUCKET)
-            sums_ns[stretch->member * graph->periods.count + stretch->period] +=
-                (double)graph->portions[i].ns;
+        RS_FOR_PORTIONS (graph, node, i)
+            if (uses >> graph->portions[i].use & 1 && stretch->period != RS_NO_BUCKET)
+                sums_ns[stretch->member * graph->periods.count + stretch->period] +=
+                    (double)graph->portions[i].ns;
     }
     return sums_ns;
 }

@@ -88,6 +88,8 @@ struct rs_label {
     int32_t device;
     enum rs_kind kind;
     enum rs_remedy_kind remedy; /* of waste */
+    bool is_stall;
+    bool is_product; /* it or one around it multiplies by weights; needs RS_FACET_CLASSES */
 };
 
 struct rs_stretch {
@@ -162,7 +164,8 @@ static inline bool rs_graph_wants_events(const struct rs_settings *settings)
 {
     const char *table = rs_settings_text(settings, "table");
 
-    return rs_settings_has(settings, "chain") || (table && strcmp(table, "chain") == 0);
+    return rs_settings_has(settings, "chain") ||
+           (table && (strcmp(table, "chain") == 0 || strcmp(table, "timeline") == 0));
 }
 
 static inline struct rs_graph *rs_graph_of(const struct rs_result *result)

@@ -9,14 +9,32 @@ static bool is_own_task(const struct rs_building *building, uint32_t event)
            (!building->has_launches && building->events->kind[event] == RS_KIND_OP);
 }
 
+static void mark_names(struct rs_building *building)
+{
+    const struct rs_rank *rank = building->rank;
+
+    building->is_product = RS_NEW(&building->arena, bool, rs_strings_limit(&rank->strings));
+    building->is_stall = RS_NEW(&building->arena, bool, rs_strings_limit(&rank->strings));
+    for (size_t i = 0; building->is_product && i < rank->named_classes.count; i++) {
+        struct rs_named_class named = rank->named_classes.items[i];
+
+        building->is_product[named.name] |=
+            rs_class_is_matrix(named.class) && named.class != RS_CLASS_ATTENTION;
+    }
+    for (size_t i = 0; building->is_stall && i < rank->stalls.count; i++)
+        building->is_stall[rs_name_of(rank, rank->stalls.items[i].event)] = true;
+}
+
 void rs_building_prepare_labels(struct rs_building *building)
 {
     const struct rs_rank *rank = building->rank;
     const struct rs_threads *threads = &building->outline->threads;
 
     building->text_of_string = RS_NEW(&building->arena, uint32_t, rs_strings_limit(&rank->strings));
-    if (building->detail != RS_DETAIL_SUMS)
+    if (building->detail != RS_DETAIL_SUMS) {
         building->label_of_event = RS_NEW(&building->arena, uint32_t, rank->events.count);
+        mark_names(building);
+    }
     RS_PUSH(&building->text, '\0');
     RS_PUSH(&building->labels, (struct rs_label){0});
     RS_PUSH(&building->portion_of_label, 0);
@@ -106,7 +124,10 @@ static uint32_t label_within(struct rs_building *building, uint32_t event, uint3
         *label =
             add_label(building, (struct rs_label){parent, text_of(building, events->name[event]),
                                                   keeps_track ? text_of(building, track.name) : 0,
-                                                  track.device, events->kind[event]});
+                                                  track.device, events->kind[event],
+                                                  building->is_stall[events->name[event]],
+                                                  building->is_product[events->name[event]] ||
+                                                      building->labels.items[parent].is_product});
     return (uint32_t)*label;
 }
 

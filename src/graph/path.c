@@ -16,7 +16,7 @@ enum rs_bound rs_segment_bound(const struct rs_graph *graph, const struct rs_seg
 
     if (use & (RS_USE(KERNEL) | RS_USE(WASTE)))
         return RS_BOUND_KERNEL;
-    if (use & RS_COMMUNICATION)
+    if (use & (RS_COMMUNICATION | RS_USE(SKEW)))
         return RS_BOUND_COMM;
     if (use & RS_COPIES)
         return RS_BOUND_COPY;
@@ -159,7 +159,8 @@ static uint32_t latest_in(const struct rs_graph *graph, const double *ends_ns, u
     return latest;
 }
 
-void rs_path_sum_uses(const struct rs_scenario *scenario, const double *ends_ns, double *by_use_ns)
+void rs_path_sum_bounds(const struct rs_scenario *scenario, const double *ends_ns,
+                        double *by_bound_ns)
 {
     const struct rs_graph *graph = scenario->graph;
 
@@ -171,9 +172,13 @@ void rs_path_sum_uses(const struct rs_scenario *scenario, const double *ends_ns,
             uint32_t after = scenario->cuts >> graph->nodes[node].edge & 1
                                  ? RS_NO_NODE
                                  : latest_in(graph, ends_ns, graph->nodes[node].after);
+            struct rs_segment segment = {.member = rs_node_stretch(graph, node)->member};
 
-            RS_FOR_PORTIONS(graph, node, i)
-            by_use_ns[graph->portions[i].use] += rs_scenario_portion_ns(scenario, i);
+            RS_FOR_PORTIONS (graph, node, i) {
+                segment.use = graph->portions[i].use;
+                by_bound_ns[rs_segment_bound(graph, &segment)] +=
+                    rs_scenario_portion_ns(scenario, i);
+            }
             node = after != RS_NO_NODE && !isnan(ends_ns[after]) &&
                            (before == RS_NO_NODE || !(ends_ns[before] >= ends_ns[after]))
                        ? after

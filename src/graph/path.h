@@ -43,7 +43,9 @@ void rs_path_of_job(const struct rs_graph *graph, struct rs_path_visitor visitor
 void rs_path_of_member(const struct rs_graph *graph, uint32_t member,
                        struct rs_path_visitor visitor);
 
-/* Adds the time of each use on the job's path in a scenario, from the ends that its replay gave. */
-void rs_path_sum_uses(const struct rs_scenario *scenario, const double *ends_ns, double *by_use_ns);
+/* Adds the time of each kind on the job's path in a scenario, from the ends that its replay gave.
+ */
+void rs_path_sum_bounds(const struct rs_scenario *scenario, const double *ends_ns,
+                        double *by_bound_ns);
 
 #endif

@@ -123,8 +123,8 @@ static void place_stretches(struct rs_graph *graph, size_t index, const uint32_t
 
 static void keep_share(struct rs_graph *graph, size_t node, double share)
 {
-    RS_FOR_PORTIONS(graph, node, i)
-    graph->portions[i].ns = llround((double)graph->portions[i].ns * share);
+    RS_FOR_PORTIONS (graph, node, i)
+        graph->portions[i].ns = llround((double)graph->portions[i].ns * share);
 }
 
 /* Without steps, what a rank did before the last capture began or after the first ended is no part

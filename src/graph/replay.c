@@ -7,9 +7,9 @@ void rs_change_stretch(struct rs_change *change, const struct rs_graph *graph, s
     const uint32_t *nodes = rs_bucket_items(&graph->by_stretch, stretch);
 
     for (size_t i = 0; factor != 1 && i < rs_bucket_size(&graph->by_stretch, stretch); i++)
-        RS_FOR_PORTIONS(graph, nodes[i], portion)
-    if (uses >> graph->portions[portion].use & 1)
-        RS_PUSH(&change->adjustments, (struct rs_adjustment){portion, (float)factor});
+        RS_FOR_PORTIONS (graph, nodes[i], portion)
+            if (uses >> graph->portions[portion].use & 1)
+                RS_PUSH(&change->adjustments, (struct rs_adjustment){portion, (float)factor});
 }
 
 void rs_scenario_reset(struct rs_scenario *scenario)
@@ -58,9 +58,9 @@ double rs_scenario_stretch_ns(const struct rs_scenario *scenario, size_t stretch
     double sum_ns = 0;
 
     for (size_t i = 0; i < rs_bucket_size(&graph->by_stretch, stretch); i++)
-        RS_FOR_PORTIONS(graph, nodes[i], portion)
-    if (uses >> graph->portions[portion].use & 1)
-        sum_ns += rs_scenario_portion_ns(scenario, portion);
+        RS_FOR_PORTIONS (graph, nodes[i], portion)
+            if (uses >> graph->portions[portion].use & 1)
+                sum_ns += rs_scenario_portion_ns(scenario, portion);
     return sum_ns;
 }
 
@@ -91,8 +91,8 @@ static void measure_nodes(struct rs_replayer *replayer, const struct rs_scenario
     for (size_t node = 0; node < graph->node_count; node++) {
         double length_ns = 0;
 
-        RS_FOR_PORTIONS(graph, node, portion)
-        length_ns += rs_scenario_portion_ns(scenario, portion);
+        RS_FOR_PORTIONS (graph, node, portion)
+            length_ns += rs_scenario_portion_ns(scenario, portion);
         replayer->lengths_ns[node] = length_ns;
     }
 }
@@ -144,8 +144,8 @@ static double recorded_length_ns(const struct rs_replayer *replayer, size_t node
 {
     double length_ns = 0;
 
-    RS_FOR_PORTIONS(replayer->graph, node, portion)
-    length_ns += rs_scenario_portion_ns(&replayer->trial, portion);
+    RS_FOR_PORTIONS (replayer->graph, node, portion)
+        length_ns += rs_scenario_portion_ns(&replayer->trial, portion);
     return length_ns;
 }
 
