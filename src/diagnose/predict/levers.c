@@ -50,7 +50,7 @@ static void add_names(struct listing *listing, unsigned uses, size_t most)
     struct rs_predictor *predictor = listing->predictor;
     const struct rs_graph *graph = predictor->graph;
     struct rs_arena *arena = &predictor->arena;
-    uint32_t limit = rs_strings_limit(&predictor->names);
+    size_t limit = rs_strings_limit(&predictor->names);
     double *times_ns = RS_NEW(arena, double, limit);
     enum rs_kind *kinds = RS_NEW(arena, enum rs_kind, limit);
 

@@ -90,7 +90,7 @@ static enum rs_status select_names(struct rs_predictor *predictor, const struct 
     const struct rs_graph *graph = predictor->graph;
     const unsigned uses = RS_OWN_TIME | RS_COMMUNICATION;
     struct rs_arena scratch = {0};
-    uint32_t limit = rs_strings_limit(&predictor->names);
+    size_t limit = rs_strings_limit(&predictor->names);
     bool *matches = RS_NEW(&scratch, bool, limit),
          *is_chosen = RS_NEW(&scratch, bool, graph->label_count), any = false;
 
