@@ -3,7 +3,6 @@
 
 #include "base/shortage.h"
 
-#include <ctype.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -81,22 +80,6 @@ const char *rs_arena_printf(struct rs_arena *arena, const char *format, ...)
     vsnprintf(text, size, format, arguments);
     va_end(arguments);
     return text;
-}
-
-const char *rs_shell_word(const char *text, struct rs_arena *arena)
-{
-    char *word = RS_NEW(arena, char, 4 * strlen(text) + sizeof "''"), *out = word;
-    bool is_plain = true;
-
-    for (const char *p = text; *p; p++)
-        is_plain = is_plain && (isalnum((unsigned char)*p) || strchr("/._-+=:,@%", *p));
-    if (is_plain || !word)
-        return text;
-    *out++ = '\'';
-    for (const char *p = text; *p; p++)
-        out = *p == '\'' ? stpcpy(out, "'\\''") : mempcpy(out, p, 1);
-    *out = '\'';
-    return word;
 }
 
 void rs_arena_free(struct rs_arena *arena)

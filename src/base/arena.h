@@ -21,9 +21,6 @@ void *rs_arena_array(struct rs_arena *arena, size_t count, size_t item_size);
 const char *rs_arena_copy(struct rs_arena *arena, struct rs_bytes bytes);
 const char *rs_arena_printf(struct rs_arena *arena, const char *format, ...) RS_PRINTF(2, 3);
 
-/* The text as one word of a shell command: itself, or a copy in quotes. */
-const char *rs_shell_word(const char *text, struct rs_arena *arena);
-
 void rs_arena_free(struct rs_arena *arena);
 
 #endif

@@ -4,6 +4,8 @@
  * together has waited for the last of them. */
 #include "job/assembly.h"
 
+#include "base/shell.h"
+
 enum {
     KERNELS_KEPT = 32, /* of a rank; on the one that all wait for, such a kernel is short */
     LAUNCHES_KEPT = 32,

@@ -1,5 +1,6 @@
 /* run/job.c: opens, visits and closes a job. */
 #include "base/parallel.h"
+#include "base/shell.h"
 #include "model/clock.h"
 #include "read/phases.h"
 #include "run/team/internal.h"
