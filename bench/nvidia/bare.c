@@ -1,6 +1,5 @@
 /* The least that each way in can cost: two reads of the cycle counter and two additions for a call
- * or a range, and for the plugin the same around each operation and each of its channels. */
-#include "record/nccl/abi.h"
+ * or a range. */
 #include "record/recorder.h"
 
 #define NVTX_NO_IMPL
@@ -29,9 +28,14 @@ static int end(void)
 static void take_event(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                        const void *data)
 {
-    (void)unused, (void)id;
-    if (domain == CUPTI_CB_DOMAIN_RUNTIME_API)
-        ((const CUpti_CallbackData *)data)->callbackSite == CUPTI_API_ENTER ? begin() : end();
+    static _Thread_local int depth __attribute__((tls_model("initial-exec")));
+    bool enters = ((const CUpti_CallbackData *)data)->callbackSite == CUPTI_API_ENTER;
+
+    (void)unused, (void)domain, (void)id;
+    if (enters && depth++ == 0)
+        begin();
+    if (!enters && depth > 0 && --depth == 0)
+        end();
 }
 
 static void give_buffer(uint8_t **buffer, size_t *size, size_t *limit)
@@ -51,13 +55,24 @@ static void take_buffer(CUcontext context, uint32_t stream, uint8_t *buffer, siz
     free(buffer);
 }
 
+/* Like the back end, it leaves getters out. */
+static void ask_for_calls(CUpti_SubscriberHandle subscriber, CUpti_CallbackDomain domain)
+{
+    const char *name;
+
+    cuptiEnableDomain(1, subscriber, domain);
+    for (uint32_t id = 1; cuptiGetCallbackName(domain, id, &name) == CUPTI_SUCCESS; id++)
+        if (strstr(name, "Get") || strstr(name, "PeekAt") || strstr(name, "IsCapturing"))
+            cuptiEnableCallback(0, subscriber, domain, id);
+}
+
 RS_EXPORT int InitializeInjection(void)
 {
     CUpti_SubscriberHandle subscriber;
 
     cuptiSubscribe(&subscriber, take_event, NULL);
-    cuptiEnableDomain(1, subscriber, CUPTI_CB_DOMAIN_RUNTIME_API);
-    cuptiEnableDomain(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API);
+    ask_for_calls(subscriber, CUPTI_CB_DOMAIN_RUNTIME_API);
+    ask_for_calls(subscriber, CUPTI_CB_DOMAIN_DRIVER_API);
     cuptiActivityRegisterCallbacks(give_buffer, take_buffer);
     cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
     return 1;
@@ -88,32 +103,3 @@ RS_EXPORT ncclResult_t ncclAllReduce(const void *sendbuff, void *recvbuff, size_
     end();
     return result;
 }
-
-static int init(void **context, uint64_t id, int *mask)
-{
-    (void)id;
-    *context = mask;
-    *mask = RS_NCCL_PLAN | RS_NCCL_COLLECTIVE | RS_NCCL_CHANNEL;
-    return 0;
-}
-
-static int start_event(void *context, void **handle, const void *event)
-{
-    *handle = ((const struct rs_nccl_event_v4 *)event)->type == RS_NCCL_PLAN ? NULL : context;
-    return *handle ? begin() : 0;
-}
-
-static int stop_event(void *handle)
-{
-    (void)handle;
-    return end();
-}
-
-static int record_state(void *handle, int state, const uint64_t *arguments)
-{
-    (void)handle, (void)state, (void)arguments;
-    return 0;
-}
-
-RS_EXPORT struct rs_nccl_plugin ncclProfiler_v5 = {"bare", (void (*)(void))init, start_event,
-                                                   stop_event, record_state};

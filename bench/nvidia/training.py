@@ -44,14 +44,16 @@ def train() -> None:
             optimizer.step()
             optimizer.zero_grad()
         torch.cuda.synchronize()
-        print((time.perf_counter() - start) / STEPS * 1000, flush=True)
+        took = time.perf_counter() - start
+        torch.cuda.empty_cache()  # the contenders share the GPU's memory
+        print("step", took / STEPS * 1000, flush=True)
     dist.destroy_process_group()
 
 
 def step_ms(trainer: "subprocess.Popen[str]", batch: tuple[int, int]) -> float:
     assert trainer.stdin and trainer.stdout
     print(*batch, file=trainer.stdin, flush=True)
-    return float(trainer.stdout.readline())
+    return float(next(line for line in trainer.stdout if line.startswith("step ")).split()[1])
 
 
 def compare(build: Path, rounds: int, folder: str) -> None:
@@ -62,6 +64,8 @@ def compare(build: Path, rounds: int, folder: str) -> None:
         "bare tool": ["env", f"CUDA_INJECTION64_PATH={build}/bench/nvidia/libnvidia_bare.so"],
         "rankscope": [*record, f"{folder}/sums", "--"],
         "rankscope --trace": [*record, f"{folder}/trace", "--trace", "--"],
+        "rankscope --no-device-time": [*record, f"{folder}/calls", "--no-device-time", "--"],
+        "rankscope --cuda-getters": [*record, f"{folder}/getters", "--cuda-getters", "--"],
         "rankscope -b nccl": [*record, f"{folder}/nccl", "-b", "nccl", "--"],
     }
     trainers = {

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-sys.path.append(str(Path(__file__).parents[1] / "record"))
+sys.path += [str(Path(__file__).parents[1] / folder) for folder in ("record", "nvidia")]
 
 
 @pytest.fixture(autouse=True)

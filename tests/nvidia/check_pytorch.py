@@ -6,6 +6,7 @@ TORCH_PYTHON names an interpreter that has PyTorch for CUDA 13.
 import os
 import shutil
 import signal
+import sys
 from pathlib import Path
 
 import pytest
@@ -13,19 +14,20 @@ from on_rig import RIG, ranks_of, recorder, run_job
 from recording import analyze, calls, run, wait_until
 from torch_truth import HANGS, PIECES, bytes_by_op, culprits, recorded_bytes, traced_bytes
 
-JOB = [os.environ["TORCH_PYTHON"], Path(__file__).parent / "programs" / "torch_job.py"]
+PYTHON = os.environ.get("TORCH_PYTHON", sys.executable)
+JOB = [PYTHON, Path(__file__).parent / "programs" / "torch_job.py"]
 SIZE = 2
 
 
 @pytest.fixture
-def on_rig():
+def machine():
     """PyTorch's own CUDA runtime and CUPTI give way to the doubles."""
     return {"LD_PRELOAD": f"{RIG}/libcuda.so.1:{RIG}/libcupti.so.13"}
 
 
 def keep(folder, name):
     if os.environ.get("KEEP"):
-        version = run(JOB[0], "-c", "import importlib.metadata as m; print(m.version('torch'))")
+        version = run(PYTHON, "-c", "import importlib.metadata as m; print(m.version('torch'))")
         release = ".".join(version.stdout.split(".")[:2])
         shutil.copytree(
             folder, Path(__file__).parent / "pytorch" / release / name, dirs_exist_ok=True
@@ -33,23 +35,23 @@ def keep(folder, name):
 
 
 @pytest.mark.parametrize("scenario", PIECES)
-def test_a_recording_has_the_exact_bytes(on_rig, scenario):
-    run_job([*recorder("--trace"), *JOB, scenario], SIZE, **on_rig)
+def test_a_recording_has_the_exact_bytes(machine, scenario):
+    run_job([*recorder("--trace"), *JOB, scenario], SIZE, **machine)
     assert analyze("tally")["warnings"] == []
     assert bytes_by_op("out") == recorded_bytes(scenario)
     assert not {"cudaGetLastError", "ncclCommCount"} & set(calls())
 
 
 @pytest.mark.parametrize("scenario", PIECES)
-def test_a_trace_has_the_exact_bytes_under_the_recorder(on_rig, scenario):
-    run_job([*recorder(), *JOB, scenario], SIZE, TRACES="traces", **on_rig)
+def test_a_trace_has_the_exact_bytes_under_the_recorder(machine, scenario):
+    run_job([*recorder(), *JOB, scenario], SIZE, TRACES="traces", **machine)
     assert bytes_by_op("traces") == traced_bytes(scenario)
     keep("traces", scenario)
 
 
 @pytest.mark.parametrize("call", HANGS)
-def test_hang_names_the_rank_that_left_a_call_out(on_rig, call):
-    with ranks_of([*recorder(), *JOB, "hang", call], SIZE, **on_rig) as processes:
+def test_hang_names_the_rank_that_left_a_call_out(machine, call):
+    with ranks_of([*recorder(), *JOB, "hang", call], SIZE, **machine) as processes:
         assert [process.stdout.readline() for process in processes] == ["stuck\n"] * SIZE
         assert wait_until(lambda: culprits("out")) == [1]
         for process in processes:

@@ -12,22 +12,8 @@ NCCL_JOB = RIG / "nccl_job"
 
 needs_rig = pytest.mark.skipif(not NCCL_JOB.exists(), reason="it needs x86-64, CUDA 13 and NCCL")
 
-# The loopback only, and none of the features that the double lacks.
-SETTINGS = {
-    "NCCL_SOCKET_IFNAME": "lo",
-    "NCCL_NET": "Socket",
-    "NCCL_IB_DISABLE": "1",
-    "NCCL_RAS_ENABLE": "0",
-    "NCCL_P2P_DISABLE": "1",
-    "NCCL_CUMEM_ENABLE": "0",
-    "NCCL_CUMEM_HOST_ENABLE": "0",
-    "NCCL_NVLS_ENABLE": "0",
-    "NCCL_MNNVL_ENABLE": "0",
-    "NCCL_BUFFSIZE": "131072",
-    "NCCL_MAX_NCHANNELS": "2",
-    "GLOO_SOCKET_IFNAME": "lo",
-    "LD_LIBRARY_PATH": str(RIG),
-}
+LINES = (Path(__file__).parent / "rig" / "settings.env").read_text().splitlines()[1:]
+SETTINGS = {**dict(line.split("=") for line in LINES), "LD_LIBRARY_PATH": str(RIG)}
 
 
 def nccl_wheel():
@@ -43,14 +29,16 @@ def recorder(*flags):
 
 @contextmanager
 def ranks_of(command, size=4, **env):
-    """The processes of a job, numbered as by torchrun; with a size of 0, one without a number."""
+    """The processes of a job, numbered as by torchrun; with a size of 0, one without a number.
+    A `{rank}` in a variable's value becomes the number."""
     numbers = [
         {"RANK": str(rank), "WORLD_SIZE": str(size), "MASTER_ADDR": "127.0.0.1"}
+        | {name: value.format(rank=rank) for name, value in env.items()}
         for rank in range(size)
     ]
     with ExitStack() as stack:
         yield [
-            stack.enter_context(started(*command, env={**SETTINGS, **own, **env}))
+            stack.enter_context(started(*command, env={**SETTINGS, **env, **own}))
             for own in numbers or [{}]
         ]
 

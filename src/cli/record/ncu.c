@@ -45,13 +45,16 @@ struct rs_ending rs_ncu_run(char *const *command, struct rs_folder *folder)
     static const char metrics[] =
         "lts__t_sectors_aperture_sysmem_op_read.sum,lts__t_sectors_aperture_sysmem_op_write.sum";
     const char *path = rs_arena_printf(&folder->arena, "%s/" RS_NCU_FILE, folder->path);
-    /* NCCL's kernels wait for each other, and would hang if they were replayed one at a time. */
+    /* NCCL's kernels wait for each other, and would hang if they were replayed one at a time. By
+     * default ncu locks the GPU's clocks, for its other users too; counts do not depend on them. */
     const char *start[] = {"ncu",
                            "--csv",
                            "--print-units",
                            "base",
                            "--target-processes",
                            "all",
+                           "--clock-control",
+                           "none",
                            "--kernel-name",
                            "regex:^(?!nccl)",
                            "--metrics",

@@ -128,16 +128,13 @@ ncclResult_t ncclGroupEnd(void)
     return ncclSuccess;
 }
 
-/* Without a duration, as in the benchmark, there is no kernel. */
 static ncclResult_t enqueue(struct task task)
 {
     check_maker(task.comm);
     if (task.peer >= task.comm->size)
         return ncclInvalidArgument;
     tasks[task_count++] = task;
-    if (group_depth == 0 && double_run.duration == 0)
-        plugin_report(tasks, task_count--);
-    else if (group_depth == 0)
+    if (group_depth == 0)
         launch_all();
     return ncclSuccess;
 }

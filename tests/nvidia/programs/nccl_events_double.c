@@ -143,7 +143,7 @@ static void *run_channels(void *argument)
 {
     const struct kernel *kernel = argument;
     uint64_t duration = kernel->run.duration;
-    uint64_t start = (duration ? double_now() : 0) + 4000000000000 - duration;
+    uint64_t start = double_now() + 4000000000000 - duration;
 
     for (int i = 0; i < kernel->count; i++) {
         void *channels[CHANNELS] = {0};
@@ -189,9 +189,6 @@ void plugin_report(const struct task *tasks, int count)
         plugin->stop(group);
     if (!(mask & KERNEL_CH) || double_run.has_no_channels || double_run.uses_copy_engines)
         return;
-    /* The benchmark, whose kernels have no duration, measures both threads' work on one. */
-    if (double_run.duration == 0)
-        run_channels(&kernel);
-    else if (pthread_create(&proxy, NULL, run_channels, &kernel) == 0)
+    if (pthread_create(&proxy, NULL, run_channels, &kernel) == 0)
         pthread_join(proxy, NULL);
 }
