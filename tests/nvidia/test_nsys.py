@@ -91,6 +91,10 @@ def test_nccls_payloads(tracing):
     run(*profile(tracing, "job"), "env", *settings, "RIG_CHANNELS=1", "sh", "-c", job)
     totals = column(analyze("matrix", path="job.nsys-rep")["totals"], "bytes", "kind")
     assert (totals["collective"], totals["p2p"]) == (2 * STEPS * (4000 + 100), 2 * STEPS * 256)
+    # Without kernels the calls have no time, and still count.
+    rows = analyze("collectives", path="job.nsys-rep")["operations"]
+    reduced = [(r["calls"], r["bytes"], r["total_ns"]) for r in rows if r["op"] == "all_reduce"]
+    assert reduced == [(2 * STEPS, 2 * STEPS * 4000, None)]
     # Nsight's own plugin does not hear of peers.
     peers = {pair[1] for pair in cells("p2p", "job.nsys-rep")}
     assert peers == {"rank0", "rank1"} or tracing == "nccl"

@@ -270,9 +270,19 @@ static const char *group_with(const struct rs_rank *rank, const struct rs_collec
     return rs_rank_text(rank, name);
 }
 
+static bool has_timed_calls(const struct rs_rank *rank)
+{
+    for (size_t i = 0; i < rank->comms.count; i++)
+        if (rank->comms.items[i].event != RS_NO_EVENT)
+            return true;
+    return false;
+}
+
 static enum rs_status collectives_map(const struct rs_rank *rank, struct rs_mapping *mapping,
                                       struct rs_error *error)
 {
+    bool is_timed = has_timed_calls(rank);
+
     (void)error;
     for (size_t i = 0; i < rank->benchmarks.count; i++) {
         const struct rs_benchmark *timed = &rank->benchmarks.items[i];
@@ -282,8 +292,9 @@ static enum rs_status collectives_map(const struct rs_rank *rank, struct rs_mapp
                             rs_text(rs_rank_text(rank, timed->variant)), rs_int(timed->group_size),
                             rs_int(timed->calls), rs_int(timed->in_bytes), rs_int(timed->time_ns)));
     }
-    /* Calls without times, as in a Flight Recorder dump, can only be counted. */
-    for (size_t i = 0; rank->events.count == 0 && i < rank->comms.count; i++) {
+    /* Calls without times, as in a Flight Recorder dump or in NCCL's ranges without its kernels,
+     * can only be counted. */
+    for (size_t i = 0; !is_timed && i < rank->comms.count; i++) {
         const struct rs_comm *comm = &rank->comms.items[i];
 
         rs_table_add(mapping->partials[0],
@@ -322,8 +333,8 @@ static void add_notes(struct rs_finishing *finishing, const struct rs_job_model 
         rs_messages_add(&result->headlines, NULL, "No communication between ranks was found.");
     else if (finishing->partials[0]->row_count > 0)
         rs_messages_add(&result->notes, NULL,
-                        "The input has sums and no single calls for %s, so waiting is unknown. A "
-                        "recording has single calls with 'record --trace'.",
+                        "The input has no times of single calls for %s, so waiting is unknown. A "
+                        "recording has them with 'record --trace'.",
                         rs_describe_ranks(finishing->partials[0], finishing->scratch));
     else if (job->member_count == 1 && job->unmatched > 0)
         rs_messages_add(&result->notes, NULL,
