@@ -150,6 +150,4 @@ void rs_cuda_unsubscribe(void)
     rs_graph_watch = RS_GRAPHS_UNWATCHED;
     rs_cuda_activities_stop();
     rs_cupti.cuptiUnsubscribe(subscriber);
-    if (getenv("RS_TRY_FINALIZE"))
-        ((int (*)(void))rs_attached_find("cuptiFinalize"))();
 }
