@@ -56,9 +56,10 @@ def step_ms(trainer: "subprocess.Popen[str]", batch: tuple[int, int]) -> float:
     return float(next(line for line in trainer.stdout if line.startswith("step ")).split()[1])
 
 
-def compare(build: Path, rounds: int, folder: str) -> None:
+def recorders(build: Path, folder: str) -> dict[str, list[str]]:
+    """What goes before each contender's command."""
     record = [f"{build}/rankscope", "record", "--no-tally", "-o"]
-    contenders = {
+    return {
         "not recorded": [],
         "not recorded, again": [],
         "bare tool": ["env", f"CUDA_INJECTION64_PATH={build}/bench/nvidia/libnvidia_bare.so"],
@@ -68,6 +69,9 @@ def compare(build: Path, rounds: int, folder: str) -> None:
         "rankscope --cuda-getters": [*record, f"{folder}/getters", "--cuda-getters", "--"],
         "rankscope -b nccl": [*record, f"{folder}/nccl", "-b", "nccl", "--"],
     }
+
+
+def compare(contenders: dict[str, list[str]], rounds: int) -> None:
     trainers = {
         name: subprocess.Popen(
             [*prefix, sys.executable, __file__, "--train"],
@@ -100,7 +104,7 @@ def main() -> None:
         train()
         return
     with tempfile.TemporaryDirectory() as folder:
-        compare(arguments.build.resolve(), arguments.rounds, folder)
+        compare(recorders(arguments.build.resolve(), folder), arguments.rounds)
 
 
 if __name__ == "__main__":
