@@ -85,7 +85,7 @@ void rs_hidden_comms_map(struct rs_outline *outline, struct rs_table *table)
 
 /* One member's first launches of a kernel. */
 struct sample {
-    struct rs_clock clock;
+    const struct rs_member *member;
     const struct rs_interval *launches;
     size_t count;
 };
@@ -107,7 +107,7 @@ static struct sample sample_of(const struct rs_job_model *job, const struct rs_t
     const struct rs_table_block *block = bsearch(&cells[BLOCK].number, table->blocks.items,
                                                  table->blocks.count, sizeof *block, compare_key);
 
-    return (struct sample){member_in(job, cells)->clock, block->data,
+    return (struct sample){member_in(job, cells), block->data,
                            block->size / sizeof(struct rs_interval)};
 }
 
@@ -116,6 +116,12 @@ struct distances {
     double starts_ns, ends_ns;
 };
 
+static bool share_clock(const struct rs_member *one, const struct rs_member *other)
+{
+    return one->clock_root == other->clock_root ||
+           (one->host && other->host && strcmp(one->host, other->host) == 0);
+}
+
 /* Where two clocks may differ, only the change of a distance from launch to launch says anything.
  */
 static struct distances measure(struct sample one, struct sample other, bool trusts_clocks)
@@ -123,12 +129,13 @@ static struct distances measure(struct sample one, struct sample other, bool tru
     size_t count = one.count < other.count ? one.count : other.count;
     struct distances mean = {0}, before = {0};
 
+    trusts_clocks |= share_clock(one.member, other.member);
     for (size_t i = 0; i < count; i++) {
         struct distances now = {
-            (double)rs_add(rs_clock_to_job(one.clock, one.launches[i].start_ns),
-                           -rs_clock_to_job(other.clock, other.launches[i].start_ns)),
-            (double)rs_add(rs_clock_to_job(one.clock, one.launches[i].end_ns),
-                           -rs_clock_to_job(other.clock, other.launches[i].end_ns))};
+            (double)rs_add(rs_clock_to_job(one.member->clock, one.launches[i].start_ns),
+                           -rs_clock_to_job(other.member->clock, other.launches[i].start_ns)),
+            (double)rs_add(rs_clock_to_job(one.member->clock, one.launches[i].end_ns),
+                           -rs_clock_to_job(other.member->clock, other.launches[i].end_ns))};
 
         if (trusts_clocks || i > 0) {
             mean.starts_ns += fabs(now.starts_ns - before.starts_ns) / (double)count;

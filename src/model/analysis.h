@@ -3,6 +3,7 @@
 #define RS_MODEL_ANALYSIS_H
 
 #include "base/settings.h"
+#include "model/metrics.h"
 #include "model/rank.h"
 #include "model/result.h"
 
@@ -41,8 +42,9 @@ struct rs_finishing {
     /* What was read: see run/roster.c for their columns. */
     const struct rs_table *files, *ranks, *runs;
     struct rs_typed typed;
-    size_t workers; /* the threads that it may use; at least 1 */
-    bool is_used;   /* by another analysis, whose reader needs no notes on this one's tables */
+    const struct rs_metrics *metrics; /* the vocabulary's */
+    size_t workers;                   /* the threads that it may use; at least 1 */
+    bool is_used; /* by another analysis, whose reader needs no notes on this one's tables */
 
     struct rs_result *result;
     struct rs_arena *scratch;

@@ -3,6 +3,7 @@
 #ifndef RS_MODEL_COSTS_H
 #define RS_MODEL_COSTS_H
 
+#include "base/bytes.h"
 #include "model/facet_layout.h"
 
 enum rs_class {
@@ -46,6 +47,12 @@ enum rs_precision {
 
 /* As in "bf16"; NULL if it is unknown. */
 const char *rs_precision_name(enum rs_precision precision);
+
+/* For an item of an event's `types`, where other inputs are empty, `Scalar...` or `...List`. */
+static inline bool rs_type_is_tensor(struct rs_bytes type)
+{
+    return type.size > 0 && !rs_bytes_starts(type, "Scalar") && !rs_bytes_ends(type, "List");
+}
 
 /* What the name of a kernel, or of an operator, says that it does. */
 struct rs_named_class {

@@ -35,8 +35,8 @@ struct rs_open_call {
 struct rs_position {
     uint32_t group, description, members; /* as in rs_group */
     int64_t begun;                        /* the sequence of its latest collective */
-    bool is_world;                        /* every rank is a member */
-    bool may_count_messages;              /* so `begun` can be far too high */
+    bool is_world; /* every rank is a member; without a description, it stands for the start-up */
+    bool may_count_messages; /* so `begun` can be far too high */
 };
 
 /* One of a group's latest collectives. */
@@ -44,6 +44,7 @@ struct rs_recent_call {
     uint32_t group;
     uint32_t signature; /* its name, and those arguments that all members must give alike */
     int64_t sequence;
+    bool is_leaving; /* it ends the communication library */
 };
 
 struct rs_message_count {

@@ -1,6 +1,7 @@
 /* run/analyze.c: runs an analysis and those it uses: map on each thread, merge, finish. */
 #include "analyze/gather.h"
 #include "base/shortage.h"
+#include "read/vocabulary/formulas.h"
 #include "run/roster.h"
 #include "run/runs.h"
 #include "run/schedule.h"
@@ -54,9 +55,10 @@ static enum rs_status finish_all(const struct rs_job *job, struct rs_schedule *s
 {
     struct rs_result results[RS_SCHEDULED_MAX] = {0};
     struct rs_table *files = rs_roster_files(job), *runs = rs_runs_table(job);
-    struct rs_finishing shared = {schedule->settings,  .files = files,
-                                  .runs = runs,        .ranks = outcome->ranks,
-                                  .typed = job->typed, .workers = job->workers};
+    struct rs_finishing shared = {schedule->settings,     .files = files,
+                                  .runs = runs,           .ranks = outcome->ranks,
+                                  .typed = job->typed,    .metrics = &rs_vendor_metrics,
+                                  .workers = job->workers};
     enum rs_status status =
         rs_table_failed(files) || rs_table_failed(runs) ? rs_fail_memory(error) : RS_OK;
 

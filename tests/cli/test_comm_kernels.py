@@ -192,6 +192,18 @@ def test_a_kernel_that_computes_is_not_proposed(tmp_path, work_us, offset_us):
     assert proposals(exchanging(tmp_path, work_us, ALL_REDUCE, offset_us=offset_us)) == []
 
 
+def test_nor_is_one_that_follows_another_ranks_at_a_fixed_distance(tmp_path):
+    producer, consumer, at = [], [], 0
+    for turn in range(12):
+        work = 3 * uneven(0, turn)
+        producer.append(kernel("gemm", at, work))
+        at += work
+        consumer.append(kernel("gemm", at + 200, 1000))
+    for rank, events in enumerate([producer, consumer]):
+        write(tmp_path / f"rank{rank}.json", events, rank=rank, world=2, host_name="node")
+    assert proposals(tmp_path) == []
+
+
 @pytest.mark.parametrize(("late_us", "count"), [(25, 0), (45, 1)])
 def test_only_waiting_that_would_make_a_finding_counts(tmp_path, late_us, count):
     assert (

@@ -1,4 +1,4 @@
-/* analyze/counters/derived.c: AMD's derived metrics, from the sums of a kernel's raw counters. */
+/* analyze/counters/derived.c: derived metrics, from the sums of a kernel's raw counters. */
 #include "analyze/counters/measures.h"
 
 const struct rs_schema rs_derived_schema = {
@@ -16,96 +16,6 @@ const struct rs_schema rs_derived_schema = {
         {0},
     },
     "Derived metrics",
-};
-
-enum {
-    TERMS_MAX = 4
-};
-
-struct term {
-    double weight;
-    const char *counter;
-};
-
-enum divisor {
-    BY_NOTHING,
-    BY_WAVE_SIZE,
-    BY_COMPUTE_UNITS
-};
-
-struct formula {
-    const char *name, *unit;
-    const char *architectures; /* the starts of their names, between spaces; NULL for any */
-    struct term above[TERMS_MAX], below[2];
-    enum divisor divisor;
-};
-
-/* With several dies, some tools sum GRBM_GUI_ACTIVE over them and others take the largest. */
-#define ONE_DIE "gfx900 gfx906 gfx908 gfx90a"
-#define PER_WAVE(name, counter)                          \
-    {                                                    \
-        name, "instructions/wave", NULL, {{1, counter}}, \
-        {                                                \
-            {                                            \
-                1, "SQ_WAVES"                            \
-            }                                            \
-        }                                                \
-    }
-#define BUSY(name, counter)                                                              \
-    {                                                                                    \
-        name, "%", ONE_DIE, {{100, counter}}, {{1, "GRBM_GUI_ACTIVE"}}, BY_COMPUTE_UNITS \
-    }
-#define HITS(hit, miss)                        \
-    {                                          \
-        "L2CacheHit", "%", NULL, {{100, hit}}, \
-        {                                      \
-            {1, hit},                          \
-            {                                  \
-                1, miss                        \
-            }                                  \
-        }                                      \
-    }
-#define KIB(bytes) ((bytes) / 1024.0)
-
-static const struct formula formulas[] = {
-    PER_WAVE("VALUInsts", "SQ_INSTS_VALU"),
-    PER_WAVE("SALUInsts", "SQ_INSTS_SALU"),
-    PER_WAVE("SFetchInsts", "SQ_INSTS_SMEM"),
-    BUSY("VALUBusy", "SQ_ACTIVE_INST_VALU"),
-    BUSY("SALUBusy", "SQ_INST_CYCLES_SALU"),
-    BUSY("LDSBankConflict", "SQ_LDS_BANK_CONFLICT"),
-    HITS("TCC_HIT", "TCC_MISS"),
-    HITS("GL2C_HIT", "GL2C_MISS"),
-    {"VALUUtilization",
-     "%",
-     NULL,
-     {{100, "SQ_THREAD_CYCLES_VALU"}},
-     {{1, "SQ_ACTIVE_INST_VALU"}},
-     BY_WAVE_SIZE},
-    {"GPUBusy", "%", NULL, {{100, "GRBM_GUI_ACTIVE"}}, {{1, "GRBM_COUNT"}}},
-    {"WRITE_SIZE",
-     "KiB",
-     "gfx908 gfx90a",
-     {{KIB(32), "TCC_EA_WRREQ"}, {KIB(32), "TCC_EA_WRREQ_64B"}}},
-    {"WRITE_SIZE",
-     "KiB",
-     "gfx94 gfx950",
-     {{KIB(32), "TCC_EA0_WRREQ"}, {KIB(32), "TCC_EA0_WRREQ_64B"}}},
-    {"FETCH_SIZE",
-     "KiB",
-     "gfx908 gfx90a",
-     {{KIB(64), "TCC_EA_RDREQ"}, {KIB(-32), "TCC_EA_RDREQ_32B"}}},
-    {"FETCH_SIZE",
-     "KiB",
-     "gfx942",
-     {{KIB(64), "TCC_EA0_RDREQ"}, {KIB(-32), "TCC_EA0_RDREQ_32B"}, {KIB(64), "TCC_BUBBLE"}}},
-    {"FETCH_SIZE",
-     "KiB",
-     "gfx10 gfx11",
-     {{KIB(32), "GL2C_EA_RDREQ_32B"},
-      {KIB(64), "GL2C_EA_RDREQ_64B"},
-      {KIB(96), "GL2C_EA_RDREQ_96B"},
-      {KIB(128), "GL2C_EA_RDREQ_128B"}}},
 };
 
 /* A weighted sum of counters, as read and less what context saves added. */
@@ -128,8 +38,8 @@ static const struct rs_measure *find(struct rs_measures kernel, const char *name
 }
 
 /* NaN if a counter is missing, or if the counters cover different numbers of dispatches. */
-static struct sum add_up(struct rs_measures kernel, const struct term *terms, size_t count,
-                         struct inputs *inputs)
+static struct sum add_up(struct rs_measures kernel, const struct rs_formula_term *terms,
+                         size_t count, struct inputs *inputs)
 {
     struct sum sum = {0};
 
@@ -148,7 +58,7 @@ static struct sum add_up(struct rs_measures kernel, const struct term *terms, si
     return sum;
 }
 
-static bool applies(const struct formula *formula, const char *architecture)
+static bool applies(const struct rs_formula *formula, const char *architecture)
 {
     if (!formula->architectures)
         return true;
@@ -161,6 +71,7 @@ static bool applies(const struct formula *formula, const char *architecture)
 
 struct output {
     const struct rs_settings *settings;
+    const struct rs_metrics *metrics;
     struct rs_table *table;
 };
 
@@ -179,10 +90,9 @@ static void put(struct output output, const struct inputs *inputs, const char *n
 }
 
 /* Sizes in KiB are often taken for bytes or kB, so they are given again, and as a rate. */
-static void put_traffic(struct output output, const struct inputs *inputs, const char *name,
+static void put_traffic(struct output output, const struct inputs *inputs, bool is_fetch,
                         double kibibytes)
 {
-    bool is_fetch = *name == 'F';
     int64_t dur_ns = inputs->first ? inputs->first->counter.launch.dur_ns : RS_UNKNOWN;
     double bytes = kibibytes * 1024;
 
@@ -193,7 +103,8 @@ static void put_traffic(struct output output, const struct inputs *inputs, const
             (struct sum){bytes / (double)dur_ns, NAN});
 }
 
-static void evaluate(struct rs_measures kernel, const struct formula *formula, struct output output)
+static void evaluate(struct rs_measures kernel, const struct rs_formula *formula,
+                     struct output output)
 {
     struct inputs inputs = {0};
     struct sum sum = add_up(kernel, formula->above, RS_COUNT(formula->above), &inputs);
@@ -202,9 +113,9 @@ static void evaluate(struct rs_measures kernel, const struct formula *formula, s
         return;
 
     const struct rs_dispatch *launch = &inputs.first->counter.launch;
-    int64_t divisor = formula->divisor == BY_WAVE_SIZE       ? launch->wave_size
-                      : formula->divisor == BY_COMPUTE_UNITS ? launch->compute_units
-                                                             : 1;
+    int64_t divisor = formula->divisor == RS_PER_LANE           ? launch->wave_size
+                      : formula->divisor == RS_PER_COMPUTE_UNIT ? launch->compute_units
+                                                                : 1;
     if (divisor <= 0)
         return;
     if (formula->below[0].counter) {
@@ -214,25 +125,26 @@ static void evaluate(struct rs_measures kernel, const struct formula *formula, s
         sum.corrected /= below.corrected * (double)divisor;
     }
     put(output, &inputs, formula->name, formula->unit, sum);
-    if (strcmp(formula->unit, "KiB") == 0)
-        put_traffic(output, &inputs, formula->name, sum.value);
+    for (const struct rs_traffic_metric *size = output.metrics->traffic; size->names[0]; size++)
+        if (strcmp(formula->name, size->names[0]) == 0)
+            put_traffic(output, &inputs, size->is_fetch, sum.value);
 }
 
-void rs_derive_metrics(struct rs_measures kernel, const struct rs_settings *settings,
+void rs_derive_metrics(struct rs_measures kernel, const struct rs_finishing *finishing,
                        struct rs_table *table)
 {
-    static const char *const sizes[] = {"FETCH_SIZE", "WRITE_SIZE", "FetchSize", "WriteSize"};
-    struct output output = {settings, table};
+    struct output output = {finishing->settings, finishing->metrics, table};
 
     /* What the profiler derived itself stands. */
-    for (size_t i = 0; i < RS_COUNT(formulas); i++)
-        if (applies(&formulas[i], kernel.items->architecture) && !find(kernel, formulas[i].name))
-            evaluate(kernel, &formulas[i], output);
-    for (size_t i = 0; i < RS_COUNT(sizes); i++) {
-        const struct rs_measure *size = find(kernel, sizes[i]);
+    for (const struct rs_formula *formula = output.metrics->formulas; formula->name; formula++)
+        if (applies(formula, kernel.items->architecture) && !find(kernel, formula->name))
+            evaluate(kernel, formula, output);
+    for (const struct rs_traffic_metric *size = output.metrics->traffic; size->names[0]; size++) {
+        const struct rs_measure *stated = find(kernel, size->names[0]);
 
-        if (size && (i < 2 || !find(kernel, sizes[i - 2])))
-            put_traffic(output, &(struct inputs){size, size->verdict}, sizes[i],
-                        size->counter.sum.real);
+        stated = stated ? stated : find(kernel, size->names[1]);
+        if (stated)
+            put_traffic(output, &(struct inputs){stated, stated->verdict}, size->is_fetch,
+                        stated->counter.sum.real);
     }
 }

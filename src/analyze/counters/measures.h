@@ -137,7 +137,7 @@ void rs_check_peers(const struct rs_checks *checks, struct rs_measures counter);
 extern const struct rs_schema rs_derived_schema;
 
 /* `kernel` holds the folded measures of one kernel on one device. */
-void rs_derive_metrics(struct rs_measures kernel, const struct rs_settings *settings,
+void rs_derive_metrics(struct rs_measures kernel, const struct rs_finishing *finishing,
                        struct rs_table *table);
 
 #endif

@@ -222,7 +222,7 @@ void rs_report_counters(struct rs_measures measures, const struct rs_checks *che
         counters->columns[0].label = derived->columns[0].label = NULL;
     for (struct rs_measures rest = measures, run;
          (run = rs_measures_take(&rest, same_kernel_run)).count;)
-        rs_derive_metrics(run, finishing->settings, derived);
+        rs_derive_metrics(run, finishing, derived);
     keep_selected(&measures, finishing->settings);
     if (measures.count == 0)
         return;

@@ -3,9 +3,10 @@
 
 #include <inttypes.h>
 
-/* (signature, rank, rank) of all who show that collective, signatures numbered in rank order. */
+/* (signature, rank, rank) of all who show that collective, signatures numbered in rank order. Sets
+ * `leaving` if one of them ends the library. */
 static rs_keys sort_callers(struct rs_hang_scene *scene, const struct rs_hang_node *node,
-                            struct rs_strings *signatures)
+                            struct rs_strings *signatures, int64_t *leaving)
 {
     const struct rs_table *table = scene->finishing->partials[RS_HANG_RECENTS];
     size_t end = rs_keys_count_up_to(&scene->recents, node->group, node->sequence);
@@ -25,6 +26,7 @@ static rs_keys sort_callers(struct rs_hang_scene *scene, const struct rs_hang_no
 
         key->major =
             rs_strings_intern(signatures, rs_bytes_of(rs_table_row(table, key->item)[3].text));
+        *leaving = rs_table_row(table, key->item)[4].number ? key->major : *leaving;
         key->item = (uint32_t)key->minor;
     }
     rs_keys_sort(&callers);
@@ -32,18 +34,16 @@ static rs_keys sort_callers(struct rs_hang_scene *scene, const struct rs_hang_no
 }
 
 /* The way that most ranks took; 0 for a tie. A rank that is leaving has skipped something. */
-static int64_t usual_signature(const rs_keys *callers, const struct rs_strings *signatures)
+static int64_t usual_signature(const rs_keys *callers, int64_t leaving)
 {
     int64_t usual = 0, most = 0;
 
     for (size_t first = 0, end; first < callers->count; first = end) {
         int64_t signature = callers->items[first].major;
-        bool is_leaving =
-            rs_bytes_is(rs_strings_get(signatures, (uint32_t)signature), "MPI_Finalize");
 
         end = rs_keys_count_up_to(callers, signature, INT64_MAX);
 
-        int64_t weight = 2 * (int64_t)(end - first) - is_leaving;
+        int64_t weight = 2 * (int64_t)(end - first) - (signature == leaving);
         usual = weight > most ? signature : weight == most ? 0 : usual;
         most = rs_max(most, weight);
     }
@@ -55,8 +55,9 @@ void rs_hang_report_mismatch(struct rs_hang_verdicts *verdicts, uint32_t index)
     struct rs_hang_scene *scene = verdicts->scene;
     const struct rs_hang_node *node = &scene->nodes.items[index];
     struct rs_strings signatures = {0};
-    rs_keys callers = sort_callers(scene, node, &signatures);
-    int64_t usual = usual_signature(&callers, &signatures);
+    int64_t leaving = RS_NONE;
+    rs_keys callers = sort_callers(scene, node, &signatures, &leaving);
+    int64_t usual = usual_signature(&callers, leaving);
     const struct rs_hang_rank *culprit = NULL;
     const char *odd = "", *most = ", and no way is the usual one";
 

@@ -36,9 +36,12 @@ const struct rs_schema rs_hang_partials[] = {
                                              {"members", RS_TEXT},
                                              {"is_world", RS_BOOL},
                                              {0}}},
-    {"recents",
-     (const struct rs_column[]){
-         {"group", RS_TEXT}, {"rank", RS_INT}, {"sequence", RS_INT}, {"signature", RS_TEXT}, {0}}},
+    {"recents", (const struct rs_column[]){{"group", RS_TEXT},
+                                           {"rank", RS_INT},
+                                           {"sequence", RS_INT},
+                                           {"signature", RS_TEXT},
+                                           {"is_leaving", RS_BOOL},
+                                           {0}}},
     {"messages", (const struct rs_column[]){{"from", RS_INT, .fold = RS_KEY},
                                             {"to", RS_INT, .fold = RS_KEY},
                                             {"unreceived", RS_INT, .fold = RS_SUM},
@@ -146,7 +149,8 @@ enum rs_status rs_hang_map(const struct rs_rank *rank, struct rs_mapping *mappin
 
         rs_table_add(mapping->partials[RS_HANG_RECENTS],
                      RS_ROW(text_of(rank, call->group), rs_int(rank->number),
-                            rs_int(call->sequence), text_of(rank, call->signature)));
+                            rs_int(call->sequence), text_of(rank, call->signature),
+                            rs_int(call->is_leaving)));
     }
     return RS_OK;
 }

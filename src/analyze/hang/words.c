@@ -36,13 +36,10 @@ const char *rs_hang_name_group(struct rs_hang_scene *scene, uint32_t index)
     const struct rs_hang_group *group = &scene->groups.items[index];
     bool is_hash =
         strlen(group->name) >= 16 && !group->name[strspn(group->name, "0123456789abcdef")];
-    bool is_world = group->description && strcmp(group->description, "MPI_COMM_WORLD") == 0;
     const char *detail = group->description;
 
-    if (is_world || (group->is_world && detail))
-        return detail;
     if (group->is_world)
-        return group->name;
+        return detail ? detail : group->name;
     if (!detail && group->members && strnlen(group->members, MEMBERS_SHOWN) < MEMBERS_SHOWN)
         detail = rs_arena_printf(scene->arena, "ranks %s", group->members);
     return rs_arena_printf(scene->arena, "group %.*s%s%s%s", is_hash ? NAME_SHOWN : 256,
@@ -67,16 +64,17 @@ static const char *name_peer(struct rs_hang_scene *scene, const struct rs_hang_c
 const char *rs_hang_name_call(struct rs_hang_scene *scene, const struct rs_hang_call *call)
 {
     const char *group = call->group == RS_HANG_NONE ? NULL : rs_hang_name_group(scene, call->group);
+    bool is_world = group && scene->groups.items[call->group].is_world;
+    bool is_start_up = is_world && !scene->groups.items[call->group].description;
     const char *detail = "";
 
     /* An input that does not count a collective gives it the number 0. */
     if (group && call->sequence == 0 && call->waiting == RS_WAIT_MAYBE_OVER &&
         call->op == RS_OP_UNKNOWN)
         detail = rs_arena_printf(scene->arena, " of %s", group);
-    else if (group && call->sequence != RS_UNKNOWN &&
-             !rs_bytes_starts(rs_bytes_of(call->name), "MPI_Init"))
+    else if (group && call->sequence != RS_UNKNOWN && !is_start_up)
         detail = rs_arena_printf(scene->arena, " #%" PRId64 " of %s", call->sequence, group);
-    else if (group && call->peer != RS_NONE && strcmp(group, "MPI_COMM_WORLD") == 0)
+    else if (is_world && call->peer != RS_NONE)
         detail = name_peer(scene, call);
     else if (group && call->peer != RS_NONE)
         detail = rs_arena_printf(scene->arena, "%s in %s", name_peer(scene, call), group);

@@ -127,7 +127,7 @@ static struct rs_bytes first_dtype(struct rs_bytes types)
     for (struct rs_json_value item; rs_json_next_item(&cursor, &item);) {
         struct rs_bytes dtype = rs_json_bytes(item);
 
-        if (dtype.size > 0 && !rs_bytes_starts(dtype, "Scalar") && !rs_bytes_ends(dtype, "List"))
+        if (rs_type_is_tensor(dtype))
             return dtype;
     }
     return rs_bytes_of("");

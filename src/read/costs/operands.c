@@ -32,8 +32,8 @@ static void take_type(struct rs_bytes dtype, struct rs_operand *operand)
     operand->dtype = dtype;
     /* Old traces call their scalars Int, Bool and Double, and their tensors int, bool and double.
      */
-    if (name.size == 0 || rs_bytes_starts(name, "Scalar") || rs_bytes_ends(name, "List") ||
-        rs_bytes_is(name, "Int") || rs_bytes_is(name, "Bool") || rs_bytes_is(name, "Double"))
+    if (!rs_type_is_tensor(name) || rs_bytes_is(name, "Int") || rs_bytes_is(name, "Bool") ||
+        rs_bytes_is(name, "Double"))
         return;
     for (size_t i = 0; i < RS_COUNT(types); i++) {
         if (rs_bytes_is(name, types[i].name)) {

@@ -152,9 +152,9 @@ static void add_recent_calls(struct rs_conversion *conversion,
         else
             snprintf(signature, sizeof signature, "%.*s", (int)name.size, name.data);
         RS_PUSH(&conversion->part->recent_calls,
-                (struct rs_recent_call){group->name,
-                                        rs_rank_intern(conversion->part, rs_bytes_of(signature)),
-                                        rs_stored_amount(number)});
+                (struct rs_recent_call){
+                    group->name, rs_rank_intern(conversion->part, rs_bytes_of(signature)),
+                    rs_stored_amount(number), rs_bytes_is(name, "MPI_Finalize")});
     }
 }
 
@@ -172,7 +172,8 @@ static void add_positions(struct rs_conversion *conversion)
                 (struct rs_position){
                     group->name, stored->name ? rs_conversion_name(conversion, stored->name) : 0,
                     rs_conversion_members(conversion, stored),
-                    rs_stored_amount(stored->collectives)});
+                    rs_stored_amount(stored->collectives),
+                    rs_bytes_is(name_of(conversion->recording, stored->name), "MPI_COMM_WORLD")});
         if (!stored->freed)
             add_recent_calls(conversion, group);
     }
