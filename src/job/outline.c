@@ -86,10 +86,25 @@ static void outline_sums(struct rs_outline *outline)
     RS_VEC_FREE(&totals);
 }
 
+/* From the launch of the first device work that has one, until that work starts. What else runs
+ * then was queued earlier, so its launch may be older than the capture. */
+static struct rs_interval first_queueing(const struct rs_events *events)
+{
+    struct rs_interval queueing = {INT64_MAX, INT64_MAX};
+
+    for (size_t i = 0; i < events->count; i++)
+        if (rs_kind_is_device_work(events->kind[i]) && events->launch[i] != RS_NO_EVENT &&
+            events->start_ns[i] < queueing.end_ns)
+            queueing =
+                (struct rs_interval){events->start_ns[events->launch[i]], events->start_ns[i]};
+    return queueing;
+}
+
 static unsigned find_what_shows(const struct rs_rank *rank)
 {
     const struct rs_events *events = &rank->events;
-    size_t device_work = 0, launched = 0;
+    struct rs_interval queueing = first_queueing(events);
+    size_t device_work = 0, launched = 0, backlog = 0;
     bool has_kernels = false, has_operators = false;
 
     for (size_t i = 0; i < events->count; i++) {
@@ -97,16 +112,19 @@ static unsigned find_what_shows(const struct rs_rank *rank)
             continue;
         device_work += rs_kind_is_device_work(events->kind[i]);
         launched += rs_kind_is_device_work(events->kind[i]) && events->launch[i] != RS_NO_EVENT;
+        backlog += rs_kind_is_device_work(events->kind[i]) &&
+                   events->start_ns[i] < queueing.end_ns &&
+                   rs_events_end_ns(events, i) > queueing.start_ns;
         has_kernels |= events->kind[i] == RS_KIND_KERNEL;
         has_operators |= events->kind[i] == RS_KIND_OP;
     }
 
     bool shows_work = device_work > 0 ? has_kernels : has_operators;
+    bool has_launches = 2 * launched > device_work - backlog;
     return RS_SHOWS_TIMES | (device_work > 0 ? RS_SHOWS_DEVICE : 0) |
            (shows_work ? RS_SHOWS_WORK : 0) |
            /* With communication alone on the device, the host's time is mostly unseen work. */
-           (2 * launched > device_work && (shows_work || rank->comms.count == 0) ? RS_SHOWS_LAUNCHES
-                                                                                 : 0) |
+           (has_launches && (shows_work || rank->comms.count == 0) ? RS_SHOWS_LAUNCHES : 0) |
            (rank->has_unlogged_time && shows_work ? 0 : RS_SHOWS_PAUSES) |
            (rank->is_cut ? 0 : RS_SHOWS_END) |
            (rs_rank_shows(rank, RS_KIND_COPY) ? RS_SHOWS_COPIES : 0);
