@@ -125,7 +125,7 @@ def world(odd, usual=None):
 @pytest.mark.parametrize(
     ("communicators", "kinds", "culprits", "words"),
     [
-        ([world({"AllReduce": 10})], [], [], ""),
+        ([world({"AllReduce": 10})], ["cannot-tell"], [], "No rank lags"),
         ([world({"AllReduce": 9})], ["hang-absent"], [3], "never arrived at AllReduce #10"),
         ([world({"AllReduce": 9, "AllGather": 1})], ["hang-mismatch"], [3], "3 called AllGather"),
         ([world("dead")], ["hang-absent"], [3], "not answering"),
@@ -148,7 +148,7 @@ def test_a_ras_report_as_json(tmp_path, communicators, kinds, culprits, words):
 def test_of_two_reports_the_later_counts(tmp_path):
     ras_json(tmp_path / "a.json", world({"AllReduce": 4}, {"AllReduce": 5}))
     ras_json(tmp_path / "b.json", world({"AllReduce": 10}))
-    assert verdicts(tmp_path) == ([], [])
+    assert verdicts(tmp_path) == (["cannot-tell"], [])
 
 
 def test_a_cut_off_json_report_keeps_its_whole_communicators(tmp_path):
@@ -216,19 +216,19 @@ DEAD = (
 @pytest.mark.parametrize(
     ("text", "kinds", "culprits"),
     [
-        (ras_text(), [], []),
+        (ras_text(), ["cannot-tell"], []),
         (ras_text(faults=BEHIND), ["hang-absent"], [3]),
         (ras_text(faults=TWO_BEHIND), ["hang-absent"], [3, 6]),
         (ras_text(faults=ODD), ["hang-mismatch"], [3]),
         (ras_text(errors=DEAD), ["hang-absent"], [3]),
-        (ras_text(faults=ODD) + ras_text(), [], []),
+        (ras_text(faults=ODD) + ras_text(), ["cannot-tell"], []),
     ],
 )
 def test_a_ras_report_as_text(tmp_path, text, kinds, culprits, prefix):
     path = save(tmp_path / "ras.txt", [prefix + line for line in text.splitlines()])
     assert verdicts(path) == (kinds, culprits)
     assert len(rows("hang", path)) == 8 and not result("hang", path)["warnings"]
-    assert ("process 4831 on 10.0.0.7" in message(path)) == bool(kinds)
+    assert ("process 4831 on 10.0.0.7" in message(path)) == bool(culprits)
 
 
 def test_the_text_cannot_number_a_smaller_communicator(tmp_path):

@@ -154,13 +154,25 @@ static const char *word_blame(struct rs_hang_scene *scene, const struct census *
         rs_hang_name_ranks(scene, census->culprits.items, census->culprits.count));
 }
 
-/* As when the recorder that wrote the dumps was off. */
+/* As when the recorder that wrote the dumps was off, or they only count what was asked for. */
 static bool shows_no_call(const struct rs_hang_scene *scene)
 {
     for (size_t i = 0; i < scene->ranks.count; i++)
         if (scene->ranks.items[i].last_call)
             return false;
     return scene->is_dumped && scene->calls.count == 0;
+}
+
+static const char *word_doubt(const struct rs_hang_scene *scene)
+{
+    const struct rs_table *positions = scene->finishing->partials[RS_HANG_POSITIONS];
+
+    for (size_t row = 0; row < positions->row_count; row++)
+        if (!rs_table_get(positions, row, "is_rough").number)
+            return "No rank lags behind its groups, but the input does not say whether their "
+                   "collectives ended. Take a second report: if the counts are the same, the job "
+                   "is stuck in a transfer or outside any collective.";
+    return "The dumps hold no operation, so they neither clear the job nor blame a rank.";
 }
 
 static void add_headline(struct rs_hang_scene *scene)
@@ -213,12 +225,10 @@ static enum rs_status hang_finish(struct rs_finishing *finishing, struct rs_erro
     if (scene.edges.count > 0 && !rs_hang_scene_failed(&scene))
         rs_hang_add_findings(&scene, findings);
     if (shows_no_call(&scene))
-        rs_table_add(findings,
-                     RS_ROW(rs_text("cannot-tell"), rs_id(RS_NONE), rs_int(RS_UNKNOWN),
-                            rs_text("The dumps hold no operation, so they neither clear the job "
-                                    "nor blame a rank."),
-                            rs_text(rs_arena_printf(scene.arena, "rankscope info %s",
-                                                    finishing->typed.paths))));
+        rs_table_add(findings, RS_ROW(rs_text("cannot-tell"), rs_id(RS_NONE), rs_int(RS_UNKNOWN),
+                                      rs_text(word_doubt(&scene)),
+                                      rs_text(rs_arena_printf(scene.arena, "rankscope info %s",
+                                                              finishing->typed.paths))));
     if (!rs_hang_scene_failed(&scene)) {
         add_rank_rows(&scene, ranks);
         add_places(&scene, places);
