@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 from harness import ROOT, pick, rows, run, tables, warnings
-from nsys_profile import REPORTS, write_export
+from nsys_profile import NSYS, REPORTS, write_export
 from nvidia_files import totals
 
 STORED = ROOT / "tests/cli/data/nsys_stats"
@@ -33,11 +33,11 @@ def test_all_reports_together_say_what_their_export_says(export):
     assert warnings("summary", STORED) == ""
 
 
-@pytest.mark.skipif(not shutil.which("nsys"), reason="needs Nsight Systems")
+@pytest.mark.skipif(not NSYS, reason="needs Nsight Systems")
 @pytest.mark.parametrize("form", ["csv", "csv:dur=us:ts=us:mem=KiB"])
 def test_the_output_of_the_installed_nsys(export, tmp_path, form):
     with open(tmp_path / "stats.txt", "wb") as output:
-        command = ["nsys", "stats", "--report", ",".join(REPORTS), "--format", form, export]
+        command = [NSYS, "stats", "--report", ",".join(REPORTS), "--format", form, export]
         subprocess.run(command, stdout=output, check=True)
     assert totals(tmp_path) == totals(export)
     assert times(tmp_path) == times(export)

@@ -8,7 +8,7 @@ RCCL = "ncclDevKernel_Generic(ncclDevComm*, channelMasks, ncclWork*)"
 
 
 def rpd(path, schema=3, gpus=(2, 3, 4, 5), slow=4):
-    """A launcher, and a process for each GPU. A step uploads, multiplies and reduces."""
+    """A launcher, and a process for each GPU. A step uploads, multiplies, reduces and waits."""
     strings, texts, calls, work, links, copies, kernels = {}, {}, [], [], [], [], []
 
     def string(text, table=strings):
@@ -44,6 +44,7 @@ def rpd(path, schema=3, gpus=(2, 3, 4, 5), slow=4):
             call(session, "UserMarker", at + 50, at + 80, "nccl:all_reduce", "roctx")
             asked = call(session, "hipExtLaunchKernel", at + 60, at + 70)
             operation(session, gpu, asked, "KernelExecution", RCCL, done, at + 1_900_000)
+            call(session, "hipDeviceSynchronize", at + 90, at + 1_905_000)
     beside = "op" if schema == 1 else "api"
     tables = {f"rocpd_copy{beside}": copies, f"rocpd_kernel{beside}": kernels}
     for name, table in [("rocpd_string", strings), ("rocpd_ustring", texts)]:

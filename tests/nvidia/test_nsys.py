@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from doubles import PROGRAMS, STEPS
+from nsys_profile import NSYS
 from on_rig import NCCL_JOB, SETTINGS, needs_rig
 from recording import RANKSCOPE, analyze, cells, column, mpiexec, run
 
@@ -16,9 +17,8 @@ RING = [(rank, (rank + 1) % 4) for rank in range(4)]
 
 @pytest.fixture(autouse=True)
 def nsys(in_empty_folder, monkeypatch):
-    """Puts it on the PATH of `run`. `scripts/setup ci` installs it beside pytest."""
-    installed = Path(sys.prefix).glob("conda/nsight-compute-*/host/target-linux-x64/nsys")
-    found = next(installed, None) or shutil.which("nsys") or pytest.skip("nsys is not installed")
+    """Puts it on the PATH of `run`."""
+    found = NSYS or pytest.skip("nsys is not installed")
     Path("tmp").mkdir()
     settings = {"PATH": f"{Path(found).parent}:{os.environ['PATH']}", "TMPDIR": f"{Path.cwd()}/tmp"}
     for name, value in settings.items():

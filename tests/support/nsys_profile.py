@@ -3,6 +3,7 @@
 Usage: python nsys_profile.py FOLDER, which runs `nsys stats` on it and keeps the reports there.
 """
 
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -10,6 +11,9 @@ from pathlib import Path
 
 from nvidia_files import nsys, on_gpu, on_host
 
+# `scripts/setup ci` installs it beside pytest.
+NSYS = next(Path(sys.prefix).glob("conda/nsight-compute-*/host/target-linux-x64/nsys"), None)
+NSYS = NSYS or shutil.which("nsys")
 REPORTS = [
     "cuda_gpu_trace",
     "cuda_api_trace",
@@ -25,6 +29,7 @@ REPORTS = [
 ]
 STRINGS = ["cudaMemcpyAsync_v3020", "cudaLaunchKernel_v7000", "void gemm<float, 2>(int, int)"]
 STRINGS += ["ncclDevKernel_AllReduce_Sum_f32_RING_LL", "python3"]
+STRINGS += ["cudaDeviceSynchronize_v3020"]
 
 
 def write_export(path):
@@ -35,14 +40,15 @@ def write_export(path):
     for device, pid in enumerate([11, 12]):
         place = {"pid": pid, "device": device, "contextId": 1, "greenContextId": 0}
         for step in range(12):
-            at, first = 500_000_123 + 2_000_000 * step, 1 + 3 * step + 7 * device
+            at, first = 500_000_123 + 2_000_000 * step, 1 + 4 * step + 7 * device
             done = at + 1_100_000 + 500_000 * device
             facts = {"eventType": 59, "textId": None, "domainId": 0, "endGlobalTid": None}
             ranges.append(on_host(at, at + 1_990_000, pid, pid, text=f"iteration {step}", **facts))
-            for i, name in enumerate([1, 2, 2]):
+            for i, name in enumerate([1, 2, 2, 6]):
                 facts = {"correlationId": first + i, "nameId": name, "returnValue": 0}
                 start = at + 1000 + 5000 * i
-                calls.append(on_host(start, start + 4000, pid, pid, eventClass=0, **facts))
+                end = at + 1_905_000 if name == 6 else start + 4000
+                calls.append(on_host(start, end, pid, pid, eventClass=0, **facts))
             facts = {"bytes": 2_000_000, "copyKind": 1, "srcKind": 0, "dstKind": 2}
             copies.append(on_gpu(at + 9000, at + 100_000, correlationId=first, **facts, **place))
             for i, span in enumerate([(at + 100_000, done), (done, at + 1_900_000)]):
@@ -66,6 +72,6 @@ def write_export(path):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        command = ["nsys", "stats", "--report", ",".join(REPORTS), "--format", "csv"]
+        command = [NSYS, "stats", "--report", ",".join(REPORTS), "--format", "csv"]
         command += ["--force-overwrite", "true", "--output", f"{sys.argv[1]}/job"]
         subprocess.run([*command, write_export(Path(folder) / "job.sqlite")], check=True)
