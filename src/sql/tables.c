@@ -114,7 +114,9 @@ static enum rs_status store_part(struct rs_sql *sql, const char *analysis, struc
     return status;
 }
 
-enum rs_status rs_sql_compute(struct rs_sql *sql, rs_analysis_set wanted, struct rs_error *error)
+static enum rs_status compute(struct rs_sql *sql, rs_analysis_set chosen,
+                              const struct rs_settings *settings, bool keeps_notes,
+                              struct rs_error *error)
 {
     struct rs_analysis all = {.name = "sql", .finish = rs_gather_finish};
     struct rs_result bundle;
@@ -122,20 +124,67 @@ enum rs_status rs_sql_compute(struct rs_sql *sql, rs_analysis_set wanted, struct
 
     for (size_t i = 0; rs_analyses()[i]; i++) {
         assert(i < RS_USES_MAX);
-        if ((wanted & ~sql->computed) >> i & 1)
+        if (chosen >> i & 1)
             all.uses[count++] = rs_analyses()[i];
     }
-    sql->computed |= wanted;
     if (count == 0)
         return RS_OK;
 
-    enum rs_status status = rs_job_analyze(sql->job, &all, sql->settings, error, &bundle);
+    enum rs_status status = rs_job_analyze(sql->job, &all, settings, error, &bundle);
     for (size_t i = 0; i < count && status == RS_OK; i++)
         status = store_part(sql, all.uses[i]->name, rs_bundle_part(&bundle, i), error);
-    /* Of every analysis at once, the notes would be on tables that the user did not ask for. */
-    if (wanted != RS_ALL_ANALYSES)
+    if (keeps_notes)
         rs_messages_append(&sql->result->notes, &bundle.notes);
     rs_messages_append(&sql->result->warnings, &bundle.warnings);
     rs_result_free(&bundle);
+    return status;
+}
+
+static bool accepts(const struct rs_analysis *analysis, const struct rs_settings *settings)
+{
+    struct rs_error unused;
+    unsigned needs = 0;
+
+    for (size_t i = 0; i < RS_USES_MAX; i++)
+        if (analysis->uses[i] && !accepts(analysis->uses[i], settings))
+            return false;
+    return !analysis->prepare || analysis->prepare(settings, &unused, &needs) == RS_OK;
+}
+
+/* Whether an analysis that accepts the settings has an option of the same name as one that does
+ * not. */
+static bool is_meant_for_others(const char *name, rs_analysis_set refusing)
+{
+    bool is_had[2] = {false, false};
+
+    for (size_t i = 0; rs_analyses()[i]; i++)
+        is_had[refusing >> i & 1] |= rs_option_find(rs_analyses()[i]->options, name) != NULL;
+    return is_had[0] && is_had[1];
+}
+
+/* Analyses may share an option's name and take different values: `by=module` means nothing to the
+ * matrix. Those that refuse a value which another takes run apart, without it. */
+enum rs_status rs_sql_compute(struct rs_sql *sql, rs_analysis_set wanted, struct rs_error *error)
+{
+    /* Of every analysis at once, the notes would be on tables that the user did not ask for. */
+    bool keeps_notes = wanted != RS_ALL_ANALYSES;
+    rs_analysis_set lacking = wanted & ~sql->computed, refusing = 0;
+    struct rs_settings fewer = {0};
+    enum rs_status status = RS_OK;
+
+    sql->computed |= wanted;
+    for (size_t i = 0; rs_analyses()[i]; i++)
+        refusing |= accepts(rs_analyses()[i], sql->settings) ? 0 : 1u << i;
+    for (size_t i = 0; i < sql->settings->list.count && status == RS_OK; i++) {
+        struct rs_setting setting = sql->settings->list.items[i];
+
+        if (!is_meant_for_others(setting.name, refusing))
+            status = rs_settings_add(&fewer, setting.name, setting.value, error);
+    }
+    if (status == RS_OK)
+        status = compute(sql, lacking & refusing, &fewer, keeps_notes, error);
+    if (status == RS_OK)
+        status = compute(sql, lacking & ~refusing, sql->settings, keeps_notes, error);
+    rs_settings_free(&fewer);
     return status;
 }

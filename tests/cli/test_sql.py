@@ -8,6 +8,7 @@ import sqlite3
 
 import pytest
 import traces
+from commands import SEEDS
 from harness import ROOT, pick, result, rows, run, tables
 from simulator import simulate
 from traces import annotation, copy, kernel, launch, op, step
@@ -272,3 +273,14 @@ def test_a_table_that_needs_an_option_names_it(job, table):
     query, option = f"SELECT count(*) FROM {table}", table.split("_")[-1]
     assert f"try --set {option}" in run("sql", job, "-e", query, status=2).stderr
     assert len(ask(job, query, "--set", option)) == 1
+
+
+def test_a_value_goes_to_the_analyses_that_take_it(tmp_path):
+    path = SEEDS / "chrome/model.json"
+    run("sql", path, "--set", "by=module", "--export", tmp_path / "job.sqlite")
+    database = sqlite3.connect(tmp_path / "job.sqlite")
+    modules = pick(rows("tally", path, "--by", "module"), "name", "total_ns")
+    assert modules and database.execute("SELECT name, total_ns FROM tally").fetchall() == modules
+    assert database.execute("SELECT count(*) FROM matrix_view").fetchall() == [(1,)]
+    query = "SELECT * FROM holders"
+    assert "not 'colour'" in run("sql", path, "--set", "by=colour", "-e", query, status=2).stderr
