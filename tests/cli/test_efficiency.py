@@ -101,6 +101,18 @@ def backward_convolution(mask):
         ("_softmax", ([10, 20], "-1", "False"), "softmax", 1000, 800),
         ("native_layer_norm", ([10, 20], "[20]", [20], [20]), "norm", 1000, 880),
         ("copy_", ([10, 20], ([10, 20], "float")), "copy", 0, 1200),
+        ("cumsum", ([10, 20], "1"), "reduction", 200, 800),
+        ("flip", ([10, 20], "[1]"), "copy", 0, 800),
+        (
+            "_embedding_bag",
+            ([1000, 16], ([50], "long int"), ([5], "long int")),
+            "copy",
+            0,
+            55 * (2 * 16 + 8),
+        ),
+        ("fbgemm::FloatToHFP8Quantized", (([200], "float"), "4"), "elementwise", 200, 1000),
+        ("fbgemm::HFP8QuantizedToFloat", (([200], "unsigned char"),), "elementwise", 200, 1000),
+        ("fbgemm::bounds_check_indices", ([3], ([50], "long int"), [5]), "reduction", 50, 400),
         # What is not understood is not guessed.
         ("mm", ([10, 20], [21, 30]), "gemm", None, None),
         ("mm", ([2**40, 2**40], [2**40, 2**40]), "gemm", None, None),
@@ -108,7 +120,7 @@ def backward_convolution(mask):
     ],
 )
 def test_an_operator_s_work(tmp_path, name, inputs, kind, flops, size):
-    found = tables(tmp_path, one(f"aten::{name}", *inputs))
+    found = tables(tmp_path, one(name if "::" in name else f"aten::{name}", *inputs))
     assert pick(found["roofline"], "class", "flops", "bytes") == [(kind, flops, size)]
     assert pick(found["efficiency"], "modelled_share") == [flops is not None]
 

@@ -86,19 +86,26 @@ static const struct rs_rule rules[] = {
      "native_dropout_backward mse_loss",
      ELEMENTWISE, .tensors = 2},
     {"addcmul addcdiv lerp where mse_loss_backward", ELEMENTWISE, .tensors = 3},
-    {"eq ne lt le gt ge logical_and logical_or", RS_CLASS_ELEMENTWISE, rs_cost_comparison,
+    {"eq ne lt le gt ge logical_and logical_or", RS_CLASS_ELEMENTWISE, rs_cost_map_to_bytes,
      .tensors = 2},
-    {"logical_not", RS_CLASS_ELEMENTWISE, rs_cost_comparison, .tensors = 1},
+    {"logical_not", RS_CLASS_ELEMENTWISE, rs_cost_map_to_bytes, .tensors = 1},
     {"native_dropout _fused_dropout", RS_CLASS_ELEMENTWISE, rs_cost_dropout},
     {"fill zero normal uniform bernoulli", RS_CLASS_ELEMENTWISE, rs_cost_fill},
     {"_C::silu_and_mul _C::gelu_and_mul _C::gelu_tanh_and_mul sgl_kernel::silu_and_mul "
      "_C::static_scaled_fp8_quant _C::dynamic_per_token_scaled_fp8_quant",
      RS_CLASS_ELEMENTWISE, rs_cost_with_outputs},
+    {"fbgemm::FloatToFP8RowwiseQuantized fbgemm::FloatToHFP8Quantized "
+     "fbgemm::FloatToFused8BitRowwiseQuantized",
+     RS_CLASS_ELEMENTWISE, rs_cost_map_to_bytes, .tensors = 1},
+    {"fbgemm::HFP8QuantizedToFloat", RS_CLASS_ELEMENTWISE, rs_cost_map_to_floats, .tensors = 1},
     {"_C::rotary_embedding", RS_CLASS_ELEMENTWISE, rs_cost_in_place, 1, .tensors = 2},
 
     {"sum mean amax amin argmax argmin prod any all var std var_mean linalg_vector_norm "
      "batch_norm_stats",
      RS_CLASS_REDUCTION, rs_cost_reduction},
+    {"cumsum cumprod fbgemm::asynchronous_complete_cumsum", RS_CLASS_REDUCTION, rs_cost_elementwise,
+     .tensors = 1},
+    {"fbgemm::bounds_check_indices", RS_CLASS_REDUCTION, rs_cost_reduction, 1},
     {"max_pool2d_with_indices", RS_CLASS_REDUCTION, rs_cost_pool, .stride = 2, .padding = 3,
      .dilation = 4},
     {"avg_pool2d", RS_CLASS_REDUCTION, rs_cost_pool, .stride = 2, .padding = 3},
@@ -109,6 +116,9 @@ static const struct rs_rule rules[] = {
     {"copy", RS_CLASS_COPY, rs_cost_copy},
     {"_C_cache_ops::reshape_and_cache _C_cache_ops::reshape_and_cache_flash", RS_CLASS_COPY,
      rs_cost_in_place, .tensors = 2},
+    {"flip roll fbgemm::permute_pooled_embs fbgemm::permute_pooled_embs_auto_grad", RS_CLASS_COPY,
+     rs_cost_elementwise, .tensors = 1},
+    {"_embedding_bag _embedding_bag_forward_only", RS_CLASS_COPY, rs_cost_bags},
     {"index_select gather", RS_CLASS_COPY, rs_cost_lookup},
     /* The types in a list of tensors are not recorded, nor what an index selects. */
     {"cat index _index_put_impl scatter scatter_add index_add", RS_CLASS_COPY},

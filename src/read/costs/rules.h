@@ -47,8 +47,8 @@ int64_t rs_window_places(int64_t size, int64_t window, int64_t stride, int64_t p
 void rs_costs_of_old_convolutions(struct rs_rank *part);
 
 /* streaming.c: operators that pass over their tensors once. */
-rs_formula rs_cost_elementwise, rs_cost_comparison, rs_cost_dropout, rs_cost_fill, rs_cost_copy,
-    rs_cost_reduction, rs_cost_norm, rs_cost_with_outputs, rs_cost_in_place, rs_cost_lookup,
-    rs_cost_pool, rs_cost_generated;
+rs_formula rs_cost_elementwise, rs_cost_map_to_bytes, rs_cost_map_to_floats, rs_cost_bags,
+    rs_cost_dropout, rs_cost_fill, rs_cost_copy, rs_cost_reduction, rs_cost_norm,
+    rs_cost_with_outputs, rs_cost_in_place, rs_cost_lookup, rs_cost_pool, rs_cost_generated;
 
 #endif

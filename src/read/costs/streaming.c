@@ -70,10 +70,16 @@ const struct rs_operand *rs_cost_elementwise(const struct rs_rule *rule,
     return map(rule, in, promoted(in, rule->tensors)->bits, cost);
 }
 
-const struct rs_operand *rs_cost_comparison(const struct rs_rule *rule, const struct rs_operand *in,
-                                            struct rs_cost *cost)
+const struct rs_operand *rs_cost_map_to_bytes(const struct rs_rule *rule,
+                                              const struct rs_operand *in, struct rs_cost *cost)
 {
     return map(rule, in, 8, cost);
+}
+
+const struct rs_operand *rs_cost_map_to_floats(const struct rs_rule *rule,
+                                               const struct rs_operand *in, struct rs_cost *cost)
+{
+    return map(rule, in, 32, cost);
 }
 
 /* It writes a mask beside its result. */
@@ -148,6 +154,23 @@ const struct rs_operand *rs_cost_lookup(const struct rs_rule *rule, const struct
             rs_multiply(elements, table->elements /
                                       table->sizes[along < 0 ? along + table->dimensions : along]);
     return stream(table, elements, rs_bytes_of_elements(elements, 2 * table->bits), cost);
+}
+
+/* The inputs are a table, the indexes of its rows, and where each bag of them starts. A row is read
+ * for each index, and one is written for each bag. */
+const struct rs_operand *rs_cost_bags(const struct rs_rule *rule, const struct rs_operand *in,
+                                      struct rs_cost *cost)
+{
+    const struct rs_operand *table = &in[rule->first], *indexes = table + 1, *bags = table + 2;
+
+    if (table->dimensions != 2)
+        return NULL;
+
+    int64_t rows = rs_plus(indexes->elements, bags->elements);
+    return stream(table, rs_multiply(indexes->elements, table->sizes[1]),
+                  rs_plus(rs_bytes_of_elements(rs_multiply(rows, table->sizes[1]), table->bits),
+                          bytes_of(indexes, 2)),
+                  cost);
 }
 
 /* The pool with a dilation is the maximum, which also writes where it found each. */
