@@ -1,5 +1,6 @@
 /* read/oplog.c: the reader for operation logs: CSV with a row for each timed operation. */
 #include "base/csv.h"
+#include "base/tuples.h"
 #include "model/phases.h"
 #include "read/reader.h"
 #include "read/restarts.h"
@@ -51,19 +52,13 @@ enum place_kind {
     PART,
     GROUP_OF_PART
 };
-struct place {
-    enum place_kind kind;
-    int64_t rank, id;
-    size_t position;
-};
 
 struct log {
     struct rs_csv csv;
     struct layout layout;
     struct rs_sink *sink;
-    RS_VEC(struct place) places;
-    RS_VEC(rs_keys) times; /* by part, for rs_restarts_find */
-    struct rs_index index;
+    struct rs_tuples places; /* (kind, rank, id): a position */
+    RS_VEC(rs_keys) times;   /* by part, for rs_restarts_find */
     int64_t good_rows, bad_rows;
     bool is_cut;
     char first_fault[256];
@@ -204,20 +199,13 @@ static bool parse_row(struct log *log, struct row *row)
 }
 
 /* The position of a place, which becomes `next` if the place is new. */
-static size_t position_of(struct log *log, struct place place, size_t next)
+static size_t position_of(struct log *log, struct rs_tuple place, size_t next)
 {
-    uint64_t hash = rs_hash_int(rs_hash_int(place.kind, place.rank << 2), place.id);
+    const int64_t *known = rs_tuples_find(&log->places, place);
 
-    for (struct rs_probe probe = rs_index_probe(&log->index, hash);
-         rs_index_next(&log->index, &probe);) {
-        const struct place *known = &log->places.items[probe.item];
-
-        if (known->kind == place.kind && known->rank == place.rank && known->id == place.id)
-            return known->position;
-    }
-    place.position = next;
-    if (!RS_PUSH(&log->places, place) || !rs_index_add(&log->index, hash, log->places.count - 1))
-        log->places.failed = true;
+    if (known)
+        return (size_t)*known;
+    *rs_tuples_add(&log->places, place) = (int64_t)next;
     return next;
 }
 
@@ -229,8 +217,7 @@ static int32_t small(const struct row *row, enum column column)
 /* It also notes the row's time. */
 static struct rs_rank *part_of(struct log *log, const struct row *row)
 {
-    size_t position =
-        position_of(log, (struct place){PART, row->number[RANK]}, log->sink->parts.count);
+    size_t position = position_of(log, RS_TUPLE(PART, row->number[RANK]), log->sink->parts.count);
 
     if (position == log->times.count && !RS_PUSH(&log->times, (rs_keys){0}))
         return NULL;
@@ -268,8 +255,8 @@ static void add_comm(struct log *log, struct rs_rank *part, const struct row *ro
         RS_PUSH(&part->comms, comm);
     /* Its members may be in other files, so they stay unknown here. */
     if (comm.group && rs_rank_needs(part, RS_FACET_GROUPS) &&
-        position_of(log, (struct place){GROUP_OF_PART, part->number, comm.group},
-                    part->groups.count) == part->groups.count)
+        position_of(log, RS_TUPLE(GROUP_OF_PART, part->number, comm.group), part->groups.count) ==
+            part->groups.count)
         RS_PUSH(&part->groups, (struct rs_group){.name = comm.group, .size = RS_NONE});
 }
 
@@ -321,7 +308,7 @@ static enum rs_status read_rows(struct log *log, const char *path, struct rs_err
     size_t columns = csv->fields.count;
 
     log->layout = layout_of(csv->fields.items, columns);
-    while (rs_csv_next(csv) && !log->places.failed) {
+    while (rs_csv_next(csv) && !log->places.entries.failed) {
         struct row row;
 
         if (csv->is_cut || (csv->is_unended && csv->fields.count < columns)) {
@@ -355,7 +342,7 @@ static enum rs_status read_rows(struct log *log, const char *path, struct rs_err
         add_row(log, part, &row);
         log->good_rows++;
     }
-    return log->places.failed ? rs_fail_memory(error) : csv->status;
+    return log->places.entries.failed ? rs_fail_memory(error) : csv->status;
 }
 
 static enum rs_status oplog_read(const struct rs_source *source, struct rs_sink *sink,
@@ -387,8 +374,7 @@ static enum rs_status oplog_read(const struct rs_source *source, struct rs_sink 
     for (size_t i = 0; i < log.times.count; i++)
         RS_VEC_FREE(&log.times.items[i]);
     RS_VEC_FREE(&log.times);
-    RS_VEC_FREE(&log.places);
-    rs_index_free(&log.index);
+    rs_tuples_free(&log.places);
     return status;
 }
 

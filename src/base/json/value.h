@@ -70,6 +70,20 @@ enum rs_json_verdict rs_json_take_value(struct rs_json_cursor *cursor, struct rs
 /* Takes a quoted key and its colon. */
 enum rs_json_verdict rs_json_take_key(struct rs_json_cursor *cursor, struct rs_json_value *key);
 
+/* The same, but faster for text that is mostly keys without spaces or escapes. */
+static inline bool rs_json_take_tight_key(struct rs_json_cursor *cursor, struct rs_json_value *key)
+{
+    const char *quote = cursor->p < cursor->end && *cursor->p == '"'
+                            ? memchr(cursor->p + 1, '"', (size_t)(cursor->end - cursor->p - 1))
+                            : NULL;
+
+    if (!quote || quote[-1] == '\\' || quote + 1 == cursor->end || quote[1] != ':')
+        return rs_json_take_key(cursor, key) == RS_JSON_WHOLE;
+    *key = (struct rs_json_value){cursor->p + 1, (uint32_t)(quote - cursor->p - 1), RS_JSON_STRING};
+    cursor->p = quote + 2;
+    return true;
+}
+
 static inline struct rs_bytes rs_json_bytes(struct rs_json_value value)
 {
     return (struct rs_bytes){value.data, value.size};
@@ -95,6 +109,12 @@ static inline int64_t rs_json_int(struct rs_json_value value)
 
 /* Walks a container. It also takes a string that holds one, as Kineto writes lists. */
 struct rs_json_cursor rs_json_enter(struct rs_json_value container);
+static inline struct rs_json_cursor rs_json_enter_text(struct rs_bytes text)
+{
+    return rs_json_enter(text.size
+                             ? (struct rs_json_value){text.data, (uint32_t)text.size, RS_JSON_ARRAY}
+                             : RS_JSON_NONE);
+}
 bool rs_json_next_item(struct rs_json_cursor *cursor, struct rs_json_value *item);
 bool rs_json_next_member(struct rs_json_cursor *cursor, struct rs_json_value *key,
                          struct rs_json_value *value);

@@ -14,6 +14,14 @@ void rs_json_walk_open(struct rs_json_walk *walk, const struct rs_file *file,
     walk->status = rs_window_open(&walk->window, file, RS_WINDOW_SIZE, error);
 }
 
+static void fail(struct rs_json_walk *walk, enum rs_json_verdict verdict)
+{
+    walk->status =
+        rs_fail(walk->error, RS_BAD_INPUT, "%s at byte %" PRId64 ", so the rest is missing",
+                verdict == RS_JSON_INCOMPLETE ? "the file is cut off" : "the JSON is broken",
+                rs_window_offset(&walk->window, walk->window.next));
+}
+
 static bool take(struct rs_json_walk *walk, token_taker *taker, struct rs_json_value *token)
 {
     struct rs_window *window = &walk->window;
@@ -29,10 +37,7 @@ static bool take(struct rs_json_walk *walk, token_taker *taker, struct rs_json_v
         if (verdict == RS_JSON_INCOMPLETE && !window->at_end)
             walk->status = rs_window_refill(window, walk->error);
         else
-            walk->status = rs_fail(
-                walk->error, RS_BAD_INPUT, "%s at byte %" PRId64 ", so the rest is missing",
-                verdict == RS_JSON_INCOMPLETE ? "the file is cut off" : "the JSON is broken",
-                rs_window_offset(window, window->next));
+            fail(walk, verdict);
     }
     return false;
 }
@@ -56,17 +61,28 @@ bool rs_json_walk_enter(struct rs_json_walk *walk, char opening)
     return true;
 }
 
+void rs_json_walk_expect(struct rs_json_walk *walk, char opening)
+{
+    if (!rs_json_walk_enter(walk, opening) && walk->status == RS_OK)
+        fail(walk, RS_JSON_BROKEN);
+}
+
 bool rs_json_walk_has_more(struct rs_json_walk *walk, char closing)
 {
     rs_json_walk_enter(walk, ',');
     return !rs_json_walk_enter(walk, closing) && walk->status == RS_OK;
 }
 
+bool rs_json_walk_take_key(struct rs_json_walk *walk, struct rs_json_value *key)
+{
+    return rs_json_walk_has_more(walk, '}') && take(walk, rs_json_take_key, key);
+}
+
 bool rs_json_walk_next_key(struct rs_json_walk *walk, char key[RS_JSON_WALK_KEY_SIZE])
 {
     struct rs_json_value token;
 
-    if (!rs_json_walk_has_more(walk, '}') || !take(walk, rs_json_take_key, &token))
+    if (!rs_json_walk_take_key(walk, &token))
         return false;
     snprintf(key, RS_JSON_WALK_KEY_SIZE, "%.*s", (int)token.size, token.data);
     return true;

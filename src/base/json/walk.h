@@ -22,10 +22,16 @@ void rs_json_walk_open(struct rs_json_walk *walk, const struct rs_file *file,
 /* Steps into the next value, if that starts with `opening`. */
 bool rs_json_walk_enter(struct rs_json_walk *walk, char opening);
 
+/* The same, but anything else is a failure. */
+void rs_json_walk_expect(struct rs_json_walk *walk, char opening);
+
 /* Moves to the container's next item, or past its `closing`. */
 bool rs_json_walk_has_more(struct rs_json_walk *walk, char closing);
 
-/* Moves to the value of an object's next member. A long key is cut. */
+/* Moves to the value of an object's next member. The key lives until the next step. */
+bool rs_json_walk_take_key(struct rs_json_walk *walk, struct rs_json_value *key);
+
+/* The same with a copy of the key, which is cut if it is long. */
 bool rs_json_walk_next_key(struct rs_json_walk *walk, char key[RS_JSON_WALK_KEY_SIZE]);
 
 /* The value lives until the next step. */

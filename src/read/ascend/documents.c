@@ -1,11 +1,11 @@
 /* read/ascend/documents.c: the small JSON files: calls, matrices, and what describes a capture. */
+#include "base/json/walk.h"
 #include "read/ascend/part.h"
 
 struct document {
     struct rs_ascend_reading *reading;
-    RS_VEC(char) text;
-    struct rs_json_cursor cursor;
-    enum rs_json_verdict verdict;
+    struct rs_json_walk walk;
+    struct rs_strings keys;
     int64_t taken, senseless;
 
     /* The keys on the way to the entry in hand. A rank's files go step, kind, call; the cluster's
@@ -13,81 +13,43 @@ struct document {
     struct rs_bytes outer, middle, name;
 };
 
-static enum rs_status load(struct document *document, struct rs_error *error)
-{
-    const struct rs_file *file = &document->reading->input->file;
-    size_t room = (size_t)rs_min(rs_max(file->size_bytes, 0), 1 << 26) + 1, got = 0;
-    struct rs_stream *stream = NULL;
-    enum rs_status status = rs_stream_open(file, error, &stream);
-
-    for (; status == RS_OK; room *= 2) {
-        if (!RS_RESERVE(&document->text, room)) {
-            status = rs_fail_memory(error);
-            break;
-        }
-        status =
-            rs_stream_read(stream, document->text.items + document->text.count, room, error, &got);
-        document->text.count += got;
-        if (got < room)
-            break;
-    }
-    rs_stream_close(stream);
-    if (status != RS_OK)
-        return status;
-
-    struct rs_bytes text = {document->text.items, document->text.count};
-    document->cursor = (struct rs_json_cursor){
-        text.data + (rs_bytes_starts(text, "\xEF\xBB\xBF") ? 3 : 0), rs_bytes_end(text)};
-    return RS_OK;
-}
-
-/* These three walk down the document once, so that a cut-off one still gives its whole entries. */
 static void enter(struct document *document)
 {
-    if (document->verdict == RS_JSON_WHOLE)
-        document->verdict = rs_json_expect(&document->cursor, '{');
+    rs_json_walk_expect(&document->walk, '{');
 }
 
 static bool next_key(struct document *document, struct rs_bytes *text)
 {
     struct rs_json_value key;
 
-    if (document->verdict != RS_JSON_WHOLE ||
-        rs_json_expect(&document->cursor, '}') == RS_JSON_WHOLE)
+    if (!rs_json_walk_take_key(&document->walk, &key))
         return false;
-    rs_json_expect(&document->cursor, ',');
-    document->verdict = rs_json_take_key(&document->cursor, &key);
-    if (document->verdict == RS_JSON_WHOLE)
-        *text = rs_json_bytes(key);
-    return document->verdict == RS_JSON_WHOLE;
+    *text = rs_strings_get(&document->keys, rs_strings_intern(&document->keys, rs_json_bytes(key)));
+    return true;
 }
 
 static struct rs_json_value take(struct document *document)
 {
     struct rs_json_value value;
 
-    document->verdict = rs_json_take_value(&document->cursor, &value);
-    return document->verdict == RS_JSON_WHOLE ? value : RS_JSON_NONE;
+    return rs_json_walk_take_value(&document->walk, &value) ? value : RS_JSON_NONE;
 }
 
-static enum rs_status finish(struct document *document, enum rs_status status,
-                             struct rs_error *error)
+/* A damaged file still gives the whole entries before the damage. */
+static enum rs_status finish(struct document *document, struct rs_error *error)
 {
     const struct rs_ascend_reading *reading = document->reading;
+    enum rs_status status = rs_json_walk_close(&document->walk);
 
-    if (status == RS_OK && document->verdict != RS_JSON_WHOLE) {
-        const char *fault = document->verdict == RS_JSON_INCOMPLETE ? "cut off" : "not valid JSON";
-        ptrdiff_t offset = document->cursor.p - document->text.items;
-
-        if (document->taken == 0)
-            status = rs_fail(error, RS_BAD_INPUT, "the file is %s at byte %td", fault, offset);
-        else
-            rs_messages_add(reading->sink->warnings, reading->input->file.path,
-                            "the file is %s at byte %td; used what comes before", fault, offset);
+    if (status == RS_BAD_INPUT && document->taken > 0) {
+        rs_messages_add(reading->sink->warnings, reading->input->file.path, "%s", error->message);
+        status = RS_OK;
     }
     rs_ascend_warn_left_out(reading, document->senseless, "record",
                             "with a missing or impossible number");
-    RS_VEC_FREE(&document->text);
+    if (document->keys.failed)
+        status = rs_fail_memory(error);
+    rs_strings_free(&document->keys);
     return status;
 }
 
@@ -106,7 +68,7 @@ static void take_call(struct document *document, int32_t rank)
 {
     struct rs_json_value times = rs_json_member(take(document), "Communication Time Info");
 
-    if (document->verdict != RS_JSON_WHOLE || rs_bytes_starts(document->name, "Total Op Info"))
+    if (document->walk.status != RS_OK || rs_bytes_starts(document->name, "Total Op Info"))
         return;
 
     struct rs_ascend_call_name name = rs_ascend_parse_call(document->name);
@@ -137,7 +99,7 @@ static void take_links(struct document *document)
     for (struct rs_bytes ends; next_key(document, &ends);) {
         struct rs_json_value link = take(document);
 
-        if (document->verdict != RS_JSON_WHOLE || rs_ascend_repeats_links(document->name))
+        if (document->walk.status != RS_OK || rs_ascend_repeats_links(document->name))
             continue;
 
         struct rs_ascend_hop hop = {
@@ -159,15 +121,13 @@ static enum rs_status walk(struct rs_ascend_reading *reading, void (*take_entry)
                            struct rs_error *error)
 {
     struct document document = {reading};
-    enum rs_status status = load(&document, error);
 
-    if (status != RS_OK)
-        return finish(&document, status, error);
+    rs_json_walk_open(&document.walk, &reading->input->file, error);
     for (enter(&document); next_key(&document, &document.outer);)
         for (enter(&document); next_key(&document, &document.middle);)
             for (enter(&document); next_key(&document, &document.name);)
                 take_entry(&document);
-    return finish(&document, RS_OK, error);
+    return finish(&document, error);
 }
 
 enum rs_status rs_ascend_read_calls(struct rs_ascend_reading *reading, struct rs_error *error)
@@ -185,11 +145,10 @@ static enum rs_status describe(struct rs_ascend_reading *reading,
                                struct rs_error *error)
 {
     struct document document = {reading};
-    enum rs_status status = load(&document, error);
 
-    if (status == RS_OK)
-        take_root(reading->parts.items[0], take(&document));
-    return finish(&document, status, error);
+    rs_json_walk_open(&document.walk, &reading->input->file, error);
+    take_root(reading->parts.items[0], take(&document));
+    return finish(&document, error);
 }
 
 /* It has the end on the wall clock, and both ends on a monotonic one. */

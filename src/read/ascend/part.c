@@ -72,27 +72,18 @@ struct rs_ascend_part *rs_ascend_part_for(struct rs_ascend_reading *reading, int
 uint32_t rs_ascend_track(struct rs_ascend_part *part, int32_t device, const char *noun, int64_t id)
 {
     struct rs_rank *rank = part->rank;
-    int64_t place = (int64_t)device * 256 + noun[0];
-    uint64_t hash = rs_hash_int(rs_hash_int(0, place), id);
+    int64_t *plus_one = rs_tuples_at(&part->tracks, RS_TUPLE(device, noun[0], id));
     char name[48];
 
-    for (struct rs_probe probe = rs_index_probe(&part->track_index, hash);
-         rs_index_next(&part->track_index, &probe);) {
-        struct rs_key key = part->track_keys.items[probe.item];
-
-        if (key.major == place && key.minor == id)
-            return key.item;
-    }
+    if (*plus_one)
+        return (uint32_t)*plus_one - 1;
     snprintf(name, sizeof name, id == RS_UNKNOWN ? "%s" : "%s %" PRId64, noun, id);
-
-    uint32_t track = (uint32_t)rank->tracks.count;
-    if (RS_PUSH(&rank->tracks,
-                (struct rs_track){rs_rank_intern(rank, rs_bytes_of(name)), device, id}) &&
-        RS_PUSH(&part->track_keys, (struct rs_key){place, id, track}) &&
-        rs_index_add(&part->track_index, hash, part->track_keys.count - 1))
-        return track;
-    rank->failed = true;
-    return UINT32_MAX;
+    if (!part->tracks.entries.failed &&
+        RS_PUSH(&rank->tracks,
+                (struct rs_track){rs_rank_intern(rank, rs_bytes_of(name)), device, id}))
+        *plus_one = (int64_t)rank->tracks.count;
+    rank->failed |= !*plus_one;
+    return (uint32_t)*plus_one - 1;
 }
 
 uint32_t rs_ascend_add_event(struct rs_ascend_part *part, struct rs_event event)
@@ -160,8 +151,7 @@ void rs_ascend_part_free(struct rs_ascend_part *part)
         RS_VEC_FREE(&part->groups.items[i].members);
     RS_VEC_FREE(&part->groups);
     rs_index_free(&part->group_index);
-    RS_VEC_FREE(&part->track_keys);
-    rs_index_free(&part->track_index);
+    rs_tuples_free(&part->tracks);
     rs_correlations_free(&part->correlations);
     RS_VEC_FREE(&part->operators);
     RS_VEC_FREE(&part->asked);

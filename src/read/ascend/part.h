@@ -59,8 +59,7 @@ struct rs_ascend_part {
     bool has_kernels, has_stated_steps;
     bool has_copies; /* its device events come from a file that shows all kinds of them */
 
-    rs_keys track_keys; /* (device, id, track) */
-    struct rs_index track_index;
+    struct rs_tuples tracks; /* (device, noun, id): one more than the track */
     struct rs_correlations correlations;
     rs_keys operators; /* (id, time, thread): when the framework asked for the work with this id */
     rs_keys asked;     /* (id, 0, event) */

@@ -5,13 +5,6 @@
 #include "base/status.h"
 #include "read/names.h"
 
-static struct rs_json_cursor enter(struct rs_bytes list)
-{
-    return rs_json_enter(list.size
-                             ? (struct rs_json_value){list.data, (uint32_t)list.size, RS_JSON_ARRAY}
-                             : RS_JSON_NONE);
-}
-
 static void take_type(struct rs_bytes dtype, struct rs_operand *operand)
 {
     static const struct {
@@ -68,8 +61,9 @@ static bool take_shape(struct rs_json_value shape, struct rs_operand *tensor)
 bool rs_operands_parse(struct rs_bytes shapes, struct rs_bytes types, struct rs_bytes values,
                        struct rs_operands *operands)
 {
-    struct rs_json_cursor all_shapes = enter(shapes), all_types = enter(types),
-                          all_values = enter(values);
+    struct rs_json_cursor all_shapes = rs_json_enter_text(shapes),
+                          all_types = rs_json_enter_text(types),
+                          all_values = rs_json_enter_text(values);
     struct rs_json_value shape, type, value;
 
     operands->count = 0;
@@ -90,7 +84,8 @@ bool rs_operands_parse(struct rs_bytes shapes, struct rs_bytes types, struct rs_
 
 int64_t rs_operands_bytes(struct rs_bytes shapes, struct rs_bytes types)
 {
-    struct rs_json_cursor all_shapes = enter(shapes), all_types = enter(types);
+    struct rs_json_cursor all_shapes = rs_json_enter_text(shapes),
+                          all_types = rs_json_enter_text(types);
     struct rs_json_value shape, type;
     int64_t bytes = shapes.size && types.size ? 0 : RS_UNKNOWN;
 

@@ -1,14 +1,10 @@
 /* read/nvidia/inspector.c: the reader for NCCL Inspector's files, a JSON object to a line. */
-#include "base/json/value.h"
+#include "base/json/text.h"
 #include "base/sort.h"
 #include "read/nvidia/nccl_arrivals.h"
 #include "read/nvidia/text.h"
 
 #include <inttypes.h>
-
-enum {
-    HOST_SPELLING_MAX = 6 * 255 /* the longest name, with every byte escaped */
-};
 
 enum field {
     ID,
@@ -72,21 +68,6 @@ static enum field field_of(struct rs_bytes key)
                                                    : FIELDS;
 }
 
-/* A key as Inspector spells it, with no space or escape, is most of a line; this is its short way.
- */
-static inline bool take_key(struct rs_json_cursor *cursor, struct rs_json_value *key)
-{
-    const char *start = cursor->p + 1;
-    const char *quote =
-        *cursor->p == '"' ? memchr(start, '"', (size_t)(cursor->end - start)) : NULL;
-
-    if (!quote || quote[-1] == '\\' || quote + 1 == cursor->end || quote[1] != ':')
-        return rs_json_take_key(cursor, key) == RS_JSON_WHOLE;
-    *key = (struct rs_json_value){start, (uint32_t)(quote - start), RS_JSON_STRING};
-    cursor->p = quote + 2;
-    return true;
-}
-
 /* Takes the object at the cursor, and at the top level those in it, in one pass. */
 static bool take_object(struct rs_json_cursor *cursor, bool is_top, struct record *record)
 {
@@ -95,7 +76,7 @@ static bool take_object(struct rs_json_cursor *cursor, bool is_top, struct recor
     while (rs_json_expect(cursor, '}') != RS_JSON_WHOLE) {
         struct rs_json_value key, value;
 
-        if (cursor->p == cursor->end || !take_key(cursor, &key) || !rs_json_skip_space(cursor))
+        if (!rs_json_take_tight_key(cursor, &key) || !rs_json_skip_space(cursor))
             return false;
         if (is_top && *cursor->p == '{') {
             if (!take_object(cursor, false, record))
@@ -124,12 +105,11 @@ static int64_t number_in(const struct record *record, enum field field, int shif
 static uint32_t host_in(struct rs_nccl_job *job, const struct record *record)
 {
     struct rs_bytes name = record->field[HOST];
-    char text[HOST_SPELLING_MAX];
-    bool is_valid;
 
-    if (name.size <= sizeof text && memchr(name.data, '\\', name.size))
-        name = (struct rs_bytes){text, rs_json_unescape(name, text, &is_valid)};
-    return rs_strings_intern(&job->strings, name);
+    return rs_json_intern(&job->strings, (struct rs_json_value){name.data, (uint32_t)name.size,
+                                                                memchr(name.data, '\\', name.size)
+                                                                    ? RS_JSON_ESCAPED
+                                                                    : RS_JSON_STRING});
 }
 
 static bool take_header(struct inspection *inspection, const struct record *record)

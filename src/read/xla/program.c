@@ -96,8 +96,7 @@ static int64_t gemm_flops(struct rs_bytes message, struct rs_bytes left, struct 
 {
     struct rs_bytes list = rs_bytes_trim(rs_bytes_after(rs_proto_get(message, CONFIGURATION).bytes,
                                                         "\"lhs_contracting_dimensions\":"));
-    struct rs_json_cursor contracted =
-        rs_json_enter((struct rs_json_value){list.data, (uint32_t)list.size, RS_JSON_ARRAY});
+    struct rs_json_cursor contracted = rs_json_enter_text(list);
     int64_t flops = list.size ? rs_multiply(2, rs_hlo_shape_elements(result)) : RS_UNKNOWN;
 
     for (struct rs_json_value dimension; rs_json_next_item(&contracted, &dimension);)
