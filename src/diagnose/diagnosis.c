@@ -57,8 +57,7 @@ static void locate_general_losses(struct rs_diagnosis *diagnosis)
 {
     for (size_t i = 0; i < diagnosis->shown_count; i++)
         if (rs_finding_is_general(diagnosis->findings.items[i]))
-            diagnosis->findings.items[i]->where =
-                rs_finding_place(diagnosis, diagnosis->findings.items[i]);
+            rs_finding_locate(diagnosis, diagnosis->findings.items[i]);
 }
 
 static void diagnose(struct rs_diagnosis *diagnosis)

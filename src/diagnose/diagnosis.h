@@ -73,6 +73,7 @@ struct rs_finding {
     bool *names;                /* by member; NULL for the whole job */
     bool blames_hosts;          /* another host would do better than those of the named members */
     bool is_narrow;             /* only some of the kernels are slower */
+    bool is_on_worst;           /* a general loss that is mostly one member's */
     const char *where;          /* in the program; may be NULL */
 
     /* The evidence. Times are over the whole job; NaN where a kind has none. */
@@ -185,6 +186,8 @@ struct rs_finding *rs_diagnosis_add(struct rs_diagnosis *diagnosis, enum rs_find
 /* places.c: the label with the most time among what a finding changes; NULL if none has a quarter.
  */
 const char *rs_finding_place(struct rs_diagnosis *diagnosis, const struct rs_finding *finding);
+/* Fills the place of a general loss, and the member and period that show it best. */
+void rs_finding_locate(struct rs_diagnosis *diagnosis, struct rs_finding *finding);
 
 /* ---- The stages after the finders, in order ---- */
 

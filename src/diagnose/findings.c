@@ -124,8 +124,8 @@ static void add_finding(struct rs_table *table, const struct rs_diagnosis *diagn
         finding->worst == RS_NO_BUCKET ? NULL : &job->members[finding->worst];
     bool has_events =
         worst && worst->shows & RS_SHOWS_TIMES && finding->worst_period != RS_NO_BUCKET;
-    bool names_one =
-        finding->kind == RS_FINDING_SLOW_RANK || finding->kind == RS_FINDING_UNBALANCED_STAGE;
+    bool names_one = finding->kind == RS_FINDING_SLOW_RANK ||
+                     finding->kind == RS_FINDING_UNBALANCED_STAGE || finding->is_on_worst;
     const struct rs_member *peer =
         has_events ? &job->members[peer_to_show(diagnosis, finding)] : NULL;
     struct rs_period period =

@@ -77,3 +77,59 @@ const char *rs_finding_place(struct rs_diagnosis *diagnosis, const struct rs_fin
     RS_VEC_FREE(&tally.times_ns);
     return place;
 }
+
+/* A node's time in what a change takes away. A host's time is a loss only where a device waits for
+ * a launch. */
+static double loss_in(const struct rs_graph *graph, const struct rs_change *change, size_t index)
+{
+    const struct rs_node *node = &graph->nodes[index];
+    unsigned uses = change->uses & RS_USE(LAUNCH) ? RS_USE(LAUNCH) : change->uses;
+    bool has_waited = change->cuts >> node->edge & 1;
+    double loss_ns = 0;
+
+    RS_FOR_PORTIONS (graph, index, i) {
+        loss_ns += uses >> graph->portions[i].use & 1 ? (double)graph->portions[i].ns : 0;
+        has_waited |= uses == RS_USE(LAUNCH) && graph->portions[i].use == RS_USE_LAUNCH;
+    }
+    if (has_waited && node->before != RS_NO_NODE && node->after != RS_NO_NODE)
+        loss_ns += (double)rs_max(
+            rs_graph_end_ns(graph, node->after) - graph->nodes[node->before].end_ns, 0);
+    return loss_ns;
+}
+
+static uint32_t largest(const double *values, size_t count)
+{
+    uint32_t most = 0;
+
+    for (uint32_t i = 1; i < count; i++)
+        most = values[i] > values[most] ? i : most;
+    return most;
+}
+
+void rs_finding_locate(struct rs_diagnosis *diagnosis, struct rs_finding *finding)
+{
+    const struct rs_graph *graph = diagnosis->graph;
+    size_t members = diagnosis->job->member_count;
+    double *by_member_ns = RS_NEW(&diagnosis->arena, double, members), all_ns = 0,
+           *by_period_ns = RS_NEW(&diagnosis->arena, double, graph->periods.count);
+
+    finding->where = rs_finding_place(diagnosis, finding);
+    if (diagnosis->arena.failed)
+        return;
+    for (size_t i = 0; i < graph->node_count; i++) {
+        const struct rs_stretch *stretch = rs_node_stretch(graph, i);
+        double loss_ns = stretch->period == RS_NO_BUCKET ? 0 : loss_in(graph, &finding->change, i);
+
+        by_member_ns[stretch->member] += loss_ns;
+        all_ns += loss_ns;
+    }
+    finding->worst = largest(by_member_ns, members);
+    for (size_t i = graph->members[finding->worst].first_node;
+         i < graph->members[finding->worst].end_node; i++)
+        if (rs_node_stretch(graph, i)->period != RS_NO_BUCKET)
+            by_period_ns[rs_node_stretch(graph, i)->period] += loss_in(graph, &finding->change, i);
+    finding->worst_period = largest(by_period_ns, graph->periods.count);
+    finding->is_on_worst = members > 2 && by_member_ns[finding->worst] > RS_STAYS * all_ns &&
+                           finding->kind != RS_FINDING_BUBBLE &&
+                           finding->kind != RS_FINDING_EXPOSED_COMM;
+}

@@ -2,6 +2,7 @@
  * the same name and sizes. Only they may be given their peers' time. */
 #include "diagnose/comparison.h"
 
+#include "base/sort.h"
 #include "base/statistics.h"
 
 /* The median over the members that have a specimen; 0 if only one has. */
@@ -27,6 +28,7 @@ struct study {
     uint32_t *members;
     double *speeds, *middles;
     size_t count;
+    bool *is_slow; /* by member */
 };
 
 static double mean_ns(const struct rs_specimen *specimen)
@@ -123,8 +125,7 @@ static struct rs_margin margin_of(const struct study *study)
 }
 
 /* What the sound peers that did the same in a period took; 0 if there are none. */
-static double sound_time_ns(const struct study *study, const bool *is_slow, size_t member,
-                            size_t period)
+static double sound_time_ns(const struct study *study, size_t member, size_t period)
 {
     enum {
         PEERS_ASKED = 32
@@ -136,8 +137,8 @@ static double sound_time_ns(const struct study *study, const bool *is_slow, size
     for (size_t i = 0;
          i < rs_bucket_size(&balance->groups, balance->group_of[member]) && count < PEERS_ASKED;
          i++)
-        if (!is_slow[peers[i]] && study->signatures.by_period[peers[i] * periods + period] ==
-                                      study->signatures.by_period[member * periods + period])
+        if (!study->is_slow[peers[i]] && study->signatures.by_period[peers[i] * periods + period] ==
+                                             study->signatures.by_period[member * periods + period])
             balance->values[count++] = study->work.ns[peers[i] * periods + period];
     return rs_median(balance->values, count);
 }
@@ -155,7 +156,7 @@ static void mend(struct study *study, struct rs_finding *finding, size_t member,
         if (graph->stretches[i].period != period) {
             period = graph->stretches[i].period;
 
-            double sound_ns = sound_time_ns(study, finding->names, member, period);
+            double sound_ns = sound_time_ns(study, member, period);
             factor = sound_ns > 0 ? sound_ns / study->work.ns[member * study->work.periods + period]
                                   : 1 / slowness;
         }
@@ -174,33 +175,54 @@ static bool is_steady(const struct study *study, size_t member)
            study->work.total_ns[member] <= study->work.usual_ns[member] * (1 + RS_CLEARLY_MORE);
 }
 
-static void judge(struct study *study)
+/* `tier` has places among the study's members. */
+static void add_finding(struct study *study, const struct rs_key *tier, size_t count, double usual)
 {
-    bool *is_slow = RS_NEW(&study->scratch, bool, study->count), any = false;
-    double usual = is_slow ? rs_mark_outliers(study->speeds, study->count, margin_of(study), false,
-                                              is_slow, &study->scratch)
-                           : 0;
+    struct rs_finding *finding =
+        rs_diagnosis_add(study->diagnosis, RS_FINDING_SLOW_RANK, RS_FAULT_SLOWER_KERNELS, true);
 
-    for (size_t i = 0; !study->scratch.failed && i < study->count; i++)
-        any |= is_slow[i] = is_slow[i] && is_steady(study, study->members[i]);
-
-    struct rs_finding *finding = any ? rs_diagnosis_add(study->diagnosis, RS_FINDING_SLOW_RANK,
-                                                        RS_FAULT_SLOWER_KERNELS, true)
-                                     : NULL;
     if (!finding)
         return;
-    for (size_t i = 0; i < study->count; i++)
-        finding->names[study->members[i]] = is_slow[i];
+    for (size_t i = 0; i < count; i++)
+        finding->names[study->members[tier[i].item]] = true;
     rs_comparison_describe(&study->work, finding);
-    for (size_t i = 0; i < study->count; i++) {
-        if (is_slow[i])
-            mend(study, finding, study->members[i], study->speeds[i] / usual);
+    for (const struct rs_key *key = tier; key < tier + count; key++) {
+        size_t i = key->item;
+
+        mend(study, finding, study->members[i], study->speeds[i] / usual);
         if (study->members[i] != finding->worst)
             continue;
         finding->usual_ns = finding->worst_ns * usual / study->speeds[i];
         finding->is_narrow = study->middles[i] - usual < (study->speeds[i] - usual) / 3;
     }
     finding->blames_hosts = !finding->is_narrow && finding->pattern != RS_PATTERN_ONCE;
+}
+
+/* Members that are slow alike are one finding. A clearly slower one has its own, with its own gain.
+ */
+static void judge(struct study *study)
+{
+    struct rs_margin margin = margin_of(study);
+    bool *stands_out = RS_NEW(&study->scratch, bool, study->count);
+    double usual = stands_out ? rs_mark_outliers(study->speeds, study->count, margin, false,
+                                                 stands_out, &study->scratch)
+                              : 0;
+    rs_keys slow = {0};
+
+    for (uint32_t i = 0; !study->scratch.failed && i < study->count; i++)
+        if (stands_out[i] && is_steady(study, study->members[i]))
+            study->is_slow[study->members[i]] =
+                RS_PUSH(&slow, (struct rs_key){-llround(fmin(study->speeds[i], 1e9) * 1e9), 0, i});
+    rs_keys_sort(&slow);
+    for (size_t first = 0, end = 1; end <= slow.count; end++) {
+        if (end < slow.count && study->speeds[slow.items[end - 1].item] <
+                                    study->speeds[slow.items[end].item] * (1 + 2 * margin.share))
+            continue;
+        add_finding(study, slow.items + first, end - first, usual);
+        first = end;
+    }
+    study->scratch.failed |= slow.failed;
+    RS_VEC_FREE(&slow);
 }
 
 void rs_find_slower_kernels(struct rs_diagnosis *diagnosis)
@@ -215,6 +237,7 @@ void rs_find_slower_kernels(struct rs_diagnosis *diagnosis)
     study.signatures = rs_signatures_make(diagnosis, &study.scratch);
     study.kind_of = RS_NEW(&study.scratch, uint32_t, diagnosis->graph->specimen_count);
     study.members = RS_NEW(&study.scratch, uint32_t, members);
+    study.is_slow = RS_NEW(&study.scratch, bool, members);
     study.speeds = RS_NEW(&study.scratch, double, members);
     study.middles = RS_NEW(&study.scratch, double, members);
     if (!study.scratch.failed)

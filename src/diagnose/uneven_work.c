@@ -46,13 +46,15 @@ static void find_heavy_members(struct study *study)
         return;
     memcpy(finding->names, work.is_culprit, diagnosis->job->member_count);
     rs_comparison_describe(&work, finding);
-    if (!has_other_work(study, finding)) {
+    if (has_other_work(study, finding)) {
+        rs_balance_traffic(&diagnosis->balance, false, &finding->change, &study->scratch);
+    } else if (study->signatures.shows_sizes[finding->worst]) {
+        finding->cause = RS_FAULT_SLOWER_KERNELS;
+    } else {
         struct rs_balance fork = rs_balance_fork(&diagnosis->balance, &study->scratch);
 
         finding->cause = unexplained(diagnosis, finding->worst);
         rs_balance_drop(&fork, finding->names, &finding->if_slower);
-    } else {
-        rs_balance_traffic(&diagnosis->balance, false, &finding->change, &study->scratch);
     }
     rs_balance_share(&diagnosis->balance, finding->names, &finding->change, &study->scratch);
 }

@@ -17,8 +17,7 @@ static void make_ideal(struct rs_diagnosis *diagnosis, struct rs_arena *scratch)
         if (diagnosis->findings.items[i]->cause == RS_FAULT_SLOWER_KERNELS &&
             diagnosis->findings.items[i]->names)
             rs_scenario_apply(&diagnosis->mended, &diagnosis->findings.items[i]->change);
-    for (size_t i = 0; i < diagnosis->graph->stretch_count; i++)
-        diagnosis->balance.work_ns[i] = rs_scenario_stretch_ns(&diagnosis->mended, i, RS_WORK);
+    rs_balance_weigh(&diagnosis->balance, &diagnosis->mended);
     rs_scenario_apply(&diagnosis->mended, &diagnosis->to_ideal);
     scratch->failed |= diagnosis->to_ideal.adjustments.failed;
     RS_VEC_FREE(&diagnosis->to_ideal.adjustments);

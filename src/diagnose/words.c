@@ -408,12 +408,14 @@ static struct rs_wording cannot_tell(const struct telling *telling)
                 share),
             .advice = "capture the same steps on every rank", "info", ""};
     case RS_DOUBT_UNMATCHED:
-        return (struct rs_wording){SAY("Cannot tell waiting from transfer: %s of the time is in "
-                                       "calls whose partners the input does not name.",
-                                       share),
-                                   .advice = "capture the host's operators and their shapes too, "
-                                             "or use 'rankscope record --trace'",
-                                   "collectives", ""};
+        return (struct rs_wording){
+            SAY("Cannot tell waiting from transfer: %s of the time is in "
+                "calls whose partners the input does not name.",
+                share),
+            .advice =
+                "capture the host's operators and their shapes too, "
+                "or use 'rankscope record --trace'; for a pipeline, give its stages with --layout",
+            "collectives", ""};
     case RS_DOUBT_MISSING_WORK:
         return (struct rs_wording){
             SAY("Cannot tell what the device did for %s of the time: the host was blocked on it, "
@@ -513,12 +515,14 @@ static struct rs_wording tell(const struct telling *telling)
                                    " --domain copy"};
     case RS_FINDING_IDLE:
         if (has_device)
-            return (struct rs_wording){
-                SAY("The device idles between its kernels.%s",
-                    place(telling, "The longest pauses are in")),
-                .advice =
-                    "fuse small kernels; a trace with the host's launch calls says who is late",
-                "launches", ""};
+            return (struct rs_wording){SAY("The device idles between its kernels.%s",
+                                           place(telling, "The longest pauses are in")),
+                                       .advice =
+                                           telling->job->members[0].shows & RS_SHOWS_LAUNCHES
+                                               ? "fuse small kernels, or launch them as a graph"
+                                               : "fuse small kernels; a trace with the host's "
+                                                 "launch calls says who is late",
+                                       "launches", ""};
         return (struct rs_wording){
             SAY("The ranks pause outside any operator.%s",
                 place(telling, "The longest pauses are in")),
@@ -564,6 +568,9 @@ struct rs_wording rs_word_finding(const struct rs_diagnosis *diagnosis,
         telling.count += finding->names[i];
 
     struct rs_wording wording = tell(&telling);
+    if (finding->is_on_worst)
+        wording.message = rs_arena_printf(arena, "%s Most of it is on rank %d.", wording.message,
+                                          diagnosis->job->members[finding->worst].rank);
     wording.gain = gain(&telling);
     return wording;
 }

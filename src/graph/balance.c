@@ -96,9 +96,31 @@ struct rs_balance rs_balance_make(const struct rs_scenario *scenario, struct rs_
         find_groups(&balance, arena);
     if (!arena->failed)
         find_cells(&balance, arena);
-    for (size_t i = 0; !arena->failed && i < graph->stretch_count; i++)
-        balance.work_ns[i] = rs_scenario_stretch_ns(scenario, i, RS_WORK);
+    if (!arena->failed)
+        rs_balance_weigh(&balance, scenario);
     return balance;
+}
+
+void rs_balance_weigh(struct rs_balance *balance, const struct rs_scenario *scenario)
+{
+    const struct rs_graph *graph = balance->graph;
+
+    for (size_t i = 0; i < graph->stretch_count; i++)
+        balance->work_ns[i] = rs_scenario_stretch_ns(scenario, i, RS_WORK);
+
+    /* A rank whose capture began last has not worked longer than those that began without it. */
+    for (size_t cell = 0; !graph->job->has_steps && cell < balance->cells.count; cell++) {
+        const uint32_t *stretches = rs_bucket_items(&balance->cells, cell);
+        size_t count = rs_bucket_size(&balance->cells, cell);
+        double most_ns = 0;
+
+        for (size_t i = 0; i < count; i++)
+            most_ns = fmax(most_ns, balance->work_ns[stretches[i]]);
+        for (size_t i = 0; i < count; i++)
+            balance->work_ns[stretches[i]] =
+                fmin(balance->work_ns[stretches[i]] + graph->stretches[stretches[i]].earlier_ns,
+                     most_ns);
+    }
 }
 
 struct rs_balance rs_balance_fork(const struct rs_balance *balance, struct rs_arena *arena)

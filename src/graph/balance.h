@@ -20,7 +20,11 @@ struct rs_balance {
 /* Notes a lack of memory in the arena. */
 struct rs_balance rs_balance_make(const struct rs_scenario *scenario, struct rs_arena *arena);
 
-/* The same, with its own copy of the work, for changes that are not to build on each other. */
+/* Takes the work anew from a scenario. */
+void rs_balance_weigh(struct rs_balance *balance, const struct rs_scenario *scenario);
+
+/* The same balance, with its own copy of the work, for changes that are not to build on each other.
+ */
 struct rs_balance rs_balance_fork(const struct rs_balance *balance, struct rs_arena *arena);
 
 /* The work of each member in each period, in this order. NULL if memory has run out. */

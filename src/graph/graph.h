@@ -98,6 +98,7 @@ struct rs_stretch {
     uint32_t period;    /* RS_NO_BUCKET outside the job's time; until linked, the member's step */
     uint32_t key;       /* equal for the stretches of peers that do the same part of a period */
     uint32_t ends_with; /* a call, or RS_NO_BUCKET */
+    float earlier_ns;   /* work that is left out, since not all captures had begun */
     uint8_t action;     /* of a pass; else RS_ACTION_NONE */
     bool shows_sizes;   /* most of its work has shapes or grids */
 };

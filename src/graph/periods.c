@@ -38,7 +38,7 @@ static int64_t shortest_period_ns(const rs_keys *gatherings, int64_t time_ns)
         PERIODS_MAX = 1024
     };
     rs_keys lengths = {0};
-    int64_t left_ns = 0, typical_ns = 0;
+    int64_t left_ns = 0, typical_ns = gatherings->count == 1 ? time_ns / 2 : 0;
 
     for (size_t i = 1; i < gatherings->count; i++) {
         RS_PUSH(&lengths,
@@ -127,6 +127,14 @@ static void keep_share(struct rs_graph *graph, size_t node, double share)
         graph->portions[i].ns = llround((double)graph->portions[i].ns * share);
 }
 
+static void note_earlier_work(struct rs_graph *graph, size_t node, double share)
+{
+    RS_FOR_PORTIONS (graph, node, i)
+        if (RS_WORK >> graph->portions[i].use & 1)
+            graph->stretches[graph->nodes[node].stretch].earlier_ns +=
+                (float)((double)graph->portions[i].ns * share);
+}
+
 /* Without steps, what a rank did before the last capture began or after the first ended is no part
  * of the job. A node that lies across the beginning keeps its later share. */
 static void leave_out_skew(struct rs_graph *graph, const struct rs_graph_member *member)
@@ -142,10 +150,14 @@ static void leave_out_skew(struct rs_graph *graph, const struct rs_graph_member 
         int64_t start_ns =
             rs_max(rs_graph_end_ns(graph, node->before), rs_graph_end_ns(graph, node->after));
         if (node->end_ns <= span.begin_ns || start_ns > span.end_ns) {
+            note_earlier_work(graph, i, node->end_ns <= span.begin_ns);
             node->stretch = member->first_stretch;
         } else if (start_ns < span.begin_ns && node->before != RS_NO_NODE) {
-            keep_share(graph, i,
-                       (double)(node->end_ns - span.begin_ns) / (double)(node->end_ns - start_ns));
+            double share =
+                (double)(node->end_ns - span.begin_ns) / (double)(node->end_ns - start_ns);
+
+            note_earlier_work(graph, i, 1 - share);
+            keep_share(graph, i, share);
             graph->nodes[node->before].end_ns = span.begin_ns;
         }
     }

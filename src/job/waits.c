@@ -54,6 +54,19 @@ static void drop_impossible(struct rs_job_model *job)
         rs_job_model_index_instances(job, job->by_instance.count);
 }
 
+/* Whether its member communicated between posting it and waiting for it. A nameless call there is
+ * mostly the post itself. */
+static bool has_calls_between(const struct rs_job_model *job, const struct rs_call *call)
+{
+    for (const struct rs_call *next = call + 1;
+         next < job->calls + job->call_count && next->member == call->member &&
+         next->posted_ns < call->start_ns;
+         next++)
+        if (next->channel != RS_NO_BUCKET)
+            return true;
+    return false;
+}
+
 /* Many MPI libraries move a non-blocking collective only inside their own calls. Where all members
  * finish soon after the last began to wait, each took part from its wait and not from its post. */
 static void post_at_waits(struct rs_job_model *job, size_t instance)
@@ -66,8 +79,7 @@ static void post_at_waits(struct rs_job_model *job, size_t instance)
         const struct rs_call *call = &job->calls[indices[i]];
 
         if (!(call->flags & RS_CALL_WAITS_APART) || !rs_op_synchronises(call->op) ||
-            (indices[i] + 1 < job->call_count && call[1].member == call->member &&
-             call[1].posted_ns < call->start_ns))
+            has_calls_between(job, call))
             return;
         posted_ns = rs_max(posted_ns, call->posted_ns);
         waited_ns = rs_max(waited_ns, call->start_ns);

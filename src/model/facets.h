@@ -25,6 +25,11 @@ struct rs_device {
     int32_t processors; /* that each run whole blocks of a kernel; 0 if unknown */
 };
 
+/* A library's version, or an option of the profiler that costs time. */
+struct rs_setup_item {
+    uint32_t name, value;
+};
+
 /* A stretch of time that was recorded. Between two of them, nothing is known. */
 struct rs_capture {
     int64_t start_ns, end_ns;
@@ -113,6 +118,8 @@ struct rs_size_class {
 #define RS_FACETS(X)                                                                               \
     X(rs_track, tracks, RS_STRING_FIELD(rs_track, name))                                           \
     X(rs_device, devices, RS_STRING_FIELD(rs_device, name))                                        \
+    X(rs_setup_item, setup, RS_STRING_FIELD(rs_setup_item, name),                                  \
+      RS_STRING_FIELD(rs_setup_item, value))                                                       \
     X(rs_capture, captures, RS_TIME_FIELD(rs_capture, start_ns),                                   \
       RS_TIME_FIELD(rs_capture, end_ns))                                                           \
     X(rs_step, steps, RS_TIME_FIELD(rs_step, start_ns), RS_TIME_FIELD(rs_step, end_ns))            \

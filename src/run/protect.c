@@ -60,12 +60,15 @@ enum rs_status rs_job_check_output(const struct rs_job *job, const char *path,
 
     struct rs_file file = {.path = path, .size_bytes = info.st_size};
     struct rs_window window;
-    const char *content = rs_window_open(&window, &file, RS_HEAD_SIZE, error) == RS_OK
+    enum rs_status status = rs_window_open(&window, &file, RS_HEAD_SIZE, error);
+    const char *content = status == RS_OK
                               ? precious_content(&(struct rs_head){path, rs_window_bytes(&window),
                                                                    window.at_end, &file})
                               : "something that cannot be read";
 
     rs_window_close(&window);
+    if (status == RS_NO_MEMORY)
+        return status;
     return content
                ? rs_fail(error, RS_BAD_USAGE,
                          "%s holds %s, and is not replaced; write to another file, or remove it",

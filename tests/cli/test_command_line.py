@@ -40,7 +40,7 @@ def test_wrong_usage(arguments, message):
 
 def test_wrong_choices(trace):
     assert "did you mean 'kernel'?" in run("tally", trace, "--domain", "kernels", status=2).stderr
-    assert "takes summary, breakdown, tally," in run(trace, "--table", "x", status=2).stderr
+    assert "takes summary, job, ledger," in run(trace, "--table", "x", status=2).stderr
 
 
 def test_help():

@@ -159,19 +159,20 @@ def test_a_receive_may_be_stamped_after_the_pass_that_it_feeds(tmp_path):
 
 def test_a_job_of_mpi_calls_alone_has_the_breakdowns_communication():
     job = harness.ROOT / "tests/record/version-1/wildcards"
-    found = harness.tables("critical-path", job)
-    assert harness.pick(found["paths"], "comm_ns") == harness.pick(
-        harness.rows("breakdown", job), "comm_ns"
+    found = harness.tables("critical-path", job, "--per-rank")
+    # The path also counts the polls before a receive, and not the calls that only ask.
+    assert harness.pick(found["paths"], "comm_ns") == pytest.approx(
+        harness.pick(harness.rows("breakdown", job), "comm_ns"), rel=0.11
     )
     for path in found["paths"]:
-        assert path["comm_ns"] > 0 and path["comm_ns"] + path["host_ns"] == path["path_ns"]
-    assert ("host", "MPI_Finalize") in harness.pick(found["critical-path"], "kind", "name")
+        assert path["comm_ns"] + path["host_ns"] + path["unknown_ns"] == path["path_ns"]
+    assert "MPI_Finalize" not in harness.pick(found["critical-path"], "name")
 
 
 def test_kernels_that_the_input_would_not_show_are_unknown(tmp_path):
     Capture(0).write(tmp_path, "trace_view.json")
     Capture(1).write(tmp_path, "communication.json")
-    whole, blind = harness.tables("critical-path", tmp_path)["paths"]
+    whole, blind = harness.tables("critical-path", tmp_path, "--per-rank")["paths"]
     assert whole["kernel_ns"] is not None
     assert (blind["kernel_ns"], blind["copy_ns"], blind["comm_ns"]) == (None, None, 25_000)
     assert "only the communication of rank 1" in harness.run("critical-path", tmp_path).stdout

@@ -1,5 +1,6 @@
 """rankscope diff."""
 
+import json
 import math
 import statistics
 
@@ -27,7 +28,7 @@ def write_run(folder, kernels, ranks=1, first_step=1, marks=True, host_us=None, 
                         kernel(name, start, time, correlation=number),
                     ]
                 start += time
-            now += sum(times) + 20
+            now += sum(times) + 10
         traces.write(folder / f"rank{rank}.json", events, rank=rank, world=ranks)
     return folder
 
@@ -100,7 +101,39 @@ def test_fail_over(tmp_path):
 def test_a_step_lasts_until_its_kernels_end(tmp_path):
     a = write_run(tmp_path / "a", {"k": [100, 100]}, host_us=8)
     b = write_run(tmp_path / "b", {"k": [200, 200]}, host_us=8)
-    assert rows("diff", a, b)[0]["change_ratio"] == 1
+    assert pick(rows("diff", a, b), "a_ns", "b_ns")[0] == (110_000, 210_000)
+
+
+def test_a_change_is_split_into_calls_and_time_a_call(tmp_path):
+    for name, calls, length in ("a", 2, 100), ("b", 3, 110):
+        traces.write(
+            tmp_path / name / "0.json", [kernel("k", 200 * i, length) for i in range(calls)]
+        )
+    (row,) = tables("diff", tmp_path / "a", tmp_path / "b")["names"]
+    assert pick([row], "change_ns", "by_calls_ns", "by_time_ns") == [(130_000, 100_000, 30_000)]
+
+
+def test_what_differs_in_the_set_up_comes_before_the_times(tmp_path):
+    def run_on(name, device, ranks, **stated):
+        for path in write_run(tmp_path / name, {"k": [10, 10]}, ranks=ranks).iterdir():
+            devices = [{"id": 0, "name": device}, {"id": 5, "name": "unused"}]
+            trace = json.loads(path.read_text()) | {"deviceProperties": devices} | stated
+            trace["distributedInfo"]["nccl_version"] = "2.21.5"
+            path.write_text(json.dumps(trace))
+        return tmp_path / name
+
+    a = run_on("a", "A100", 2, cuda_driver_version=12040)
+    b = run_on("b", "H100", 4, cuda_driver_version=13000, with_stack=1)
+    assert pick(tables("diff", a, b)["setup"], "item", "a", "b", "differs") == [
+        ("cuda_driver_version", "12040", "13000", True),
+        ("device", "A100", "H100", True),
+        ("nccl_version", "2.21.5", "2.21.5", False),
+        ("with_stack", None, "1", None),
+        ("world size", "2", "4", True),
+    ]
+    text = " ".join(run("diff", a, b).stdout.split())
+    assert text.index("device A100 in A, H100 in B") < text.index("A step takes")
+    assert "set-up" not in run("diff", a, a).stdout
 
 
 def test_two_ranks_or_two_stretches_of_one_run(tmp_path):
@@ -114,7 +147,7 @@ def test_two_ranks_or_two_stretches_of_one_run(tmp_path):
 
 def test_an_operation_log_against_a_trace(tmp_path):
     log = tmp_path / "log.csv"
-    log.write_text("rank,step,op,start_us,duration_us\n0,1,F,0,100\n0,2,F,200,100\n")
+    log.write_text("rank,step,op,start_us,duration_us\n0,1,F,0,100\n0,2,F,100,100\n")
     found = result("diff", log, write_run(tmp_path / "b", {"k": [140, 140]}, with_ops=False))
     assert pick(found["tables"]["diff"], "measure", "change_ns") == [("step", 50_000)]
     assert found["tables"]["names"] == []

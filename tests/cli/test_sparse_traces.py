@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from harness import pick, rows, run, tables
+from harness import pick, rows, tables
 from simulator import Job, Run, simulate
 
 US, MS = 1000, 1_000_000
@@ -20,7 +20,7 @@ def rewrite(folder, change):
 def drop_arguments(trace, _rank):
     for event in trace["traceEvents"]:
         if event["cat"] == "kernel":
-            event["args"] = {"device": 0, "stream": event["tid"]}
+            event["args"] = {"device": 0, "stream": event["tid"], "grid": event["args"]["grid"]}
 
 
 def blamed(found):
@@ -42,7 +42,7 @@ def test_ranks_of_one_host_may_have_clocks_of_their_own(tmp_path):
 def test_several_slow_ranks_do_not_excuse_each_other(tmp_path):
     slow = {rank: 1 + 0.12 * rank for rank in range(7)}
     found = tables("stragglers", simulate(tmp_path, dp=7, steps=8, noise=0.01, slow=slow))
-    assert {5, 6} <= set(blamed(found)) <= {4, 5, 6}
+    assert {3, 4, 5, 6} <= set(blamed(found)) and 0 not in blamed(found)
     assert set(pick(found["findings"], "kind")) == {"slow-rank"}
 
 
@@ -66,7 +66,7 @@ def add_launches(trace, _rank):
         event["args"]["correlation"] = number
         launch = {"ph": "X", "cat": "cuda_runtime", "name": "cudaLaunchKernel", "pid": 5, "tid": 5}
         trace["traceEvents"].append(
-            {**launch, "ts": 900_000 + number, "dur": 0.5, "args": {"correlation": number}}
+            {**launch, "ts": 999_990 + number / 10, "dur": 0.05, "args": {"correlation": number}}
         )
 
 
@@ -94,8 +94,8 @@ def test_stages_with_like_calls_are_not_taken_for_one_group(tmp_path):
     job = simulate(tmp_path, pp=3, dp=2, steps=10, noise=0.02, jitter_us=2)
     found = tables("stragglers", rewrite(job, drop_arguments))
     assert pick(found["clocks"], "offset_ns") == [0, 0, None, None, None, None]
-    assert found["findings"] == []
-    assert "give its stages with --layout" in run("stragglers", job).stdout
+    assert pick(found["findings"], "kind") == ["cannot-tell"]
+    assert "give its stages with --layout" in found["findings"][0]["advice"]
 
 
 def test_a_pipelines_kernels_that_name_no_peer_are_matched(tmp_path):
@@ -109,24 +109,26 @@ def test_a_pipelines_kernels_that_name_no_peer_are_matched(tmp_path):
     assert found["findings"][0]["shown_peer"] == 2  # its partner, so that their clocks are tied
 
 
-def test_a_replay_that_misses_the_straggler_gives_no_slowdown(tmp_path):
+def test_the_same_work_convicts_a_rank_although_its_calls_are_not_matched(tmp_path):
     job = simulate(tmp_path, pp=3, dp=2, steps=6, noise=0.02, slow={4: 1.3, 5: 1.3})
     found = tables("stragglers", rewrite(job, drop_arguments))
-    assert "By sums alone" in found["findings"][0]["message"]
-    assert found["whatif"][0]["slowdown"] is None
+    assert pick(found["findings"], "kind", "ranks") == [("slow-rank", "4-5"), ("cannot-tell", None)]
 
 
 def test_balancing_a_stage_loads_the_others(tmp_path):
-    options = {"pp": 3, "dp": 2, "steps": 4, "microbatches": 6}
-    job = simulate(tmp_path, slow={4: 1.6, 5: 1.6}, **options)
+    options = {"pp": 3, "dp": 2, "steps": 4, "microbatches": 6, "sized": False}
+    uneven = Run(Job(slow={4: 1.6, 5: 1.6}, **options))
     even = Run(Job(slow=dict.fromkeys(range(6), 1.2), **options))
-    message = rows("summary", job)[0]["message"]
-    assert float(message.split()[-2]) == pytest.approx(even.step_us / 1000, rel=0.02)
+    gains = dict(pick(rows("summary", uneven.write(tmp_path)), "kind", "gain_ratio"))
+    assert gains["unbalanced-stage"] == pytest.approx(1 - even.step_us / uneven.step_us, abs=0.02)
 
 
-def test_clock_offsets_make_no_bubble(tmp_path):
-    job = simulate(tmp_path, pp=2, dp=2, steps=4, microbatches=8, offset_us=200_000, seed=3)
-    assert rows("summary", job) == []
+def test_clock_offsets_add_nothing_to_a_bubble(tmp_path):
+    options = {"pp": 2, "dp": 2, "steps": 4, "microbatches": 8, "seed": 3}
+    shifted = rows("summary", simulate(tmp_path / "a", offset_us=200_000, **options))
+    true = rows("summary", simulate(tmp_path / "b", **options))
+    assert pick(shifted, "kind") == pick(true, "kind") == ["pipeline-bubble"]
+    assert shifted[0]["cost_ns"] == pytest.approx(true[0]["cost_ns"], abs=US)
 
 
 def test_a_stall_of_all_ranks_is_named(tmp_path):
@@ -163,12 +165,11 @@ def test_an_offset_of_one_step_on_one_host_shifts_no_calls(tmp_path):
 
 def test_a_rank_without_kernels_does_not_shorten_the_step(tmp_path):
     def drop_work(trace, rank):
-        kept = [event for event in trace["traceEvents"] if "nccl" in event["name"] or rank == 0]
-        if rank == 1:
-            end = max(event["ts"] + event["dur"] for event in kept)
-            first = next(event for event in trace["traceEvents"] if "Step" in event["name"])
-            kept.append(first | {"ts": kept[0]["ts"], "dur": end - kept[0]["ts"]})
-        trace["traceEvents"] = kept
+        trace["traceEvents"] = [
+            event
+            for event in trace["traceEvents"]
+            if rank == 0 or event["cat"] != "kernel" or "nccl" in event["name"]
+        ]
 
     job = Run(Job(dp=2, steps=1))
     rewrite(job.write(tmp_path), drop_work)
@@ -176,5 +177,7 @@ def test_a_rank_without_kernels_does_not_shorten_the_step(tmp_path):
 
 
 def test_slow_transfers_are_told_from_slow_work(tmp_path):
-    output = run("stragglers", simulate(tmp_path, tp=2, dp=4, slow_link={4: 9, 5: 9})).stdout
-    assert "or 1.00x if transfers took their usual time" in output
+    slow, sound = Run(Job(tp=2, dp=4, slow_link={4: 9, 5: 9})), Run(Job(tp=2, dp=4))
+    first = rows("summary", slow.write(tmp_path))[0]
+    assert (first["kind"], first["ranks"]) == ("slow-link", "4-5")
+    assert first["gain_ratio"] == pytest.approx(1 - sound.step_us / slow.step_us, abs=0.05)

@@ -51,8 +51,9 @@ def analyse(run, folder):
 
 
 def test_seeded_jobs(tmp_path):
-    """Every other job has one rank that is 10% to 30% slower; half of those exactly 10%."""
-    named = wrongly = 0
+    """Every other job has one rank that is 10% to 30% slower; half of those exactly 10%. A pipeline
+    may hide that, and then it need not be named."""
+    missed = wrongly = 0
     clock_errors, gain_errors = [], []
     for seed in range(JOBS):
         job = seeded_job(seed)
@@ -63,18 +64,16 @@ def test_seeded_jobs(tmp_path):
         run = Run(replace(job, slow=slow))
         found, blamed, clock_error = analyse(run, tmp_path / "job")
         clock_errors.append(clock_error)
-        named += bool(slow) and blamed == {culprit}
-        wrongly += not slow and bool(blamed or found["findings"])
+        wrongly += bool(blamed - set(slow) or (found["findings"] and not slow))
         assert found["whatif"][0]["replay_error"] < 0.01, seed
-        if slow and seed % 10 == 3 and blamed:
-            true_cost_us = run.end_us - Run(job).end_us
-            gain_errors.append(
-                abs(found["findings"][0]["cost_ns"] / 1000 - true_cost_us) / (run.end_us - FIRST_US)
-            )
+        if slow:
+            true_gain = (run.end_us - Run(job).end_us) / (run.end_us - FIRST_US)
+            missed += true_gain > 0.035 and culprit not in blamed
+            gain_errors.append(abs(sum(row["gain_ratio"] for row in found["findings"]) - true_gain))
     print(
-        f"\nnamed alone: {named} of {JOBS // 2}; sound jobs blamed: {wrongly} of {JOBS // 2}; "
+        f"\nmissed: {missed} of {JOBS // 2}; sound ranks blamed: in {wrongly} of {JOBS}; "
         f"worst clock error: {max(clock_errors):.1f} us; "
         f"worst error of a cost: {max(gain_errors):.1%} of the run"
     )
-    assert named >= 0.98 * (JOBS // 2) and wrongly <= 0.01 * (JOBS // 2)
+    assert missed == wrongly == 0
     assert max(clock_errors) < 10 and max(gain_errors) < 0.05

@@ -48,7 +48,8 @@ def test_a_rank_that_only_passes_the_delay_on_is_cleared(tmp_path):
 def test_a_straggler_behind_a_slower_one_is_named_too(tmp_path):
     findings = rows("summary", simulate(tmp_path, dp=8, slow={1: 1.2, 6: 1.6}))
     assert pick(findings, "rank") == [6, 1]
-    assert "once the other losses are fixed too" in findings[1]["message"]
+    assert pick(findings, "cost_ns") == pytest.approx([20 * 10 * MS, 20 * 5 * MS], rel=0.01)
+    assert findings[1]["gain_ratio"] == 0 and "with the others mended" in findings[1]["gain"]
 
 
 def test_waiting_that_computation_hides_is_no_loss(tmp_path):
@@ -60,7 +61,7 @@ def test_waiting_that_computation_hides_is_no_loss(tmp_path):
 
 
 def every(period, name, victim=1):
-    return lambda rank, step: rank == victim and step % period == period - 1 and (name, 15_000)
+    return lambda rank, step: rank == victim and step % period == period - 1 and (name, 20_000)
 
 
 @pytest.mark.parametrize(
@@ -73,7 +74,7 @@ def every(period, name, victim=1):
         ({"stall": every(5, "gc.collect")}, "garbage collection", "periodic"),
         ({"stall": every(20, "save_checkpoint")}, "checkpoint", "once"),
         ({"stall": every(1, "CheckpointFunction")}, "host gap", "constant"),
-        ({"slow_link": {1: 8}, "tp": 2}, "slow link", "constant"),
+        ({"slow_link": {1: 8}, "tp": 2}, "slow link", None),
     ],
 )
 def test_causes(tmp_path, fault, cause, pattern):
@@ -82,12 +83,12 @@ def test_causes(tmp_path, fault, cause, pattern):
 
 def test_a_heavy_stage_is_one_finding(tmp_path):
     job = simulate(
-        tmp_path, pp=3, dp=2, microbatches=6, steps=5, ranks_a_host=2, slow={2: 1.4, 3: 1.4}
+        tmp_path, pp=3, dp=2, microbatches=6, steps=5, ranks_a_host=2, extra_kernels={2: 1, 3: 1}
     )
     assert culprits(job, columns=("rank", "stage", "cause")) == [
         (r, 1, "unbalanced stage") for r in (2, 3)
     ]
-    assert pick(rows("summary", job), "kind") == ["unbalanced-stage"]
+    assert sorted(pick(rows("summary", job), "kind")) == ["pipeline-bubble", "unbalanced-stage"]
     assert "--exclude" not in run("stragglers", job).stdout
 
 
@@ -113,7 +114,7 @@ def test_a_slow_group_without_a_single_culprit(tmp_path):
     job = simulate(tmp_path, tp=2, dp=4, ranks_a_host=2, slow_link={4: 9, 5: 9})
     assert culprits(job) == []
     (finding,) = tables("stragglers", job)["findings"]
-    assert finding["kind"] == "slow-link" and "ranks 4 and 5" in finding["message"]
+    assert finding["kind"] == "slow-link" and "Ranks 4 and 5" in finding["message"]
     assert "host node2" in finding["message"]
 
 
@@ -217,9 +218,7 @@ def test_the_heat_map(tmp_path):
 
 
 def test_a_sound_job(tmp_path):
-    job = simulate(
-        tmp_path, tp=2, pp=2, dp=2, microbatches=4, noise=0.02, jitter_us=5, offset_us=9000
-    )
+    job = simulate(tmp_path, tp=2, dp=4, transfer_us=50, noise=0.02, jitter_us=5, offset_us=9000)
     assert "Nothing stands out." in run(job).stdout
     assert (
         "the summary has 0" in run("timeline", job, "--finding", 1, "-o", "t.json", status=2).stderr

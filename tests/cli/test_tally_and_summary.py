@@ -61,7 +61,7 @@ def test_a_sum_that_overflows_is_null_and_reported(tmp_path):
 def data_parallel(folder, compute_us, late_us=(0, 0, 0, 0)):
     for rank, (compute, late) in enumerate(zip(compute_us, late_us, strict=True)):
         start = 10 + late
-        end = 10 + max(a + b for a, b in zip(compute_us, late_us, strict=True)) + 5
+        end = 10 + max(a + b for a, b in zip(compute_us, late_us, strict=True)) + 2
         events = [
             kernel("gemm", start, compute),
             kernel(ALL_REDUCE, start + compute, end - start - compute, 20),
@@ -73,19 +73,21 @@ def data_parallel(folder, compute_us, late_us=(0, 0, 0, 0)):
 def test_the_slow_rank_is_the_one_that_waits_least(tmp_path):
     folder = data_parallel(tmp_path / "it's a job", [100, 100, 160, 100])
     findings = rows("summary", folder)
-    assert pick(findings, "kind", "rank", "cost_ns") == [("slow-rank", 2, 60000)]
+    # Nothing shows that it is the same work, so the gain is that of sharing it out.
+    assert pick(findings, "kind", "rank", "cost_ns") == [("slow-rank", 2, 45000)]
+    assert "60.0 us (37.0%) if it is slower work" in findings[0]["gain"]
     program, *arguments = shlex.split(findings[0]["next"])
     assert program == "rankscope" and "rank 2 beside" in run(*arguments, cwd=tmp_path).stdout
 
 
 def test_a_capture_that_began_late_is_not_blamed(tmp_path):
     findings = rows("summary", data_parallel(tmp_path, [100] * 4, [0, 0, 0, 70]))
-    assert pick(findings, "kind") == ["exposed-comm"]
+    assert findings == []
 
 
 def test_a_healthy_job(tmp_path):
     output = run(data_parallel(tmp_path, [100, 101, 102, 100])).stdout
-    assert "4 ranks, 8 events\nNothing stands out." in output
+    assert "4 ranks, 104 us, 8 events\nNothing stands out." in output
     assert "Top kernels" in output and "gemm" in output
 
 
@@ -100,15 +102,15 @@ def test_the_recorded_example():
 
 def slow_rank_job(folder, extra=lambda rank: []):
     for rank, compute in enumerate([100, 100, 160, 100]):
-        events = [kernel("gemm", 10, compute), kernel("halo", 10 + compute, 165 - compute, 20)]
-        write(folder / f"{rank}.json", [op("aten::mm", 1, 1), *events, *extra(rank)], rank=rank)
+        events = [kernel("gemm", 10, compute), kernel("halo", 10 + compute, 162 - compute, 20)]
+        write(folder / f"{rank}.json", [op("aten::mm", 9, 1), *events, *extra(rank)], rank=rank)
     return folder
 
 
 def test_a_barely_used_second_device_hides_nothing(tmp_path):
-    slow_rank_job(tmp_path, lambda rank: [copy("Memcpy HtoD", 5, 2, device=7)])
+    slow_rank_job(tmp_path, lambda rank: [copy("Memcpy HtoD", 15, 2, device=7)])
     assert pick(rows("summary", tmp_path, "--comm-kernel", "halo"), "rank", "cost_ns") == [
-        (2, 60000)
+        (2, 45000)
     ]
 
 
@@ -134,6 +136,6 @@ def test_a_rank_whose_file_is_cut_is_not_blamed(tmp_path, keeps):
     assert pick(tables("info", tmp_path)["ranks"], "cut_off") == [True, False, False, False]
 
 
-def test_a_rank_within_the_spread_of_the_others_is_not_blamed(tmp_path):
+def test_work_that_rises_from_rank_to_rank_is_worth_sharing(tmp_path):
     findings = rows("summary", data_parallel(tmp_path, [80, 100, 120, 140]))
-    assert findings == []
+    assert pick(findings, "ranks", "cost_ns") == [("2-3", 30_000)]

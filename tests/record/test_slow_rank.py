@@ -3,7 +3,8 @@
 import pytest
 from recording import analyze, record_scenario
 
-ITERATIONS, EXCESS_NS = 16, 40_000_000
+# The calls do not show whether the excess is slower work, so it is priced as shared among the four.
+ITERATIONS, EXCESS_NS = 16, 40_000_000 * 3 // 4
 
 
 def worst(found):
@@ -26,15 +27,15 @@ def test_the_planted_rank_is_named(scenario):
 def test_waiting_that_is_passed_on_or_put_off_counts_as_gain(scenario):
     record_scenario("openmpi", scenario, 4, "--trace")
     finding = analyze("stragglers")["findings"][0]
-    assert finding["rank"] == 2 and "Fixing it would take the run" in finding["message"]
+    assert finding["rank"] == 2 and "if it is slower work" in finding["gain"]
     assert finding["cost_ns"] == pytest.approx(ITERATIONS * EXCESS_NS, rel=0.4)
 
 
 def test_a_recording_without_a_trace_is_judged_by_its_sums():
     record_scenario("openmpi", "slow-collectives", 4)
     found = analyze("stragglers")
-    assert worst(found)["rank"] == 2 and found["whatif"][0]["slowdown"] is None
-    assert "By sums alone" in worst(found)["message"]
+    assert worst(found)["rank"] == 2
+    assert worst(found)["cost_ns"] == pytest.approx(ITERATIONS * EXCESS_NS, rel=0.5)
     row = analyze("collectives")["collectives"][0]
     assert (row["op"], row["calls"], row["wait_ns"]) == ("all_reduce", ITERATIONS, None)
     assert row["bytes"] == ITERATIONS * 32

@@ -36,6 +36,7 @@ class Job:
     slow_link: dict = field(default_factory=dict)  # rank: factor of its groups' transfers
     stall: object = None  # (rank, step) -> None, or (annotation or None, microseconds)
 
+    sized: bool = True  # kernels have grids, which show that their work is the same
     numbered: bool = True
     described: bool = True
     marks_steps: bool = True
@@ -84,6 +85,7 @@ class Run:
         return time + offset + (time - FIRST_US) * drift
 
     def kernel(self, rank, name, start, end, stream=COMPUTE, args=""):
+        args += ',"grid":[1024,1,1]' if self.job.sized else ""
         text = f'"cat":"kernel","name":"{name}","pid":0,"tid":{stream},'
         self.events[rank].append(
             (start, end, f'{text}"args":{{"device":0,"stream":{stream}{args}}}')

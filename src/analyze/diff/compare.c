@@ -1,6 +1,7 @@
 /* analyze/diff/compare.c: what changed between two profiles, for a step and a rank. */
 #include "analyze/diff/diff.h"
 #include "analyze/diff/noise.h"
+#include "analyze/diff/setup.h"
 #include "analyze/diff/witnesses.h"
 #include "base/units.h"
 
@@ -37,6 +38,8 @@ static const struct rs_schema names_schema = {
         {"verdict", RS_TEXT, "verdict"},
         {"a_calls", RS_REAL, "A calls"},
         {"b_calls", RS_REAL, "B calls"},
+        {"by_calls_ns", RS_DURATION, "by calls"},
+        {"by_time_ns", RS_DURATION, "by time a call"},
         {"order", RS_INT},
         {"effect_ns", RS_DURATION},
         {0},
@@ -173,6 +176,14 @@ static struct quantity take_name(struct side *side, const union rs_cell *name)
     return quantity;
 }
 
+/* The part of a change that more or fewer calls would make at A's time a call. */
+static int64_t change_by_calls_ns(const struct quantity sides[SIDES], struct change change)
+{
+    if (change.change_ns == RS_UNKNOWN || sides[A].calls == 0 || sides[B].calls == 0)
+        return change.change_ns;
+    return rounded((sides[B].calls - sides[A].calls) * sides[A].mean_ns / sides[A].calls);
+}
+
 /* Returns whether both runs have kernels, but none of the same name. */
 static bool add_names(struct side sides[SIDES], struct rs_table *table)
 {
@@ -184,6 +195,7 @@ static bool add_names(struct side sides[SIDES], struct rs_table *table)
         enum rs_domain domain = (enum rs_domain)name[RS_PROFILE_DOMAIN].number;
         struct quantity both[] = {take_name(&sides[A], name), take_name(&sides[B], name)};
         struct change change = change_of(both, "slower", "faster");
+        int64_t by_calls_ns = change_by_calls_ns(both, change);
 
         shared |= order == 0 ? 1u << domain : 0;
         if (!(domains & 1u << domain) ||
@@ -199,7 +211,9 @@ static bool add_names(struct side sides[SIDES], struct rs_table *table)
                    rs_text(order < 0   ? "gone"
                            : order > 0 ? "added"
                                        : change.verdict),
-                   rs_real(both[A].calls), rs_real(both[B].calls), rs_int(domain),
+                   rs_real(both[A].calls), rs_real(both[B].calls), rs_int(by_calls_ns),
+                   rs_int(by_calls_ns == RS_UNKNOWN ? RS_UNKNOWN : change.change_ns - by_calls_ns),
+                   rs_int(domain),
                    rs_int(change.change_ns == RS_UNKNOWN ? RS_UNKNOWN : llabs(change.change_ns))));
     }
     rs_table_sort(table, "order,-effect_ns,name");
@@ -355,6 +369,8 @@ enum rs_status rs_diff_compare(const struct rs_diff_side given[2], struct rs_err
                        sides[A].label, sides[B].label);
     tell_side(&sides[A], &sides[B], 'A', result, &arena);
     tell_side(&sides[B], &sides[A], 'B', result, &arena);
+    rs_setup_compare(rs_result_find(&given[A].profile, "setup"),
+                     rs_result_find(&given[B].profile, "setup"), result, &arena);
     tell_step(measures, sides[A].has_steps, &result->headlines, &arena);
     tell_shares(measures, &result->headlines, &arena);
     if (sides[A].steps->row_count + sides[B].steps->row_count < 3)

@@ -6,8 +6,8 @@
 
 /* Gives `steps` (analyze/steps.h), `ranks`, and `names`: time and calls by domain, name and
  * step, summed over the ranks and sorted so. A null step holds what no step can be told for.
- * `numbers` counts the ranks of each step number, and `blind`, by kind and step, the ranks whose
- * input would not show work of that kind. */
+ * `numbers` lists the steps' numbers, and `blind` counts, by kind and step, the ranks whose input
+ * would not show work of that kind. `setup` is in setup.h. */
 extern const struct rs_analysis rs_analysis_profile;
 
 enum rs_profile_column {
@@ -24,8 +24,8 @@ struct rs_diff_side {
     struct rs_result profile;
 };
 
-/* Gives the tables `diff`, whose first row is the step's time, and `names`. Fails if the runs
- * cannot be compared. Free `result` whatever the status. */
+/* Gives the tables `diff`, whose first row is the step's time, `names` and `setup`. Fails if the
+ * runs cannot be compared. Free `result` whatever the status. */
 enum rs_status rs_diff_compare(const struct rs_diff_side sides[2], struct rs_error *error,
                                struct rs_result *result);
 

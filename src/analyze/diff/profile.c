@@ -1,5 +1,6 @@
 /* analyze/diff/profile.c: one run's time by name and step. */
 #include "analyze/diff/diff.h"
+#include "analyze/diff/setup.h"
 #include "analyze/domains.h"
 #include "analyze/steps.h"
 #include "job/blind_spots.h"
@@ -38,8 +39,7 @@ static const struct rs_schema blind = {
 /* Names are summed by a step's number, which several captures may have. */
 static const struct rs_schema numbers = {
     "numbers",
-    (const struct rs_column[]){
-        {"step", RS_INT, .fold = RS_KEY}, {"ranks", RS_COUNTED, .fold = RS_SUM}, {0}},
+    (const struct rs_column[]){{"step", RS_INT, .fold = RS_KEY}, {0}},
 };
 
 /* A name's events of one step mostly come together, so they are summed before the table is. */
@@ -154,14 +154,16 @@ static void sum_totals(const struct summing *summing)
     }
 }
 
-/* A rank of which there is only a summary shows no kind at all. */
+/* A rank of which there is only a summary shows no kind at all. None shows what was dropped, so
+ * that kind counts all ranks. */
 static void count_blindness(const struct rs_outline *outline, bool per_step, struct rs_table *table)
 {
     const struct rs_rank *rank = outline->rank;
     bool has_names = rank->events.count > 0 || rank->totals.count > 0;
 
-    for (enum rs_kind kind = 0; kind < RS_KIND_DROPPED; kind++) {
-        if (has_names && rs_rank_shows(rank, kind == RS_KIND_MEMSET ? RS_KIND_COPY : kind))
+    for (enum rs_kind kind = 0; kind <= RS_KIND_DROPPED; kind++) {
+        if (has_names && kind != RS_KIND_DROPPED &&
+            rs_rank_shows(rank, kind == RS_KIND_MEMSET ? RS_KIND_COPY : kind))
             continue;
         for (size_t i = 0; i < (per_step ? outline->steps.count : 1); i++)
             rs_table_add(table,
@@ -230,8 +232,7 @@ static enum rs_status profile_finish(struct rs_finishing *finishing, struct rs_e
     if (!steps || !by_number)
         return rs_fail_memory(error);
     for (size_t row = 0; row < steps->row_count; row++)
-        rs_table_add(by_number,
-                     RS_ROW(rs_table_get(steps, row, "step"), rs_table_get(steps, row, "ranks")));
+        rs_table_add(by_number, RS_ROW(rs_table_get(steps, row, "step")));
     rs_table_sort(by_number, "step");
 
     bool has_steps = steps->row_count > 0 && rs_table_get(steps, 0, "step").number != RS_UNKNOWN;
@@ -239,6 +240,7 @@ static enum rs_status profile_finish(struct rs_finishing *finishing, struct rs_e
                   "domain,name,step");
     rs_table_sort(rs_result_adopt(result, &finishing->partials[BLIND]), "kind,step");
     rs_result_copy(result, finishing->ranks);
+    rs_result_copy(result, finishing->used[1]->tables.items[0]);
     if (rs_settings_has(finishing->settings, "by") && !rs_result_failed(result) &&
         rs_result_find(result, "names")->row_count == 0)
         return rs_fail(error, RS_BAD_INPUT, "--by op needs device events, and there are none");
@@ -247,7 +249,7 @@ static enum rs_status profile_finish(struct rs_finishing *finishing, struct rs_e
 
 const struct rs_analysis rs_analysis_profile = {
     .name = "profile",
-    .uses = {&rs_analysis_steps},
+    .uses = {&rs_analysis_steps, &rs_analysis_setup},
     .partials = {&names, &names, &blind},
     .needs = RS_FACET_TOTALS | RS_OUTLINE_NEEDS,
     .prepare = profile_prepare,

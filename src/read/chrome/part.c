@@ -5,6 +5,17 @@
 
 #include <inttypes.h>
 
+/* Kineto states versions, and those of the profiler's options that are on. */
+static void take_setup_item(struct rs_chrome_part *part, struct rs_bytes key,
+                            struct rs_json_value value)
+{
+    if (rs_bytes_ends(key, "_version") || rs_bytes_is(key, "with_stack") ||
+        rs_bytes_is(key, "record_shapes") || rs_bytes_is(key, "profile_memory"))
+        RS_PUSH(&part->rank->setup,
+                (struct rs_setup_item){rs_rank_intern(part->rank, key),
+                                       rs_rank_intern(part->rank, rs_json_bytes(value))});
+}
+
 static void take_distributed_info(struct rs_chrome_part *part, struct rs_json_value info)
 {
     struct rs_rank *rank = part->rank;
@@ -20,6 +31,8 @@ static void take_distributed_info(struct rs_chrome_part *part, struct rs_json_va
             rank->backend = rs_chrome_intern(part, value);
         else if (rs_bytes_is(rs_json_bytes(key), "pg_config"))
             config = value;
+        else
+            take_setup_item(part, rs_json_bytes(key), value);
     }
     rs_chrome_take_group_config(part, config);
 }
@@ -51,6 +64,8 @@ void rs_chrome_take_member(struct rs_chrome_part *part, struct rs_bytes key,
         take_devices(part, value);
     else if (rs_bytes_is(key, "host_name"))
         part->rank->host = rs_chrome_intern(part, value);
+    else
+        take_setup_item(part, key, value);
 }
 
 /* What our own timelines say of each rank. */
