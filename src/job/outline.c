@@ -86,6 +86,14 @@ static void outline_sums(struct rs_outline *outline)
     RS_VEC_FREE(&totals);
 }
 
+/* A range of the host that asks for a whole program is no launch call: a runtime queues the
+ * program, and holds the host back in ways that no call shows. */
+static bool has_launch_call(const struct rs_events *events, size_t event)
+{
+    return rs_kind_is_device_work(events->kind[event]) && events->launch[event] != RS_NO_EVENT &&
+           events->kind[events->launch[event]] != RS_KIND_ANNOTATION;
+}
+
 /* From the launch of the first device work that has one, until that work starts. What else runs
  * then was queued earlier, so its launch may be older than the capture. */
 static struct rs_interval first_queueing(const struct rs_events *events)
@@ -93,8 +101,7 @@ static struct rs_interval first_queueing(const struct rs_events *events)
     struct rs_interval queueing = {INT64_MAX, INT64_MAX};
 
     for (size_t i = 0; i < events->count; i++)
-        if (rs_kind_is_device_work(events->kind[i]) && events->launch[i] != RS_NO_EVENT &&
-            events->start_ns[i] < queueing.end_ns)
+        if (has_launch_call(events, i) && events->start_ns[i] < queueing.end_ns)
             queueing =
                 (struct rs_interval){events->start_ns[events->launch[i]], events->start_ns[i]};
     return queueing;
@@ -111,7 +118,7 @@ static unsigned find_what_shows(const struct rs_rank *rank)
         if (events->dur_ns[i] == 0)
             continue;
         device_work += rs_kind_is_device_work(events->kind[i]);
-        launched += rs_kind_is_device_work(events->kind[i]) && events->launch[i] != RS_NO_EVENT;
+        launched += has_launch_call(events, i);
         backlog += rs_kind_is_device_work(events->kind[i]) &&
                    events->start_ns[i] < queueing.end_ns &&
                    rs_events_end_ns(events, i) > queueing.start_ns;
