@@ -161,6 +161,20 @@ def test_mfu_and_the_waterfall(tmp_path):
     assert pick(own, "peak_tflops", "mfu") == [(989.4, pytest.approx(0.05))]
 
 
+def test_the_waterfall_of_a_rank_without_a_device_has_its_communication(tmp_path):
+    events = [
+        traces.step(0, 1000, 1000),
+        traces.op("aten::relu", 1000, 400),
+        traces.annotation("gloo:all_reduce", 1300, 400, tid=501),
+    ]
+    found = harness.tables("efficiency", traces.write(tmp_path / "t.json", events))
+    assert pick(found["waterfall"], "part", "time_ns") == [
+        ("idle", 300_000),
+        ("exposed communication", 300_000),
+        ("other kernels", 400_000),
+    ]
+
+
 def test_the_time_follows_a_device_that_runs_behind(tmp_path):
     for capture in range(2):
         start = 1000 + 10**6 * capture

@@ -121,6 +121,19 @@ static void add_call(const struct rs_operator_calls *calls, const struct rs_oper
     }
 }
 
+/* A rank without a device communicates on its host too. */
+static void add_host_comms(const struct rs_outline *outline, rs_keys *order)
+{
+    for (size_t i = 0; i < outline->calls.count; i++) {
+        uint32_t event = outline->sources.items[i].event;
+        uint32_t step = event == RS_NO_EVENT ? RS_NO_BUCKET : rs_outline_step_of(outline, event);
+
+        if (step != RS_NO_BUCKET)
+            RS_PUSH(order, (struct rs_key){outline->rank->events.start_ns[event],
+                                           (int64_t)step * LAYERS + COMMUNICATION, event});
+    }
+}
+
 static void cover(const struct rs_operator_calls *calls, struct rs_key work,
                   struct device_sums *devices)
 {
@@ -175,6 +188,8 @@ bool rs_utilisation_map(const struct rs_operator_calls *calls, struct rs_table *
     }
     for (size_t i = 0; has_room && i < calls->all.count; i++)
         add_call(calls, &calls->all.items[i], &devices[calls->all.items[i].device], &order);
+    if (has_room && calls->callers.on_host && calls->devices.count == 1)
+        add_host_comms(calls->outline, &order);
     rs_keys_sort(&order);
     for (size_t i = 0; i < order.count; i++)
         cover(calls, order.items[i], devices);
