@@ -210,6 +210,10 @@ static uint32_t owner_of_row(const struct split *split, const struct rs_facet_la
         return owner_of(split, ((const struct rs_sample *)row)->device);
     if (IS_FACET(layout, memory_uses))
         return owner_of(split, ((const struct rs_memory_use *)row)->device);
+    if (IS_FACET(layout, allocations) || IS_FACET(layout, refusals))
+        return owner_of(split, ((const struct rs_allocation *)row)->device);
+    if (IS_FACET(layout, ratings))
+        return owner_of(split, ((const struct rs_rating *)row)->device);
     for (const struct rs_facet_field *field = layout->fields; field->role; field++) {
         const uint32_t *event = (const uint32_t *)((const char *)row + field->offset);
 

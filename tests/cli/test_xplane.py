@@ -1,6 +1,7 @@
 """JAX's and TensorFlow's .xplane.pb: real JAX on CPU devices, and generated GPUs and TPUs."""
 
 import gzip
+import json
 import subprocess
 import sys
 
@@ -74,6 +75,36 @@ def test_products_on_gpus_and_tpus_are_rated(tmp_path):
     [tpu] = rows("efficiency", write(tmp_path / "tpu", tpu_core(0)))
     assert (tpu["flops"], tpu["peak_tflops"]) == (12 * 10**9, 100)
     assert tpu["mfu"] == pytest.approx(0.04)
+
+
+def test_every_tpu_has_its_peak_and_the_bytes_of_its_loops(tmp_path):
+    cores = [tpu_core(i, steps=1) for i in range(2)]
+    for core in cores:
+        text = "%add_fusion = f32[1000] fusion(f32[1000] %a), kind=kLoop"
+        core.type(text, hlo_category="loop fusion", flops=1000, bytes_accessed=8000)
+        core.add("XLA Ops", text, 9999, 1)
+    found = tables("efficiency", write(tmp_path, *cores))
+    assert pick(found["efficiency"], "peak_tflops", "modelled_share") == [(100, 1)] * 2
+    assert ("elementwise", 2000, 16_000) in pick(found["roofline"], "class", "flops", "bytes")
+
+
+def test_a_host_that_asks_for_whole_programs_does_not_set_the_pace(tmp_path):
+    host = Plane("/host:CPU")
+    for step in range(12):
+        host.add("python", "train", 8900 + 1000 * step, 1000, step_num=step)
+        host.add("python", "Execute", 8905 + 1000 * step, 50, _pt=12, _p=100 * step)
+    path = write(tmp_path, tpu_core(0, steps=12), host)
+    gains = dict(pick(rows("summary", path), "kind", "gain_ratio"))
+    assert gains["exposed-comm"] == pytest.approx(0.3, abs=0.02) and "host-late" not in gains
+
+
+def test_an_allocator_is_a_counter_of_the_timeline(tmp_path):
+    host = Plane("/host:CPU")
+    for at, size in [(9000, 4096), (9500, 1024)]:
+        host.add("python", "MemoryAllocation", at, 0, index_on_host=0, bytes_allocated=size)
+    run("timeline", write(tmp_path / "in", tpu_core(0), host), "-o", tmp_path / "t.json")
+    events = json.loads((tmp_path / "t.json").read_text())["traceEvents"]
+    assert [event["args"]["value"] for event in events if event["ph"] == "C"] == [4096, 1024]
 
 
 def test_a_slow_gpu_of_one_process_is_found(tmp_path):

@@ -1,4 +1,4 @@
-/* read/xla/costs.c: the work in matrix products and convolutions, and a TPU's peak rates. */
+/* read/xla/costs.c: the work in products, convolutions and fused loops, and a TPU's peak rates. */
 #include "read/costs/operands.h"
 #include "read/xla/profile.h"
 
@@ -55,22 +55,28 @@ void rs_xla_add_cost(struct rs_xla_profile *profile, uint32_t event, size_t posi
     struct rs_rank *whole = profile->whole;
     struct rs_hlo_op *op = &profile->hlo.ops.items[position];
 
-    if (op->flops <= 0 || !rs_rank_needs(whole, RS_FACET_COSTS))
+    if ((op->flops <= 0 && op->loop_bytes == 0) || !rs_rank_needs(whole, RS_FACET_COSTS))
         return;
     if (!op->shapes)
         list_factors(whole, op);
     whole->events.shapes[event] = op->shapes;
     whole->events.types[event] = op->types;
-    RS_PUSH(&whole->costs,
-            (struct rs_cost){
-                .event = event,
-                .dtype = op->dtype ? rs_rank_intern(whole, rs_bytes_of(op->dtype)) : 0,
-                .flops = share_of(op->flops, share),
-                .bytes = share_of(rs_add(op->in_bytes, op->out_bytes), share),
-                .class = op->is_convolution ? RS_CLASS_CONVOLUTION : RS_CLASS_GEMM,
-                .precision = (uint8_t)precision_of(op->dtype),
-                .is_fused = true,
-            });
+
+    struct rs_cost cost = {
+        .event = event,
+        .dtype = op->dtype ? rs_rank_intern(whole, rs_bytes_of(op->dtype)) : 0,
+        .flops = op->loop_flops,
+        .bytes = op->loop_bytes,
+        .class = RS_CLASS_ELEMENTWISE,
+        .precision = (uint8_t)precision_of(op->dtype),
+        .is_fused = true,
+    };
+    if (op->flops > 0) {
+        cost.flops = share_of(op->flops, share);
+        cost.bytes = share_of(rs_add(op->in_bytes, op->out_bytes), share);
+        cost.class = op->is_convolution ? RS_CLASS_CONVOLUTION : RS_CLASS_GEMM;
+    }
+    RS_PUSH(&whole->costs, cost);
 }
 
 /* The stated rate is that of bfloat16, to which a TPU also rounds float32 by default. */

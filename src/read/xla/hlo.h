@@ -27,8 +27,9 @@ struct rs_hlo_op {
     int64_t flops;     /* of its matrix products and convolutions; 0 if there are none */
     int64_t in_bytes, out_bytes;
     bool is_convolution;
-    struct rs_bytes factors[2]; /* the shapes of its largest product's operands, if known */
-    uint32_t shapes, types;     /* those as string ids, once an event has needed them */
+    int64_t loop_flops, loop_bytes; /* of a fused loop over elements, as a TPU states them; or 0 */
+    struct rs_bytes factors[2];     /* the shapes of its largest product's operands, if known */
+    uint32_t shapes, types;         /* those as string ids, once an event has needed them */
 
     enum rs_hlo_grouping grouping;
     struct rs_bytes groups;

@@ -1,4 +1,5 @@
 /* read/xla/host.c: the events of a host thread. On a CPU these include the devices' operations. */
+#include "read/memory.h"
 #include "read/xla/profile.h"
 
 struct thread {
@@ -48,10 +49,8 @@ static void take_memory(struct rs_xla_profile *profile, const struct rs_xevent *
     if (device < 0 || device > RS_RANK_MAX || bytes < 0)
         return;
     profile->whole->facets |= RS_FACET_MEMORY;
-    if (rs_rank_needs(profile->whole, RS_FACET_MEMORY))
-        RS_PUSH(&profile->whole->memory_uses,
-                (struct rs_memory_use){(int32_t)device, event->start_ns, bytes, RS_UNKNOWN,
-                                       RS_UNKNOWN});
+    rs_memory_add_use(profile->whole, (struct rs_memory_use){(int32_t)device, event->start_ns,
+                                                             bytes, RS_UNKNOWN, RS_UNKNOWN});
 }
 
 static void take_range(struct thread *thread, const struct rs_xla_type *type,

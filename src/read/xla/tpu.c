@@ -37,6 +37,10 @@ static void judge(struct rs_xla_profile *profile, const struct rs_xplane *plane,
         op.flops = rs_xstats_int(&stats, RS_XSTAT_MODEL_FLOPS);
         op.flops = op.flops > 0 ? op.flops : rs_xstats_int(&stats, RS_XSTAT_FLOPS);
     }
+    if (rs_bytes_is(category, "loop fusion") || rs_bytes_is(category, "non-fusion elementwise")) {
+        op.loop_flops = rs_max(rs_xstats_int(&stats, RS_XSTAT_FLOPS), 0);
+        op.loop_bytes = rs_max(rs_xstats_int(&stats, RS_XSTAT_BYTES_ACCESSED), 0);
+    }
     type->is_judged = true;
     type->name = rs_rank_intern(profile->whole, name);
     type->op = rs_xla_add_op(profile, op);
@@ -84,7 +88,7 @@ void rs_xla_read_operations(struct rs_xla_profile *profile, struct rs_xplane *pl
             RS_PUSH(&profile->collectives, (struct rs_xla_collective){added, type->op - 1});
         else if (op->role.kind == RS_KIND_COPY && profile->whole->events.bytes)
             take_copy(profile->whole, op, plane->types.items[event.type].name, added);
-        else if (op->flops > 0)
+        else if (op->flops > 0 || op->loop_bytes > 0)
             rs_xla_add_cost(profile, added, type->op - 1, 1);
     }
 }
