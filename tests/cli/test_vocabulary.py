@@ -1,8 +1,12 @@
 """The file of --vocabulary."""
 
+import re
+
 import pytest
-from harness import pick, rows, run
-from traces import annotation, kernel, write
+from commands import write_job
+from harness import ROOT, pick, rows, run, tables
+from model_traces import Trace
+from traces import annotation, kernel, launch, op, step, write
 
 WORDS = "# our names\ncommunication: halo exchange, swap faces\n\nStep : time loop\n"
 
@@ -75,3 +79,57 @@ def test_a_bad_line_is_named(tmp_path, trace, data, cause):
 def test_an_unreadable_file_is_named(tmp_path, trace, name):
     message = run("tally", trace, "--vocabulary", tmp_path / name, status=1).stderr
     assert f"{tmp_path / name}: cannot" in message
+
+
+def test_the_manual_lists_every_role(tmp_path, trace):
+    message = run("tally", trace, *saved(tmp_path, "none: x"), status=1).stderr
+    manual = (ROOT / "docs/vocabulary.md").read_text().split("## Roles")[1].split("## ")[0]
+    listed = [re.findall("`(.*?)`", row) for row in re.findall(r"(?m)^\|([^|]*)", manual)]
+    roles = " ".join(message.split()).split("the roles are ")[1].split(", ")
+    assert sorted(role for row in listed for role in row) == sorted(roles)
+
+
+@pytest.mark.parametrize("role", ["gemm", "moe", "norm", "optimizer", "copy"])
+def test_a_kernel_s_class_comes_before_the_built_in_one(tmp_path, role):
+    path = write(tmp_path / "t.json", [kernel("our_softmax", 10, 5)])
+    found = tables("efficiency", path, *saved(tmp_path, f"{role}: our"))
+    assert pick(found["classes"], "class") == [role]
+
+
+@pytest.mark.parametrize("role", ["loader", "checkpoint", "collection", "compilation"])
+def test_a_range_of_a_role_is_a_stall_as_the_built_in_ones_are(tmp_path, role):
+    def stalls(name, *options):
+        events = [step(0, 1000, 1000), annotation(name, 1100, 300), op("aten::mm", 1500, 400)]
+        return tables("stragglers", write(tmp_path / "t.json", events), *options)["stalls"]
+
+    known = {"loader": "load_batch", "collection": "gc"}.get(role, role)
+    assert stalls("our_pause") == []
+    assert pick(stalls(known), "max_ns") == [300_000]
+    assert stalls("our_pause", *saved(tmp_path, f"{role}: our pause")) == stalls(known)
+
+
+def test_a_call_that_waits_for_the_device(tmp_path):
+    events = [launch(10, 1), kernel("k", 20, 500, correlation=1), launch(30, 2, "ourDrain")]
+    events[-1]["dur"] = 495
+    events += [launch(540, 3), kernel("k", 550, 500, correlation=3)]
+    path = write(tmp_path / "t.json", events)
+    assert tables("launches", path)["syncs"] == []
+    found = tables("launches", path, *saved(tmp_path, "synchronisation: drain"))
+    assert pick(found["syncs"], "calls", "total_ns") == [(1, 495_000)]
+
+
+@pytest.mark.parametrize("kind", ["data", "tensor", "pipeline", "expert", "context"])
+def test_a_group_s_kind(tmp_path, kind):
+    job = write_job(tmp_path / "job", "crew")
+    found = tables("stragglers", job, *saved(tmp_path, f"{kind} group: crew"))
+    assert pick(found["groups"], "kind") == [kind]
+
+
+def test_a_library_s_function_is_no_line_of_the_program(tmp_path):
+    trace = Trace()
+    with trace.step(0), trace.function("train.py(10): step"), trace.function("kit/ops.py(3): f"):
+        trace.op("aten::mm", [8, 8], [8, 8])
+    path = trace.write(tmp_path / "t.json")
+    assert pick(rows("tally", path, "--by", "line"), "name") == ["kit/ops.py:3"]
+    table = rows("tally", path, "--by", "line", *saved(tmp_path, "library: ^kit"))
+    assert pick(table, "name") == ["train.py:10"]
