@@ -181,6 +181,7 @@ const struct rs_command rs_command_diff = {
         "  rankscope diff before/ after/\n"
         "  rankscope diff baseline/ nightly/ --steps 3- --fail-over 5%\n"
         "  rankscope diff nvidia/ amd/ --by op\n"
+        "  rankscope diff before/ after/ --by module\n"
         "  rankscope diff traces/ --ranks 0,2\n"
         "  rankscope diff traces/ --steps-a 10-19 --steps-b 90-99",
     .options = {(const struct rs_option[]){
@@ -190,7 +191,7 @@ const struct rs_command rs_command_diff = {
                     {"ranks-b", "LIST", "only these ranks of B"},
                     {"steps-a", "LIST", "only these steps of A"},
                     {"steps-b", "LIST", "only these steps of B"},
-                    {"by", "op", "compare device time by the operator that launched it"},
+                    {"by", "WHAT", "compare device time by the op, module or line behind it"},
                     RS_DOMAIN_OPTION,
                     {0}},
                 rs_job_options, rs_cli_output_options},

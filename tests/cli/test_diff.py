@@ -8,6 +8,7 @@ import pytest
 import traces
 from ascend_files import Capture
 from harness import ROOT, pick, result, rows, run, tables
+from model_traces import transformer
 from traces import kernel, launch, op, step
 
 
@@ -163,6 +164,27 @@ def test_by_operator_compares_kernels_of_different_names(tmp_path):
         assert pick(names, "name", "change_ns") == [("aten::mm", change_ns)]
     example = ROOT / "examples/ddp/traces"
     assert "needs device events" in run("diff", a, example, "--by", "op", status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("what", "changed", "same"),
+    [("module", {"Block", "Attention"}, "Linear"), ("line", {"model/layers.py:40"}, "train.py:10")],
+)
+def test_by_module_and_line(tmp_path, what, changed, same):
+    a, b = (transformer(fused).write(tmp_path / f"{fused}.json") for fused in (False, True))
+    names = dict(pick(tables("diff", a, b, "--by", what)["names"], "name", "change_ns"))
+    assert names == dict.fromkeys(changed, -4_600_000) | {same: 0}
+    plain = write_run(tmp_path / "plain", {"k": [10] * 3})
+    assert "with_stack=True" in run("diff", a, plain, "--by", what, status=1).stderr
+
+
+def test_a_rank_without_stacks_does_not_lower_a_module_s_mean(tmp_path):
+    for rank in range(2):
+        trace = transformer(fused=True)
+        trace.events = [e for e in trace.events if not rank or e.get("cat") != "python_function"]
+        trace.write(tmp_path / f"rank{rank}.json", rank=rank)
+    found = tables("diff", tmp_path, "--ranks-a", 0, "--ranks-b", "0-1", "--by", "module")
+    assert pick(found["names"], "change_ns") == [0, 0, 0]
 
 
 def test_runs_without_steps_are_compared_whole(tmp_path):

@@ -2,9 +2,9 @@
 #include "analyze/diff/diff.h"
 #include "analyze/diff/setup.h"
 #include "analyze/domains.h"
+#include "analyze/owners.h"
 #include "analyze/steps.h"
 #include "job/blind_spots.h"
-#include "job/threads.h"
 
 /* One partial holds the ranks that have steps, and one those that have none. */
 enum {
@@ -125,15 +125,49 @@ static void sum_events(const struct summing *summing)
     }
 }
 
-static void sum_work_by_operator(const struct summing *summing, const struct rs_threads *threads,
-                                 bool per_step)
+static bool has_stacks(const struct rs_rank *rank)
 {
-    const struct rs_events *events = &summing->rank->events;
+    return rank->frames.count > 0 || (rank->graph_capture && rank->graph_capture->frames.count > 0);
+}
 
-    for (uint32_t i = 0; i < events->count; i++)
-        if (rs_kind_is_device_work(events->kind[i]) && (!per_step || events->step[i] != RS_NO_STEP))
-            add_event(summing, events->name[rs_threads_operator_of(threads, i)], RS_DOMAIN_OP,
-                      per_step ? events->step[i] : RS_NO_STEP, i);
+/* An owner's name may be one of the graphs' capture, which has strings of its own. */
+static void add_owner(struct rs_table *table, enum rs_by by, struct rs_owner owner, int32_t step,
+                      const struct rs_events *events, uint32_t work)
+{
+    const char *nobody = by == RS_BY_MODULE ? "(outside any module)" : "(outside the program)";
+    bool by_stack = rs_by_uses_stacks(by);
+
+    rs_table_add(table, RS_ROW(rs_int(by_stack ? RS_DOMAIN_PYTHON : RS_DOMAIN_OP),
+                               rs_text(owner.call < 0
+                                           ? nobody
+                                           : rs_strings_get(&owner.rank->strings, owner.name).data),
+                               rs_id(step), rs_int(events->dur_ns[work]), rs_int(1),
+                               rs_int(by_stack ? RS_KIND_PYTHON : events->kind[work])));
+}
+
+/* False if memory ran out. */
+static bool sum_work_by_owner(const struct rs_outline *outline, enum rs_by by, bool per_step,
+                              struct rs_table *table)
+{
+    const struct rs_events *events = &outline->rank->events;
+    struct rs_callers callers;
+    struct rs_owners owners;
+
+    if (rs_by_uses_stacks(by) ? !has_stacks(outline->rank)
+                              : !rs_rank_has_device_work(outline->rank))
+        return true;
+
+    bool has_room = rs_callers_make(outline->rank, &outline->threads, &callers);
+    for (uint32_t i = 0; has_room && i < events->count; i++) {
+        if (!rs_callers_is_work(&callers, i) || (per_step && events->step[i] == RS_NO_STEP))
+            continue;
+        rs_owners_of(&callers, by, i, &owners);
+        for (size_t place = 0; place < owners.count; place++)
+            add_owner(table, by, owners.all[place], per_step ? events->step[i] : RS_NO_STEP, events,
+                      i);
+    }
+    rs_callers_free(&callers);
+    return has_room;
 }
 
 static void sum_totals(const struct summing *summing)
@@ -156,14 +190,18 @@ static void sum_totals(const struct summing *summing)
 
 /* A rank of which there is only a summary shows no kind at all. None shows what was dropped, so
  * that kind counts all ranks. */
-static void count_blindness(const struct rs_outline *outline, bool per_step, struct rs_table *table)
+static void count_blindness(const struct rs_outline *outline, enum rs_by by, bool per_step,
+                            struct rs_table *table)
 {
     const struct rs_rank *rank = outline->rank;
     bool has_names = rank->events.count > 0 || rank->totals.count > 0;
 
     for (enum rs_kind kind = 0; kind <= RS_KIND_DROPPED; kind++) {
-        if (has_names && kind != RS_KIND_DROPPED &&
-            rs_rank_shows(rank, kind == RS_KIND_MEMSET ? RS_KIND_COPY : kind))
+        bool shows = kind == RS_KIND_PYTHON && rs_by_uses_stacks(by)
+                         ? has_stacks(rank)
+                         : rs_rank_shows(rank, kind == RS_KIND_MEMSET ? RS_KIND_COPY : kind);
+
+        if (has_names && kind != RS_KIND_DROPPED && shows)
             continue;
         for (size_t i = 0; i < (per_step ? outline->steps.count : 1); i++)
             rs_table_add(table,
@@ -173,54 +211,70 @@ static void count_blindness(const struct rs_outline *outline, bool per_step, str
     }
 }
 
+static bool sum_names(const struct rs_rank *rank, unsigned domains, bool per_step,
+                      struct rs_table *table)
+{
+    size_t limit = rs_strings_limit(&rank->strings);
+    struct summing summing = {rank, table, domains, calloc(limit, sizeof *summing.runs)};
+    bool has_room = summing.runs && find_step_marks(&summing);
+
+    if (has_room && per_step)
+        sum_events(&summing);
+    if (has_room)
+        sum_totals(&summing);
+    for (uint32_t name = 0; has_room && name < limit; name++)
+        for (enum rs_domain domain = 0; domain < RS_DOMAIN_NONE; domain++)
+            flush(&summing, name, domain);
+    free(summing.runs);
+    return has_room;
+}
+
 static enum rs_status profile_map(const struct rs_rank *rank, struct rs_mapping *mapping,
                                   struct rs_error *error)
 {
     const struct rs_outline *outline = rs_outline_of(rank, mapping);
+    unsigned domains = 0;
+    enum rs_by by;
 
     if (!outline)
         return rs_fail_memory(error);
+    rs_domains_parse(mapping->settings, error, &domains);
+    rs_by_choose(mapping->settings, RS_BY_LINE, error, &by);
 
     bool per_step = rs_is_measured_by_step(outline, mapping->settings);
-    size_t limit = rs_strings_limit(&rank->strings);
-    struct summing summing = {rank, mapping->partials[per_step ? STEPPED : WHOLE], 0,
-                              calloc(limit, sizeof *summing.runs)};
-    enum rs_status status = rs_domains_parse(mapping->settings, error, &summing.domains);
+    struct rs_table *table = mapping->partials[per_step ? STEPPED : WHOLE];
+    count_blindness(outline, by, per_step, mapping->partials[BLIND]);
 
-    if (!summing.runs || !find_step_marks(&summing)) {
-        free(summing.runs);
-        return rs_fail_memory(error);
-    }
-    count_blindness(outline, per_step, mapping->partials[BLIND]);
-    if (rs_settings_has(mapping->settings, "by")) {
-        sum_work_by_operator(&summing, &outline->threads, per_step);
-    } else {
-        if (per_step)
-            sum_events(&summing);
-        sum_totals(&summing);
-    }
-    for (uint32_t name = 0; name < limit; name++)
-        for (enum rs_domain domain = 0; domain < RS_DOMAIN_NONE; domain++)
-            flush(&summing, name, domain);
-    free(summing.runs);
-    return status;
+    bool has_room = by == RS_BY_NOTHING ? sum_names(rank, domains, per_step, table)
+                                        : sum_work_by_owner(outline, by, per_step, table);
+    return has_room ? RS_OK : rs_fail_memory(error);
 }
 
 static enum rs_status profile_prepare(const struct rs_settings *settings, struct rs_error *error,
                                       unsigned *needs)
 {
     unsigned domains = 0;
+    enum rs_by by = RS_BY_NOTHING;
     enum rs_status status = rs_domains_parse(settings, error, &domains);
-    const char *by = rs_settings_text(settings, "by");
-    size_t choice;
 
-    if (status == RS_OK && by && rs_settings_has(settings, "domain"))
+    if (status == RS_OK && rs_settings_has(settings, "by") && rs_settings_has(settings, "domain"))
         return rs_fail(error, RS_BAD_USAGE, "give --by or --domain, not both");
-    if (status == RS_OK && by)
-        status = rs_settings_choose("by", rs_bytes_of(by), (const char *const[]){"op", NULL}, error,
-                                    &choice);
-    *needs |= domains & 1u << RS_DOMAIN_PYTHON ? RS_NEED_PYTHON : 0;
+    if (status == RS_OK)
+        status = rs_by_choose(settings, RS_BY_LINE, error, &by);
+    *needs |= rs_by_needs(by) | (domains & 1u << RS_DOMAIN_PYTHON ? RS_NEED_PYTHON : 0);
     return status;
+}
+
+static enum rs_status refuse_by(const struct rs_settings *settings, struct rs_error *error)
+{
+    enum rs_by by;
+
+    rs_by_choose(settings, RS_BY_LINE, error, &by);
+    return rs_fail(
+        error, RS_BAD_INPUT, "--by %s needs %s", rs_settings_text(settings, "by"),
+        rs_by_uses_stacks(by)
+            ? "work with Python stacks, and there is none. In PyTorch, profile with with_stack=True"
+            : "device events, and there are none");
 }
 
 static enum rs_status profile_finish(struct rs_finishing *finishing, struct rs_error *error)
@@ -243,7 +297,7 @@ static enum rs_status profile_finish(struct rs_finishing *finishing, struct rs_e
     rs_result_copy(result, finishing->used[1]->tables.items[0]);
     if (rs_settings_has(finishing->settings, "by") && !rs_result_failed(result) &&
         rs_result_find(result, "names")->row_count == 0)
-        return rs_fail(error, RS_BAD_INPUT, "--by op needs device events, and there are none");
+        return refuse_by(finishing->settings, error);
     return RS_OK;
 }
 
