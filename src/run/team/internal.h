@@ -43,10 +43,20 @@ enum rs_status rs_mpi_load(struct rs_error *error, const struct rs_mpi_module **
 /* How many processes the launcher says that it started; unknown if it does not. */
 int64_t rs_launched_processes(void);
 
-/* image.c: all processes run one program, so a constant has the same offset in each. */
-uint64_t rs_image_build_id(void);
-int64_t rs_image_offset(const void *constant); /* unknown for the heap and the stack */
-const void *rs_image_constant(int64_t offset);
+/* catalogue.c: the analyses that other processes can be ordered to map. */
+struct rs_catalogue {
+    const struct rs_analysis *analyses[96];
+    size_t count;
+};
+
+struct rs_catalogue rs_catalogue_make(void);
+
+/* Unknown if it is not there. */
+int64_t rs_catalogue_number(const struct rs_catalogue *catalogue,
+                            const struct rs_analysis *analysis);
+
+/* Equal in processes whose catalogues and tables are. */
+uint64_t rs_build_id(void);
 
 /* team.c */
 

@@ -135,12 +135,26 @@ static void free_share(struct share *share)
 
 /* ---- The order ---- */
 
-/* An analysis that was put together while the program ran exists in the leader alone. */
-static bool can_be_ordered(const struct rs_schedule *schedule)
+/* An analysis outside the catalogue exists in the leader alone. */
+static bool can_be_ordered(const struct rs_catalogue *catalogue, const struct rs_schedule *schedule)
 {
     for (size_t i = 0; i < schedule->count; i++)
-        if (schedule->analyses[i]->map && rs_image_offset(schedule->analyses[i]) == RS_UNKNOWN)
+        if (schedule->analyses[i]->map &&
+            rs_catalogue_number(catalogue, schedule->analyses[i]) == RS_UNKNOWN)
             return false;
+    return true;
+}
+
+/* False if the order names one that there is not. */
+static bool take_analyses(struct rs_wire *wire, struct rs_schedule *schedule)
+{
+    struct rs_catalogue catalogue = rs_catalogue_make();
+
+    for (int64_t number; (number = rs_take_number(wire)) != RS_UNKNOWN;) {
+        if ((uint64_t)number >= catalogue.count || schedule->count == RS_SCHEDULED_MAX)
+            return false;
+        schedule->analyses[schedule->count++] = catalogue.analyses[number];
+    }
     return true;
 }
 
@@ -208,11 +222,12 @@ enum rs_status rs_team_read(struct rs_job *job, const struct rs_pass *pass,
                             const struct rs_plan *plan, struct rs_error *error,
                             struct rs_pass_outcome *outcome)
 {
+    struct rs_catalogue catalogue = rs_catalogue_make();
     struct rs_schedule survey = {0};
     struct share share = {job, pass->schedule ? pass->schedule : &survey, .outcome = outcome};
 
     /* A visitor is the leader's alone too. */
-    if ((pass->take && !pass->schedule) || !can_be_ordered(share.schedule))
+    if ((pass->take && !pass->schedule) || !can_be_ordered(&catalogue, share.schedule))
         return rs_pass_read(job, pass, plan, error, outcome);
 
     int *process_of = rs_team_assign(job, plan);
@@ -224,7 +239,7 @@ enum rs_status rs_team_read(struct rs_job *job, const struct rs_pass *pass,
     rs_put_settings(wire, share.schedule->settings);
     for (size_t i = 0; i < share.schedule->count; i++)
         if (share.schedule->analyses[i]->map)
-            rs_put_number(wire, rs_image_offset(share.schedule->analyses[i]));
+            rs_put_number(wire, rs_catalogue_number(&catalogue, share.schedule->analyses[i]));
     rs_put_number(wire, RS_UNKNOWN);
     put_tasks(wire, plan, process_of, &share);
     rs_wire_end(wire);
@@ -246,15 +261,18 @@ void rs_follow_read(struct rs_job *job)
 
     schedule.needs = (unsigned)rs_take_number(wire);
     rs_take_settings(wire, &settings);
-    for (int64_t offset; (offset = rs_take_number(wire)) != RS_UNKNOWN;)
-        schedule.analyses[schedule.count++] = rs_image_constant(offset);
-    take_tasks(wire, &share);
+
+    bool is_understood = take_analyses(wire, &schedule);
+    if (is_understood)
+        take_tasks(wire, &share);
     rs_wire_end(wire);
 
     struct rs_pass pass = rs_schedule_pass(&schedule);
     enum rs_status status = settings.list.failed || !outcome.ranks
                                 ? rs_fail_memory(&error)
                                 : rs_schedule_start(&schedule, &error);
+    if (!is_understood)
+        status = rs_fail(&error, RS_IO_ERROR, "--mpi: an order names an unknown analysis");
     status = read_share(&share, &pass, status, &error);
     rs_wire_write(wire, rs_tree_parent(&job->team->seat), RS_TAG_ANSWER);
     rs_put_status(wire, status, &error);

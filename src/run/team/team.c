@@ -43,7 +43,7 @@ static enum rs_status compare_processes(struct rs_team *team, const char *const 
                                         struct rs_error *error)
 {
     struct rs_wire *wire = &team->orders;
-    int64_t build = (int64_t)rs_image_build_id(), operands = hash_paths(paths);
+    int64_t build = (int64_t)rs_build_id(), operands = hash_paths(paths);
     enum rs_status status = RS_OK;
 
     if (!rs_team_leads(team)) {
