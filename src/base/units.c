@@ -33,6 +33,21 @@ struct rs_human rs_human_time(int64_t ns)
     return scaled(ns, time_units, RS_COUNT(time_units));
 }
 
+struct rs_human rs_human_moment(int64_t ns)
+{
+    long long seconds = ns / 1000000000;
+    struct rs_human human;
+
+    if (seconds < 120)
+        return ns == 0 ? (struct rs_human){"0 s"} : rs_human_time(ns);
+    if (seconds < 3600)
+        snprintf(human.text, sizeof human.text, "%lld min %02lld s", seconds / 60, seconds % 60);
+    else
+        snprintf(human.text, sizeof human.text, "%d h %02d min", (int)(seconds / 3600),
+                 (int)(seconds / 60 % 60));
+    return human;
+}
+
 struct rs_human rs_human_bytes(int64_t bytes)
 {
     return scaled(bytes, byte_units, RS_COUNT(byte_units));
@@ -72,7 +87,22 @@ double rs_ratio(int64_t part, int64_t whole)
 
 int64_t rs_parse_duration(struct rs_bytes text)
 {
+    static const struct {
+        const char *name;
+        int64_t seconds;
+    } long_units[] = {{"min", 60}, {"m", 60}, {"h", 3600}, {"d", 86400}};
+
     text = rs_bytes_trim(text);
+    for (size_t unit = 0; unit < RS_COUNT(long_units); unit++) {
+        if (rs_bytes_ends(text, long_units[unit].name)) {
+            text.size -= strlen(long_units[unit].name);
+
+            int64_t ns = rs_parse_decimal(rs_bytes_trim(text), 9);
+            return ns == RS_UNKNOWN || __builtin_mul_overflow(ns, long_units[unit].seconds, &ns)
+                       ? RS_UNKNOWN
+                       : ns;
+        }
+    }
     for (size_t unit = 0; unit < RS_COUNT(time_units); unit++) {
         if (rs_bytes_ends(text, time_units[unit])) {
             text.size -= strlen(time_units[unit]);

@@ -10,6 +10,7 @@ struct rs_human {
 };
 
 struct rs_human rs_human_time(int64_t ns);     /* 1.23 ms */
+struct rs_human rs_human_moment(int64_t ns);   /* the same, or 2 min 03 s, or 1 h 02 min */
 struct rs_human rs_human_bytes(int64_t bytes); /* 4.71 kB; decimal units */
 struct rs_human rs_human_count(int64_t count); /* 12,345 */
 struct rs_human rs_human_percent(double ratio);
@@ -17,7 +18,7 @@ struct rs_human rs_human_percent(double ratio);
 /* `part` over `whole`; NaN if either is unknown or the whole is not positive. */
 double rs_ratio(int64_t part, int64_t whole);
 
-/* A duration such as "1.5s", "20 ms", "3us" or "7ns", in nanoseconds; else unknown. */
+/* A duration such as "2h", "5min", "1.5s", "20 ms" or "7ns", in nanoseconds; else unknown. */
 int64_t rs_parse_duration(struct rs_bytes text);
 
 #endif

@@ -200,10 +200,14 @@ static void number_call(struct rs_channel_ends *ends, const struct rs_call_sourc
         key = rs_key_join(rs_key_join(1, rank->events.step[comm->event]),
                           phase ? phase->microbatch : RS_NONE);
     } else if (end.type == RS_CHANNEL_MESSAGES && rank->computes_between_calls &&
-               comm->tag != RS_UNKNOWN) {
+               comm->sequence != RS_UNKNOWN) {
+        key = rs_key_join(2, comm->sequence);
+    } else if (end.type == RS_CHANNEL_MESSAGES && rank->computes_between_calls &&
+               !rank->is_excerpt && comm->tag != RS_UNKNOWN) {
         /* A recording holds every message from the start, and those of one tag keep their order. */
         key = (uint64_t)comm->tag;
-    } else if (comm->label && rank->computes_between_calls && !ends->has_subgroups) {
+    } else if (comm->label && rank->computes_between_calls && !rank->is_excerpt &&
+               !ends->has_subgroups) {
         key = 0;
     } else {
         call->sequence = comm->called_ns;

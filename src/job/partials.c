@@ -45,21 +45,6 @@ static int64_t opaque_ns(const struct rs_rank *rank)
     return total_ns;
 }
 
-/* A recording's trace stops at its size limit, while its sums go on. */
-static int64_t untraced_ns(const struct rs_outline *outline)
-{
-    const struct rs_rank *rank = outline->rank;
-    const struct rs_events *events = &rank->events;
-    int64_t last_ns = RS_UNKNOWN;
-
-    if (!rank->computes_between_calls || rank->captures.count == 0 || rank->steps_are_chosen ||
-        !(outline->shows & RS_SHOWS_TIMES) || outline->calls.count == 0)
-        return 0;
-    for (size_t i = 0; i < events->count; i++)
-        last_ns = rs_max(last_ns, rs_events_end_ns(events, i));
-    return rs_max(rank->captures.items[rank->captures.count - 1].end_ns - last_ns, 0);
-}
-
 static void add_member(const struct rs_outline *outline, struct rs_table *table)
 {
     const struct rs_rank *rank = outline->rank;
@@ -78,9 +63,10 @@ static void add_member(const struct rs_outline *outline, struct rs_table *table)
                                rs_int(rank->replica), rs_int(rs_ranges_at(&stages, 0)),
                                rs_int(outline->device), rs_text(device_name),
                                rs_int(rank->timer_slack_ns), rs_int(opaque_ns(rank)),
-                               rs_int(untraced_ns(outline)), rs_int(rank->rounding_ns),
-                               rs_int(arrivals.calls), rs_int(arrivals.last_calls),
-                               rs_int(arrivals.late_ns), rs_int(arrivals.span_ns)));
+                               rs_int(outline->shows & RS_SHOWS_TIMES ? rank->untraced_ns : 0),
+                               rs_int(rank->rounding_ns), rs_int(arrivals.calls),
+                               rs_int(arrivals.last_calls), rs_int(arrivals.late_ns),
+                               rs_int(arrivals.span_ns)));
     RS_VEC_FREE(&stages);
 }
 

@@ -209,7 +209,8 @@ static bool events_say_more(const struct rs_rank *rank)
 {
     if (rank->events.count == 0 || rank->step_totals.count == 0)
         return rank->events.count > 0;
-    return rs_rank_shows(rank, RS_KIND_KERNEL) && rs_rank_has_device_work(rank);
+    return rank->untraced_ns == 0 && rs_rank_shows(rank, RS_KIND_KERNEL) &&
+           rs_rank_has_device_work(rank);
 }
 
 struct rs_shares rs_shares_measure(const struct rs_rank *rank, bool per_step, int64_t model)

@@ -38,7 +38,7 @@ struct rs_comm {
     int32_t peer;      /* a global rank */
     int64_t called_ns; /* when the host asked for it */
     int64_t in_bytes, out_bytes;
-    int64_t sequence; /* within its group; the same on every member */
+    int64_t sequence; /* within its group, or among a pair's messages; the same on every member */
     int64_t tag;      /* of a send or receive */
     uint32_t label;   /* tells apart calls of one group that need not keep their order */
     bool owns_stream; /* no other group uses its stream; set when the part is closed */

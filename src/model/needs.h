@@ -30,6 +30,7 @@ enum rs_need {
     RS_NEED_INSTANTS = 1 << 22,
     RS_NEED_CAUSES = 1 << 23, /* see model/causes.h */
     RS_FACET_MEMORY = 1 << 24,
+    RS_FACET_WINDOWS = 1 << 30,
 
     RS_NEED_EVERYTHING = (1 << 25) - 1,
 };

@@ -280,5 +280,7 @@ void rs_rank_absorb(struct rs_rank *rank, const struct rs_rank *part)
     rank->rounding_ns = rs_max(rank->rounding_ns, part->rounding_ns);
     rank->steps_by_device_time |= part->steps_by_device_time;
     rank->is_cut |= part->is_cut;
+    rank->is_excerpt |= part->is_excerpt;
+    rank->untraced_ns = rs_max(rank->untraced_ns, part->untraced_ns);
     free(string_ids);
 }

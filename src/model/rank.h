@@ -26,6 +26,7 @@ struct rs_rank {
     int64_t pid;
     int64_t timer_slack_ns; /* by how much its timers may put two events out of order */
     int64_t rounding_ns;    /* the step to which its starts were rounded afterwards, or 0 */
+    int64_t untraced_ns;    /* of its time that sums cover, and events do not */
     uint32_t host, backend; /* string ids */
 
     /* What the input holds, stored or not; these two choose between duplicates. */
@@ -48,6 +49,8 @@ struct rs_rank {
     bool steps_are_inferred;
     /* Only some steps are left, so the time between two of them is not the rank's. */
     bool steps_are_chosen;
+    /* Some calls before those it has are left out, so a count of them numbers nothing. */
+    bool is_excerpt;
     /* A file ended early, so sums over the rank are too small. */
     bool is_cut;
 

@@ -29,6 +29,27 @@ static inline struct rs_step_total rs_step_total_blank(int32_t device, int32_t s
                                   none,   none, none, true, none, none};
 }
 
+/* Sums over a stretch of time, within which nothing is known of the order. It comes with
+ * RS_FACET_WINDOWS. */
+struct rs_time_window {
+    int32_t device; /* or RS_NONE */
+    int64_t start_ns, end_ns;
+    int64_t compute_ns, comm_ns, copy_ns;
+    int64_t count, bytes; /* of messages and collectives, or of a device's commands */
+};
+
+/* Lengthens a window by the one after it. */
+static inline void rs_time_window_join(struct rs_time_window *window,
+                                       const struct rs_time_window *next)
+{
+    window->end_ns = next->end_ns;
+    window->compute_ns += next->compute_ns;
+    window->comm_ns += next->comm_ns;
+    window->copy_ns += next->copy_ns;
+    window->count = rs_add(window->count, next->count);
+    window->bytes = rs_add(window->bytes, next->bytes);
+}
+
 /* The compiled graph that a device event ran in. It comes with RS_FACET_MODELS. */
 struct rs_model_event {
     uint32_t event; /* an event's index */
@@ -54,6 +75,8 @@ struct rs_iteration {
 #define RS_STEP_TOTAL_FACETS(X)                                            \
     X(rs_step_total, step_totals, {0})                                     \
     X(rs_model_event, model_events, RS_EVENT_FIELD(rs_model_event, event)) \
+    X(rs_time_window, windows, RS_TIME_FIELD(rs_time_window, start_ns),    \
+      RS_TIME_FIELD(rs_time_window, end_ns))                               \
     X(rs_blind_spot, blind_spots, {0})                                     \
     X(rs_iteration, iterations, {0})
 

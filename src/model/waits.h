@@ -72,10 +72,11 @@ struct rs_process {
     int32_t exit_code;
     int64_t pid;
     uint32_t last_call;
-    int64_t last_ns;  /* when that returned */
-    int64_t seen_ns;  /* when all this was so */
-    int64_t calls;    /* that have returned */
-    int64_t progress; /* grows with launches, copies, communication and waits that return */
+    int64_t last_ns;          /* when that returned */
+    int64_t seen_ns;          /* when all this was so */
+    int64_t calls;            /* that have returned */
+    int64_t progress;         /* grows with launches, copies, communication and waits that return */
+    int64_t longest_pause_ns; /* after which it went on; 0 if unknown */
 };
 
 #define RS_WAIT_FACETS(X)                                                               \

@@ -4,7 +4,7 @@
 
 #include "base/messages.h"
 #include "base/stream.h"
-#include "model/rank.h"
+#include "model/excerpt.h"
 #include "read/vocabulary/vocabulary.h"
 
 enum rs_match {
@@ -39,6 +39,8 @@ struct rs_probe_result {
     int variant;        /* for the reader's own use: which of its formats this is */
     bool is_derived;    /* made from other inputs, so passed over in a folder */
     bool is_supplement; /* it adds to a rank that another file has, if there is one */
+    bool has_gaps;      /* its sums cover calls that it does not hold */
+    int64_t calls;      /* about how many it holds, if it can read only some; else 0 */
     bool is_unfinished; /* for `group`: its writer did not get to the end */
 };
 
@@ -71,6 +73,7 @@ struct rs_read_options {
     RS_VEC(struct rs_phase_pattern) patterns; /* the user's own */
     RS_VEC(const char *) comm_kernels;        /* further kernel names that count as communication */
     rs_vocabulary vocabulary;
+    struct rs_excerpt excerpt; /* a reader may use it to read less; the rest is cut afterwards */
 };
 
 /* Takes the parts of a source. It owns them from the start, so a reader that fails just returns. */

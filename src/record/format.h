@@ -17,7 +17,7 @@
 #define RS_REC_SUFFIX ".rsrec"
 
 enum {
-    RS_REC_VERSION = 1,
+    RS_REC_VERSION = 2,
     RS_REC_ALIGN = 64, /* records start on cache lines, so threads never share one */
     RS_REC_CLOCK_SAMPLES = 40,
     RS_REC_SIZE_BUCKETS = 48,
@@ -43,7 +43,9 @@ enum rs_rec_flag {
     RS_REC_FLAG_RUNTIME_RANK = 1 << 6, /* the rank comes from that library, not from a launcher */
     RS_REC_FLAG_SPAWNED = 1 << 7,      /* its ranks count within a world that the job spawned */
     RS_REC_FLAG_SOME_RANKS = 1 << 8,   /* the user chose to record only some ranks */
-    RS_REC_FLAG_JOINT = 1 << 9, /* its seats and UUIDs are to be compared with the other files' */
+    RS_REC_FLAG_JOINT = 1 << 9,   /* its seats and UUIDs are to be compared with the other files' */
+    RS_REC_FLAG_GAPS = 1 << 16,   /* some calls are in the sums alone */
+    RS_REC_FLAG_LOCKED = 1 << 17, /* the process holds a lock on the file for as long as it lives */
 };
 
 enum rs_rec_loss {
@@ -103,6 +105,8 @@ enum rs_rec_type {
     RS_REC_REQUEST = 11,
     RS_REC_SEAT = 12,
     RS_REC_OPERATIONS = 13,
+    RS_REC_COURSE = 24,
+    RS_REC_LATEST = 25,
 };
 
 struct rs_rec_head {
@@ -344,10 +348,33 @@ struct rs_rec_operations {
     uint64_t latest_ticks; /* when the latest was asked for */
 };
 
+/* ---- The course ---- */
+
+/* The sums so far, at one moment. What lies between two points is a window. */
+struct rs_rec_point {
+    int64_t host_ns, wall_ns; /* as in rs_rec_clock_sample */
+    int64_t comm_ns;          /* in MPI on the busiest thread, or in kernels that communicate */
+    int64_t kernel_ns, copy_ns;
+    int64_t count; /* of messages and collectives, or of a device's commands */
+    int64_t bytes; /* of those messages and collectives */
+};
+
+/* The host's or one device's points, in order of time. When it is full, older ones are thinned. */
+struct rs_rec_course {
+    struct rs_rec_head head;
+    int32_t device; /* or RS_REC_HOST */
+    uint32_t point_bytes;
+    uint64_t count;
+    int64_t longest_pause_ns; /* in which the points' `count` stood still, and then went on */
+    uint64_t reserved[3];
+    struct rs_rec_point points[];
+};
+
 /* ---- The trace ---- */
 
 /* A stretch of one thread's items. It only grows; its sequence counter goes from 0 to 2 when it
- * gets no more. */
+ * gets no more. A record of type RS_REC_LATEST is the same, but it starts with a serial item, and
+ * is emptied for later items, in a change. */
 struct rs_rec_trace {
     struct rs_rec_head head;
     int32_t tid;
@@ -367,6 +394,8 @@ enum rs_rec_item_type {
     RS_REC_ITEM_LAUNCH = 9,
     RS_REC_ITEM_OPERATION_TIME = 10,
     RS_REC_ITEM_RANGE = 11,
+    RS_REC_ITEM_SERIAL = 20,
+    RS_REC_ITEM_TALLY = 21,
 };
 
 /* Every item starts with its type and its length in 8-byte words. Fields cut off are zero. */
@@ -489,6 +518,24 @@ struct rs_rec_operation_time_item {
     int64_t duration_ns;
 };
 
+/* Counts the thread's records of both types from 0. A missing number is a gap. */
+struct rs_rec_serial_item {
+    uint8_t type;
+    uint8_t words;
+    uint8_t is_before_gap; /* the items after this record's last were not kept */
+    uint32_t serial;
+};
+
+/* How many messages the thread had sent to one peer, or received from it, before the next item. */
+struct rs_rec_tally_item {
+    uint8_t type;
+    uint8_t words;
+    uint8_t op; /* RS_REC_OP_SEND or RS_REC_OP_RECV */
+    int32_t peer;
+    uint64_t count;
+};
+
+_Static_assert(sizeof(struct rs_rec_point) == 56, "the layout is fixed");
 _Static_assert(sizeof(struct rs_rec_operation_item) == 40, "the layout is fixed");
 _Static_assert(sizeof(struct rs_rec_header) == 1304, "the layout is fixed");
 _Static_assert(sizeof(struct rs_rec_thread) == 64, "the layout is fixed");

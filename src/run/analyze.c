@@ -86,6 +86,8 @@ enum rs_status rs_job_analyze(struct rs_job *job, const struct rs_analysis *anal
     struct rs_pass pass = rs_schedule_pass(&schedule);
 
     *result = (struct rs_result){0};
+    if (status == RS_OK)
+        status = rs_job_choose_excerpt(job, schedule.needs, error);
     for (int attempt = 0; status == RS_OK && !outcome.holds; attempt++) {
         rs_pass_outcome_free(&outcome);
         status = attempt < 2

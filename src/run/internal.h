@@ -85,6 +85,8 @@ struct rs_job {
     const struct rs_reader *const *readers;
     struct rs_read_options read_options;
     rs_ranges ranks, steps;
+    struct rs_interval time; /* from --time; zeros without */
+    int64_t latest_ns;       /* as in rs_excerpt */
     size_t workers;
 
     struct rs_scratch scratch; /* holds the unpacked archives */
@@ -147,6 +149,16 @@ static inline bool rs_job_takes(const struct rs_job *job, const struct rs_job_so
 /* job.c: a job without files. `team` may be NULL. */
 enum rs_status rs_job_create(const struct rs_settings *settings, struct rs_team *team,
                              struct rs_error *error, struct rs_job **job);
+
+/* excerpt.c: sets what the next reads keep. For --time, that takes a first read. For an analysis
+ * that needs the sums by time, a sample will do where there are too many calls. */
+enum rs_status rs_job_choose_excerpt(struct rs_job *job, unsigned needs, struct rs_error *error);
+
+/* After a first read: when the chosen run began, on its own clock; unknown if nothing says. */
+static inline int64_t rs_job_origin_ns(const struct rs_job *job)
+{
+    return job->runs.count > 0 ? job->runs.items[job->chosen_run].start_ns : RS_UNKNOWN;
+}
 
 /* discover.c: fills the job's files, in path order. Given `found`, it marks there which paths
  * exist, and one that does not is no failure. */

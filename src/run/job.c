@@ -1,10 +1,12 @@
 /* run/job.c: opens, visits and closes a job. */
 #include "base/parallel.h"
 #include "base/shell.h"
+#include "base/units.h"
 #include "model/clock.h"
 #include "read/phases.h"
 #include "run/team/internal.h"
 
+#include <ctype.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -12,6 +14,7 @@ const struct rs_option rs_job_options[] = {
     {"run", "N", "which run, where the files are of several (default: the newest)"},
     {"ranks", "LIST", "only these ranks, as in 0,8-15,0-511:64"},
     {"steps", "LIST", "only these steps, written likewise"},
+    {"time", "FROM-TO", "only this time, counted from the start, as in 90s-2min or 1h-"},
     {"comm-kernel", "TEXT", "count kernels with TEXT in their name as communication; repeatable"},
     {"vocabulary", "FILE", "your own names for loaders, checkpoints, steps and more; repeatable"},
     {"jobs", "N", "threads to read with (default: the processors, at most 16)", 'j'},
@@ -55,6 +58,44 @@ static enum rs_status take_ranges(const struct rs_settings *settings, const char
     return status;
 }
 
+/* A number without a unit has that of the other, or is in seconds. */
+static int64_t parse_moment(struct rs_bytes text, struct rs_bytes other, struct rs_arena *arena)
+{
+    size_t unit = other.size;
+
+    while (unit > 0 && isalpha((unsigned char)other.data[unit - 1]))
+        unit--;
+    if (rs_parse_decimal(text, 0) != RS_UNKNOWN)
+        text = rs_bytes_of(rs_arena_printf(arena, "%.*s%.*s", (int)text.size, text.data,
+                                           unit < other.size ? (int)(other.size - unit) : 1,
+                                           unit < other.size ? other.data + unit : "s"));
+    return rs_parse_duration(text);
+}
+
+static enum rs_status take_time(struct rs_job *job, const char *text, struct rs_error *error)
+{
+    const int64_t longest_ns = RS_TIME_MAX_NS >> 2;
+    const char *dash = text ? strchr(text, '-') : NULL;
+
+    if (!text)
+        return RS_OK;
+    if (dash) {
+        struct rs_bytes from = rs_bytes_trim((struct rs_bytes){text, (size_t)(dash - text)});
+        struct rs_bytes to = rs_bytes_trim(rs_bytes_of(dash + 1));
+
+        job->time =
+            (struct rs_interval){from.size ? parse_moment(from, to, &job->arena) : 0,
+                                 to.size ? parse_moment(to, from, &job->arena) : longest_ns};
+    }
+    if (job->time.start_ns < 0 || job->time.end_ns <= job->time.start_ns ||
+        job->time.end_ns > longest_ns)
+        return rs_fail(
+            error, RS_BAD_USAGE,
+            "--time takes an earlier and a later time, as in 90s-2min, 1h- or -500ms, not '%s'",
+            text);
+    return RS_OK;
+}
+
 /* Processes that the launcher did not bind to processors share those of their host. */
 static int64_t own_processors(const struct rs_team *team)
 {
@@ -83,6 +124,8 @@ static enum rs_status take_settings(struct rs_job *job, const struct rs_settings
         status = take_ranges(settings, "ranks", &job->ranks, error);
     if (status == RS_OK)
         status = take_ranges(settings, "steps", &job->steps, error);
+    if (status == RS_OK)
+        status = take_time(job, rs_settings_text(settings, "time"), error);
     if (status == RS_OK)
         status = take_patterns(job, settings, error);
     for (const char *path;
@@ -135,7 +178,7 @@ static const char *typed_option(const char *line, const struct rs_settings *sett
 
 static struct rs_typed typed_request(const struct rs_job_request *request, struct rs_arena *arena)
 {
-    static const char *const repeated[] = {"run", "steps", "comm-kernel", "vocabulary"};
+    static const char *const repeated[] = {"run", "steps", "time", "comm-kernel", "vocabulary"};
     struct rs_typed typed = {typed_paths(request, false, arena), typed_paths(request, true, arena)};
 
     for (size_t i = 0; i < RS_COUNT(repeated); i++)
@@ -243,11 +286,11 @@ enum rs_status rs_job_visit(struct rs_job *job, const struct rs_visit *visit,
     struct rs_visit context = *visit;
     struct rs_pass survey = {0}, pass = {visit->needs, true, show_rank, &context};
     struct rs_pass_outcome outcome = {0};
-    enum rs_status status = RS_OK;
+    enum rs_status status = rs_job_choose_excerpt(job, visit->needs, error);
     bool may_guess = visit->forget && !job->team;
 
     /* For a visitor that cannot take back what it saw, the plan must be right beforehand. */
-    if (!job->is_surveyed)
+    if (status == RS_OK && !job->is_surveyed)
         status = rs_pass_run(job, may_guess ? &pass : &survey, error, &outcome);
     if (status == RS_OK && !(may_guess && outcome.holds)) {
         if (may_guess)

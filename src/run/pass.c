@@ -108,11 +108,17 @@ static enum rs_status hand_over(const struct running *running, size_t worker, st
                                 struct rs_error *error)
 {
     struct worker *mine = &running->workers[worker];
+    const struct rs_excerpt *excerpt = &running->job->read_options.excerpt;
     struct rs_roster_entry entry = rs_roster_describe(rank);
 
     if (running->job->steps.count > 0 && !rs_steps_select(rank, &running->job->steps))
         rs_messages_add(&mine->warnings, NULL,
                         "left out sums that cannot be split by step, because of --steps");
+    if (excerpt->has_time && !rs_rank_keep_time(rank, excerpt->time))
+        rs_messages_add(&mine->warnings, NULL,
+                        "left out sums that cannot be split by time, because of --time");
+    if (excerpt->is_growing)
+        rs_rank_keep_whole_steps(rank);
     rs_roster_add(mine->ranks, rank, entry);
     if (running->needs & RS_FACET_TOTALS)
         rs_totals_derive(rank);

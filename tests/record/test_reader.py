@@ -208,7 +208,7 @@ def test_what_a_newer_writer_adds_is_passed_over():
 @pytest.mark.parametrize(
     ("offset", "layout", "value", "message"),
     [
-        (MIN_VERSION_AT, "<I", 2, "it needs version 2 of the recording format"),
+        (MIN_VERSION_AT, "<I", 3, "it needs version 3 of the recording format"),
         (16, "<I", 100, "records cannot start at byte 100"),
         (CLOCK_COUNT_AT, "<Q", 41, "41 clock samples"),
         (CLOCK_AT, "<Q", 2**64 - 1, "the clock runs backwards"),

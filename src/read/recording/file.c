@@ -1,6 +1,9 @@
 /* read/recording/file.c: loads a recording and walks its records. */
 #include "read/recording/file.h"
 
+#include "base/number.h"
+
+#include <fcntl.h>
 #include <inttypes.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -35,6 +38,10 @@ static bool map_plain_file(const struct rs_file *file, struct rs_recording *reco
             recording->size = (size_t)status.st_size;
             recording->is_mapped = true;
         }
+
+        struct flock lock = {.l_type = F_WRLCK};
+        recording->is_held = header->flags & RS_REC_FLAG_LOCKED &&
+                             fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
     }
     if (fd >= 0)
         close(fd);
@@ -217,16 +224,49 @@ static bool take_members(struct rs_recording *recording, struct record record)
 }
 
 /* Of a file that was cut off, the items before the cut count. */
-static bool take_trace(struct rs_recording *recording, struct record record)
+static bool take_trace(struct rs_recording *recording, uint32_t type, struct record record)
 {
-    const struct rs_rec_trace *trace = (const struct rs_rec_trace *)record.head;
-    size_t used = __atomic_load_n(&trace->used_words, __ATOMIC_ACQUIRE);
-    size_t room = (record.bytes - sizeof *trace) / sizeof *trace->words;
+    const struct rs_rec_trace *stored = (const struct rs_rec_trace *)record.head;
+    uint32_t sequence = __atomic_load_n(&stored->head.sequence, __ATOMIC_ACQUIRE);
+    size_t used = __atomic_load_n(&stored->used_words, __ATOMIC_ACQUIRE);
+    size_t room = (record.bytes - sizeof *stored) / sizeof *stored->words;
+    struct rs_recording_trace trace = {stored->head.thread, stored->tid, stored->words,
+                                       used < room ? used : room};
 
-    RS_PUSH(&recording->traces,
-            (struct rs_recording_trace){trace->head.thread, trace->tid, trace->words,
-                                        used < room ? used : room});
+    if (type == RS_REC_LATEST) {
+        struct rs_rec_serial_item first;
+
+        memcpy(&first, stored->words, sizeof first);
+        if (sequence % 2 || used == 0)
+            return true;
+        trace.serial = first.serial;
+        trace.is_before_gap = first.is_before_gap;
+        trace.reused = record.head;
+        trace.sequence = sequence;
+    }
+    RS_PUSH(&recording->traces, trace);
     return used <= room;
+}
+
+static int compare_traces(const void *left, const void *right)
+{
+    const struct rs_recording_trace *a = left, *b = right;
+    int order = rs_compare(a->thread, b->thread);
+
+    order = order ? order : rs_compare(a->reused != NULL, b->reused != NULL);
+    order = order ? order : rs_compare(a->serial, b->serial);
+    return order ? order : (a->words > b->words) - (a->words < b->words);
+}
+
+/* A thread's first traces are never reused, and are numbered by their order in the file. */
+static void order_traces(struct rs_recording *recording)
+{
+    struct rs_recording_trace *traces = recording->traces.items;
+
+    RS_VEC_SORT(&recording->traces, compare_traces);
+    for (size_t i = 1; i < recording->traces.count; i++)
+        if (!traces[i].reused && traces[i].thread == traces[i - 1].thread)
+            traces[i].serial = traces[i - 1].serial + 1;
 }
 
 /* False if the record contradicts its own size. */
@@ -242,7 +282,13 @@ static bool take_record(struct rs_recording *recording, uint32_t type, struct re
     case RS_REC_MEMBERS:
         return take_members(recording, record);
     case RS_REC_TRACE:
-        return take_trace(recording, record);
+    case RS_REC_LATEST:
+        return take_trace(recording, type, record);
+    case RS_REC_COURSE:
+        RS_PUSH(&recording->courses,
+                (struct rs_recording_course){(const struct rs_rec_course *)record.head,
+                                             record.bytes - sizeof(struct rs_rec_course)});
+        break;
     case RS_REC_THREAD:
         KEEP(recording, threads, record);
         break;
@@ -300,8 +346,8 @@ static void walk_records(struct rs_recording *recording)
             break;
         }
         if (bytes > end - at) {
-            if (type == RS_REC_TRACE)
-                take_trace(recording, (struct record){head, end - at});
+            if (type == RS_REC_TRACE || type == RS_REC_LATEST)
+                take_trace(recording, type, (struct record){head, end - at});
             break;
         }
         if (!take_record(recording, type, (struct record){head, bytes}))
@@ -313,6 +359,7 @@ static void walk_records(struct rs_recording *recording)
 }
 
 #define EACH_LIST(X) \
+    X(courses)       \
     X(threads)       \
     X(totals)        \
     X(seats)         \
@@ -331,8 +378,20 @@ enum rs_status rs_recording_read(const struct rs_file *file, struct rs_error *er
     if (status != RS_OK)
         return status;
     walk_records(recording);
+    order_traces(recording);
 #define OR_FAILED(list) || recording->list.failed
     return recording->arena.failed EACH_LIST(OR_FAILED) ? rs_fail_memory(error) : RS_OK;
+}
+
+void rs_recording_release(const struct rs_recording *recording,
+                          const struct rs_recording_trace *trace)
+{
+    size_t offset = (size_t)((const char *)trace->words - recording->data);
+    size_t beyond_page = offset % (size_t)sysconf(_SC_PAGESIZE);
+
+    if (recording->is_mapped)
+        madvise(recording->data + offset - beyond_page,
+                beyond_page + trace->count * sizeof *trace->words, MADV_DONTNEED);
 }
 
 void rs_recording_free(struct rs_recording *recording)

@@ -11,6 +11,23 @@
 /* In place of the ticks of a collective that was made from operations without a time. */
 #define RS_UNTIMED UINT64_MAX
 
+/* These two point into the file. */
+struct rs_recording_trace {
+    uint32_t thread;
+    int32_t tid;
+    const uint64_t *words;
+    size_t count;
+    uint32_t serial; /* among its thread's; a missing one is a gap */
+    bool is_before_gap;
+    const struct rs_rec_head *reused; /* if it may be given other items; then with this counter: */
+    uint32_t sequence;
+};
+
+struct rs_recording_course {
+    const struct rs_rec_course *stored;
+    size_t room_bytes; /* for points */
+};
+
 /* The lists hold steady copies, with zeros for any fields that an older writer did not have. Ids
  * and amounts in them are as the file has them, and so not to be trusted. */
 struct rs_recording {
@@ -26,13 +43,8 @@ struct rs_recording {
     RS_VEC(const struct rs_rec_request *) requests; /* only pending ones */
     RS_VEC(const struct rs_rec_seat *) seats;
     RS_VEC(const struct rs_rec_operations *) operations;
-    RS_VEC(struct rs_recording_trace {
-        uint32_t thread;
-        int32_t tid;
-        const uint64_t *words;
-        size_t count;
-    })
-    traces;
+    RS_VEC(struct rs_recording_trace) traces; /* by thread, and in order */
+    RS_VEC(struct rs_recording_course) courses;
 
     const char *damage; /* why the records end early, or NULL */
     uint64_t damage_offset;
@@ -40,6 +52,7 @@ struct rs_recording {
 
     RS_VEC(const char *) names; /* by id; may hold NULL */
     double ns_per_tick;
+    bool is_held; /* by its process, which therefore lives */
     struct rs_arena arena;
     char *data;
     size_t size;
@@ -50,6 +63,10 @@ struct rs_recording {
 enum rs_status rs_recording_read(const struct rs_file *file, struct rs_error *error,
                                  struct rs_recording *recording);
 void rs_recording_free(struct rs_recording *recording);
+
+/* Gives back the memory that reading a trace took. It can still be read. */
+void rs_recording_release(const struct rs_recording *recording,
+                          const struct rs_recording_trace *trace);
 
 /* NULL for 0, and for an id whose text the file lacks. */
 static inline const char *rs_recording_name(const struct rs_recording *recording, uint32_t id)

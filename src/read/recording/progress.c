@@ -36,6 +36,13 @@ static bool call_is_progress(const char *name)
 
 void rs_count_work(const struct rs_recording *recording, struct rs_process *process)
 {
+    /* It stands still only while its host and its devices all do. */
+    for (size_t i = 0; i < recording->courses.count; i++) {
+        int64_t pause_ns = rs_min(rs_max(recording->courses.items[i].stored->longest_pause_ns, 0),
+                                  RS_TIME_MAX_NS >> 4);
+
+        process->longest_pause_ns = i == 0 ? pause_ns : rs_min(process->longest_pause_ns, pause_ns);
+    }
     for (size_t i = 0; i < recording->totals.count; i++) {
         const struct rs_rec_total *row = recording->totals.items[i];
         const char *name = rs_recording_name(recording, row->name);

@@ -96,7 +96,17 @@ static struct rs_probe_result recording_probe(const struct rs_head *head)
 
     /* NCCL may give a rank to a process that no launcher numbered. */
     bool is_joint = header.flags & RS_REC_FLAG_JOINT;
-    return (struct rs_probe_result){RS_MATCH_CERTAIN, .states_rank = !is_joint || header.rank >= 0,
+    /* Sums and a course take this much. */
+    const uint64_t untraced_bytes = 128 << 10, call_bytes = RS_WORDS_A_CALL * sizeof(uint64_t);
+    uint64_t bytes = header.file_bytes < UINT64_MAX >> 20 && header.file_bytes > untraced_bytes
+                         ? header.file_bytes - untraced_bytes
+                         : 0;
+
+    return (struct rs_probe_result){RS_MATCH_CERTAIN,
+                                    .has_gaps = header.flags & RS_REC_FLAG_GAPS ||
+                                                header.losses[RS_REC_LOSS_TRACE],
+                                    .calls = (int64_t)(bytes / call_bytes),
+                                    .states_rank = !is_joint || header.rank >= 0,
                                     .rank = rank_of(&header),
                                     .variant = is_joint ? RS_RECORDING_JOINT : 0};
 }
@@ -148,7 +158,7 @@ static bool describe_process(struct rs_conversion *conversion)
     part->computes_between_calls = true;
     part->facets =
         RS_FACET_TOTALS | RS_FACET_STEP_TOTALS | RS_FACET_LINKS | RS_FACET_GROUPS |
-        RS_FACET_OPEN_CALLS |
+        RS_FACET_OPEN_CALLS | RS_FACET_WINDOWS |
         (recording->traces.count ? RS_FACET_EVENTS | RS_FACET_COMMS | RS_FACET_COPIES : 0);
     for (size_t i = 0; i < recording->totals.count; i++) {
         const struct rs_rec_total *row = recording->totals.items[i];
@@ -200,16 +210,79 @@ static void warn_of_unseen_operations(const struct rs_recording *recording, cons
                         kernels, rs_plural(kernels), operations, rs_plural(operations));
 }
 
+/* The events are of separate times if there are gaps between them. */
+static void add_captures(struct rs_conversion *conversion, struct rs_capture extent)
+{
+    struct rs_rank *part = conversion->part;
+    const rs_intervals *traced = &conversion->traced;
+
+    extent = including_events(extent, &part->events);
+    for (size_t i = 1; part->events.count > 0 && i < traced->count; i++) {
+        if (traced->items[i - 1].end_ns < extent.start_ns ||
+            traced->items[i].start_ns > extent.end_ns)
+            continue;
+        RS_PUSH(&part->captures, (struct rs_capture){extent.start_ns, traced->items[i - 1].end_ns});
+        extent.start_ns = traced->items[i].start_ns;
+    }
+    RS_PUSH(&part->captures, extent);
+}
+
+/* To one who reads the sums beside the calls, or in their place, nothing is missing. */
+static void warn_of_untraced(const struct rs_conversion *conversion, struct rs_sink *sink)
+{
+    bool wants_only_shares =
+        sink->needs == rs_needs_complete(RS_FACET_STEP_TOTALS | RS_FACET_COMMS);
+
+    if (conversion->part->untraced_ns > 0 && !(sink->needs & RS_FACET_WINDOWS) &&
+        !wants_only_shares)
+        rs_messages_add(sink->warnings, NULL, "%s",
+                        conversion->recording->header.flags & RS_REC_FLAG_TRACE
+                            ? "single calls were kept only for the first and the latest time; a "
+                              "larger --trace-limit keeps more"
+                            : "single calls were kept only for the latest time; 'record --trace' "
+                              "keeps them all");
+}
+
+/* Without --trace there are only a host's latest calls. They lack a device's work, and what counts
+ * calls is better served by the whole sums. */
+static bool has_useful_events(const struct rs_conversion *conversion, unsigned needs,
+                              bool is_cut_by_time)
+{
+    const struct rs_recording *recording = conversion->recording;
+    const struct rs_excerpt *excerpt = &conversion->options->excerpt;
+    bool counts_calls = needs & (RS_FACET_TOTALS | RS_FACET_LINKS) && !(needs & RS_FACET_WINDOWS);
+
+    if (recording->traces.count == 0 || excerpt->sampled_calls < 0)
+        return false;
+    return recording->header.flags & RS_REC_FLAG_TRACE ||
+           !(conversion->has_device_work || recording->seats.count > 0 ||
+             (counts_calls && excerpt->has_gaps && !is_cut_by_time));
+}
+
 static void convert(struct rs_conversion *conversion, const char *path, struct rs_sink *sink)
 {
     const struct rs_recording *recording = conversion->recording;
+    const struct rs_excerpt *excerpt = &sink->options->excerpt;
     struct rs_rank *part = conversion->part;
     struct rs_capture extent = extent_of_calls(recording);
-    bool has_device_work = describe_process(conversion);
-    bool trace_is_whole = recording->traces.count > 0 && !recording->damage &&
-                          !recording->header.losses[RS_REC_LOSS_TRACE];
-    bool shares_from_sums = sink->needs & RS_FACET_STEP_TOTALS && !trace_is_whole;
+    bool is_cut_by_time = excerpt->has_time || excerpt->latest_ns > 0;
 
+    conversion->has_device_work = describe_process(conversion);
+    conversion->is_partial = is_cut_by_time || excerpt->most_calls > 0 || excerpt->has_gaps;
+    rs_conversion_choose_time(conversion, extent);
+
+    bool has_events = has_useful_events(conversion, sink->needs, is_cut_by_time);
+    bool reads_events = has_events && (rs_sink_wants_events(sink) ||
+                                       (is_cut_by_time && sink->needs & RS_FACET_EVENTS));
+    if (!has_events)
+        part->facets &= ~(unsigned)(RS_FACET_EVENTS | RS_FACET_COMMS | RS_FACET_COPIES);
+    if (reads_events)
+        rs_conversion_find_traced(conversion, extent);
+
+    bool trace_is_whole = has_events && !recording->damage && part->untraced_ns == 0;
+    bool shares_from_sums = sink->needs & RS_FACET_STEP_TOTALS && !trace_is_whole;
+    if (sink->needs & RS_FACET_WINDOWS || (shares_from_sums && is_cut_by_time))
+        rs_convert_windows(conversion, extent);
     rs_convert_groups(conversion);
     if (sink->needs & RS_FACET_TOTALS)
         rs_convert_totals(conversion);
@@ -219,15 +292,17 @@ static void convert(struct rs_conversion *conversion, const char *path, struct r
         warn_of_unseen_operations(recording, path, sink, &conversion->view);
     if (sink->needs & RS_FACET_OPEN_CALLS)
         rs_convert_open_calls(conversion);
-    if (shares_from_sums && !rs_convert_time_shares(conversion, extent))
+    if (shares_from_sums && is_cut_by_time)
+        rs_convert_window_shares(conversion);
+    else if (shares_from_sums && !rs_convert_time_shares(conversion, extent))
         rs_messages_add(sink->warnings, path,
                         "threads or queues ran side by side, so sums give only a rough breakdown; "
                         "record with --trace for an exact one");
-    /* A breakdown would prefer the device events of a partial trace to the whole sums. */
-    if (rs_sink_wants_events(sink) && !(shares_from_sums && has_device_work))
+    if (reads_events)
         rs_convert_trace(conversion);
-    if (sink->needs & RS_FACET_STEP_TOTALS && trace_is_whole && !has_device_work)
+    if (sink->needs & RS_FACET_STEP_TOTALS && trace_is_whole && !conversion->has_device_work)
         rs_convert_traced_shares(conversion);
+    warn_of_untraced(conversion, sink);
     if (conversion->damaged_items > 0)
         rs_messages_add(sink->warnings, path, "left out %" PRId64 " damaged item%s of the trace",
                         conversion->damaged_items, rs_plural(conversion->damaged_items));
@@ -240,7 +315,7 @@ static void convert(struct rs_conversion *conversion, const char *path, struct r
         rs_messages_add(sink->warnings, path,
                         "only NCCL's operations were timed on the device, so the time of other "
                         "kernels counts as idle");
-    RS_PUSH(&part->captures, including_events(extent, &part->events));
+    add_captures(conversion, extent);
 }
 
 static enum rs_status read_part(const struct rs_recording *recording, struct rs_view view,
@@ -256,13 +331,14 @@ static enum rs_status read_part(const struct rs_recording *recording, struct rs_
     if (conversion.part && !conversion.arena.failed) {
         rs_recording_warn(recording, path, sink->warnings);
         /* To someone who asks only where the process is, an open call is the answer. */
-        if (sink->needs != RS_FACET_OPEN_CALLS)
+        if (sink->needs != RS_FACET_OPEN_CALLS && !sink->options->excerpt.is_growing)
             rs_recording_warn_of_ending(recording, path, sink->warnings);
         convert(&conversion, path, sink);
-        rs_sink_close(sink, conversion.part, rs_max(recording->header.clock[0].wall_ns, 0), path);
+        rs_sink_close(sink, conversion.part, conversion.base_ns, path);
     }
 
     bool failed = !conversion.part || conversion.arena.failed;
+    RS_VEC_FREE(&conversion.traced);
     rs_index_free(&conversion.group_index);
     rs_arena_free(&conversion.arena);
     return failed ? rs_fail_memory(error) : RS_OK;

@@ -4,6 +4,11 @@
 
 #include "read/recording/joint.h"
 
+/* About what a call takes in a trace, with its messages. */
+enum {
+    RS_WORDS_A_CALL = 2
+};
+
 /* One recording on its way into one part. The part's times count from header.clock[0]. */
 struct rs_conversion {
     const struct rs_recording *recording;
@@ -22,6 +27,12 @@ struct rs_conversion {
         int32_t size;
     } * groups;
     int64_t damaged_items, untimed_operations;
+
+    int64_t base_ns;           /* the wall time of the part's time 0 */
+    struct rs_interval chosen; /* the time that is asked for */
+    rs_intervals traced;       /* in which the events are wanted, and all there */
+    bool is_partial;           /* some of the job's calls are left out, here or on another rank */
+    bool has_device_work;
 };
 
 /* recording.c */
@@ -61,6 +72,9 @@ void rs_convert_totals(struct rs_conversion *conversion);
  * makes it rough. */
 bool rs_convert_time_shares(struct rs_conversion *conversion, struct rs_capture extent);
 
+/* The same for a part of its time, from the part's windows. */
+void rs_convert_window_shares(struct rs_conversion *conversion);
+
 /* The same, exactly, from the events of an MPI process without device work. */
 void rs_convert_traced_shares(struct rs_conversion *conversion);
 
@@ -74,8 +88,35 @@ const struct rs_converted_group *rs_conversion_group(const struct rs_conversion 
                                                      uint32_t number);
 enum rs_op rs_stored_op(uint32_t op);
 
-/* progress.c: sets `calls` and `progress`. */
+/* progress.c: sets `calls`, `progress` and `longest_pause_ns`. */
 void rs_count_work(const struct rs_recording *recording, struct rs_process *process);
+
+/* windows.c */
+
+/* Sets `base_ns` and `chosen`. */
+void rs_conversion_choose_time(struct rs_conversion *conversion, struct rs_capture extent);
+
+/* The windows in the chosen time. */
+void rs_convert_windows(struct rs_conversion *conversion, struct rs_capture extent);
+
+/* coverage.c */
+
+/* Fills `traced`, and the part's `untraced_ns`. */
+void rs_conversion_find_traced(struct rs_conversion *conversion, struct rs_capture extent);
+
+/* When a trace's first call or range began; unknown if it has none. */
+int64_t rs_trace_start_ns(const struct rs_recording *recording,
+                          const struct rs_recording_trace *trace);
+
+/* Whether the trace at `index` goes on from the one before it. */
+static inline bool rs_trace_follows(const struct rs_recording *recording, size_t index)
+{
+    const struct rs_recording_trace *traces = recording->traces.items;
+
+    return index > 0 && index < recording->traces.count &&
+           traces[index].thread == traces[index - 1].thread &&
+           traces[index].serial == traces[index - 1].serial + 1;
+}
 
 /* waits.c */
 void rs_convert_open_calls(struct rs_conversion *conversion);

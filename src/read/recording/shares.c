@@ -114,6 +114,42 @@ bool rs_convert_time_shares(struct rs_conversion *conversion, struct rs_capture 
     return is_exact;
 }
 
+static void add_window_sums(struct rs_conversion *conversion, struct rs_time_window sum)
+{
+    int64_t span_ns = sum.end_ns - sum.start_ns, busy_ns = sum.compute_ns + sum.copy_ns;
+    struct rs_step_total shares = rs_step_total_blank(sum.device, RS_NO_STEP);
+
+    if (sum.device == RS_NONE) {
+        rs_host_shares_add(conversion->part, span_ns, rs_min(sum.comm_ns, span_ns), RS_UNKNOWN);
+        return;
+    }
+    shares.is_summary = false;
+    shares.span_ns = span_ns;
+    shares.compute_ns = sum.compute_ns;
+    shares.comm_ns = sum.comm_ns;
+    if (sum.comm_ns == 0 && busy_ns <= span_ns) {
+        shares.overlap_ns = shares.exposed_comm_ns = 0;
+        shares.memory_ns = sum.copy_ns;
+        shares.idle_ns = span_ns - busy_ns;
+    }
+    RS_PUSH(&conversion->part->step_totals, shares);
+}
+
+void rs_convert_window_shares(struct rs_conversion *conversion)
+{
+    const struct rs_time_window *windows = conversion->part->windows.items;
+    size_t count = conversion->part->windows.count;
+
+    for (size_t i = 0; i < count && !is_bystander(conversion->recording);) {
+        struct rs_time_window sum = windows[i++];
+
+        for (; i < count && windows[i].device == sum.device && windows[i].start_ns >= sum.end_ns;
+             i++)
+            rs_time_window_join(&sum, &windows[i]);
+        add_window_sums(conversion, sum);
+    }
+}
+
 void rs_convert_traced_shares(struct rs_conversion *conversion)
 {
     if (!is_bystander(conversion->recording))

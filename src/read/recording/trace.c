@@ -1,4 +1,5 @@
 /* read/recording/trace.c: turns the items of a trace into events, sends, receives and copies. */
+#include "base/buckets.h"
 #include "read/names.h"
 #include "read/recording/items.h"
 #include "read/recording/operations.h"
@@ -36,7 +37,16 @@ struct decoder {
     struct rs_operations operations;
     struct rs_owners owners;
 
+    /* The messages so far to and from each peer, where only some of the job's calls are read. */
+    struct rs_numbering peers;
+    RS_VEC(int64_t) message_counts;
+    bool may_count, counts_are_known;
+
+    RS_VEC(uint64_t) copy; /* of a record that may be reused meanwhile */
+    size_t traced;         /* the time of the conversion's that the latest call was in or before */
+
     /* Within the current record. */
+    bool skips_call;
     uint32_t track, call;
     uint64_t end_ticks, thread_units;
 };
@@ -82,6 +92,61 @@ static uint32_t track_of(struct decoder *decoder, int32_t device, int64_t id)
     return RS_NO_EVENT;
 }
 
+static bool is_traced(struct decoder *decoder, int64_t time_ns)
+{
+    const rs_intervals *traced = &decoder->conversion->traced;
+    size_t at = decoder->traced;
+
+    if (at < traced->count && time_ns >= traced->items[at].start_ns &&
+        time_ns < traced->items[at].end_ns)
+        return true;
+    at = rs_intervals_count_before(traced, time_ns + 1);
+    decoder->traced = at > 0 ? at - 1 : 0;
+    return at > 0 && time_ns < traced->items[at - 1].end_ns;
+}
+
+/* NULL if memory has run out. */
+static int64_t *message_count(struct decoder *decoder, uint8_t op, int32_t peer)
+{
+    uint32_t number = rs_numbering_take(&decoder->peers, (uint64_t)op << 32 | (uint32_t)peer);
+
+    if (number == decoder->message_counts.count)
+        RS_PUSH(&decoder->message_counts, 0);
+    return number < decoder->message_counts.count ? &decoder->message_counts.items[number] : NULL;
+}
+
+static void set_counts(struct decoder *decoder, const struct rs_rec_tally_item *tally)
+{
+    int64_t *count = decoder->may_count && tally->peer >= 0
+                         ? message_count(decoder, tally->op, tally->peer)
+                         : NULL;
+
+    decoder->counts_are_known = decoder->may_count;
+    if (count)
+        *count = (int64_t)(tally->count % (uint64_t)RS_TIME_MAX_NS);
+}
+
+/* Its place among the messages of its pair of ranks; unknown if it has none. */
+static int64_t count_message(struct decoder *decoder, const struct rs_rec_message_item *message)
+{
+    bool counts = decoder->counts_are_known && message->peer >= 0 &&
+                  ((message->op == RS_REC_OP_SEND && message->phase != RS_REC_COMPLETED) ||
+                   (message->op == RS_REC_OP_RECV && message->phase != RS_REC_POSTED));
+    int64_t *count = counts ? message_count(decoder, message->op, message->peer) : NULL;
+
+    return count ? ++*count : RS_UNKNOWN;
+}
+
+/* Two threads would each count their own. */
+static bool has_one_sender(const struct rs_recording *recording)
+{
+    for (size_t i = 1; i < recording->links.count; i++)
+        if (recording->links.items[i]->head.thread != recording->links.items[0]->head.thread &&
+            recording->links.items[i]->head.thread)
+            return false;
+    return true;
+}
+
 static void add_call(struct decoder *decoder, uint64_t index, uint64_t start_ticks, uint64_t ticks)
 {
     const struct rs_recording *recording = decoder->conversion->recording;
@@ -96,13 +161,15 @@ static void add_call(struct decoder *decoder, uint64_t index, uint64_t start_tic
     uint64_t units = function.kind == RS_KIND_API && decoder->thread_units
                          ? rs_owners_of_call(&decoder->owners, decoder->thread_units, start_ticks)
                          : 1;
-    if (!(units >> decoder->conversion->view.unit & 1)) {
+    int64_t start_ns = rs_recording_time_ns(recording, start_ticks);
+    decoder->skips_call =
+        !(units >> decoder->conversion->view.unit & 1) || !is_traced(decoder, start_ns);
+    if (decoder->skips_call) {
         decoder->call = RS_NO_EVENT;
         return;
     }
 
     /* Converting the end, not the duration, keeps rounding from making neighbours overlap. */
-    int64_t start_ns = rs_recording_time_ns(recording, start_ticks);
     int64_t dur_ns = rs_max(rs_recording_time_ns(recording, decoder->end_ticks) - start_ns, 0);
     decoder->call =
         rs_events_add(&decoder->part->events, (struct rs_event){start_ns, dur_ns, function.name,
@@ -144,14 +211,17 @@ static uint32_t add_comm(struct decoder *decoder, const struct rs_rec_message_it
 static bool add_message(struct decoder *decoder, const struct rs_rec_message_item *message)
 {
     bool completes = message->phase == RS_REC_COMPLETED, posts = message->phase == RS_REC_POSTED;
+    int64_t number = count_message(decoder, message);
     uint32_t row = RS_NO_EVENT;
 
     if (decoder->call == RS_NO_EVENT)
-        return decoder->conversion->view.unit > 0;
+        return decoder->skips_call;
     if (!rs_rank_needs(decoder->part, RS_FACET_COMMS))
         return true;
     if (message->op == RS_REC_OP_RECV ? !posts : !completes)
         row = add_comm(decoder, message);
+    if (row != RS_NO_EVENT && number != RS_UNKNOWN)
+        decoder->part->comms.items[row].sequence = number;
     if (message->op != RS_REC_OP_RECV && message->op != RS_REC_OP_SEND &&
         message->op < RS_REC_OP_BARRIER)
         return true;
@@ -194,7 +264,7 @@ static void add_range(struct decoder *decoder, const struct rs_rec_range_item *r
     uint64_t units = rs_owners_of_thread(&decoder->owners, range->tid);
     size_t unit = decoder->conversion->view.unit;
 
-    if (units && !(units >> unit & 1))
+    if ((units && !(units >> unit & 1)) || !is_traced(decoder, start_ns))
         return;
 
     uint32_t track = track_of(decoder, RS_NONE, range->tid);
@@ -240,6 +310,11 @@ static bool add_command(struct decoder *decoder, const struct rs_rec_command_ite
     if (!rs_time_is_possible(start_ns, command->duration_ns) ||
         rs_stored_number(command->device) == RS_NONE)
         return false;
+    if (!is_traced(decoder,
+                   command->launch_ticks
+                       ? rs_recording_time_ns(decoder->conversion->recording, command->launch_ticks)
+                       : start_ns))
+        return true;
 
     uint32_t track = track_of(decoder, rs_view_device(view, command->device), command->queue);
     uint32_t name = rs_conversion_name(decoder->conversion, command->name);
@@ -286,17 +361,19 @@ static bool add_item(struct decoder *decoder, const uint64_t *words, size_t at)
 
     switch (word & 0xff) {
     case RS_REC_ITEM_SHORT_CALL:
-        if (!decoder->end_ticks)
-            return false;
-        add_call(decoder, word >> RS_REC_SHORT_FUNCTION_SHIFT & 0xfff,
-                 decoder->end_ticks + (word >> RS_REC_SHORT_GAP_SHIFT & (RS_REC_SHORT_LIMIT - 1)),
-                 word >> RS_REC_SHORT_TICKS_SHIFT);
-        return true;
     case RS_REC_ITEM_CALL:
-    case RS_REC_ITEM_FAILED_CALL:
+    case RS_REC_ITEM_FAILED_CALL: {
+        struct rs_item_call call =
+            rs_item_call(&words[at], rs_item_words(word), decoder->end_ticks);
+
+        if ((word & 0xff) == RS_REC_ITEM_SHORT_CALL && !decoder->end_ticks)
+            return false;
+        add_call(decoder, call.function, call.start_ticks, call.ticks);
+        return true;
+    }
+    case RS_REC_ITEM_TALLY:
         item = rs_item_load(&words[at], rs_item_words(word));
-        add_call(decoder, item.call.function, item.call.start_ticks,
-                 item.call.ticks_high << 32 | item.call.ticks_low);
+        set_counts(decoder, &item.tally);
         return true;
     case RS_REC_ITEM_MESSAGE:
         item = rs_item_load(&words[at], rs_item_words(word));
@@ -332,6 +409,39 @@ static bool add_item(struct decoder *decoder, const uint64_t *words, size_t at)
     }
 }
 
+/* False if its process has given it other items. */
+static bool hold_still(struct decoder *decoder, struct rs_recording_trace *trace)
+{
+    if (!trace->reused || decoder->conversion->recording->header.flags & RS_REC_FLAG_EXITED)
+        return true;
+    if (!RS_RESERVE(&decoder->copy, trace->count))
+        return false;
+    trace->words = memcpy(decoder->copy.items, trace->words, trace->count * sizeof *trace->words);
+    atomic_thread_fence(memory_order_acquire);
+    return __atomic_load_n(&trace->reused->sequence, __ATOMIC_RELAXED) == trace->sequence;
+}
+
+/* A device's work is stored long after it ran, and version 1 must be counted from its start. */
+static bool may_skip(const struct decoder *decoder, size_t index)
+{
+    const struct rs_conversion *conversion = decoder->conversion;
+    const struct rs_recording *recording = conversion->recording;
+    const struct rs_recording_trace *trace = &recording->traces.items[index];
+    const rs_intervals *traced = &conversion->traced;
+
+    if (traced->count == 0)
+        return true;
+    if (conversion->has_device_work || !conversion->is_partial)
+        return false;
+
+    int64_t next_ns = rs_trace_follows(recording, index + 1)
+                          ? rs_trace_start_ns(recording, trace + 1)
+                          : RS_UNKNOWN;
+    return rs_trace_start_ns(recording, trace) >= traced->items[traced->count - 1].end_ns ||
+           (next_ns != RS_UNKNOWN && next_ns < traced->items[0].start_ns &&
+            (recording->courses.count > 0 || recording->links.count == 0));
+}
+
 static void decode_record(struct decoder *decoder, const struct rs_recording_trace *trace)
 {
     decoder->track = track_of(decoder, RS_NONE, trace->tid);
@@ -351,28 +461,37 @@ void rs_convert_trace(struct rs_conversion *conversion)
 {
     const struct rs_recording *recording = conversion->recording;
     struct decoder decoder = {conversion, conversion->part};
-    rs_keys order = {0};
+    bool follows = false;
 
+    decoder.may_count = conversion->is_partial && has_one_sender(recording);
+    decoder.part->is_excerpt = conversion->is_partial;
     list_functions(&decoder);
     decoder.part->failed |= !rs_owners_find(&decoder.owners, &conversion->view, recording);
     /* Thread by thread, since a call's messages may follow it in that thread's next record. */
-    for (uint32_t i = 0; i < recording->traces.count; i++)
-        RS_PUSH(&order, (struct rs_key){recording->traces.items[i].thread, 0, i});
-    rs_keys_sort(&order);
-    for (size_t i = 0; i < order.count; i++) {
-        if (i == 0 || order.items[i].major != order.items[i - 1].major) {
+    for (size_t i = 0; i < recording->traces.count; i++) {
+        struct rs_recording_trace trace = recording->traces.items[i];
+
+        if (!follows || !rs_trace_follows(recording, i)) {
             decoder.call = RS_NO_EVENT;
+            decoder.skips_call = trace.serial > 0;
+            decoder.counts_are_known = decoder.may_count && trace.serial == 0;
             decoder.operations.launched = decoder.operations.posted.count;
         }
-        decode_record(&decoder, &recording->traces.items[order.items[i].item]);
+        follows = !may_skip(&decoder, i) && hold_still(&decoder, &trace);
+        if (follows)
+            decode_record(&decoder, &trace);
+        rs_recording_release(recording, &recording->traces.items[i]);
     }
     pair_requests(&decoder);
     rs_operations_finish(&decoder.operations, conversion, &decoder.launches);
     if (decoder.part->events.launch)
         rs_correlations_link(&decoder.launches, decoder.part);
-    decoder.part->failed |= order.failed || decoder.functions.failed || decoder.postings.failed ||
+    decoder.part->failed |= decoder.copy.failed || decoder.message_counts.failed ||
+                            decoder.functions.failed || decoder.postings.failed ||
                             decoder.completions.failed;
-    RS_VEC_FREE(&order);
+    rs_numbering_free(&decoder.peers, &conversion->arena);
+    RS_VEC_FREE(&decoder.message_counts);
+    RS_VEC_FREE(&decoder.copy);
     RS_VEC_FREE(&decoder.functions);
     RS_VEC_FREE(&decoder.postings);
     RS_VEC_FREE(&decoder.completions);

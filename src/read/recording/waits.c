@@ -60,8 +60,23 @@ static int proc_file_holds(int32_t pid, const char *name, const char *text)
     return found;
 }
 
-static enum rs_life life_of(const struct rs_rec_header *header, int64_t now_ns)
+static bool is_stopped(int32_t pid)
 {
+    FILE *file = open_proc_file(pid, "stat");
+    char line[128] = "";
+
+    if (file && !fgets(line, sizeof line, file))
+        *line = '\0';
+    if (file)
+        fclose(file);
+
+    const char *name_end = strrchr(line, ')');
+    return name_end && name_end[1] && (name_end[2] == 'T' || name_end[2] == 't');
+}
+
+static enum rs_life life_of(const struct rs_recording *recording, int64_t now_ns)
+{
+    const struct rs_rec_header *header = &recording->header;
     /* Four periods of copying. */
     const int64_t fresh_ns = INT64_C(20000000000);
     char host[sizeof header->host] = "";
@@ -69,6 +84,10 @@ static enum rs_life life_of(const struct rs_rec_header *header, int64_t now_ns)
     if (header->flags & RS_REC_FLAG_EXITED)
         return RS_LIFE_EXITED;
     gethostname(host, sizeof host - 1);
+    if (recording->is_held)
+        return is_stopped(header->pid) && proc_file_holds(header->pid, "maps", RS_REC_SUFFIX) > 0
+                   ? RS_LIFE_STOPPED
+                   : RS_LIFE_RUNNING;
     if (strcmp(host, header->host) != 0)
         return header->copied_wall_ns > now_ns - fresh_ns ? RS_LIFE_RUNNING : RS_LIFE_UNKNOWN;
 
@@ -76,15 +95,12 @@ static enum rs_life life_of(const struct rs_rec_header *header, int64_t now_ns)
     int records = proc_file_holds(header->pid, "maps", RS_REC_SUFFIX);
     if (records <= 0)
         return records == 0 ? RS_LIFE_GONE : RS_LIFE_UNKNOWN;
-    return proc_file_holds(header->pid, "status", "State:\tT") > 0 ||
-                   proc_file_holds(header->pid, "status", "State:\tt") > 0
-               ? RS_LIFE_STOPPED
-               : RS_LIFE_RUNNING;
+    return is_stopped(header->pid) ? RS_LIFE_STOPPED : RS_LIFE_RUNNING;
 }
 
-static int64_t since_start(const struct rs_rec_header *header, int64_t wall_ns)
+static int64_t since_start(const struct rs_conversion *conversion, int64_t wall_ns)
 {
-    int64_t start_ns = header->clock[0].wall_ns;
+    int64_t start_ns = conversion->base_ns;
 
     return start_ns > 0 && wall_ns >= start_ns && wall_ns <= RS_TIME_MAX_NS ? wall_ns - start_ns
                                                                             : RS_UNKNOWN;
@@ -100,7 +116,7 @@ static void add_process(struct rs_conversion *conversion)
 
     int64_t now_ns = now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
     struct rs_process process = {
-        .life = life_of(header, now_ns),
+        .life = life_of(recording, now_ns),
         .communicates = recording->groups.count > 0,
         .has_finalized = header->flags & RS_REC_FLAG_FINALIZED,
         .is_copy = header->copied_wall_ns != 0,
@@ -111,9 +127,9 @@ static void add_process(struct rs_conversion *conversion)
     };
 
     if (process.is_copy)
-        process.seen_ns = since_start(header, header->copied_wall_ns);
+        process.seen_ns = since_start(conversion, header->copied_wall_ns);
     else if (process.life == RS_LIFE_RUNNING || process.life == RS_LIFE_STOPPED)
-        process.seen_ns = since_start(header, now_ns);
+        process.seen_ns = since_start(conversion, now_ns);
     for (size_t i = 0; i < recording->threads.count; i++) {
         const struct rs_rec_thread *thread = recording->threads.items[i];
         int64_t end_ns = rs_recording_time_ns(recording, thread->end_ticks);

@@ -22,7 +22,7 @@ static void warn_of_losses(const struct rs_recording *recording, const char *pat
 {
     static const char *const lost[RS_REC_LOSS_SLOTS] = {
         [RS_REC_LOSS_CALLS] = "calls were not counted",
-        [RS_REC_LOSS_TRACE] = "items were dropped from the end of the trace",
+        [RS_REC_LOSS_TRACE] = "items were dropped from the trace",
         [RS_REC_LOSS_DEVICE] = "device commands had not ended, or gave no time",
         [RS_REC_LOSS_TRAFFIC] = "transfers are missing from the traffic or the matrix",
         [RS_REC_LOSS_REQUESTS] = "requests could not be listed while they were pending",

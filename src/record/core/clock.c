@@ -89,3 +89,14 @@ uint64_t rs_clock_sample(struct rs_rec_header *header, bool last)
         append_sample(header);
     return next_due(header);
 }
+
+struct rs_rec_clock_sample rs_clock_now(const struct rs_rec_header *header, double *ns_per_tick)
+{
+    struct rs_rec_clock_sample now = take_sample(header->flags & RS_REC_FLAG_CYCLE_CLOCK);
+    const struct rs_rec_clock_sample *first = header->clock;
+
+    *ns_per_tick = now.ticks > first->ticks && now.host_ns > first->host_ns
+                       ? (double)(now.host_ns - first->host_ns) / (double)(now.ticks - first->ticks)
+                       : 1;
+    return now;
+}

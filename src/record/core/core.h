@@ -45,6 +45,9 @@ void rs_clock_start(struct rs_rec_header *header);
 /* Takes a sample if one is due, or if it is the last; returns when the next one is. */
 uint64_t rs_clock_sample(struct rs_rec_header *header, bool last);
 
+/* The clocks as they are now, and the rate of the ticks so far. */
+struct rs_rec_clock_sample rs_clock_now(const struct rs_rec_header *header, double *ns_per_tick);
+
 /* ---- store.c, with the lock ---- */
 
 /* Makes and maps the file. NULL, after a complaint, if that fails. */
@@ -67,7 +70,7 @@ struct rs_extent {
     char *start;
     size_t bytes;
     uint64_t offset;
-    bool copied_for_good; /* belongs to stage.c */
+    bool copied_for_good, holds_latest; /* belong to stage.c */
 };
 
 /* How large this process may make a file; going beyond would raise SIGXFSZ. */
@@ -110,6 +113,37 @@ struct rs_row_map {
 
 void rs_rows_disown(void);
 
+/* ---- course.c, with the lock ---- */
+
+/* Shows it each record that is published. */
+void rs_course_meet(const struct rs_rec_head *record);
+
+/* Adds a point if one is due, and returns the nanoseconds until the next is. `caller` is the record
+ * of the calling thread, or NULL at exit. */
+int64_t rs_course_advance(const struct rs_rec_clock_sample *now, double ns_per_tick,
+                          const struct rs_rec_thread *caller);
+
+/* Whether the process calls MPI and has no device, so that its latest calls say all. */
+bool rs_course_is_on_host(void);
+void rs_course_disown(void);
+
+/* ---- trace.c ---- */
+
+struct rs_thread_trace {
+    struct rs_latest_chunk *latest; /* the one that it writes to, or NULL */
+    uint32_t chunk_bytes;
+    uint32_t serial;          /* of its next chunk */
+    int64_t turn, turn_bytes; /* the stretch of wall time that it is in, and its items there */
+    bool communicates, is_full, is_paused, owes_tallies;
+};
+
+struct rs_core_thread;
+
+/* Starts, resumes or ends the keeping of the thread's latest calls, between a call's item and its
+ * messages. Without the lock. */
+void rs_trace_advance(struct rs_core_thread *thread, int64_t wall_ns, bool is_on_host);
+void rs_trace_disown(void);
+
 /* ---- thread.c ---- */
 
 struct rs_core_thread {
@@ -117,8 +151,7 @@ struct rs_core_thread {
     struct rs_rec_total *unnamed_calls;
     struct rs_core_thread *next_ended;
     uint32_t number;
-    uint32_t trace_chunk_bytes;
-    bool trace_full;
+    struct rs_thread_trace trace;
     struct rs_thread shared;
 };
 
@@ -136,9 +169,8 @@ struct rs_rec_total *rs_total_reserve(enum rs_rec_measure measure, uint32_t buck
 void rs_threads_start(void);
 void rs_threads_disown(void);
 
-/* ---- trace.c, groups.c ---- */
+/* ---- groups.c ---- */
 
-void rs_trace_disown(void);
 void rs_groups_disown(void);
 
 #endif

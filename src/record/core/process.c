@@ -69,6 +69,7 @@ static void after_fork_in_child(void)
     rs_threads_disown();
     rs_rows_disown();
     rs_trace_disown();
+    rs_course_disown();
     rs_groups_disown();
     after_fork_in_parent();
 }
@@ -104,6 +105,9 @@ __attribute__((destructor)) static void mark_exit(void)
     if (!header || header->pid != getpid() || holding_lock)
         return;
     rs_core_lock();
+    double ns_per_tick = 1;
+    struct rs_rec_clock_sample now = rs_clock_now(header, &ns_per_tick);
+    rs_course_advance(&now, ns_per_tick, NULL);
     rs_clock_sample(header, true);
     header->exit_ticks = header->clock[header->clock_count - 1].ticks;
     __atomic_fetch_or(&header->flags, RS_REC_FLAG_EXITED, __ATOMIC_RELEASE);

@@ -11,10 +11,16 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+/* The latest calls are most of a default recording, and all new at each copy. */
+enum {
+    COPIES_FOR_ONE_OF_LATEST = 4
+};
+
 static struct stage {
     pthread_mutex_t copying;
     struct rs_extent *extents; /* NULL if nothing is staged */
     bool finished;
+    unsigned copies;
     char staged[PATH_MAX];
     char target[PATH_MAX];
 } stage = {.copying = PTHREAD_MUTEX_INITIALIZER};
@@ -60,6 +66,20 @@ static bool write_at(int file, const void *data, size_t bytes, uint64_t offset)
     return true;
 }
 
+/* One that is given new items meanwhile counts as empty. */
+static void copy_latest(const struct rs_rec_trace *chunk, struct rs_rec_trace *copy)
+{
+    uint32_t before = __atomic_load_n(&chunk->head.sequence, __ATOMIC_ACQUIRE);
+    uint32_t words = __atomic_load_n(&chunk->used_words, __ATOMIC_ACQUIRE);
+
+    memcpy(copy, chunk, sizeof *chunk + words * sizeof *chunk->words);
+    atomic_thread_fence(memory_order_acquire);
+    copy->used_words =
+        before % 2 == 0 && __atomic_load_n(&chunk->head.sequence, __ATOMIC_RELAXED) == before
+            ? words
+            : 0;
+}
+
 /* Copies the extent from `at` on into zeroed memory. True if it can never change again. */
 static bool take_snapshot(const struct rs_extent *extent, size_t at, char *copy)
 {
@@ -82,7 +102,9 @@ static bool take_snapshot(const struct rs_extent *extent, size_t at, char *copy)
             continue;
         }
         final = false;
-        if (type == RS_REC_FREE)
+        if (type == RS_REC_LATEST)
+            copy_latest((const struct rs_rec_trace *)record, (struct rs_rec_trace *)(copy + at));
+        else if (type == RS_REC_FREE)
             ((struct rs_rec_head *)(copy + at))->bytes = bytes;
         else
             rs_rec_copy(record, bytes, copy + at);
@@ -92,7 +114,9 @@ static bool take_snapshot(const struct rs_extent *extent, size_t at, char *copy)
 
 static bool copy_extent(int file, struct rs_extent *extent, size_t skip)
 {
-    if (extent->copied_for_good)
+    bool may_wait = !stage.finished && stage.copies % COPIES_FOR_ONE_OF_LATEST != 0;
+
+    if (extent->copied_for_good || (extent->holds_latest && may_wait))
         return true;
     char *copy = calloc(1, extent->bytes);
     if (!copy)
@@ -100,6 +124,7 @@ static bool copy_extent(int file, struct rs_extent *extent, size_t skip)
     bool final = take_snapshot(extent, skip, copy);
     bool written = write_at(file, copy + skip, extent->bytes - skip, extent->offset + skip);
     extent->copied_for_good = written && final;
+    extent->holds_latest = written && ((struct rs_rec_head *)(copy + skip))->type == RS_REC_LATEST;
     free(copy);
     return written;
 }
@@ -118,6 +143,7 @@ static bool copy_out(void)
         header.file_bytes = extent->offset + extent->bytes;
     }
     clock_gettime(CLOCK_REALTIME, &now);
+    stage.copies++;
     header.copied_wall_ns = now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
     copied = copied && write_at(file, &header, sizeof header, 0);
     int error = errno;

@@ -28,7 +28,7 @@ static struct store {
     uint64_t file_bytes;
     struct rs_rec_head *unused; /* the free record that ends the newest extent of counters */
     size_t next_extent_bytes;
-    bool full;
+    bool full, is_locked;
 } store;
 
 static size_t round_up(size_t bytes, size_t unit)
@@ -76,6 +76,9 @@ static struct rs_rec_head *add_extent(size_t bytes, size_t skip)
     extent->bytes = round_up(bytes, (size_t)sysconf(_SC_PAGESIZE));
     int file = open(store.path, O_RDWR | O_CLOEXEC | O_NOFOLLOW);
     int error = file < 0 ? errno : claim_and_map(file, extent);
+    /* The mapping keeps the lock, so a reader in any container can see that the process lives. */
+    if (!error && !store.first)
+        store.is_locked = fcntl(file, F_OFD_SETLK, &(struct flock){.l_type = F_RDLCK}) == 0;
     if (file >= 0)
         close(file);
     if (error || !extent->start) {
@@ -139,6 +142,7 @@ void rs_store_publish(struct rs_rec_head *record, enum rs_rec_type type, uint32_
 {
     record->thread = thread;
     __atomic_store_n(&record->type, type, __ATOMIC_RELEASE);
+    rs_course_meet(record);
 }
 
 static bool create_new(const char *path, mode_t mode)
@@ -240,7 +244,7 @@ struct rs_rec_header *rs_store_open(void)
         return NULL;
     }
     header.file_bytes = store.file_bytes;
-    header.flags |= staged ? RS_REC_FLAG_STAGED : 0;
+    header.flags |= staged ? RS_REC_FLAG_STAGED : store.is_locked ? RS_REC_FLAG_LOCKED : 0;
     store.next_extent_bytes = FIRST_EXTENT_BYTES;
     store.header = memcpy(store.first->start, &header, sizeof header);
     rs_clock_sample(store.header, false);

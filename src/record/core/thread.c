@@ -155,6 +155,9 @@ struct rs_thread *rs_thread_prepare(struct rs_function *function)
             return NULL;
         rs_core_lock();
         ready = add_call_row(thread, function);
+        thread->trace.communicates |= strcmp(function->backend->name, "mpi") == 0;
+        thread->shared.tracing |=
+            thread->trace.communicates && !thread->trace.is_paused && rs_course_is_on_host();
         rs_core_unlock();
     }
     if (!ready && !__atomic_load_n(&no_file, __ATOMIC_RELAXED))
@@ -164,11 +167,19 @@ struct rs_thread *rs_thread_prepare(struct rs_function *function)
 
 void rs_thread_calibrate(struct rs_thread *thread)
 {
+    double ns_per_tick = 1;
+
     if (thread != rs_this_thread) /* the call began before a fork */
         return;
     rs_core_lock();
-    thread->calibrate_ticks = rs_clock_sample(rs_core_header(), false);
+    uint64_t sample_due = rs_clock_sample(rs_core_header(), false);
+    struct rs_rec_clock_sample now = rs_clock_now(rs_core_header(), &ns_per_tick);
+    int64_t until_point_ns = rs_course_advance(&now, ns_per_tick, thread->record);
+    uint64_t point_due = now.ticks + (uint64_t)((double)until_point_ns / ns_per_tick);
+    bool is_on_host = rs_course_is_on_host();
     rs_core_unlock();
+    thread->calibrate_ticks = point_due < sample_due ? point_due : sample_due;
+    rs_trace_advance(rs_core_thread_of(thread), now.wall_ns, is_on_host);
 }
 
 uint32_t rs_thread_hide(void)

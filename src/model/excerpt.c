@@ -1,0 +1,120 @@
+/* model/excerpt.c: cuts a rank down to a part of its time. */
+#include "model/excerpt.h"
+
+#include "base/buckets.h"
+#include "model/steps.h"
+
+#include <math.h>
+
+#define KEEP_IF(rows, row, condition)                                                    \
+    do {                                                                                 \
+        size_t kept = 0;                                                                 \
+        for (size_t i = 0; i < (rows).count; i++) {                                      \
+            __typeof__(*(rows).items) row =                                              \
+                (rows).items[i]; /* NOLINT(bugprone-macro-parentheses): a declaration */ \
+            if (condition)                                                               \
+                (rows).items[kept++] = (row);                                            \
+        }                                                                                \
+        (rows).count = kept;                                                             \
+    } while (0)
+
+static bool holds(struct rs_interval time, int64_t time_ns)
+{
+    return time_ns >= time.start_ns && time_ns < time.end_ns;
+}
+
+static int64_t share_of(int64_t amount, double share)
+{
+    return amount > 0 && share < 1 ? llround((double)amount * share) : amount;
+}
+
+struct rs_time_window rs_time_window_within(struct rs_time_window window, struct rs_interval time)
+{
+    int64_t start_ns = rs_max(window.start_ns, time.start_ns);
+    int64_t end_ns = rs_max(rs_min(window.end_ns, time.end_ns), start_ns);
+    double share = (double)(end_ns - start_ns) / (double)rs_max(window.end_ns - window.start_ns, 1);
+
+    return (struct rs_time_window){window.device,
+                                   start_ns,
+                                   end_ns,
+                                   share_of(window.compute_ns, share),
+                                   share_of(window.comm_ns, share),
+                                   share_of(window.copy_ns, share),
+                                   share_of(window.count, share),
+                                   share_of(window.bytes, share)};
+}
+
+/* A whole step keeps the work that it launched, however late that ran. */
+static void keep_events(struct rs_rank *rank, struct rs_interval time)
+{
+    struct rs_events *events = &rank->events;
+
+    for (size_t i = 0; i < events->count; i++) {
+        uint32_t launch = events->launch ? events->launch[i] : RS_NO_EVENT;
+
+        if (!holds(time, events->start_ns[i]) &&
+            !(launch != RS_NO_EVENT && rs_step_at(rank, events->start_ns[launch]))) {
+            events->kind[i] = RS_KIND_DROPPED;
+            rank->is_excerpt = true;
+        }
+    }
+    rs_rank_compact(rank);
+}
+
+static void keep_spans(struct rs_rank *rank, struct rs_interval time)
+{
+    for (size_t i = 0; i < rank->captures.count; i++) {
+        struct rs_capture *capture = &rank->captures.items[i];
+
+        *capture = (struct rs_capture){rs_max(capture->start_ns, time.start_ns),
+                                       rs_min(capture->end_ns, time.end_ns)};
+    }
+    for (size_t i = 0; i < rank->windows.count; i++)
+        rank->windows.items[i] = rs_time_window_within(rank->windows.items[i], time);
+    KEEP_IF(rank->captures, capture, capture.start_ns <= capture.end_ns);
+    KEEP_IF(rank->windows, window, window.start_ns < window.end_ns);
+    KEEP_IF(rank->steps, step, step.start_ns >= time.start_ns && step.end_ns <= time.end_ns);
+    KEEP_IF(rank->samples, sample, holds(time, sample.time_ns));
+    KEEP_IF(rank->memory_uses, use, holds(time, use.time_ns));
+}
+
+/* A reader that has windows has cut its sums to the time itself. */
+static bool keep_sums(struct rs_rank *rank)
+{
+    bool had_sums = rank->totals.count > 0 || rank->links.count > 0 || rank->step_totals.count > 0;
+    struct rs_numbering steps = {0};
+    struct rs_arena outcome = {0};
+
+    for (size_t i = 0; i < rank->steps.count; i++)
+        rs_numbering_take(&steps, (uint64_t)rank->steps.items[i].number);
+    if (!(rank->facets & RS_FACET_WINDOWS))
+        KEEP_IF(rank->step_totals, total,
+                rs_numbering_find(&steps, (uint64_t)total.step) != RS_NO_BUCKET);
+    KEEP_IF(rank->links, link,
+            link.has_step && rs_numbering_find(&steps, (uint64_t)link.step) != RS_NO_BUCKET);
+    rank->totals.count = rank->collective_totals.count = rank->remote_accesses.count = 0;
+    rank->details.count = rank->volumes.count = rank->size_classes.count = 0;
+    rs_numbering_free(&steps, &outcome);
+    rank->failed |= outcome.failed;
+    return !had_sums || rank->facets & (RS_FACET_EVENTS | RS_FACET_WINDOWS);
+}
+
+bool rs_rank_keep_time(struct rs_rank *rank, struct rs_interval time)
+{
+    if (rank->memory_snapshot)
+        keep_spans(rank->memory_snapshot, time);
+    keep_spans(rank, time);
+    keep_events(rank, time);
+    rank->richness = (int64_t)rank->events.count;
+    return keep_sums(rank);
+}
+
+void rs_rank_keep_whole_steps(struct rs_rank *rank)
+{
+    const struct rs_step *steps = rank->steps.items;
+    size_t count = rank->steps.count;
+
+    if (count > 1 && rank->states_steps)
+        rs_rank_keep_time(
+            rank, (struct rs_interval){steps[count > 3].start_ns, steps[count - 2].end_ns + 1});
+}
