@@ -1,5 +1,5 @@
 /* diagnose/diagnosis.c: finds what may be worth mending, prices it, and says who is a straggler. */
-#include "diagnose/diagnosis.h"
+#include "diagnose/words.h"
 
 struct rs_finding *rs_diagnosis_add(struct rs_diagnosis *diagnosis, enum rs_finding_kind kind,
                                     enum rs_fault cause, bool names_members)
@@ -66,7 +66,7 @@ static void diagnose(struct rs_diagnosis *diagnosis)
     static void (*const stages[])(struct rs_diagnosis *) = {
         sum_uses,           RS_FINDERS(FINDER) rs_diagnosis_try_suspects,
         rs_diagnosis_price, locate_general_losses,
-        rs_diagnosis_doubt, name_stragglers};
+        rs_diagnosis_date,  rs_diagnosis_doubt};
 
     diagnosis->replayer = rs_replayer_make(diagnosis->graph, &diagnosis->arena);
     diagnosis->mended = rs_scenario_make(diagnosis->graph, &diagnosis->arena);
@@ -87,7 +87,14 @@ static void diagnose_without_time(struct rs_diagnosis *diagnosis)
         rs_diagnosis_add_doubt(diagnosis, RS_DOUBT_ROUNDED);
     else
         rs_find_late_arrivals(diagnosis);
-    name_stragglers(diagnosis);
+}
+
+static int64_t run_start_ns(const struct rs_table *runs)
+{
+    for (size_t row = 0; row < runs->row_count; row++)
+        if (rs_table_get(runs, row, "chosen").number)
+            return rs_table_get(runs, row, "start_ns").number;
+    return RS_UNKNOWN;
 }
 
 static void destroy(void *attachment)
@@ -117,6 +124,8 @@ static enum rs_status diagnosis_finish(struct rs_finishing *finishing, struct rs
     finishing->result->destroy_attachment = destroy;
     diagnosis->graph = rs_graph_of(finishing->used[0]);
     diagnosis->job = diagnosis->graph->job;
+    diagnosis->course = rs_course_of(finishing->used[1]);
+    diagnosis->origin_ns = run_start_ns(finishing->runs);
     diagnosis->time_ns = (double)rs_max(diagnosis->job->time_ns, 0);
     diagnosis->replayed_ns = diagnosis->ideal_ns = diagnosis->coverage = NAN;
     diagnosis->verdicts =
@@ -127,11 +136,18 @@ static enum rs_status diagnosis_finish(struct rs_finishing *finishing, struct rs
         diagnose(diagnosis);
     else if (diagnosis->verdicts)
         diagnose_without_time(diagnosis);
+    if (!diagnosis->arena.failed && rs_diagnosis_needs_sums(diagnosis))
+        rs_diagnosis_extend(diagnosis);
+    if (!diagnosis->arena.failed)
+        name_stragglers(diagnosis);
+    if (diagnosis->is_by_sums)
+        rs_messages_add(&finishing->result->notes, NULL, "%s",
+                        rs_word_evidence(diagnosis, finishing->scratch));
     return diagnosis->arena.failed ? rs_fail_memory(error) : RS_OK;
 }
 
 const struct rs_analysis rs_analysis_diagnosis = {
     .name = "diagnosis",
-    .uses = {&rs_analysis_graph},
+    .uses = {&rs_analysis_graph, &rs_analysis_course},
     .finish = diagnosis_finish,
 };

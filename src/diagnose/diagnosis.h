@@ -2,8 +2,10 @@
 #ifndef RS_DIAGNOSE_DIAGNOSIS_H
 #define RS_DIAGNOSE_DIAGNOSIS_H
 
+#include "base/intervals.h"
 #include "diagnose/thresholds.h"
 #include "graph/balance.h"
+#include "job/course.h"
 
 enum rs_finding_kind {
     /* With a culprit or a named cause. */
@@ -14,6 +16,7 @@ enum rs_finding_kind {
     RS_FINDING_SHARED_STALL,
     RS_FINDING_SLOW_STEP,
     RS_FINDING_SERIALISED,
+    RS_FINDING_SLOWDOWN,
     /* General ones, which are mended after those. */
     RS_FINDING_BUBBLE,
     RS_FINDING_EXPOSED_COMM,
@@ -82,6 +85,8 @@ struct rs_finding {
     size_t periods_struck;
     unsigned uses; /* that hold most of it */
     enum rs_pattern pattern;
+    struct rs_interval time; /* that it speaks for; empty if the input has no clock */
+    bool began, ended;       /* there is sound time before that, and after it */
 
     struct rs_change change;
     struct rs_change if_slower; /* where the same times may mean slower work instead of more */
@@ -109,6 +114,8 @@ typedef RS_VEC(struct rs_part_slowdown) rs_part_slowdowns;
 struct rs_diagnosis {
     const struct rs_job_model *job;
     const struct rs_graph *graph;
+    const struct rs_course *course;
+    int64_t origin_ns; /* from which the user counts; may be unknown */
     struct rs_arena arena;
     struct rs_replayer replayer;
     struct rs_scenario mended; /* by the findings so far */
@@ -127,6 +134,10 @@ struct rs_diagnosis {
     double ideal_ns;
     double mended_ns, work_ns; /* what is left after all findings, and the work in that */
     double coverage;
+
+    /* If so, the times above are those of the course, and the graph has only `sample_ns` of it. */
+    bool is_by_sums;
+    double sample_ns;
 };
 
 /* Its result has a diagnosis, and no table. */
@@ -140,6 +151,22 @@ static inline const struct rs_diagnosis *rs_diagnosis_of(const struct rs_result 
 static inline double rs_diagnosis_replay_error(const struct rs_diagnosis *diagnosis)
 {
     return fabs(diagnosis->replayed_ns - diagnosis->time_ns) / diagnosis->time_ns;
+}
+
+/* Exactly; it may be unknown. */
+static inline int64_t rs_diagnosis_time_ns(const struct rs_diagnosis *diagnosis)
+{
+    return diagnosis->is_by_sums ? llround(diagnosis->time_ns) : diagnosis->job->time_ns;
+}
+
+/* How many steps its time holds; 1 if there are none. */
+static inline double rs_diagnosis_steps(const struct rs_diagnosis *diagnosis)
+{
+    const struct rs_job_model *job = diagnosis->job;
+
+    return job->has_steps && job->time_ns > 0
+               ? (double)job->step_count * (diagnosis->time_ns / (double)job->time_ns)
+               : 1;
 }
 
 static inline bool rs_diagnosis_has_gains(const struct rs_diagnosis *diagnosis)
@@ -195,9 +222,14 @@ void rs_finding_locate(struct rs_diagnosis *diagnosis, struct rs_finding *findin
 void rs_diagnosis_try_suspects(struct rs_diagnosis *diagnosis);
 /* pricing.c */
 void rs_diagnosis_price(struct rs_diagnosis *diagnosis);
+/* dates.c */
+void rs_diagnosis_date(struct rs_diagnosis *diagnosis);
 /* doubts.c: adds `cannot-tell`, and sets the coverage. */
 void rs_diagnosis_doubt(struct rs_diagnosis *diagnosis);
 /* NULL if memory has run out. */
 struct rs_finding *rs_diagnosis_add_doubt(struct rs_diagnosis *diagnosis, enum rs_doubt doubt);
+/* whole_run.c: where the course covers time that the graph does not, it judges all of the run. */
+bool rs_diagnosis_needs_sums(const struct rs_diagnosis *diagnosis);
+void rs_diagnosis_extend(struct rs_diagnosis *diagnosis);
 
 #endif

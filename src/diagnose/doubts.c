@@ -24,14 +24,6 @@ static void measure_members(const struct rs_diagnosis *diagnosis, double *blind_
     }
 }
 
-static bool has_only_sums(const struct rs_job_model *job)
-{
-    for (size_t i = 0; i < job->member_count; i++)
-        if (job->members[i].is_in_steps && job->members[i].shows & RS_SHOWS_TIMES)
-            return false;
-    return true;
-}
-
 struct rs_finding *rs_diagnosis_add_doubt(struct rs_diagnosis *diagnosis, enum rs_doubt doubt)
 {
     struct rs_finding *finding =
@@ -56,7 +48,7 @@ void rs_diagnosis_doubt(struct rs_diagnosis *diagnosis)
     double blind_ns[RS_DOUBTS] = {0}, explained = 1;
 
     /* With all ranks there, the one that communicates least has waited for nobody. */
-    if (lacks_ranks || !has_only_sums(job))
+    if (lacks_ranks || rs_job_shows_times(job))
         blind_ns[lacks_ranks ? RS_DOUBT_ABSENT_RANKS : RS_DOUBT_UNMATCHED] =
             time_in(diagnosis, RS_USE_UNMATCHED);
     blind_ns[RS_DOUBT_MISSING_WORK] = time_in(diagnosis, RS_USE_UNKNOWN);

@@ -21,6 +21,10 @@ static const struct rs_column columns[] = {
     {"where", RS_TEXT},
     {"gain", RS_TEXT},
     {"advice", RS_TEXT},
+    {"from_ns", RS_DURATION},
+    {"to_ns", RS_DURATION},
+    {"began", RS_BOOL},
+    {"ended", RS_BOOL},
     {0},
 };
 
@@ -33,18 +37,26 @@ struct rs_table *rs_findings_table(struct rs_result *result, const char *name)
     return table;
 }
 
+#define DATE_CELLS(dates)                                                 \
+    rs_int((dates).from_ns), rs_int((dates).to_ns),                       \
+        rs_int((dates).to_ns == RS_UNKNOWN ? RS_UNKNOWN : (dates).began), \
+        rs_int((dates).to_ns == RS_UNKNOWN ? RS_UNKNOWN : (dates).ended)
+
 void rs_findings_add_plain(struct rs_table *table, struct rs_plain_finding finding)
 {
     const union rs_cell none = rs_int(RS_UNKNOWN), no_text = rs_text(NULL);
+    struct rs_dates dates =
+        finding.dates ? *finding.dates : (struct rs_dates){RS_UNKNOWN, RS_UNKNOWN};
     char rank[RS_INT_TEXT_MAX + 1] = "";
 
     rs_print_int(rank, finding.rank);
     if (!finding.ranks && finding.rank >= 0)
         finding.ranks = rank;
-    rs_table_add(table, RS_ROW(rs_text(finding.kind), rs_id(finding.rank), rs_int(finding.cost_ns),
-                               rs_text(finding.message), rs_text(finding.next), none, none, none,
-                               none, none, rs_text(finding.ranks), no_text, rs_real(NAN),
-                               rs_text(finding.where), no_text, rs_text(finding.advice)));
+    rs_table_add(table,
+                 RS_ROW(rs_text(finding.kind), rs_id(finding.rank), rs_int(finding.cost_ns),
+                        rs_text(finding.message), rs_text(finding.next), none, none, none, none,
+                        none, rs_text(finding.ranks), no_text, rs_real(NAN), rs_text(finding.where),
+                        no_text, rs_text(finding.advice), DATE_CELLS(dates)));
 }
 
 /* Lower is better: a sound one of its own stage, or for a heavy stage of another. */
@@ -96,14 +108,17 @@ static const char *list_ranks(const struct rs_job_model *job, const bool *is_nam
     return text;
 }
 
-static const char *next_command(struct rs_wording wording, bool has_events, size_t number,
-                                const struct rs_finishing *finishing)
+static const char *next_command(struct rs_wording wording, struct rs_dates dates, bool has_events,
+                                size_t number, const struct rs_finishing *finishing)
 {
     const char *layout = rs_settings_text(finishing->settings, "layout"),
                *inputs = finishing->typed.same_ranks;
     struct rs_arena *arena = finishing->scratch;
 
     layout = layout ? rs_arena_printf(arena, " --layout %s", rs_shell_word(layout, arena)) : "";
+    if (!has_events && (dates.began || dates.ended))
+        return rs_arena_printf(arena, "rankscope breakdown %s%s", inputs,
+                               rs_word_time_option(dates, arena));
     if (wording.command)
         return rs_arena_printf(arena, "rankscope %s %s%s%s", wording.command, inputs,
                                strcmp(wording.command, "predict") == 0 ? layout : "",
@@ -120,6 +135,7 @@ static void add_finding(struct rs_table *table, const struct rs_diagnosis *diagn
 {
     const struct rs_job_model *job = diagnosis->job;
     struct rs_wording wording = rs_word_finding(diagnosis, finding, finishing->scratch);
+    struct rs_dates dates = rs_finding_dates(diagnosis, finding);
     const struct rs_member *worst =
         finding->worst == RS_NO_BUCKET ? NULL : &job->members[finding->worst];
     bool has_events =
@@ -140,7 +156,7 @@ static void add_finding(struct rs_table *table, const struct rs_diagnosis *diagn
             rs_text(rs_finding_kind_name(finding->kind)),
             rs_id(names_one && worst ? worst->rank : RS_NONE),
             rs_time_cell(known * finding->cost_ns), rs_text(wording.message),
-            rs_text(next_command(wording, has_events, number, finishing)),
+            rs_text(next_command(wording, dates, has_events, number, finishing)),
             rs_id(has_events ? worst->rank : RS_NONE), rs_id(has_events ? peer->rank : RS_NONE),
             rs_id(has_events ? job->steps[period.step].number : RS_NONE),
             rs_int(origin_ns == RS_UNKNOWN ? RS_UNKNOWN : rs_max(period.begin_ns - origin_ns, 0)),
@@ -150,7 +166,7 @@ static void add_finding(struct rs_table *table, const struct rs_diagnosis *diagn
                         ? rs_remedy_cause(finding->remedy)
                         : rs_fault_name(finding->cause)),
             rs_real(known * finding->gain_ns / diagnosis->time_ns), rs_text(finding->where),
-            rs_text(wording.gain), rs_text(wording.advice)));
+            rs_text(wording.gain), rs_text(wording.advice), DATE_CELLS(dates)));
 }
 
 void rs_findings_add(struct rs_table *table, const struct rs_diagnosis *diagnosis, unsigned kinds,

@@ -119,23 +119,21 @@ static void add_ranks(const struct rs_diagnosis *diagnosis, struct rs_table *tab
 
         rs_table_add(
             table,
-            RS_ROW(
-                rs_int(member->rank),
-                rs_int(verdict->is_judged || finding ? finding != NULL : RS_UNKNOWN),
-                rs_real(known * verdict->slowdown),
-                rs_time_cell(known * (verdict->slowdown - 1) * diagnosis->ideal_ns *
-                             (double)(job->member_count - 1)),
-                rs_int(arrivals[i].last), rs_int(arrivals[i].waited_for_ns),
-                rs_id(finding || arrivals[i].waits_for == RS_NO_BUCKET
-                          ? RS_NONE
-                          : job->members[arrivals[i].waits_for].rank),
-                rs_text(finding ? rs_fault_name(finding->cause) : NULL),
-                rs_text(finding ? patterns[finding->pattern] : NULL), rs_id(member->stage),
-                rs_id(member->replica),
-                rs_time_cell(verdict->own_ns > 0
-                                 ? verdict->own_ns / (job->has_steps ? (double)job->step_count : 1)
-                                 : NAN),
-                rs_text(member->host), rs_id(member->device), rs_text(member->device_name)));
+            RS_ROW(rs_int(member->rank),
+                   rs_int(verdict->is_judged || finding ? finding != NULL : RS_UNKNOWN),
+                   rs_real(known * verdict->slowdown),
+                   rs_time_cell(known * (verdict->slowdown - 1) * diagnosis->ideal_ns *
+                                (double)(job->member_count - 1)),
+                   rs_int(arrivals[i].last), rs_int(arrivals[i].waited_for_ns),
+                   rs_id(finding || arrivals[i].waits_for == RS_NO_BUCKET
+                             ? RS_NONE
+                             : job->members[arrivals[i].waits_for].rank),
+                   rs_text(finding ? rs_fault_name(finding->cause) : NULL),
+                   rs_text(finding ? patterns[finding->pattern] : NULL), rs_id(member->stage),
+                   rs_id(member->replica),
+                   rs_time_cell(
+                       verdict->own_ns > 0 ? verdict->own_ns / rs_diagnosis_steps(diagnosis) : NAN),
+                   rs_text(member->host), rs_id(member->device), rs_text(member->device_name)));
     }
     rs_table_sort(table, "-straggler,rank");
     table->top = 8;
@@ -157,12 +155,12 @@ static void add_whatif(const struct rs_diagnosis *diagnosis, struct rs_table *ta
     const struct rs_job_model *job = diagnosis->job;
     double known = rs_diagnosis_has_gains(diagnosis) ? 1 : NAN;
 
-    rs_table_add(table, RS_ROW(rs_text("job"), rs_int(RS_UNKNOWN),
-                               rs_real(rs_diagnosis_slowdown(diagnosis)), rs_int(job->time_ns),
-                               rs_time_cell(diagnosis->replayed_ns),
-                               rs_time_cell(known * diagnosis->ideal_ns),
-                               rs_real(rs_diagnosis_replay_error(diagnosis)),
-                               rs_int(job->has_steps ? (int64_t)job->step_count : RS_UNKNOWN)));
+    rs_table_add(
+        table, RS_ROW(rs_text("job"), rs_int(RS_UNKNOWN), rs_real(rs_diagnosis_slowdown(diagnosis)),
+                      rs_int(rs_diagnosis_time_ns(diagnosis)), rs_time_cell(diagnosis->replayed_ns),
+                      rs_time_cell(known * diagnosis->ideal_ns),
+                      rs_real(rs_diagnosis_replay_error(diagnosis)),
+                      rs_int(job->has_steps ? (int64_t)job->step_count : RS_UNKNOWN)));
     add_parts(table, "stage", &diagnosis->stages, known);
     add_parts(table, "replica", &diagnosis->replicas, known);
     rs_table_sort(table, "real_ns,-scope,id");

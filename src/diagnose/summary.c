@@ -87,7 +87,8 @@ static void add_job(const struct rs_diagnosis *diagnosis, struct rs_table *table
 
     rs_table_add(table, RS_ROW(rs_int((int64_t)job->member_count), rs_int(steps),
                                rs_int(steps > 0 ? job->time_ns / steps : RS_UNKNOWN),
-                               rs_int(job->time_ns), rs_real(rs_diagnosis_replay_error(diagnosis)),
+                               rs_int(rs_diagnosis_time_ns(diagnosis)),
+                               rs_real(rs_diagnosis_replay_error(diagnosis)),
                                rs_real(diagnosis->coverage)));
 }
 
@@ -102,7 +103,7 @@ static void add_part(struct rs_table *ledger, const char *part, int64_t time_ns,
 static void add_ledger(const struct rs_diagnosis *diagnosis, bool has_findings,
                        struct rs_table *ledger)
 {
-    int64_t whole_ns = diagnosis->job->time_ns, left_ns = whole_ns;
+    int64_t whole_ns = rs_diagnosis_time_ns(diagnosis), left_ns = whole_ns;
 
     if (whole_ns <= 0)
         return;
@@ -153,8 +154,9 @@ static void add_headline(const struct rs_diagnosis *diagnosis, const struct rs_f
         text = rs_arena_printf(arena, "%s of %s",
                                counted(text, (int64_t)job->step_count, "step", "s", arena),
                                rs_human_time(job->time_ns / (int64_t)job->step_count).text);
-    else if (job->time_ns > 0)
-        text = rs_arena_printf(arena, "%s, %s", text, rs_human_time(job->time_ns).text);
+    if (diagnosis->time_ns > 0 && (!job->has_steps || diagnosis->is_by_sums))
+        text = rs_arena_printf(arena, "%s, %s", text,
+                               rs_human_moment(rs_diagnosis_time_ns(diagnosis)).text);
     rs_messages_add(&finishing->result->headlines, NULL, "%s, %s event%s", text,
                     rs_human_count(events).text, rs_plural(events));
 }
@@ -226,6 +228,9 @@ static enum rs_status summary_finish(struct rs_finishing *finishing, struct rs_e
     rs_messages_free(&result->notes);
     for (int used = DIAGNOSIS; used <= TALLY; used++)
         rs_messages_append(&result->notes, &finishing->used[used]->notes);
+    if (diagnosis->is_by_sums && rs_settings_has(finishing->settings, "time"))
+        rs_messages_add(&result->notes, NULL,
+                        "The tally counts only the single calls that were read.");
     job->only_on_request = true;
     ledger->is_ledger = true;
     times->top = 8;

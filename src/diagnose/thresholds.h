@@ -58,4 +58,35 @@ static const double RS_LONGEST_RUN = 1e6;
 /* Steps. Where the capacity is unknown, the job is taken to use at least a hundredth of it. */
 static const double RS_STEPS_TO_DOUBLE = 1e4;
 
+/* A fault that has lasted so long is more than a hiccup of the host, and can still be reported
+ * within 15 s of its start. */
+static const double RS_LASTING_NS = 7e9;
+
+/* Of a fault's time: so much of the run beyond its edge is too little to call sound. The second is
+ * for a single window, which noise can hide a fault in. */
+static const double RS_EDGE_SHARE = 0.05, RS_EDGE_WINDOW = 0.2;
+
+/* Of a call's mean size. Where it differs by more, the program is in another phase. */
+static const double RS_SAME_SIZES = 0.25;
+
+/* Of a window's time. Where the work's share differs by more, one window cannot speak for another.
+ */
+static const double RS_SAME_SHARE = 0.10;
+
+/* What one look of `watch` takes in: enough for a lasting fault with sound time before it, and
+ * enough steps to measure their noise. */
+static const double RS_HORIZON_NS = 12e9, RS_HORIZON_PACES = 8;
+
+/* Shorter steps are remembered together, since single ones are mostly noise. */
+static const double RS_SHORTEST_PACE_NS = 0.5e9;
+
+/* Without progress, for a hang. Few jobs stand still for so long without having done so before. */
+static const double RS_HANG_NS = 10e9;
+
+/* Times the longest pause that has ended. Saving varies with the load on the file system. */
+static const double RS_LONGER_PAUSE = 2;
+
+/* A fault that returns within this time is the same one. */
+static const double RS_ALARM_MEMORY_NS = 60e9;
+
 #endif

@@ -26,10 +26,12 @@ const char *rs_fault_name(enum rs_fault cause)
 const char *rs_finding_kind_name(enum rs_finding_kind kind)
 {
     static const char *const names[] = {
-        "slow-rank",  "unbalanced-stage", "moving-straggler", "slow-link",    "shared-stall",
-        "slow-step",  "serialised",       "pipeline-bubble",  "exposed-comm", "host-late",
-        "sync",       "pageable-copy",    "memory",           "idle",         "inefficient-kernels",
-        "cannot-tell"};
+        "slow-rank",           "unbalanced-stage", "moving-straggler",
+        "slow-link",           "shared-stall",     "slow-step",
+        "serialised",          "slowdown",         "pipeline-bubble",
+        "exposed-comm",        "host-late",        "sync",
+        "pageable-copy",       "memory",           "idle",
+        "inefficient-kernels", "cannot-tell"};
 
     return names[kind];
 }
@@ -68,15 +70,9 @@ static struct rs_human time_text(double time_ns)
     return rs_human_time(rs_time_cell(fmax(time_ns, 0)).number);
 }
 
-static struct rs_human step_share(const struct rs_job_model *job, double time_ns)
+static struct rs_human step_share(const struct rs_diagnosis *diagnosis, double time_ns)
 {
-    return time_text(time_ns / (job->has_steps ? (double)job->step_count : 1));
-}
-
-const char *rs_word_rate(const struct rs_job_model *job, double time_ns, struct rs_arena *arena)
-{
-    return rs_arena_printf(arena, "%s%s", step_share(job, time_ns).text,
-                           job->has_steps ? " a step" : "");
+    return time_text(time_ns / rs_diagnosis_steps(diagnosis));
 }
 
 struct telling {
@@ -145,6 +141,8 @@ static const char *when(const struct telling *telling)
 
     if (periods < 2 || finding->periods_struck == 0)
         return "";
+    if (!telling->job->has_steps && (finding->began || finding->ended))
+        return "";
     if (!telling->job->has_steps)
         return (double)finding->periods_struck > RS_STAYS * (double)periods ? " throughout"
                : finding->periods_struck == 1                               ? " once"
@@ -163,7 +161,8 @@ static const char *place(const struct telling *telling, const char *lead)
 
 static const char *rate(const struct telling *telling, double time_ns)
 {
-    return rs_word_rate(telling->job, time_ns, telling->arena);
+    return SAY("%s%s", step_share(telling->diagnosis, time_ns).text,
+               telling->job->has_steps ? " a step" : "");
 }
 
 static const struct {
@@ -223,7 +222,8 @@ static struct rs_wording slow_rank(const struct telling *telling)
             faults[finding->cause].subject, rate(telling, finding->worst_ns),
             telling->count > 1 ? SAY(" on rank %d", telling->job->members[finding->worst].rank)
                                : "",
-            step_share(telling->job, finding->usual_ns).text, place(telling, "It is in"), more),
+            step_share(telling->diagnosis, finding->usual_ns).text, place(telling, "It is in"),
+            more),
         .advice = faults[finding->cause].advice,
         finding->cause == RS_FAULT_MORE_WORK ? "predict" : NULL, " --balance ranks"};
 }
@@ -269,7 +269,7 @@ static struct rs_wording unbalanced_stage(const struct telling *telling)
         SAY("Stage %d has more to do than the others. Its work takes %s, against %s. That is on "
             "%s.",
             telling->job->members[finding->worst].stage, rate(telling, finding->worst_ns),
-            step_share(telling->job, finding->usual_ns).text,
+            step_share(telling->diagnosis, finding->usual_ns).text,
             rs_word_members(telling->job, finding->names, telling->arena)),
         .advice = "move layers from it to the other stages", "predict", " --balance stages"};
 }
@@ -350,6 +350,13 @@ static struct rs_wording exposed_comm(const struct telling *telling)
     const double *use_ns = telling->diagnosis->use_ns;
     bool is_unclear = use_ns[RS_USE_UNMATCHED] > use_ns[RS_USE_TRANSFER];
 
+    if (telling->diagnosis->is_by_sums && telling->diagnosis->course->is_on_host)
+        return (struct rs_wording){
+            "Communication is not hidden behind computation. It may be transfer, or ranks waiting "
+            "for each other in turn.",
+            .advice =
+                "overlap it with computation, send less or in fewer calls, or use faster links",
+            "collectives", ""};
     return (struct rs_wording){
         is_unclear ? "Communication is not hidden behind computation. It may be transfer, or "
                      "waiting for ranks that the input does not show."
@@ -444,10 +451,11 @@ static struct rs_wording cannot_tell(const struct telling *telling)
                 "capture each kernel of a graph; in Nsight Systems, with --cuda-graph-trace=node",
             "breakdown", ""};
     case RS_DOUBT_UNTRACED:
-        return (struct rs_wording){SAY("Cannot tell what happened in the last %s of the run: the "
-                                       "trace ends there, and only sums go on.",
-                                       share),
-                                   .advice = "record with a larger --trace-limit", "breakdown", ""};
+        return (struct rs_wording){
+            SAY("Cannot tell what happened in %s of the run: the trace leaves "
+                "it out, and the sums do not say when.",
+                share),
+            .advice = "record with a larger --trace-limit", "breakdown", ""};
     default:
         return (struct rs_wording){
             SAY("Cannot tell what any change would gain: the replay of the unchanged job misses "
@@ -483,6 +491,9 @@ static struct rs_wording tell(const struct telling *telling)
                                    .advice = "send before you compute, or in smaller pieces, so "
                                              "that the ranks work at the same time",
                                    "critical-path", ""};
+    case RS_FINDING_SLOWDOWN:
+        return rs_word_slowdown(telling->finding->worst_ns / telling->finding->usual_ns,
+                                telling->finding->uses == RS_WORK, telling->arena);
     case RS_FINDING_BUBBLE:
         return (struct rs_wording){
             SAY("The pipeline's stages wait for each other.%s", schedule_text(telling)),
@@ -571,6 +582,10 @@ struct rs_wording rs_word_finding(const struct rs_diagnosis *diagnosis,
     if (finding->is_on_worst)
         wording.message = rs_arena_printf(arena, "%s Most of it is on rank %d.", wording.message,
                                           diagnosis->job->members[finding->worst].rank);
+    if (finding->kind != RS_FINDING_SLOW_STEP)
+        wording.message =
+            rs_arena_printf(arena, "%s%s", wording.message,
+                            rs_word_dates(rs_finding_dates(diagnosis, finding), arena));
     wording.gain = gain(&telling);
     return wording;
 }

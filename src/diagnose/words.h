@@ -14,9 +14,6 @@ const char *rs_finding_kind_name(enum rs_finding_kind kind);
 const char *rs_word_members(const struct rs_job_model *job, const bool *is_named,
                             struct rs_arena *arena);
 
-/* A time of the whole job, as in "2.3 ms a step". */
-const char *rs_word_rate(const struct rs_job_model *job, double time_ns, struct rs_arena *arena);
-
 struct rs_wording {
     const char *message; /* what is wrong, and the evidence */
     const char *gain;    /* may be NULL */
@@ -26,6 +23,26 @@ struct rs_wording {
 
 struct rs_wording rs_word_finding(const struct rs_diagnosis *diagnosis,
                                   const struct rs_finding *finding, struct rs_arena *arena);
+
+/* The time that a finding speaks for, counted from the start of the run. */
+struct rs_dates {
+    int64_t from_ns, to_ns; /* may be unknown */
+    bool began, ended;
+    const struct rs_job_step *first_step, *last_step; /* may be NULL */
+};
+
+struct rs_dates rs_finding_dates(const struct rs_diagnosis *diagnosis,
+                                 const struct rs_finding *finding);
+
+/* A sentence, and the option that chooses that time. Each follows a space, and is empty for a fault
+ * that was there throughout. */
+const char *rs_word_dates(struct rs_dates dates, struct rs_arena *arena);
+const char *rs_word_time_option(struct rs_dates dates, struct rs_arena *arena);
+
+struct rs_wording rs_word_slowdown(double ratio, bool is_in_work, struct rs_arena *arena);
+
+/* What a diagnosis by sums rests on. */
+const char *rs_word_evidence(const struct rs_diagnosis *diagnosis, struct rs_arena *arena);
 
 /* ---- findings.c ---- */
 
@@ -43,6 +60,7 @@ struct rs_plain_finding {
     int64_t rank, cost_ns; /* may be unknown */
     const char *message, *next;
     const char *ranks, *where, *advice; /* may be NULL; `ranks` is then `rank` alone */
+    const struct rs_dates *dates;       /* may be NULL */
 };
 
 void rs_findings_add_plain(struct rs_table *table, struct rs_plain_finding finding);

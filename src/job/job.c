@@ -82,7 +82,7 @@ static void tell_matches(const struct rs_job_model *job, struct rs_messages *not
         rs_messages_add(
             notes, NULL,
             "The start times are rounded, so waiting, steps and any pipeline are unknown.");
-    else if (job->unmatched > 0 && job->member_count > 1)
+    else if (job->unmatched > 0 && job->member_count > 1 && job->members[0].untraced_ns == 0)
         rs_messages_add(notes, NULL,
                         "%s of %s communications are not matched: their partners are absent or in "
                         "doubt, so their waiting is unknown.",

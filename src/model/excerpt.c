@@ -81,13 +81,15 @@ static void keep_spans(struct rs_rank *rank, struct rs_interval time)
 /* A reader that has windows has cut its sums to the time itself. */
 static bool keep_sums(struct rs_rank *rank)
 {
-    bool had_sums = rank->totals.count > 0 || rank->links.count > 0 || rank->step_totals.count > 0;
+    bool has_windows = rank->facets & RS_FACET_WINDOWS;
+    bool had_sums = rank->totals.count > 0 || rank->links.count > 0 ||
+                    (rank->step_totals.count > 0 && !has_windows);
     struct rs_numbering steps = {0};
     struct rs_arena outcome = {0};
 
     for (size_t i = 0; i < rank->steps.count; i++)
         rs_numbering_take(&steps, (uint64_t)rank->steps.items[i].number);
-    if (!(rank->facets & RS_FACET_WINDOWS))
+    if (!has_windows)
         KEEP_IF(rank->step_totals, total,
                 rs_numbering_find(&steps, (uint64_t)total.step) != RS_NO_BUCKET);
     KEEP_IF(rank->links, link,
@@ -96,7 +98,8 @@ static bool keep_sums(struct rs_rank *rank)
     rank->details.count = rank->volumes.count = rank->size_classes.count = 0;
     rs_numbering_free(&steps, &outcome);
     rank->failed |= outcome.failed;
-    return !had_sums || rank->facets & (RS_FACET_EVENTS | RS_FACET_WINDOWS);
+    return !had_sums || rank->facets & RS_FACET_EVENTS ||
+           (has_windows && rs_rank_needs(rank, RS_FACET_WINDOWS));
 }
 
 bool rs_rank_keep_time(struct rs_rank *rank, struct rs_interval time)
@@ -105,7 +108,11 @@ bool rs_rank_keep_time(struct rs_rank *rank, struct rs_interval time)
         keep_spans(rank->memory_snapshot, time);
     keep_spans(rank, time);
     keep_events(rank, time);
-    rank->richness = (int64_t)rank->events.count;
+
+    int64_t summed = 0;
+    for (size_t i = 0; i < rank->windows.count; i++)
+        summed = rs_add(summed, rank->windows.items[i].count);
+    rank->richness = rs_max((int64_t)rank->events.count, summed);
     return keep_sums(rank);
 }
 
