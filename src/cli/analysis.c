@@ -22,15 +22,14 @@ const struct rs_option rs_cli_output_options[] = {
 };
 
 /* Open MPI hands a process a terminal even if its own output goes to a file. */
-static bool is_capable_terminal(int fd, const struct rs_settings *settings)
+bool rs_cli_is_terminal(int fd, const struct rs_settings *settings)
 {
     const char *term = getenv("TERM");
 
     return isatty(fd) && !rs_settings_has(settings, "mpi") && !(term && strcmp(term, "dumb") == 0);
 }
 
-static enum rs_status add_kernels_from_environment(struct rs_settings *settings,
-                                                   struct rs_error *error)
+enum rs_status rs_cli_add_environment(struct rs_settings *settings, struct rs_error *error)
 {
     const char *list = getenv("RANKSCOPE_COMM_KERNELS");
     enum rs_status status = RS_OK;
@@ -52,11 +51,11 @@ enum rs_status rs_cli_open(struct rs_invocation *invocation, struct rs_error *er
         .path_count = invocation->operand_count,
         .settings = &invocation->settings,
         .progress =
-            is_capable_terminal(STDERR_FILENO, &invocation->settings) ? rs_progress_bar_draw : NULL,
+            rs_cli_is_terminal(STDERR_FILENO, &invocation->settings) ? rs_progress_bar_draw : NULL,
         .progress_context = &reading->bar,
         .team = invocation->team,
     };
-    enum rs_status status = add_kernels_from_environment(&invocation->settings, error);
+    enum rs_status status = rs_cli_add_environment(&invocation->settings, error);
 
     *reading = (struct rs_reading){0};
     if (status == RS_OK)
@@ -111,7 +110,7 @@ enum rs_status rs_cli_printing_to(const char *path, const struct rs_settings *se
         .format = format_by_extension(path),
         .path = path,
         .table = rs_settings_text(settings, "table"),
-        .style = style_for(!path && is_capable_terminal(STDOUT_FILENO, settings)),
+        .style = style_for(!path && rs_cli_is_terminal(STDOUT_FILENO, settings)),
     };
 
     enum rs_status status = rs_settings_int(settings, "top", 0, error, &printing->style.top);

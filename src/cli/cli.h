@@ -51,6 +51,11 @@ struct rs_command {
 /* Parses argv[1..] and runs the command, or shows its help. */
 int rs_cli_dispatch(const struct rs_command *command, int argc, char **argv);
 
+/* A time above zero, in seconds if it has no unit. Leaves `ns` alone if the option was not given.
+ */
+enum rs_status rs_cli_duration(const struct rs_settings *settings, const char *name,
+                               struct rs_error *error, int64_t *ns);
+
 /* signals.c */
 void rs_cli_handle_signals(void);
 
@@ -82,6 +87,12 @@ void rs_progress_bar_clear(struct rs_progress_bar *bar);
 
 /* --format, -o, --top, --table and --strict. */
 extern const struct rs_option rs_cli_output_options[];
+
+/* Whether it is one that can be drawn on. */
+bool rs_cli_is_terminal(int fd, const struct rs_settings *settings);
+
+/* Adds the kernels of RANKSCOPE_COMM_KERNELS. */
+enum rs_status rs_cli_add_environment(struct rs_settings *settings, struct rs_error *error);
 
 struct rs_reading {
     struct rs_job *job;

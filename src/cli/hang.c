@@ -19,17 +19,6 @@ static const int64_t usual_wait_ns[] = {
     [RS_HANG_RUNS_COPYING] = 11 * SECOND_NS,
 };
 
-static enum rs_status parse_wait(const char *text, struct rs_error *error, int64_t *wait_ns)
-{
-    if (!text)
-        return RS_OK;
-    *wait_ns = rs_max(rs_parse_duration(rs_bytes_of(text)), rs_parse_decimal(rs_bytes_of(text), 9));
-    return *wait_ns > 0
-               ? RS_OK
-               : rs_fail(error, RS_BAD_USAGE,
-                         "--wait takes a time above zero, such as 30s or 500ms, not '%s'", text);
-}
-
 static bool can_be_read_again(const struct rs_invocation *invocation)
 {
     struct stat status;
@@ -69,7 +58,7 @@ static int run(struct rs_invocation *invocation)
     enum rs_status status = rs_cli_printing(settings, &error, &printing);
 
     if (status == RS_OK)
-        status = parse_wait(rs_settings_text(settings, "wait"), &error, &wait_ns);
+        status = rs_cli_duration(settings, "wait", &error, &wait_ns);
     if (status == RS_OK)
         status = rs_settings_add(settings, RS_HANG_ALONE, NULL, &error);
     if (status == RS_OK)

@@ -18,6 +18,7 @@
     X(efficiency) \
     X(memory) \
     X(hang) \
+    X(watch) \
     X(counters) \
     X(timeline) \
     X(record) \

@@ -1,4 +1,5 @@
 /* cli/options.c: feeds getopt_long from a command's option tables. */
+#include "base/units.h"
 #include "cli/cli.h"
 #include "run/team/team.h"
 
@@ -96,6 +97,21 @@ static enum rs_status parse(int argc, char **argv, struct rs_invocation *invocat
     invocation->operands = (const char *const *)argv + optind;
     invocation->operand_count = (size_t)(argc - optind);
     return status;
+}
+
+enum rs_status rs_cli_duration(const struct rs_settings *settings, const char *name,
+                               struct rs_error *error, int64_t *ns)
+{
+    const char *text = rs_settings_text(settings, name);
+
+    if (!text)
+        return RS_OK;
+    *ns = rs_max(rs_parse_duration(rs_bytes_of(text)), rs_parse_decimal(rs_bytes_of(text), 9));
+    return *ns > 0 && *ns < RS_TIME_MAX_NS >> 2
+               ? RS_OK
+               : rs_fail(error, RS_BAD_USAGE,
+                         "--%s takes a time above zero, such as 30s or 500ms, not '%s'", name,
+                         text);
 }
 
 /* Only the leader runs the command, so only it prints, writes files and has an exit status. */

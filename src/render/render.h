@@ -16,7 +16,11 @@ void rs_render_text(struct rs_output *out, const struct rs_result *result,
                     const struct rs_table *only, const struct rs_text_style *style);
 void rs_render_json(struct rs_output *out, const struct rs_result *result,
                     const struct rs_table *only);
+void rs_render_json_line(struct rs_output *out, const struct rs_result *result);
 void rs_render_csv(struct rs_output *out, const struct rs_table *table);
+
+/* As an object. */
+void rs_put_json_row(struct rs_output *out, const struct rs_table *table, size_t row);
 
 /* CSV spells numbers and truth values the same way. */
 void rs_put_json_cell(struct rs_output *out, union rs_cell cell, enum rs_type type);

@@ -67,7 +67,7 @@ enum rs_status rs_job_choose_excerpt(struct rs_job *job, unsigned needs, struct 
     struct rs_excerpt *excerpt = &job->read_options.excerpt;
     int64_t calls = 0, files = 0;
 
-    *excerpt = (struct rs_excerpt){.latest_ns = job->latest_ns};
+    *excerpt = job->followed;
     for (size_t i = 0; i < job->sources.count; i++) {
         const struct rs_probe_result *probe = &job->sources.items[i].source.inputs[0]->probe;
 

@@ -85,8 +85,9 @@ struct rs_job {
     const struct rs_reader *const *readers;
     struct rs_read_options read_options;
     rs_ranges ranks, steps;
-    struct rs_interval time; /* from --time; zeros without */
-    int64_t latest_ns;       /* as in rs_excerpt */
+    struct rs_interval time;    /* from --time; zeros without */
+    struct rs_excerpt followed; /* what `watch` wants read; else zeros */
+    int64_t origin_ns; /* of a run whose start is no longer among the inputs; else unknown */
     size_t workers;
 
     struct rs_scratch scratch; /* holds the unpacked archives */

@@ -196,12 +196,22 @@ enum rs_status rs_job_create(const struct rs_settings *settings, struct rs_team 
         return rs_fail_memory(error);
     created->readers = rs_readers();
     created->team = team;
+    created->origin_ns = RS_UNKNOWN;
 
     enum rs_status status = take_settings(created, settings, error);
     if (status == RS_OK)
         *job = created;
     else
         rs_job_close(created);
+    return status;
+}
+
+enum rs_status rs_job_check_settings(const struct rs_settings *settings, struct rs_error *error)
+{
+    struct rs_job *job = NULL;
+    enum rs_status status = rs_job_create(settings, NULL, error, &job);
+
+    rs_job_close(job);
     return status;
 }
 
@@ -230,7 +240,10 @@ enum rs_status rs_job_open(const struct rs_job_request *request, struct rs_error
         opened->readers = request->readers;
     opened->progress = request->progress;
     opened->progress_context = request->progress_context;
-    opened->typed = typed_request(request, &opened->arena);
+    opened->typed = typed_request(
+        request->typed_path ? &(struct rs_job_request){&request->typed_path, 1, request->settings}
+                            : request,
+        &opened->arena);
     status = (request->team ? rs_team_open : open_alone)(opened, request, error);
     if (status == RS_OK)
         *job = opened;

@@ -24,8 +24,12 @@ struct rs_job_request {
     void (*progress)(void *context, int64_t done_bytes, int64_t total_bytes);
     void *progress_context;
 
-    struct rs_team *team; /* for --mpi; only with the default readers */
+    struct rs_team *team;   /* for --mpi; only with the default readers */
+    const char *typed_path; /* optional: what suggested commands name in place of the paths */
 };
+
+/* Refuses the settings that rs_job_open would. */
+enum rs_status rs_job_check_settings(const struct rs_settings *settings, struct rs_error *error);
 
 /* Finds the files and tells their formats; it reads only their first bytes, and spools pipes. */
 enum rs_status rs_job_open(const struct rs_job_request *request, struct rs_error *error,

@@ -69,7 +69,8 @@ struct rs_table *rs_runs_table(const struct rs_job *job)
             table,
             RS_ROW(rs_int((int64_t)(job->runs.count - i)), rs_int(contents[i].ranks),
                    rs_id(run->replicas > 1 ? run->replicas * run->replica_size : run->world_size),
-                   rs_int(run->start_ns), rs_int(contents[i].files), rs_int(i == job->chosen_run),
+                   rs_int(job->origin_ns != RS_UNKNOWN ? job->origin_ns : run->start_ns),
+                   rs_int(contents[i].files), rs_int(i == job->chosen_run),
                    rs_text(contents[i].first_file)));
     }
     if (table) {

@@ -31,11 +31,11 @@ def test_waiting_that_is_passed_on_or_put_off_counts_as_gain(scenario):
     assert finding["cost_ns"] == pytest.approx(ITERATIONS * EXCESS_NS, rel=0.4)
 
 
-def test_a_recording_without_a_trace_is_judged_by_its_sums():
+def test_a_short_recording_without_a_trace_has_all_its_calls():
     record_scenario("openmpi", "slow-collectives", 4)
     found = analyze("stragglers")
     assert worst(found)["rank"] == 2
     assert worst(found)["cost_ns"] == pytest.approx(ITERATIONS * EXCESS_NS, rel=0.5)
     row = analyze("collectives")["collectives"][0]
-    assert (row["op"], row["calls"], row["wait_ns"]) == ("all_reduce", ITERATIONS, None)
+    assert (row["op"], row["calls"], row["matched"]) == ("all_reduce", ITERATIONS, ITERATIONS)
     assert row["bytes"] == ITERATIONS * 32
