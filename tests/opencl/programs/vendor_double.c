@@ -95,3 +95,21 @@ EXPORT cl_int clInitLayer(cl_uint entries, const cl_icd_dispatch *below, cl_uint
     *table_out = &table;
     return CL_SUCCESS;
 }
+
+/* For Khronos' newer loaders. Older headers lack them. */
+EXPORT cl_int init_with_properties(cl_uint entries, const cl_icd_dispatch *below,
+                                   cl_uint *entries_out, const cl_icd_dispatch **table_out,
+                                   const void *properties) __asm__("clInitLayerWithProperties");
+EXPORT cl_int deinit(void) __asm__("clDeinitLayer");
+
+cl_int init_with_properties(cl_uint entries, const cl_icd_dispatch *below, cl_uint *entries_out,
+                            const cl_icd_dispatch **table_out, const void *properties)
+{
+    (void)properties;
+    return clInitLayer(entries, below, entries_out, table_out);
+}
+
+cl_int deinit(void)
+{
+    return CL_SUCCESS;
+}
