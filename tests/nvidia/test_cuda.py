@@ -141,6 +141,24 @@ def test_records_that_stop_midway_give_one_warning(scenario, cause):
     assert "later kernels and copies are not recorded" in warning and cause in warning
 
 
+@pytest.mark.parametrize("profiler", ["own_profiler", "sole_profiler"])
+def test_the_programs_own_profiler_is_given_cupti(profiler):
+    record_cuda("round_trip", profiler, "round_trip", "steps")
+    assert (calls()["_Z5scalePfi"], calls()["cudaLaunchKernel"]) == (1, 1)
+    assert calls()["iteration 2"] == 1
+    (warning,) = analyze("tally")["warnings"]
+    assert "a profiler of its own" in warning
+
+
+def test_a_profiler_that_shares_cupti_costs_no_record():
+    record_cuda("round_trip", "sharing_profiler", "round_trip", flags=["--trace"])
+    assert (calls()["_Z5scalePfi"], calls()["cudaLaunchKernel"]) == (2, 2)
+    assert analyze("tally")["warnings"] == []
+    # Both kernels are on the host's clock.
+    (row,) = analyze("breakdown")["breakdown"]
+    assert row["span_ns"] < 60 * 10**9
+
+
 @pytest.mark.parametrize("scenario", ["reset", "capture"])
 def test_a_reset_or_a_last_capture_loses_nothing(scenario):
     record_cuda("round_trip", scenario)

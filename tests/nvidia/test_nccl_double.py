@@ -178,6 +178,13 @@ def test_rccls_uneven_all_to_all():
     assert "ncclSend" not in calls()
 
 
+def test_puts_and_signals():
+    record_nccl(job("signals"), 0)
+    assert cells("p2p") == {(f"gpu{r}", f"gpu{(r + 1) % 4}"): (400, 2) for r in range(4)}
+    assert [calls()[name] for name in ("ncclPutSignal", "ncclSignal", "ncclWaitSignal")] == [4] * 3
+    assert analyze("tally")["warnings"] == []
+
+
 def test_nccl_that_python_loads_privately():
     script = (
         "import ctypes, sys;"

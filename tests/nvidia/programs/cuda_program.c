@@ -201,6 +201,47 @@ static void capture(void)
     call(RUNTIME(cudaLaunchKernel, 7000), 0);
 }
 
+static int own_events;
+
+static void count_event(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                        const void *data)
+{
+    (void)unused, (void)domain, (void)id, (void)data;
+    own_events++;
+}
+
+/* The program starts a profiler, which must get CUPTI and its events. */
+static void own_profiler(void)
+{
+    CUpti_SubscriberHandle subscriber;
+
+    if (cuptiSubscribe(&subscriber, count_event, NULL) != CUPTI_SUCCESS)
+        abort();
+    cuptiEnableDomain(1, subscriber, CUPTI_CB_DOMAIN_RUNTIME_API);
+    call(RUNTIME(cudaMalloc, 3020), 0);
+    if (own_events != 2)
+        abort();
+}
+
+static void subscribe_v2(bool allows_others)
+{
+    struct double_subscription wishes = {sizeof wishes, "own", .allows_others = allows_others};
+    void *subscriber;
+
+    if (double_subscribe_v2(&subscriber, count_event, NULL, &wishes) != CUPTI_SUCCESS)
+        abort();
+}
+
+static void sole_profiler(void)
+{
+    subscribe_v2(false);
+}
+
+static void sharing_profiler(void)
+{
+    subscribe_v2(true);
+}
+
 static void hang(void)
 {
     struct double_call made;
@@ -230,6 +271,9 @@ int main(int argc, char **argv)
                      SCENARIO(hang),
                      SCENARIO(reset),
                      SCENARIO(capture),
+                     SCENARIO(own_profiler),
+                     SCENARIO(sole_profiler),
+                     SCENARIO(sharing_profiler),
                      {"fatal_error", double_fatal_error},
                      {"take_over", double_take_over}};
     struct double_call first;

@@ -18,6 +18,7 @@
 #define REAL(name) ((__typeof__(name) *)dlsym(real_cupti(), #name))
 
 static CUpti_CallbackFunc callback;
+static bool has_sole_subscriber;
 static bool has_domain[CUPTI_CB_DOMAIN_SIZE], has_kind[CUPTI_ACTIVITY_KIND_COUNT];
 static bool is_muted[CUPTI_CB_DOMAIN_SIZE][2048];
 static bool tells_of_init, tells_of_context, tells_of_errors, is_ready, has_counters;
@@ -70,8 +71,11 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t cbid, con
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *subscriber, CUpti_CallbackFunc function,
                            void *userdata)
 {
+    if (has_sole_subscriber)
+        return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
     *subscriber = userdata;
-    if (outcome(__func__) == CUPTI_SUCCESS)
+    has_sole_subscriber = outcome(__func__) == CUPTI_SUCCESS;
+    if (has_sole_subscriber)
         callback = function;
     return outcome(__func__);
 }
@@ -79,6 +83,7 @@ CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *subscriber, CUpti_CallbackFun
 CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle subscriber)
 {
     (void)subscriber;
+    has_sole_subscriber = false;
     memset(has_domain, 0, sizeof has_domain);
     return CUPTI_SUCCESS;
 }
@@ -245,6 +250,85 @@ CUptiResult cuptiActivityFlushAll(uint32_t flag)
     pthread_mutex_unlock(&lock);
     return CUPTI_SUCCESS;
 }
+
+/* ---- Several subscribers, as in CUPTI 13.5. Only the last one is served. ---- */
+
+/* Under a name of its own, since only newer headers declare it. */
+#define SHARED(name, ...)                                        \
+    CUptiResult shared_##name(__VA_ARGS__) __asm__(#name "_v2"); \
+    CUptiResult shared_##name(__VA_ARGS__)
+
+static void (*shared_request)(uint8_t **, size_t *, size_t *, void *);
+static void (*shared_complete)(uint8_t *, size_t, size_t, void *);
+
+CUptiResult double_subscribe_v2(void **subscriber, CUpti_CallbackFunc function, void *userdata,
+                                const struct double_subscription *wishes)
+{
+    (void)userdata;
+    if (has_sole_subscriber)
+        return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+    has_sole_subscriber = !wishes->allows_others;
+    callback = function;
+    *subscriber = &callback;
+    return CUPTI_SUCCESS;
+}
+
+SHARED(cuptiActivitySetAttribute, void *subscriber, int attribute, const size_t *size, void *value)
+{
+    if (!subscriber || attribute != 22 || *size != sizeof get_time)
+        return CUPTI_ERROR_INVALID_PARAMETER;
+    memcpy(&get_time, value, sizeof get_time);
+    return CUPTI_SUCCESS;
+}
+
+static void request_shared(uint8_t **records, size_t *size, size_t *limit)
+{
+    shared_request(records, size, limit, NULL);
+}
+
+static void complete_shared(CUcontext context, uint32_t stream, uint8_t *records, size_t size,
+                            size_t valid)
+{
+    (void)context, (void)stream;
+    shared_complete(records, size, valid, NULL);
+}
+
+SHARED(cuptiActivityRegisterCallbacks, void *subscriber, __typeof__(shared_request) give,
+       __typeof__(shared_complete) take)
+{
+    (void)subscriber;
+    shared_request = give, request = request_shared;
+    shared_complete = take, complete = complete_shared;
+    return CUPTI_SUCCESS;
+}
+
+SHARED(cuptiActivityEnable, void *subscriber, CUpti_ActivityKind kind)
+{
+    has_kind[kind] = subscriber;
+    return CUPTI_SUCCESS;
+}
+
+SHARED(cuptiActivityDisable, void *subscriber, CUpti_ActivityKind kind)
+{
+    (void)subscriber;
+    return cuptiActivityDisable(kind);
+}
+
+SHARED(cuptiActivityGetNextRecord, void *subscriber, uint8_t *records, size_t valid,
+       CUpti_Activity **record)
+{
+    (void)subscriber;
+    return cuptiActivityGetNextRecord(records, valid, record);
+}
+
+SHARED(cuptiActivityGetNumDroppedRecords, void *subscriber, CUcontext context, uint32_t stream,
+       size_t *count)
+{
+    (void)subscriber;
+    return cuptiActivityGetNumDroppedRecords(context, stream, count);
+}
+
+/* ---- For programs ---- */
 
 void double_discard(void)
 {

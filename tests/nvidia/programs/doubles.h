@@ -45,6 +45,19 @@ uint32_t double_enter(struct double_call *call, CUpti_CallbackDomain domain, CUp
 void double_leave(struct double_call *call, int status);
 void double_driver_is_ready(void);
 
+/* CUpti_SubscriberParams of CUPTI 13.5 */
+struct double_subscription {
+    size_t bytes;
+    const char *name;
+    char *rivals_name;
+    size_t rivals_name_bytes;
+    uint8_t allows_others;
+};
+
+CUptiResult
+double_subscribe_v2(void **subscriber, CUpti_CallbackFunc function, void *userdata,
+                    const struct double_subscription *wishes) __asm__("cuptiSubscribe_v2");
+
 uint64_t double_now(void);
 void double_emit(const void *record, size_t size);
 void double_drop(size_t records);

@@ -195,5 +195,28 @@ ncclResult_t ncclAllToAllv(const void *in, const size_t *sent, const size_t *sen
     }
     return ncclGroupEnd();
 }
+
+/* One-sided calls, which need hardware that the rig lacks. They run in no kernel. */
+ncclResult_t double_put_signal(const void *in, size_t count, ncclDataType_t type, int peer,
+                               void *window, size_t offset, int signal, int context, unsigned flags,
+                               ncclComm_t comm, cudaStream_t stream)
+{
+    check_maker(comm);
+    return ncclSuccess;
+}
+
+ncclResult_t double_signal(int peer, int signal, int context, unsigned flags, ncclComm_t comm,
+                           cudaStream_t stream)
+{
+    check_maker(comm);
+    return ncclSuccess;
+}
+
+ncclResult_t double_wait_signal(int count, struct double_awaited *awaited, ncclComm_t comm,
+                                cudaStream_t stream)
+{
+    check_maker(comm);
+    return ncclSuccess;
+}
 /* NOLINTEND(misc-unused-parameters) */
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

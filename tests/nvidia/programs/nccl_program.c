@@ -1,9 +1,8 @@
 /* Plays one rank of a job of four on the test doubles: nccl_program SCENARIO RANK [FIRST_NS].
  * A rank of -1 plays all of them, on a thread each. FIRST_NS is when the kernels of `steps` begin.
  */
-#include "doubles.h"
+#include "nccl_double.h"
 
-#include <nccl.h>
 #include <nvtx3/nvToolsExt.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -102,6 +101,13 @@ static void *play(void *world)
         ncclAllToAllv(NULL, (size_t[]){0, 10, 20, 30}, NULL, NULL,
                       (size_t[]){10 * rank, 10 * rank, 10 * rank, 10 * rank}, NULL, ncclInt32,
                       world, NULL);
+    if (strcmp(scenario, "signals") == 0) {
+        int next = (rank + 1) % RANKS, previous = (rank + RANKS - 1) % RANKS;
+
+        double_put_signal(NULL, 100, ncclInt32, next, NULL, 0, 0, 0, 0, world, NULL);
+        double_signal(next, 0, 0, 0, world, NULL);
+        double_wait_signal(1, &(struct double_awaited){2, previous}, world, NULL);
+    }
     ncclCommFinalize(world);
     ncclCommDestroy(world);
     return NULL;
