@@ -7,6 +7,7 @@ import os
 import shutil
 import signal
 import sys
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -25,20 +26,23 @@ def machine():
     return {"LD_PRELOAD": f"{RIG}/libcuda.so.1:{RIG}/libcupti.so.13"}
 
 
+@cache
+def release():
+    version = run(PYTHON, "-c", "import importlib.metadata as m; print(m.version('torch'))")
+    return tuple(int(number) for number in version.stdout.split(".")[:2])
+
+
 def keep(folder, name):
     if os.environ.get("KEEP"):
-        version = run(PYTHON, "-c", "import importlib.metadata as m; print(m.version('torch'))")
-        release = ".".join(version.stdout.split(".")[:2])
-        shutil.copytree(
-            folder, Path(__file__).parent / "pytorch" / release / name, dirs_exist_ok=True
-        )
+        kept = Path(__file__).parent / "pytorch" / ".".join(map(str, release())) / name
+        shutil.copytree(folder, kept, dirs_exist_ok=True)
 
 
 @pytest.mark.parametrize("scenario", PIECES)
 def test_a_recording_has_the_exact_bytes(machine, scenario):
     run_job([*recorder("--trace"), *JOB, scenario], SIZE, **machine)
     assert analyze("tally")["warnings"] == []
-    assert bytes_by_op("out") == recorded_bytes(scenario)
+    assert bytes_by_op("out") == recorded_bytes(scenario, release())
     assert not {"cudaGetLastError", "ncclCommCount"} & set(calls())
 
 

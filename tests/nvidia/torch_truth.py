@@ -27,6 +27,13 @@ PIECES = {
     "graphs": {"all_reduce": 2 * (1 + 2)},
 }
 
+# What pipeline stages exchange before their first step, by the release that began to.
+HANDSHAKES = {
+    (2, 0): {"send": 2 * 4, "recv": 2 * 4},  # a number each way
+    (2, 12): {"send": 4, "recv": 4},  # a vote, whose answer the job leaves out
+    (2, 16): {"send": 2 * 4, "recv": 2 * 4, "all_reduce": 2 * 2 * 4},  # and a vote and a barrier
+}
+
 
 def traced_bytes(scenario):
     """A graph's kernels carry no sizes."""
@@ -34,15 +41,15 @@ def traced_bytes(scenario):
     return {op: None if scenario == "graphs" else TRACED_STEPS * n * PIECE for op, n in pieces}
 
 
-def recorded_bytes(scenario):
-    """With what happens only once: DDP's order of buckets, the stages' vote, the warming up."""
+def recorded_bytes(scenario, release):
+    """With what happens only once: DDP's order of buckets, a handshake, the warming up."""
     total = Counter({op: STEPS * count * PIECE for op, count in PIECES[scenario].items()})
     if scenario == "experts":
         # NCCL has no uneven all-to-all, so PyTorch sends and receives.
         return dict.fromkeys(["send", "recv"], total["all_to_all"])
     once = {
         "ddp": {"broadcast": 2 * (12 + 4)},
-        "pipeline": {"send": 2 * 4, "recv": 2 * 4},
+        "pipeline": HANDSHAKES[max(first for first in HANDSHAKES if first <= release)],
         "graphs": {"all_reduce": 2 * PIECE},
     }
     return dict(total + Counter(once.get(scenario, {})))
