@@ -8,7 +8,7 @@ static enum rs_status plot(const char *path, const struct rs_settings *settings,
                            const struct rs_result *result, struct rs_error *error)
 {
     (void)settings;
-    return rs_memory_plot(path, result, error);
+    return rs_memory_plot((struct rs_picture){path}, result, error);
 }
 
 const struct rs_command rs_command_memory = {

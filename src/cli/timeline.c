@@ -6,6 +6,7 @@
 #include "cli/finding.h"
 #include "job/job.h"
 #include "render/terminal.h"
+#include "run/anonymous.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -19,6 +20,7 @@ enum {
 struct writing {
     const struct rs_settings *settings;
     const struct rs_result *plan;
+    struct rs_aliases *aliases; /* NULL without --anonymise */
     struct rs_timeline *timeline;
     struct rs_interval window;
     int64_t events; /* before any choice */
@@ -49,9 +51,12 @@ static enum rs_status write_view(const struct writing *writing, struct rs_view *
                          !rs_settings_has(writing->settings, "name");
     struct rs_arena arena = {0};
     struct rs_timeline_message *messages = RS_NEW(&arena, struct rs_timeline_message, end - first);
+    struct rs_rank rank =
+        writing->aliases ? rs_rank_anonymised(view->rank, writing->aliases, &arena) : *view->rank;
     struct rs_timeline_rank shown = {
-        .rank = view->rank,
-        .title = title_of(writing, view->rank, &arena),
+        .rank = &rank,
+        .title = arena.failed ? "" : title_of(writing, &rank, &arena),
+        .is_unfolded = rs_settings_has(writing->settings, "finding"),
         .is_shown = view->is_shown,
         .samples = shows_samples ? writing->window : (struct rs_interval){1, 0},
         .messages = messages,
@@ -174,6 +179,8 @@ static int run_timeline(struct rs_invocation *invocation)
     const struct rs_settings *settings = &invocation->settings;
     const char *path = rs_settings_text(settings, "output");
     int64_t limit_mb = VIEWER_LIMIT_MB;
+    bool anonymises = rs_settings_has(settings, "anonymise");
+    struct rs_aliases aliases = {0};
     struct rs_result plan = {0};
     struct rs_messages warnings = {0};
     struct rs_reading reading = {0};
@@ -197,10 +204,13 @@ static int run_timeline(struct rs_invocation *invocation)
     if (status == RS_OK)
         status = rs_cli_open(invocation, &error, &reading);
     if (status == RS_OK)
-        status = rs_job_analyze(reading.job, planning, settings, &error, &plan);
+        status = anonymises ? rs_job_analyze_unnamed(reading.job, planning, settings, &error, &plan,
+                                                     &aliases)
+                            : rs_job_analyze(reading.job, planning, settings, &error, &plan);
     if (status == RS_OK)
-        status = write_timeline(reading.job, &(struct writing){settings, &plan}, path, &warnings,
-                                &error, &counts);
+        status = write_timeline(reading.job,
+                                &(struct writing){settings, &plan, anonymises ? &aliases : NULL},
+                                path, &warnings, &error, &counts);
     rs_progress_bar_clear(&reading.bar);
     rs_job_close(reading.job);
     if (status == RS_OK)
@@ -215,6 +225,7 @@ static int run_timeline(struct rs_invocation *invocation)
 
     int exit_status = rs_cli_warn(settings, &warnings);
     rs_messages_free(&warnings);
+    rs_aliases_free(&aliases);
     rs_result_free(&plan);
     return status == RS_OK ? exit_status : rs_cli_fail(invocation->command, status, &error);
 }
@@ -247,6 +258,7 @@ const struct rs_command rs_command_timeline = {
              {"to", "TIME", "only events that have begun by then"},
              RS_DOMAIN_OPTION,
              RS_NAME_OPTION,
+             RS_ANONYMISE_OPTION,
              {"viewer-limit", "MB", "warn if the timeline is larger than this (default 500)"},
              {"strict", NULL, "exit with status 1 if there is any warning"},
              {0}},

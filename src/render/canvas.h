@@ -8,6 +8,7 @@
 #include <stdint.h>
 
 struct rs_canvas;
+struct rs_output;
 
 /* Colours are 0xRRGGBB. */
 enum {
@@ -33,9 +34,22 @@ struct rs_font {
 /* Whether a plot can be written to `path`, to be asked before any slow work. */
 enum rs_status rs_canvas_check(const char *path, struct rs_error *error);
 
-/* A white page that becomes an SVG, PNG or PDF file, by the path's extension. */
-enum rs_status rs_canvas_open(const char *path, double width, double height, struct rs_error *error,
-                              struct rs_canvas **canvas);
+/* Where a plot goes: into an SVG, PNG or PDF file, by the path's extension; or, given `page`, as
+ * SVG into that HTML. Then `path` only names it in messages. */
+struct rs_picture {
+    const char *path;
+    struct rs_output *page;
+};
+
+/* A white sheet. */
+enum rs_status rs_canvas_open_at(struct rs_picture picture, double width, double height,
+                                 struct rs_error *error, struct rs_canvas **canvas);
+
+static inline enum rs_status rs_canvas_open(const char *path, double width, double height,
+                                            struct rs_error *error, struct rs_canvas **canvas)
+{
+    return rs_canvas_open_at((struct rs_picture){.path = path}, width, height, error, canvas);
+}
 
 void rs_canvas_rectangle(struct rs_canvas *canvas, double x, double y, double width, double height,
                          uint32_t colour);

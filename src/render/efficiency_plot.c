@@ -260,14 +260,15 @@ static void draw_roofline(struct plot *plot)
     draw_numbers(plot);
 }
 
-enum rs_status rs_efficiency_plot(const char *path, const struct rs_result *result,
+enum rs_status rs_efficiency_plot(struct rs_picture picture, const struct rs_result *result,
                                   struct rs_error *error)
 {
     struct plot plot = {rs_result_find(result, "efficiency"), rs_result_find(result, "waterfall"),
                         rs_result_find(result, "roofline")};
 
     if (plot.waterfall->row_count == 0)
-        return rs_fail(error, RS_BAD_INPUT, "%s is not written: there is no work to draw", path);
+        return rs_fail(error, RS_BAD_INPUT, "%s is not written: there is no work to draw",
+                       picture.path);
     plot.peak_tflops = rs_table_get(plot.devices, 0, "peak_tflops").real;
     plot.peak_gbps = rs_table_get(plot.devices, 0, "peak_gbps").real;
     choose_discs(&plot);
@@ -275,9 +276,9 @@ enum rs_status rs_efficiency_plot(const char *path, const struct rs_result *resu
     double height = TITLE_HEIGHT + (double)plot.waterfall->row_count * BAR_PITCH + 30;
     plot.top = height + 54;
 
-    enum rs_status status =
-        rs_canvas_open(path, WIDTH, plot.row_count ? plot.top + ROOF_HEIGHT + ROOF_FOOT : height,
-                       error, &plot.canvas);
+    enum rs_status status = rs_canvas_open_at(
+        picture, WIDTH, plot.row_count ? plot.top + ROOF_HEIGHT + ROOF_FOOT : height, error,
+        &plot.canvas);
     if (status != RS_OK)
         return status;
     draw_waterfall(&plot);

@@ -10,7 +10,12 @@ enum {
     MARGIN = 16,
     LABELS = 112,
     LINE = 16,
-    AXIS = 52,
+    AXIS = 30,
+    LEGEND = 22,
+    BAND_WIDTH_MAX = 1400,
+    BANDS_HEIGHT_MAX = 960,
+    ROW_HEIGHT_MAX = 28,
+    LEGIBLE_ROW = 14,
     BUBBLE_COLOUR = 0xEEEEEE
 };
 
@@ -25,15 +30,19 @@ static const struct {
     [RS_ACTION_OVERLAPPED] = {{0xB0558A, 0xE3B5CF}, "forward and backward"},
 };
 
+/* A step too long for one line is drawn in several bands, one below the other. */
 struct frame {
     struct rs_canvas *canvas;
     const struct rs_gantt *gantt;
     double left, top, width, row_height;
+    int64_t from_ns, band_ns;
 };
 
 static double x_of(const struct frame *frame, int64_t time_ns)
 {
-    return frame->left + frame->width * (double)time_ns / (double)frame->gantt->length_ns;
+    double share = (double)(time_ns - frame->from_ns) / (double)frame->band_ns;
+
+    return frame->left + frame->width * fmin(fmax(share, 0), 1);
 }
 
 static void draw_bar(const struct frame *frame, const struct rs_gantt_bar *bar, double top,
@@ -45,6 +54,8 @@ static void draw_bar(const struct frame *frame, const struct rs_gantt_bar *bar, 
                            RS_ANCHOR_MIDDLE};
     char label[24];
 
+    if (width <= 0)
+        return;
     rs_canvas_rectangle(frame->canvas, left + gap / 2, top, width - gap, height,
                         looks[bar->action].colours[bar->is_later_chunk]);
     if (bar->microbatch == RS_UNKNOWN || font.size < 5)
@@ -78,10 +89,11 @@ static void draw_rows(const struct frame *frame)
 
 static void draw_axis(const struct frame *frame, double y)
 {
-    int64_t step_ns = rs_tick_step(frame->gantt->length_ns, 10);
+    int64_t step_ns = rs_tick_step(frame->band_ns, 10);
 
     rs_canvas_line(frame->canvas, frame->left, y, frame->left + frame->width, y, RS_FAINT_INK);
-    for (int64_t tick = 0; tick <= frame->gantt->length_ns / step_ns; tick++) {
+    for (int64_t tick = (frame->from_ns + step_ns - 1) / step_ns;
+         tick <= (frame->from_ns + frame->band_ns) / step_ns; tick++) {
         double x = x_of(frame, tick * step_ns);
 
         rs_canvas_line(frame->canvas, x, y, x, y + 4, RS_FAINT_INK);
@@ -149,23 +161,32 @@ enum rs_status rs_gantt_plot(const char *path, const struct rs_result *result,
     struct frame frame = {.gantt = &gantt, .left = MARGIN + LABELS};
 
     frame.top = MARGIN + LINE * (double)(lines->list.count + 2);
-    frame.width = width_for(&gantt);
-    frame.row_height = fmin(fmax(1200 / (double)(gantt.count + 1), 0.5), 28);
+    double wanted_width = width_for(&gantt), rows = fmax((double)gantt.count, 1);
+    int bands = (int)fmax(
+        fmin(ceil(wanted_width / BAND_WIDTH_MAX), BANDS_HEIGHT_MAX / (rows * LEGIBLE_ROW + AXIS)),
+        1);
+    frame.width = fmin(wanted_width / bands, BAND_WIDTH_MAX);
+    frame.row_height = fmin(((double)BANDS_HEIGHT_MAX / bands - AXIS) / rows, ROW_HEIGHT_MAX);
+    frame.band_ns = (gantt.length_ns + bands - 1) / bands;
 
-    double bottom = frame.top + frame.row_height * (double)gantt.count;
+    double band_height = frame.row_height * rows + AXIS, bottom = frame.top + bands * band_height;
     enum rs_status status = arena.failed
                                 ? rs_fail_memory(error)
                                 : rs_canvas_open(path, frame.left + frame.width + 2 * MARGIN,
-                                                 bottom + AXIS, error, &frame.canvas);
+                                                 bottom + LEGEND, error, &frame.canvas);
     if (status == RS_OK) {
         rs_canvas_text(frame.canvas, frame.left, MARGIN + 4,
                        (struct rs_font){13, RS_INK, .bold = true}, gantt.title);
         for (size_t i = 0; i < lines->list.count; i++)
             rs_canvas_text(frame.canvas, frame.left, MARGIN + 8 + LINE * (double)(i + 1),
                            (struct rs_font){10, RS_FAINT_INK}, lines->list.items[i].text);
-        draw_rows(&frame);
-        draw_axis(&frame, bottom);
-        draw_legend(&frame, bottom + 34);
+        for (int band = 0; band < bands; band++) {
+            draw_rows(&frame);
+            draw_axis(&frame, frame.top + band_height - AXIS);
+            frame.top += band_height;
+            frame.from_ns += frame.band_ns;
+        }
+        draw_legend(&frame, bottom + 4);
         status = rs_canvas_close(frame.canvas, error);
     }
     rs_arena_free(&arena);

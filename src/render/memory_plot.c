@@ -208,7 +208,7 @@ static void draw_title(struct plot *plot, size_t panel_count)
     rs_canvas_text(plot->canvas, 666, 22, font, "a step's end");
 }
 
-enum rs_status rs_memory_plot(const char *path, const struct rs_result *result,
+enum rs_status rs_memory_plot(struct rs_picture picture, const struct rs_result *result,
                               struct rs_error *error)
 {
     struct plot plot = {result, rs_result_find(result, "usage")};
@@ -222,10 +222,11 @@ enum rs_status rs_memory_plot(const char *path, const struct rs_result *result,
     }
     if (count == 0)
         return rs_fail(error, RS_BAD_INPUT,
-                       "%s is not written: the input has no allocated memory over time", path);
+                       "%s is not written: the input has no allocated memory over time",
+                       picture.path);
 
-    enum rs_status status = rs_canvas_open(path, WIDTH, TITLE_HEIGHT + (double)count * PANEL_HEIGHT,
-                                           error, &plot.canvas);
+    enum rs_status status = rs_canvas_open_at(
+        picture, WIDTH, TITLE_HEIGHT + (double)count * PANEL_HEIGHT, error, &plot.canvas);
     if (status != RS_OK)
         return status;
     draw_title(&plot, count);

@@ -181,3 +181,13 @@ void rs_put_wrapped(struct rs_output *out, const char *text, size_t indent, size
     }
     rs_put_char(out, '\n');
 }
+
+void rs_put_markup_text(struct rs_output *out, const char *text)
+{
+    for (const char *p = text; *p; p++) {
+        if (*p == '<' || *p == '>' || *p == '&')
+            rs_put(out, *p == '<' ? "&lt;" : *p == '>' ? "&gt;" : "&amp;");
+        else
+            rs_put_char(out, *p);
+    }
+}

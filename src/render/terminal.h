@@ -23,6 +23,9 @@ const char *rs_fit_text(const char *text, size_t width, bool keep_end, struct rs
 /* A kernel's name, demangled and safe, losing its least telling parts until it fits. */
 const char *rs_fit_symbol(const char *name, size_t width, struct rs_arena *arena);
 
+/* Safe text as the content of an HTML or XML element. */
+void rs_put_markup_text(struct rs_output *out, const char *text);
+
 /* Safe text in lines of at most `width` columns. The cursor stands at `indent` already. */
 void rs_put_wrapped(struct rs_output *out, const char *text, size_t indent, size_t width);
 

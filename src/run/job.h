@@ -70,4 +70,8 @@ struct rs_visit {
 enum rs_status rs_job_visit(struct rs_job *job, const struct rs_visit *visit,
                             struct rs_error *error, struct rs_messages *warnings);
 
+/* After an analysis, which gave the warnings: shows some of its ranks, and perhaps others. */
+enum rs_status rs_job_visit_some(struct rs_job *job, const rs_ranges *ranks,
+                                 const struct rs_visit *visit, struct rs_error *error);
+
 #endif

@@ -5,7 +5,7 @@
 #include "run/pass.h"
 
 enum {
-    RS_SCHEDULED_MAX = 32
+    RS_SCHEDULED_MAX = 48
 };
 
 struct rs_schedule {

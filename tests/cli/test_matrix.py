@@ -261,11 +261,10 @@ def squares_of(path):
     """The cells of a plot of three ranks, as {(row, column): lightness}."""
     found = {}
     for shape in ElementTree.parse(path).iter():
-        corners = [float(number) for number in re.findall(r"[\d.]+", shape.get("d", ""))]
-        fill = re.search(r"rgb\((.*?)\)", str(shape.attrib))
-        if fill and len(corners) >= 8 and corners[4] - corners[0] == corners[5] - corners[1] == 96:
-            red, green, blue = (float(part.strip(" %")) for part in fill[1].split(","))
-            found[corners[1], corners[0]] = 0.2 * red + 0.7 * green + 0.1 * blue
+        if shape.get("width") == shape.get("height") == "96.00":
+            red, green, blue = (part / 2.55 for part in bytes.fromhex(shape.get("fill")[1:]))
+            place = float(shape.get("y")), float(shape.get("x"))
+            found[place] = 0.2 * red + 0.7 * green + 0.1 * blue
     top, left = min(y for y, _ in found), min(x for _, x in found)
     return {((y - top) / 96, (x - left) / 96): light for (y, x), light in found.items()}
 

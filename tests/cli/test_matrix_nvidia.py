@@ -66,7 +66,7 @@ def test_zero_copy_accesses_get_a_table_and_bars(tmp_path):
         ("gpu0", "host", 320),
         ("gpu1", "host", 160),
     }
-    assert "rgb(0%, 44.7" in (tmp_path / "m.svg").read_text().replace("0%,44", "0%, 44")
+    assert "#0072b2" in (tmp_path / "m.svg").read_text()
 
 
 @pytest.fixture

@@ -341,8 +341,6 @@ def test_plots(tmp_path):
     assert (tmp_path / "p.png").read_bytes().startswith(b"\x89PNG")
     assert (tmp_path / "p.PDF").read_bytes().startswith(b"%PDF")
     # A blue bar for each forward pass, and one in the legend.
-    shapes = [
-        str(node.attrib).replace(" ", "") for node in ElementTree.parse(tmp_path / "p.svg").iter()
-    ]
-    assert sum("rgb(0%,44.705882%,69.803922%)" in shape for shape in shapes) == 4 * 8 + 1
+    fills = [node.get("fill") for node in ElementTree.parse(tmp_path / "p.svg").iter()]
+    assert fills.count("#0072b2") == 4 * 8 + 1
     assert ".svg, .png or .pdf" in run("pipeline", folder, "--plot", "p.jpg", status=2).stderr

@@ -1,6 +1,7 @@
 """rankscope report, as a file and in headless Chromium."""
 
 import base64
+from xml.etree import ElementTree
 
 import large_job
 import pytest
@@ -70,7 +71,7 @@ def test_findings_come_first_and_only_sections_with_data_follow(view):
     )
     assert not {"pipeline", "counters", "launches", "hang"} & set(found)
     messages = pick(rows("summary", EXAMPLE), "message")
-    shown = page.texts("#findings ol p:first-child")
+    shown = page.texts("#findings .message")
     assert [text.split() for text in shown] == [text.split() for text in messages]
     assert page.value("[...document.links].every(a => document.querySelector(a.hash))")
 
@@ -250,14 +251,117 @@ def test_a_table_that_is_cut_says_so(view, tmp_path):
     assert page.texts("#tally .chips button") == ["kernel", "api", "annotation"]
 
 
-def test_two_measures_of_a_step_are_told_apart(view, tmp_path):
+def test_the_page_opens_on_the_ledger(view):
     page = view(EXAMPLE)
-    [note] = page.texts("main > header .notes li")
-    job = tables("stragglers", EXAMPLE)["whatif"][0]
-    replayed = f"{job['real_ns'] / job['steps'] / 1e6:.1f} ms"
-    assert note.startswith(page.texts(".tiles dd")[0]) and f"take {replayed}:" in note
-    assert f"a step from {replayed}" in "".join(page.texts("#findings li"))
-    assert view(write_kernels(tmp_path, ["k"])).texts("main > header .notes li") == []
+    found = tables("summary", EXAMPLE)
+    [job] = found["job"]
+    assert page.texts(".tiles dd")[0] == f"{job['step_ns'] / 1e6:.1f} ms"
+    legend = page.texts("#findings > .ledger .legend span")
+    assert sorted(text.split()[-1] for text in legend) == sorted(
+        f"{row['share']:.0%}" for row in found["ledger"]
+    )
+    assert legend[1].startswith("1. slow rank")
+    assert page.value("document.querySelector('.ledger').getBoundingClientRect().bottom") < 500
+
+
+def test_each_finding_has_a_timeline_of_its_ranks_and_moment(view):
+    page = view(EXAMPLE)
+    findings = rows("summary", EXAMPLE)
+    first = "#findings li:first-child"
+    assert len(page.texts("#findings li .chart")) == len(findings)
+    assert page.texts(f"{first} figcaption b")[0].startswith(f"Step {findings[0]['shown_step']}")
+    assert {text[:6] for text in page.texts(f"{first} text.beside") if text} == {"rank 2", "rank 0"}
+    assert {text[:6] for text in page.texts(f"{first} text.culprit") if text} == {"rank 2"}
+    page.hover(page.place(f"{first} svg", 0.5, 0.15))
+    [loading] = rows(
+        "sql",
+        EXAMPLE,
+        "-e",
+        "SELECT name, dur_ns FROM events WHERE rank = 2 AND name LIKE 'enumerate%'"
+        f" AND step = {findings[0]['shown_step']}",
+    )
+    shown = tip(page, "findings")
+    assert shown.startswith(loading["name"]) and f"takes{loading['dur_ns'] / 1e6:.1f} ms" in shown
+    whole = page.texts(f"{first} text.below")
+    page.drag(page.place(f"{first} svg", 0.7, 0.3), page.place(f"{first} svg", 0.8, 0.3))
+    assert page.texts(f"{first} text.below") != whole
+
+
+def test_a_timeline_joins_what_is_too_short_to_see(view, tmp_path):
+    events = [step(1, 0, 400_000), traces.op("aten::slow", 200_000, 199_000)]
+    for i in range(20_000):
+        events += [launch(10 * i, i + 1), kernel("k", 10 * i + 6, 2, correlation=i + 1)]
+    events += [launch(399_500, 30_000), kernel("last", 399_600, 300, correlation=30_000)]
+    page = view(traces.write(tmp_path / "rank0.json", events))
+    assert (tmp_path / "report.html").stat().st_size < 500_000
+    assert "aten::slow" in page.texts("#findings text.inside")
+    page.value("document.querySelector('#findings li .stage').focus()")
+    page.press("Home", *["ArrowDown"] * 9, "Home")
+    assert tip(page, "findings").startswith("20,000 short events")
+    assert "in events40.0 ms" in tip(page, "findings")
+
+
+def test_levers_that_gain_next_to_nothing_are_left_out(view):
+    page = view(EXAMPLE)
+    levers = [row for row in rows("predict", EXAMPLE) if row["gain_ratio"] >= 0.01]
+    assert sections(page)[1] == "predict" and not {"modules", "memory"} & set(sections(page))
+    assert page.texts("#predict text.beside") == pick(levers, "change")
+    assert f"{levers[0]['gain_ratio']:.1%}" in page.texts("#predict text.inside")
+
+
+def test_efficiency_modules_and_memory(view, tmp_path):
+    model = ROOT / "tests/cli/models/unfused.json.gz"
+    page = view(model)
+    modules = [row for row in rows("tally", model, "--by", "module") if row["name"]]
+    assert page.texts("#modules text.beside")[0] == modules[0]["name"]
+    for command, path in ("efficiency", model), ("memory", model.with_name("leak.json.gz")):
+        run(command, path, "--plot", tmp_path / "plot.svg")
+        drawn = [node.text for node in ElementTree.parse(tmp_path / "plot.svg").iterfind(".//{*}text")]
+        assert view(path).texts(f"#{command} .picture text") == drawn != []
+
+
+def private_job(folder):
+    folder.mkdir(parents=True)
+    for rank in range(2):
+        events = []
+        for number in range(4):
+            start, late = 10_000 * number, 6000 * rank
+            events += [
+                step(number, start, 9900),
+                traces.op(f"read /data/secret/shard.bin from gpu-n{rank} (10.1.2.3)", start, 100),
+                traces.op("/home/mallory/project/train.py(12): jit(f)/dot", start + 200, 500),
+                traces.op("mallory's step", start + 800, 1000 + late),
+                launch(start + 2000 + late, number + 1),
+                kernel("k", start + 2100 + late, 500, correlation=number + 1),
+            ]
+        name = f"gpu-n{rank}.corp.example"
+        traces.write(folder / f"{name}_77.json", events, rank=rank, world=2, host_name=name)
+    (folder / "gpu-n9_cut.json").write_text('{"traceEvents": [{"ph": "X", "name": ')
+    return folder
+
+
+@pytest.mark.parametrize("name", ["r.html", "t.json", "t.pftrace"])
+@pytest.mark.parametrize("is_relative", [False, True])
+def test_anonymise_leaves_no_path_host_or_user(tmp_path, name, is_relative):
+    job = private_job(tmp_path / "project x" / "run7")
+    path = job.relative_to(tmp_path) if is_relative else job
+    command = ["report" if name == "r.html" else "timeline", path, "-o", name]
+    run(*command, cwd=tmp_path)
+    assert all(word in (tmp_path / name).read_bytes() for word in (b"gpu-n", b"mallory", b"secret"))
+    run(*command, "--anonymise", cwd=tmp_path)
+    written = (tmp_path / name).read_bytes()
+    private = ["gpu-n", "corp", "mallory", "secret", "10.1.2", "project", "run7", tmp_path.name]
+    assert [word for word in private if word.encode() in written] == []
+    for kept in "read .../shard.bin from host2 (address)", ".../train.py(12): jit(f)/dot", "user's":
+        assert kept.encode() in written
+
+
+def test_an_anonymous_report_has_the_same_findings(view):
+    messages = pick(rows("summary", EXAMPLE), "message")
+    page = view(EXAMPLE, "--anonymise")
+    assert page.texts("h1") == ["traces"]
+    assert page.texts("#findings .message") == [m.replace("host vm", "host host1") for m in messages]
+    assert page.texts("#findings .next code")[0].startswith("rankscope timeline traces --finding 1")
 
 
 def test_a_recorded_mpi_job_has_a_critical_path(view):
@@ -268,4 +372,4 @@ def test_a_recorded_mpi_job_has_a_critical_path(view):
 def test_other_times_say_what_they_cover(view, pipeline):
     page = view(pipeline)
     assert "on the average replica" in "".join(page.texts("#pipeline > p"))
-    assert page.texts("#findings .cost")[0].endswith("lost in all")
+    assert page.texts("#findings .cost")[0].endswith("a step")

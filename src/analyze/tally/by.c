@@ -425,3 +425,38 @@ const struct rs_analysis rs_analysis_tally_by = {
     .map = by_map,
     .finish = by_finish,
 };
+
+static const struct rs_settings by_module = {
+    .list = {.items = (struct rs_setting[]){{"by", "module"}}, .count = 1}};
+
+static enum rs_status modules_prepare(const struct rs_settings *settings, struct rs_error *error,
+                                      unsigned *needs)
+{
+    (void)settings;
+    return by_prepare(&by_module, error, needs);
+}
+
+static enum rs_status modules_map(const struct rs_rank *rank, struct rs_mapping *mapping,
+                                  struct rs_error *error)
+{
+    mapping->settings = &by_module;
+    return by_map(rank, mapping, error);
+}
+
+static enum rs_status modules_finish(struct rs_finishing *finishing, struct rs_error *error)
+{
+    finishing->settings = &by_module;
+
+    enum rs_status status = by_finish(finishing, error);
+    if (status == RS_OK)
+        finishing->result->tables.items[0]->name = "modules";
+    return status;
+}
+
+const struct rs_analysis rs_analysis_modules = {
+    .name = "modules",
+    .partials = {&sums, &rs_histograms, &rs_tally_dimensions, &rs_noted_ranks},
+    .prepare = modules_prepare,
+    .map = modules_map,
+    .finish = modules_finish,
+};

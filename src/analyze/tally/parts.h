@@ -7,6 +7,9 @@
 /* --by: the tables tally and, where ranks differ, uneven. */
 extern const struct rs_analysis rs_analysis_tally_by;
 
+/* What --by module gives, whatever the options, as the table modules. */
+extern const struct rs_analysis rs_analysis_modules;
+
 /* --memory: the table memory. */
 extern const struct rs_analysis rs_analysis_tally_memory;
 

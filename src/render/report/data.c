@@ -20,6 +20,14 @@ static const struct {
     const char *part, *table;
     int64_t kb;
 } budgets[] = {
+    {"summary", "summary", USUAL_KB},
+    {"summary", "job", USUAL_KB},
+    {"summary", "ledger", USUAL_KB},
+    {"moments", "clocks", 0},
+    {"slices", "slices", 2000},
+    {"slices", "texts", 1000},
+    {"efficiency", "efficiency", 200},
+    {"memory", "memory", 200},
     {"matrix", "ends", 0},
     {"matrix", "totals", USUAL_KB},
     {"breakdown", "breakdown", 1000},
@@ -41,13 +49,12 @@ static const struct {
 
 static int64_t budget_of(const char *part, const struct rs_table *table)
 {
-    /* The summary's other tables repeat those of other parts, and its findings are theirs. */
-    if (strcmp(table->name, "findings") == 0 ||
-        (strcmp(part, "summary") == 0 && !table->is_findings))
-        return 0;
     for (size_t i = 0; i < RS_COUNT(budgets); i++)
         if (strcmp(budgets[i].part, part) == 0 && strcmp(budgets[i].table, table->name) == 0)
             return budgets[i].kb * KB;
+    /* The summary's other tables repeat those of other parts, and its findings are theirs. */
+    if (strcmp(table->name, "findings") == 0 || strcmp(part, "summary") == 0)
+        return 0;
     return table->only_on_request ? 0 : USUAL_KB * KB;
 }
 
@@ -237,8 +244,10 @@ void rs_report_put_data(struct rs_output *out, const struct rs_result *bundle,
                  arena);
     }
     rs_put(out, "],\"parts\":[");
-    for (size_t i = 0; i < rs_bundle_count(bundle); i++) {
-        rs_put(out, i ? "," : "");
+    /* The last part has the findings' timelines, which the size of the others must not cut. */
+    put_part(out, bundle, rs_bundle_count(bundle) - 1, arena);
+    for (size_t i = 0; i + 1 < rs_bundle_count(bundle); i++) {
+        rs_put_char(out, ',');
         put_part(out, bundle, i, arena);
     }
     rs_put(out, "]}");

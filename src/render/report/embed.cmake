@@ -14,7 +14,7 @@ endfunction()
 
 rankscope_embed(report_style rs_report_style style.css)
 rankscope_embed(report_script rs_report_script
-    format.js table.js chart.js plots.js figures.js sections.js page.js)
+    format.js table.js chart.js plots.js figures.js sections.js findings.js page.js)
 file(GENERATE OUTPUT report_page.c
     CONTENT "#include \"render/report/report.h\"\n${report_style}${report_script}")
 list(APPEND core_sources ${CMAKE_CURRENT_BINARY_DIR}/report_page.c)

@@ -2,6 +2,8 @@
 #include "render/report/report.h"
 
 #include "model/bundle.h"
+#include "render/efficiency_plot.h"
+#include "render/memory_plot.h"
 #include "render/terminal.h"
 
 /* The policy keeps the page from loading anything, whatever a trace holds. */
@@ -17,12 +19,7 @@ static const char head[] =
 
 static void put_escaped(struct rs_output *out, const char *text, struct rs_arena *arena)
 {
-    for (const char *p = rs_safe_text(text ? text : "", "\n", arena); *p; p++) {
-        if (*p == '<' || *p == '&')
-            rs_put(out, *p == '<' ? "&lt;" : "&amp;");
-        else
-            rs_put_char(out, *p);
-    }
+    rs_put_markup_text(out, rs_safe_text(text ? text : "", "\n", arena));
 }
 
 /* Mail programs and file previews run no scripts, so the findings are also there as text. */
@@ -44,6 +41,31 @@ static void put_plain_findings(struct rs_output *out, const char *title,
     rs_put(out, "</ol>\n<p>The charts and tables need JavaScript.</p>\n</noscript>\n");
 }
 
+/* The pictures of --plot, for the script to put in their sections. False if memory ran out. */
+static bool put_pictures(struct rs_output *out, const struct rs_result *bundle)
+{
+    static const struct {
+        const char *part;
+        enum rs_status (*plot)(struct rs_picture, const struct rs_result *, struct rs_error *);
+    } pictures[] = {{"efficiency", rs_efficiency_plot}, {"memory", rs_memory_plot}};
+    bool is_whole = true;
+
+    for (size_t index = 0; index < rs_bundle_count(bundle); index++) {
+        struct rs_result part = rs_bundle_part(bundle, index);
+        struct rs_error nothing_to_draw;
+
+        for (size_t i = 0; i < RS_COUNT(pictures); i++) {
+            if (strcmp(part.tables.items[0]->name, pictures[i].part) != 0)
+                continue;
+            rs_put_format(out, "<template id=\"picture-%s\">", pictures[i].part);
+            is_whole &= pictures[i].plot((struct rs_picture){"", out}, &part, &nothing_to_draw) !=
+                        RS_NO_MEMORY;
+            rs_put(out, "</template>\n");
+        }
+    }
+    return is_whole;
+}
+
 bool rs_render_report(struct rs_output *out, const struct rs_result *bundle)
 {
     const struct rs_table *remarks = rs_bundle_remarks(bundle);
@@ -57,6 +79,7 @@ bool rs_render_report(struct rs_output *out, const struct rs_result *bundle)
     rs_put(out, (const char *)rs_report_style);
     rs_put(out, "</style>\n</head>\n<body>\n");
     put_plain_findings(out, title, rs_bundle_part(bundle, 0).tables.items[0], &arena);
+    arena.failed |= !put_pictures(out, bundle);
     rs_put(out, "<script id=\"data\" type=\"application/json\">");
     rs_report_put_data(out, bundle, &arena);
     rs_put(out, "</script>\n<script>\n\"use strict\";\n");

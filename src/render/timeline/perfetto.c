@@ -200,7 +200,7 @@ static void perfetto_begin_rank(struct rs_encoding *encoding)
     for (enum argument argument = BYTES; argument <= TYPES; argument++)
         p = put_entry(p, INTERNED_ARGUMENT_NAME, argument, argument_names[argument]);
     close_packet(encoding, packet, close_message(interned, p));
-    if (!view->is_one_row)
+    if (!view->is_one_row && !view->is_unfolded)
         put_track(encoding, encoding->rank_row, ROOT_ROW, view->title, view->rank->number,
                   TRACK_CHILD_ORDERING);
 }
@@ -209,12 +209,20 @@ static void perfetto_add_row(struct rs_encoding *encoding, int64_t row, const ch
                              int64_t order, bool holds_samples)
 {
     const struct rs_timeline_rank *view = encoding->view;
+    int role_field = holds_samples ? TRACK_COUNTER : 0;
+    struct rs_arena arena = {0};
 
+    /* The viewer unfolds the root alone, so only its children are in view at first. */
     if (view->is_one_row)
         put_track(encoding, row, ROOT_ROW, view->title, view->rank->number, 0);
+    else if (view->is_unfolded)
+        put_track(encoding, row, ROOT_ROW,
+                  rs_arena_printf(&arena, "rank %d: %s", view->rank->number, name), row,
+                  role_field);
     else
-        put_track(encoding, row, encoding->rank_row, name, order,
-                  holds_samples ? TRACK_COUNTER : 0);
+        put_track(encoding, row, encoding->rank_row, name, order, role_field);
+    encoding->scratch.failed |= arena.failed;
+    rs_arena_free(&arena);
 }
 
 /* A negative value stands for none. */

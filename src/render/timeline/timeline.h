@@ -21,7 +21,8 @@ struct rs_timeline_rank {
     struct rs_interval samples; /* the time whose samples are shown, both ends included */
     const struct rs_timeline_message *messages;
     size_t message_count;
-    bool is_one_row; /* its one track takes the rank's place */
+    bool is_one_row;  /* its one track takes the rank's place */
+    bool is_unfolded; /* its rows are at the top level, and so in view when the viewer opens */
 };
 
 struct rs_timeline_counts {

@@ -17,6 +17,12 @@ const DRAG_MIN = 6;
 
 const holdsText = (width, text) => width > text.length * (LETTER_WIDTH - 0.5);
 
+/** As much of a name as fits, or nothing where that would say too little. */
+function cutText(text, width) {
+    const room = Math.floor(width / LETTER_WIDTH);
+    return holdsText(width, text) ? text : room < 6 ? "" : `${text.slice(0, room - 1)}…`;
+}
+
 /** Round values between two bounds, about `count` of them. */
 function roundTicks([low, high], count, leastStep = 0) {
     const rough = Math.max((high - low) / Math.max(count, 1), leastStep);
@@ -86,7 +92,7 @@ class Frame {
         this.labels.push(svg("text", { class: "below", x, y: this.height + 16 }, text));
     }
 
-    tickY(value, text, hasLine) {
+    tickY(value, text, hasLine, isFlagged) {
         const y = this.y(value);
         const room = Math.floor((this.left - 8) / (LETTER_WIDTH - 0.5));
         if (y < 0 || y > this.height) return;
@@ -94,7 +100,7 @@ class Frame {
         this.labels.push(
             svg(
                 "text",
-                { class: "beside", x: -8, y },
+                { class: isFlagged ? "beside culprit" : "beside", x: -8, y },
                 text.length > room ? `${text.slice(0, room - 1)}…` : text,
             ),
         );

@@ -276,6 +276,38 @@ function bandwidthPlot(sizes) {
     });
 }
 
+function leverPlot(levers) {
+    return stackPlot({
+        label: "The time that each change would save on its own",
+        rows: levers.slice(0, LANES_MAX),
+        type: "ratio",
+        series: [{ kind: "overlap", label: "gain", of: (row) => row.gain_ratio }],
+        describe: (row) => ({
+            label: row.change,
+            more: knownLines(
+                ["a step then takes", row.after_step_ns, "time"],
+                ["then bound by", row.bound, "text"],
+                ["note", row.note, "text"],
+            ),
+        }),
+    });
+}
+
+function modulePlot(modules) {
+    return stackPlot({
+        label: "Forward and backward, summed over ranks",
+        rows: longestOf(modules),
+        series: [
+            { kind: "compute", label: "its own", of: (row) => row.self_ns },
+            { kind: "idle", label: "its children", of: (row) => row.total_ns - row.self_ns },
+        ],
+        describe: (row) => ({
+            label: show(row.name, "name"),
+            more: knownLines(["calls", row.calls, "count"]),
+        }),
+    });
+}
+
 function idlePlots({ launches }) {
     return [
         stackPlot({
@@ -296,9 +328,9 @@ function idlePlots({ launches }) {
 function pathPlots({ paths }) {
     return [
         stackPlot({
-            label: "The path of each rank, by kind",
+            label: "The job's path, by kind",
             rows: paths.rows,
-            describe: byRank(paths.rows),
+            describe: () => ({ label: "the path" }),
             series: seriesOf(
                 ["kernel_ns", "compute", "kernel"],
                 ["comm_ns", "comm", "comm"],

@@ -32,6 +32,7 @@ class Section {
             .filter(Boolean)
             .map((plot) => new Chart(plot));
         this.views = [];
+        const picture = document.getElementById(`picture-${part.name}`)?.content.firstElementChild;
         const tables = Object.values(part.tables).filter(
             (table) => look.tables?.[table.name] !== null,
         );
@@ -49,6 +50,7 @@ class Section {
                 html("code", {}, `rankscope ${look.command ?? part.name}`),
             ),
             part.headlines.map((text) => html("p", {}, text)),
+            picture && html("div", { class: "picture", role: "img" }, picture),
             html(
                 "div",
                 { class: look.isPaired && "pair" },
@@ -105,163 +107,44 @@ class Section {
     }
 }
 
+const FIRST_SECTION_PARTS = ["summary", "moments", "slices"];
+
 function makeSections(parts) {
     const listed = Object.keys(SECTIONS);
-    const others = Object.keys(parts).filter((name) => !(name in SECTIONS) && name !== "summary");
+    const others = Object.keys(parts).filter(
+        (name) => !(name in SECTIONS) && !FIRST_SECTION_PARTS.includes(name),
+    );
+    const job = parts.summary.tables.job.rows[0];
     const told = new Set();
     const hasRows = (tables) => Object.keys(tables).length > 0;
     return [...listed.slice(0, -2), ...others, ...listed.slice(-2)]
         .filter(
             (name) =>
-                name in parts && (SECTIONS[name]?.when ?? hasRows)(parts[name].tables, parts[name]),
+                name in parts &&
+                (SECTIONS[name]?.when ?? hasRows)(parts[name].tables, parts[name], job),
         )
         .map((name) => new Section(parts[name], SECTIONS[name] ?? {}, told));
 }
 
-/** Shares of the span, over the rows of the breakdown that know them, devices before hosts. */
-function shareTiles(breakdown) {
-    if (!breakdown || breakdown.total > breakdown.rows.length) return [];
-    const onDevices = breakdown.rows.some((row) => isKnown(row.device));
-    const rows = breakdown.rows.filter((row) => isKnown(row.device) === onDevices);
-    return [
-        ["compute_ns", "computing", "compute"],
-        ["exposed_comm_ns", "exposed communication", "comm"],
-        ["idle_ns", "idle", "idle"],
-    ].map(([column, label, kind]) => {
-        const known = rows.filter((row) => isKnown(row[column]) && row.span_ns > 0);
-        const share = sum(known.map((row) => row[column])) / sum(known.map((row) => row.span_ns));
-        return known.length > 0 && [show(share, "ratio"), label, kind];
-    });
-}
-
-/** The mean of each step's slowest rank. Without step marks, the longest span. */
-function meanStep({ steps: { tables } }) {
-    const times =
-        tables.steps && tables.steps.total === tables.steps.rows.length
-            ? tables.steps.rows.map((row) => row.step_ns).filter(isKnown)
-            : [];
-    if (times.length === 0) return null;
-    return {
-        text: show(Math.round(sum(times) / times.length), "time"),
-        hasSteps: isKnown(tables.steps.rows[0].step),
-    };
-}
-
-const replayOf = (parts) => parts.stragglers.tables.whatif?.rows.find((row) => row.scope === "job");
-
-/** The findings take their step from the replay, which measures it across the ranks. */
-function explainStep(parts) {
-    const [step, replay] = [meanStep(parts), replayOf(parts)];
-    if (!step || !(replay?.real_ns > 0)) return [];
-    const other = show(Math.round(replay.real_ns / (replay.steps ?? 1)), "time");
-    if (other === step.text) return [];
-    return [
-        step.hasSteps
-            ? `${step.text} times each step on its slowest rank. The findings take ${other}: from when the last ` +
-              "rank begins until the last one ends, over the steps that all ranks have."
-            : `${step.text} is one rank's span, as in the breakdown, which leaves out starting and ending MPI. The findings ` +
-              `take ${other}: from when the last rank begins until the last one ends.`,
-    ];
-}
-
 function makeTiles(parts) {
-    const step = meanStep(parts);
-    const bubble = parts.pipeline.tables.schedule?.rows[0].bubble_ratio;
-    const slowdown = replayOf(parts)?.slowdown;
+    const job = parts.summary.tables.job.rows[0];
+    const mfus = parts.efficiency.tables.efficiency?.rows.map((row) => row.mfu) ?? [];
+    const peak = largest(parts.memory.tables.memory?.rows.map((row) => row.peak_allocated_bytes) ?? []);
     const tiles = [
-        step && [step.text, step.hasSteps ? "mean step, slowest rank" : "longest span"],
-        ...shareTiles(parts.breakdown.tables.breakdown),
-        isKnown(slowdown) && [show(slowdown, "factor"), "slowdown, estimated"],
-        isKnown(bubble) && [show(bubble, "ratio"), "pipeline bubble"],
+        job.steps ? [job.step_ns, "time", "a step"] : [job.time_ns || null, "time", "the job"],
+        [median(mfus), "ratio", mfus.length > 1 ? "MFU, median device" : "MFU"],
+        [parts.pipeline.tables.schedule?.rows[0].bubble_ratio, "ratio", "pipeline bubble"],
+        [peak || null, "size", "peak memory"],
+        [job.time_ns > 0 ? job.coverage : null, "ratio", "covered by the evidence"],
     ];
     return html(
         "dl",
         { class: "tiles" },
         tiles
-            .filter(Boolean)
-            .map(([value, label, kind]) =>
-                html(
-                    "div",
-                    {},
-                    html("dt", {}, kind && html("i", { class: kind }), label),
-                    html("dd", {}, value),
-                ),
+            .filter(([value]) => isKnown(value))
+            .map(([value, type, label]) =>
+                html("div", {}, html("dt", {}, label), html("dd", {}, show(value, type))),
             ),
-    );
-}
-
-function makeFinding(finding, sections) {
-    const command = finding.next?.split(" ")[1];
-    const section = [EVIDENCE[finding.kind], command, "breakdown"]
-        .flat()
-        .map((name) => sections.find((candidate) => candidate.name === name))
-        .find(Boolean);
-    const [, first, rest] = finding.message.match(/^(.*?(?:[.:](?=\s|$)|(?=\n)|$))\s*([^]*)$/);
-    const follow = (event) => {
-        event.preventDefault();
-        section.reveal(
-            finding.rank ?? finding.shown_rank,
-            finding.next?.match(/--table (\S+)/)?.[1],
-        );
-    };
-    return html(
-        "li",
-        {},
-        html(
-            "div",
-            {},
-            html("p", {}, html("b", {}, first), " ", rest),
-            html(
-                "p",
-                { class: "next" },
-                section &&
-                    html(
-                        "a",
-                        { href: `#${section.name}`, onclick: follow },
-                        `See the evidence: ${section.menu.toLowerCase()}`,
-                    ),
-                finding.next && html("code", {}, finding.next),
-            ),
-        ),
-        isKnown(finding.cost_ns) &&
-            html(
-                "div",
-                { class: "cost", title: "Time lost on a rank, over the whole input" },
-                html("b", {}, show(finding.cost_ns, "time")),
-                "lost in all",
-            ),
-    );
-}
-
-function makeFindings(data, parts, sections) {
-    const findings = parts.summary.tables.summary?.rows ?? [];
-    const elsewhere = new Set(data.parts.slice(1).flatMap((part) => part.notes));
-    const unlisted = data.warningCount - data.warnings.length;
-    return html(
-        "section",
-        { id: "findings", tabindex: -1, "aria-label": "Findings" },
-        html("header", {}, html("h2", {}, "Findings"), html("code", {}, "rankscope summary")),
-        parts.summary.headlines.slice(1).map((text) => html("p", { class: "verdict" }, text)),
-        findings.length > 0 &&
-            html(
-                "ol",
-                {},
-                findings.map((finding) => makeFinding(finding, sections)),
-            ),
-        data.warningCount > 0 &&
-            html(
-                "details",
-                { class: "warnings", open: data.warningCount <= 3 && "" },
-                html("summary", {}, counted(data.warningCount, "warning")),
-                listOf([
-                    ...data.warnings.map(String),
-                    ...(unlisted ? [`and ${unlisted} more`] : []),
-                ]),
-            ),
-        listOf(
-            parts.summary.notes.filter((note) => !elsewhere.has(note)),
-            "notes",
-        ),
     );
 }
 
@@ -291,14 +174,14 @@ function makeTitle(parts) {
         html("h1", {}, job ?? "Report"),
         html("p", {}, [size, ...devices.slice(0, 3)].join(" · ")),
         makeTiles(parts),
-        listOf(explainStep(parts), "notes"),
     );
 }
 
 function buildPage(data) {
     const parts = readParts(data);
     const sections = makeSections(parts);
-    const charts = sections.flatMap((section) => section.charts);
+    const findings = makeFindings(data, parts, sections);
+    const charts = [findings, ...sections].flatMap((section) => section.charts);
     const links = [{ name: "findings", menu: "Findings" }, ...sections].map(({ name, menu }) =>
         html("a", { href: `#${name}` }, menu),
     );
@@ -306,7 +189,7 @@ function buildPage(data) {
         "main",
         {},
         makeTitle(parts),
-        makeFindings(data, parts, sections),
+        findings.element,
         sections.map((section) => section.element),
         html(
             "footer",

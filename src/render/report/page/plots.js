@@ -21,9 +21,13 @@ function labelledItems([from, to], pixels, needed, count) {
     return items;
 }
 
-/** Lanes of bars along an axis. A lane is {label, rank, bars}, a bar {from, to, kind, text, tip}. */
-function lanePlot({ label, lanes, series, type = "time" }) {
-    const end = largest(lanes.flatMap((lane) => lane.bars.map((bar) => bar.to))) || 1;
+/**
+ * Lanes of bars along an axis. A lane is {label, rank, isFlagged, bars}, and a bar is
+ * {from, to, kind, text, isName, tip}. A name is cut to fit; any other text is whole or absent.
+ */
+function lanePlot({ label, lanes, series, type = "time", end, laneHeight }) {
+    end ??= largest(lanes.flatMap((lane) => lane.bars.map((bar) => bar.to))) || 1;
+    laneHeight ??= lanes.length > 8 ? 24 : 32;
     const ys = (row) => [row + 0.12, row + 0.88];
     return {
         label,
@@ -40,7 +44,7 @@ function lanePlot({ label, lanes, series, type = "time" }) {
             return {
                 left,
                 width: room - left,
-                height: Math.min(lanes.length * (lanes.length > 8 ? 24 : 32), 640),
+                height: Math.min(lanes.length * laneHeight, 640),
             };
         },
         draw(frame) {
@@ -54,12 +58,13 @@ function lanePlot({ label, lanes, series, type = "time" }) {
                     true,
                 );
             for (const row of labelledItems(frame.view.y, frame.height, 15, lanes.length))
-                frame.tickY(row + 0.5, lanes[row].label);
+                frame.tickY(row + 0.5, lanes[row].label, false, lanes[row].isFlagged);
             for (const [row, lane] of lanes.entries()) {
                 for (const bar of lane.bars) {
                     const box = frame.box([bar.from, bar.to], ys(row));
                     if (box?.width > 3) box.width -= 1;
-                    frame.paint(bar.kind, box, bar.text);
+                    if (box && bar.isName) box.width = Math.max(box.width, 0.5);
+                    frame.paint(bar.kind, box, box && bar.isName ? cutText(bar.text, box.width) : bar.text);
                 }
             }
         },

@@ -8,10 +8,20 @@ function ofTable(table, plots) {
     return plots;
 }
 
+/** What takes less than this share of the time is not worth a section or a bar. */
+const TINY = 0.01;
+
+/** Whether a column adds up to more than a tiny share of the ranks' time, or that is unknown. */
+const matters = (rows, column, job) =>
+    !(sum(rows.map((row) => row[column])) < TINY * job.time_ns * job.ranks);
+
+const leversOf = ({ predict }) => predict?.rows.filter((row) => row.gain_ratio >= TINY) ?? [];
+const modulesOf = ({ modules }) => modules?.rows.filter((row) => row.name && row.share >= TINY) ?? [];
+
 /**
  * In the order of the page. `tables` gives the options of TableView by table; the table named in
  * `open` is in view, beside the plot if `isPaired`, and the others are folded away.
- * `when` can refuse a section that has rows.
+ * `when(tables, part, job)` can refuse a section that has rows.
  */
 const SECTIONS = {
     hang: {
@@ -22,6 +32,40 @@ const SECTIONS = {
         plots: (tables) => ofTable(tables.hang, hangPlots(tables)),
         open: "places",
         tables: { places: { flag: (row) => row.culprit }, hang: { flag: (row) => row.culprit } },
+    },
+    predict: {
+        title: "What a change would gain",
+        menu: "Levers",
+        when: (tables) => leversOf(tables).length > 0,
+        plots: (tables) => [leverPlot(leversOf(tables))],
+        tables: { predict: { bar: "gain_ratio" } },
+    },
+    efficiency: {
+        title: "How far from the peak",
+        menu: "Efficiency",
+        when: ({ efficiency, classes }) =>
+            efficiency?.rows.some((row) => isKnown(row.flops)) ||
+            (efficiency?.rows.some((row) => isKnown(row.device)) && classes?.rows.length > 1),
+        open: "classes",
+        tables: {
+            efficiency: { title: "Each device" },
+            waterfall: null,
+            classes: { bar: "total_ns" },
+            roofline: { bar: "total_ns" },
+        },
+    },
+    modules: {
+        title: "Time by module",
+        menu: "Modules",
+        command: "tally --by module",
+        when: (tables) => modulesOf(tables).length > 0,
+        plots: (tables) => [modulePlot(modulesOf(tables))],
+    },
+    memory: {
+        title: "Memory",
+        when: ({ memory }) => memory,
+        open: "memory",
+        tables: { memory: { title: "Each device", flag: (row) => row.is_leaking } },
     },
     breakdown: {
         title: "Where the time went",
@@ -69,7 +113,11 @@ const SECTIONS = {
     },
     collectives: {
         title: "Collectives",
-        when: ({ operations }) => operations,
+        when: ({ operations }, part, job) =>
+            operations &&
+            (!operations.rows.every((row) => isKnown(row.total_ns)) ||
+                operations.total > operations.rows.length ||
+                matters(operations.rows, "total_ns", job)),
         plots: ({ operations, sizes }) => [
             ...ofTable(operations, [waitingPlot(operations)]),
             sizes && bandwidthPlot(sizes),
@@ -84,7 +132,8 @@ const SECTIONS = {
     launches: {
         title: "Why the device idles",
         menu: "Launches",
-        when: ({ launches }) => launches?.rows.some((row) => row.launches > 0),
+        when: ({ launches }, part, job) =>
+            launches?.rows.some((row) => row.launches > 0) && matters(launches.rows, "idle_ns", job),
         plots: (tables) => ofTable(tables.launches, idlePlots(tables)),
         open: "holdups",
         tables: {
@@ -129,4 +178,6 @@ const EVIDENCE = {
     "shared-stall": "breakdown",
     idle: "breakdown",
     memory: "breakdown",
+    "memory-growth": "memory",
+    "inefficient-kernels": "efficiency",
 };
