@@ -136,6 +136,14 @@ enum rs_status rs_job_model_lay_out(struct rs_job_model *job, struct rs_finishin
     if (grid.count == 0)
         join_replicas(job, finishing->scratch);
     for (size_t i = 0; i < job->member_count; i++) {
+        /* Arrays are indexed by stage. */
+        const int32_t stages_max = 1 << 16;
+
+        if (job->members[i].stage >= stages_max) {
+            job->members[i].stage = RS_NONE;
+            rs_messages_add(&finishing->result->warnings, NULL,
+                            "stage numbers from %d on count as not stated", stages_max);
+        }
         job->stages = (int32_t)rs_max(job->stages, job->members[i].stage + 1);
         job->replicas = (int32_t)rs_max(job->replicas, job->members[i].replica + 1);
     }

@@ -2,6 +2,7 @@
 
 import xml.etree.ElementTree as ElementTree
 
+import large_job
 import pytest
 from harness import pick, result, rows, run, tables
 from pytest import approx
@@ -344,3 +345,11 @@ def test_plots(tmp_path):
     fills = [node.get("fill") for node in ElementTree.parse(tmp_path / "p.svg").iter()]
     assert fills.count("#0072b2") == 4 * 8 + 1
     assert ".svg, .png or .pdf" in run("pipeline", folder, "--plot", "p.jpg", status=2).stderr
+
+
+@pytest.mark.parametrize("stages, microbatches", [(4, 256), (64, 64), (256, 2)])
+def test_a_plot_fits_a_screen(tmp_path, stages, microbatches):
+    log = large_job.write(tmp_path / "log.csv", stages, 1, microbatches, 1)
+    run("pipeline", log, "--plot", tmp_path / "p.png", env={"ASAN_OPTIONS": "detect_leaks=0"})
+    width, height = struct.unpack(">II", (tmp_path / "p.png").read_bytes()[16:24])
+    assert width <= 1920 and height <= 1200

@@ -293,3 +293,9 @@ def test_refusals(job, tmp_path):
             "timeline", job, "-o", out, "--schedule", "--ranks", "2", "--steps", "1", status=1
         ).stderr
     )
+
+
+def test_a_findings_rows_are_in_view_when_the_viewer_opens(timeline):
+    shown = timeline(ROOT / "examples/ddp/traces", "--finding", 1)
+    assert {piece["parent"] for piece in shown.slices} == {"ranks"}
+    assert {piece["track"][:7] for piece in shown.slices} == {"rank 0:", "rank 2:"}

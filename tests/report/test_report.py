@@ -240,7 +240,8 @@ def test_4096_ranks_fit_and_the_slow_one_shows(view, tmp_path):
     width = page.value("document.querySelector('#breakdown svg').clientWidth")
     page.hover(page.place("#breakdown svg", (60 + (width - 76) * 2344 / 4096) / width))
     assert tip(page, "breakdown").startswith("Rank 2345")
-    page.click("#findings ol a")
+    assert page.texts("#findings text.culprit")[0].startswith("rank 2345")
+    page.click("#findings ol a[href='#stragglers']")
     assert tip(page, "stragglers").startswith("Rank 2345, a straggler")
 
 
@@ -316,7 +317,9 @@ def test_efficiency_modules_and_memory(view, tmp_path):
     assert page.texts("#modules text.beside")[0] == modules[0]["name"]
     for command, path in ("efficiency", model), ("memory", model.with_name("leak.json.gz")):
         run(command, path, "--plot", tmp_path / "plot.svg")
-        drawn = [node.text for node in ElementTree.parse(tmp_path / "plot.svg").iterfind(".//{*}text")]
+        drawn = [
+            node.text for node in ElementTree.parse(tmp_path / "plot.svg").iterfind(".//{*}text")
+        ]
         assert view(path).texts(f"#{command} .picture text") == drawn != []
 
 
@@ -360,7 +363,9 @@ def test_an_anonymous_report_has_the_same_findings(view):
     messages = pick(rows("summary", EXAMPLE), "message")
     page = view(EXAMPLE, "--anonymise")
     assert page.texts("h1") == ["traces"]
-    assert page.texts("#findings .message") == [m.replace("host vm", "host host1") for m in messages]
+    assert page.texts("#findings .message") == [
+        m.replace("host vm", "host host1") for m in messages
+    ]
     assert page.texts("#findings .next code")[0].startswith("rankscope timeline traces --finding 1")
 
 

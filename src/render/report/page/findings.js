@@ -110,7 +110,7 @@ function makeFinding(finding, inLedger, steps, chart, sections) {
         html(
             "div",
             {},
-            html("p", { class: "message" }, html("b", {}, first), " ", rest),
+            html("p", { class: "message" }, html("b", {}, first), rest && ` ${rest}`),
             line("Gain", finding.gain),
             line("Try", finding.advice),
             html(
