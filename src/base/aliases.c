@@ -1,6 +1,8 @@
 /* base/aliases.c: one pass over a text, which tries each word as a name, an address and a path. */
 #include "base/aliases.h"
 
+#include "base/lookup.h"
+
 #include <ctype.h>
 
 static const char around_paths[] = " \t\n'\"()[]<>,;:=";

@@ -1,6 +1,8 @@
 /* base/intern.c: interned strings. */
 #include "base/intern.h"
 
+#include "base/lookup.h"
+
 static inline uint32_t find(const struct rs_strings *strings, struct rs_bytes bytes, uint64_t hash)
 {
     for (struct rs_probe probe = rs_index_probe(&strings->index, hash);

@@ -16,9 +16,6 @@ struct rs_strings {
 
 uint32_t rs_strings_intern(struct rs_strings *strings, struct rs_bytes bytes);
 
-/* 0 if it was never interned. */
-uint32_t rs_strings_find(const struct rs_strings *strings, struct rs_bytes bytes);
-
 /* Terminated, and valid until the pool is freed. */
 static inline struct rs_bytes rs_strings_get(const struct rs_strings *strings, uint32_t id)
 {

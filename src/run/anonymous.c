@@ -1,6 +1,7 @@
 /* run/anonymous.c: gathers a job's private names, and replaces them. */
 #include "run/anonymous.h"
 
+#include "base/lookup.h"
 #include "run/internal.h"
 
 #include <pwd.h>

@@ -1,5 +1,6 @@
 """pipeline, on simulated schedules whose bubbles have closed forms."""
 
+import struct
 import xml.etree.ElementTree as ElementTree
 
 import large_job
@@ -349,7 +350,7 @@ def test_plots(tmp_path):
 
 @pytest.mark.parametrize("stages, microbatches", [(4, 256), (64, 64), (256, 2)])
 def test_a_plot_fits_a_screen(tmp_path, stages, microbatches):
-    log = large_job.write(tmp_path / "log.csv", stages, 1, microbatches, 1)
+    log = large_job.write(tmp_path / "log.csv", stages, 1, microbatches, 1, slow_rank=0)
     run("pipeline", log, "--plot", tmp_path / "p.png", env={"ASAN_OPTIONS": "detect_leaks=0"})
     width, height = struct.unpack(">II", (tmp_path / "p.png").read_bytes()[16:24])
     assert width <= 1920 and height <= 1200

@@ -3,6 +3,7 @@
 #include "analyze/timeline/cutout.h"
 
 #include "base/intervals.h"
+#include "base/lookup.h"
 #include "base/sort.h"
 
 enum {

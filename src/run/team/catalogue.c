@@ -4,6 +4,8 @@
 #include "analyze/diff/diff.h"
 #include "analyze/steps.h"
 #include "analyze/timeline/view.h"
+#include "analyze/tally/parts.h"
+#include "diagnose/moments.h"
 #include "run/team/internal.h"
 
 #include <link.h>
@@ -21,7 +23,7 @@ static void add(struct rs_catalogue *catalogue, const struct rs_analysis *analys
 struct rs_catalogue rs_catalogue_make(void)
 {
     static const struct rs_analysis *const of_commands[] = {
-        &rs_analysis_profile, &rs_analysis_steps, &rs_analysis_timeline,
+        &rs_analysis_profile, &rs_analysis_steps, &rs_analysis_modules, &rs_analysis_moments, &rs_analysis_timeline,
         &rs_analysis_timeline_with_path};
     struct rs_catalogue catalogue = {0};
 
