@@ -1,6 +1,7 @@
 """`memory`, on traces, snapshots and the vendors' files."""
 
 import gzip
+import json
 import os
 import pickle
 import random
@@ -203,6 +204,20 @@ def test_each_rank_s_latest_snapshot_counts(tmp_path):
     found = harness.rows("memory", tmp_path)
     assert pick(found, "rank", PEAK) == [(0, 16_384 + 10 * 1024), (1, 16_384 + 11 * 1024)]
     assert "rank0_at10.pickle is a later snapshot" in harness.warnings("memory", tmp_path)
+
+
+def counter_in_timeline(path):
+    harness.run("timeline", path, "-o", path.parent / "timeline.json")
+    events = json.loads((path.parent / "timeline.json").read_text())["traceEvents"]
+    return [e["args"]["value"] for e in events if e["ph"] == "C" and "allocated" in e["name"]]
+
+
+def test_a_trace_s_memory_is_a_counter_of_the_timeline(traced):
+    assert counter_in_timeline(traced) == [700, 1100, 1600, 1650, 1600, 1800, 1400]
+
+
+def test_so_is_a_snapshot_s(tmp_path):
+    assert max(counter_in_timeline(training_snapshot().write(tmp_path / "s.pickle"))) == 22_528
 
 
 def test_a_snapshot_is_never_run(tmp_path):

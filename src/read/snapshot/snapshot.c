@@ -10,6 +10,7 @@
 #include "read/stacks.h"
 
 #include <limits.h>
+#include <stdio.h>
 
 enum {
     BLOCK_BYTES = 512, /* the history has sizes as requested; the allocator rounds them up */
@@ -263,6 +264,30 @@ static enum rs_status take_all(struct snapshot *snapshot, struct rs_datum root,
     return RS_OK;
 }
 
+static void add_range(struct rs_rank *part, const char *name, int64_t start_ns, int64_t end_ns)
+{
+    rs_events_add(&part->events, (struct rs_event){.start_ns = start_ns,
+                                                   .dur_ns = end_ns - start_ns,
+                                                   .name = rs_rank_intern(part, rs_bytes_of(name)),
+                                                   .kind = RS_KIND_ANNOTATION});
+}
+
+/* A timeline shows the history and its steps above the counters. */
+static void add_ranges(struct rs_rank *part, struct rs_capture extent)
+{
+    if (!RS_PUSH(&part->tracks,
+                 (struct rs_track){rs_rank_intern(part, rs_bytes_of("snapshot")), RS_NONE}))
+        return;
+    add_range(part, "memory history", extent.start_ns, extent.end_ns);
+    for (size_t i = 0; i < part->steps.count; i++) {
+        struct rs_step step = part->steps.items[i];
+        char name[32];
+
+        snprintf(name, sizeof name, "step %d", step.number);
+        add_range(part, name, step.start_ns, step.end_ns);
+    }
+}
+
 static enum rs_status fill_part(struct rs_datum root, size_t size, const char *path,
                                 struct rs_sink *sink, struct rs_error *error)
 {
@@ -284,6 +309,8 @@ static enum rs_status fill_part(struct rs_datum root, size_t size, const char *p
     part->richness = (int64_t)snapshot->changes.count;
     if (snapshot->extent.start_ns != RS_UNKNOWN)
         RS_PUSH(&part->captures, snapshot->extent);
+    if (snapshot->extent.start_ns != RS_UNKNOWN && rs_rank_needs(part, RS_FACET_SAMPLES))
+        add_ranges(part, snapshot->extent);
     if (status == RS_OK && snapshot->damaged > 0)
         rs_messages_add(sink->warnings, path,
                         "left out %lld of its blocks, segments and actions, for lack of a size",
