@@ -60,21 +60,27 @@ def pytorch(python: Path, scratch: Path, on_hosts: bool) -> Iterator[Runner]:
         yield run
 
 
+def launcher_on_hosts(ranks: int, scratch: Path) -> list[str]:
+    """The start of a command that runs a rank on each of the test hosts."""
+    hosts.write_launcher(scratch / "launcher")
+    options = {
+        "plm_rsh_agent": str(scratch / "launcher"),
+        "plm_rsh_no_tree_spawn": "1",
+        "btl": "self,tcp",
+        "btl_tcp_if_include": hosts.DEVICE,
+        "oob_tcp_if_include": hosts.DEVICE,
+    }
+    launcher = [*hosts.on(0), "mpirun.openmpi", "-n", str(ranks)]
+    launcher += ["-H", ",".join(map(hosts.address, range(ranks)))]
+    return launcher + [word for option in options.items() for word in ("--mca", *option)]
+
+
 def record_mpi(recorder: Path, job: list[str], settings: Settings, folder: Path) -> str:
     """Runs in the folder's parent, so that a recording holds no path of this machine."""
     ranks = settings["ranks"]
     launcher = ["mpirun.openmpi", "-n", str(ranks)]
     if "mbits" in settings:
-        hosts.write_launcher(folder.parent / "launcher")
-        options = {
-            "plm_rsh_agent": str(folder.parent / "launcher"),
-            "plm_rsh_no_tree_spawn": "1",
-            "btl": "self,tcp",
-            "btl_tcp_if_include": hosts.DEVICE,
-            "oob_tcp_if_include": hosts.DEVICE,
-        }
-        launcher = [*hosts.on(0), *launcher, "-H", ",".join(map(hosts.address, range(ranks)))]
-        launcher += [word for option in options.items() for word in ("--mca", *option)]
+        launcher = launcher_on_hosts(ranks, folder.parent)
     recording = ["env", "LD_PRELOAD=./dozing.so", str(recorder), "record"]
     recording += ["--trace", "--no-tally", "-o", folder.name, "--"]
     return subprocess.run(
