@@ -113,7 +113,7 @@ def main() -> None:
             with watched(args.program, ON_ONE_HOST, "./job 45 20000 2 20 45 1.2".split()):
                 say("rank 2 will turn 20% slower 20 s after MPI has started")
         else:
-            with watched(args.program, ON_ONE_HOST, ["./job", "600", "2000"]):
+            with watched(args.program, ON_ONE_HOST, ["./job", "600", "20000"]):
                 say("ten minutes of even work")
         subprocess.run([args.program, "summary", "run", "--table", "summary"], check=True)
 

@@ -60,6 +60,7 @@ static void date_by_windows(struct rs_diagnosis *diagnosis, struct rs_finding *f
         (struct rs_interval){course->edges_ns[episode.first], course->edges_ns[episode.end]};
     finding->began = episode.first > 0;
     finding->ended = episode.end < course->count;
+    finding->periods_struck = 0;
 }
 
 static void date_by_periods(struct rs_diagnosis *diagnosis, struct rs_finding *finding,
@@ -85,6 +86,24 @@ static void date_by_periods(struct rs_diagnosis *diagnosis, struct rs_finding *f
     finding->ended = episode.end < count;
 }
 
+static double longest_period_ns(const struct rs_graph *graph)
+{
+    double longest_ns = 0;
+
+    for (size_t i = 0; i < graph->periods.count; i++)
+        longest_ns = fmax(longest_ns, rs_period_ns(graph, i));
+    return longest_ns;
+}
+
+static double longest_window_ns(const struct rs_course *course)
+{
+    double longest_ns = course->count > 0 ? 0 : INFINITY;
+
+    for (size_t i = 0; i < course->count; i++)
+        longest_ns = fmax(longest_ns, rs_course_window_ns(course, i));
+    return longest_ns;
+}
+
 void rs_diagnosis_date(struct rs_diagnosis *diagnosis)
 {
     struct rs_arena scratch = {0};
@@ -92,10 +111,9 @@ void rs_diagnosis_date(struct rs_diagnosis *diagnosis)
     for (size_t i = 0; rs_job_shows_times(diagnosis->job) && i < diagnosis->shown_count; i++) {
         struct rs_finding *finding = diagnosis->findings.items[i];
 
-        /* Ranks that only exchange messages have no periods. */
-        if (finding->cause == RS_FAULT_BETWEEN_CALLS && finding->names &&
-            (double)diagnosis->graph->periods.count < RS_ENOUGH_PERIODS &&
-            diagnosis->course->count > 0)
+        /* Ranks that mostly exchange messages have few periods, and of any length. */
+        if (finding->cause == RS_FAULT_BETWEEN_CALLS && finding->kind == RS_FINDING_SLOW_RANK &&
+            longest_period_ns(diagnosis->graph) > longest_window_ns(diagnosis->course))
             date_by_windows(diagnosis, finding, &scratch);
         else
             date_by_periods(diagnosis, finding, &scratch);

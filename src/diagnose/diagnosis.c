@@ -1,4 +1,5 @@
 /* diagnose/diagnosis.c: finds what may be worth mending, prices it, and says who is a straggler. */
+#include "diagnose/watch/look.h"
 #include "diagnose/words.h"
 
 struct rs_finding *rs_diagnosis_add(struct rs_diagnosis *diagnosis, enum rs_finding_kind kind,
@@ -136,7 +137,9 @@ static enum rs_status diagnosis_finish(struct rs_finishing *finishing, struct rs
         diagnose(diagnosis);
     else if (diagnosis->verdicts)
         diagnose_without_time(diagnosis);
-    if (!diagnosis->arena.failed && rs_diagnosis_needs_sums(diagnosis))
+    if (!diagnosis->arena.failed && diagnosis->course->count > 0 &&
+        (rs_diagnosis_lacks_calls(diagnosis) ||
+         rs_settings_has(finishing->settings, RS_LOOK_BY_SUMS)))
         rs_diagnosis_extend(diagnosis);
     if (!diagnosis->arena.failed)
         name_stragglers(diagnosis);

@@ -100,7 +100,7 @@ static void add_part(struct rs_table *ledger, const char *part, int64_t time_ns,
 }
 
 /* `other` has the losses below the cut-off, and whatever the replay does not explain. */
-static void add_ledger(const struct rs_diagnosis *diagnosis, bool has_findings,
+static void add_ledger(const struct rs_diagnosis *diagnosis, size_t first_number,
                        struct rs_table *ledger)
 {
     int64_t whole_ns = rs_diagnosis_time_ns(diagnosis), left_ns = whole_ns;
@@ -108,13 +108,13 @@ static void add_ledger(const struct rs_diagnosis *diagnosis, bool has_findings,
     if (whole_ns <= 0)
         return;
     for (size_t i = 0;
-         has_findings && rs_diagnosis_has_gains(diagnosis) && i < diagnosis->shown_count; i++) {
+         first_number > 0 && rs_diagnosis_has_gains(diagnosis) && i < diagnosis->shown_count; i++) {
         const struct rs_finding *finding = diagnosis->findings.items[i];
 
         if (finding->kind == RS_FINDING_CANNOT_TELL)
             continue;
         add_part(ledger, rs_finding_kind_name(finding->kind), rs_time_cell(finding->cost_ns).number,
-                 whole_ns, (int64_t)i + 1);
+                 whole_ns, (int64_t)(first_number + i));
         left_ns -= rs_time_cell(finding->cost_ns).number;
     }
 
@@ -180,20 +180,31 @@ static void show_leading_domain(struct rs_table *tally)
     }
 }
 
-/* The time of a job that hung is mostly the hang, and its other ranks only wait for the culprit. */
-static bool add_findings(const struct rs_diagnosis *diagnosis, struct rs_finishing *finishing,
-                         struct rs_table *findings)
+/* The course ends where the first rank gets stuck. Where it is short, the job's time is mostly the
+ * hang, in which the other ranks only wait for the culprit. */
+static bool ran_long_before_hang(const struct rs_diagnosis *diagnosis)
+{
+    const struct rs_course *course = diagnosis->course;
+
+    return course->count > 0 && (double)(course->edges_ns[course->count] - course->edges_ns[0]) >=
+                                    fmax(RS_LASTING_NS, (1 - RS_CUT_OFF) * diagnosis->time_ns);
+}
+
+/* Returns the number of the diagnosis's first finding; 0 if those are left out. */
+static size_t add_findings(const struct rs_diagnosis *diagnosis, struct rs_finishing *finishing,
+                           struct rs_table *findings)
 {
     const unsigned doubts = 1u << RS_FINDING_CANNOT_TELL;
 
     add_hangs(finishing, findings);
 
-    bool has_hung = findings->row_count > 0;
-    rs_findings_add(findings, diagnosis, has_hung ? 0 : ~doubts, 1, finishing);
+    size_t first =
+        findings->row_count == 0 || ran_long_before_hang(diagnosis) ? findings->row_count + 1 : 0;
+    rs_findings_add(findings, diagnosis, first ? ~doubts : 0, first, finishing);
     rs_add_memory_growth(findings, finishing->used[LEAKS], finishing);
     add_counters(finishing, findings);
-    rs_findings_add(findings, diagnosis, has_hung ? 0 : doubts, 1, finishing);
-    return !has_hung;
+    rs_findings_add(findings, diagnosis, first ? doubts : 0, first, finishing);
+    return first;
 }
 
 static enum rs_status summary_finish(struct rs_finishing *finishing, struct rs_error *error)
@@ -209,14 +220,14 @@ static enum rs_status summary_finish(struct rs_finishing *finishing, struct rs_e
     if (!findings || !job || !ledger || !times || !tally)
         return rs_fail_memory(error);
 
-    bool is_diagnosed = add_findings(diagnosis, finishing, findings);
+    size_t first_number = add_findings(diagnosis, finishing, findings);
     size_t first_hidden = result->tables.count;
     add_job(diagnosis, job);
-    add_ledger(diagnosis, is_diagnosed, ledger);
+    add_ledger(diagnosis, first_number, ledger);
     add_headline(diagnosis, finishing);
     rs_add_rank_verdicts(diagnosis, result, finishing->scratch);
     rs_add_whatif(diagnosis, result);
-    if (is_diagnosed)
+    if (first_number > 0)
         rs_add_hosts(diagnosis, result, finishing->scratch);
     if (findings->row_count == 0)
         rs_messages_add(&result->headlines, NULL, "%s",

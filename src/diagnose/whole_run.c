@@ -18,17 +18,17 @@ struct extension {
     double weight;           /* their time over the sample's */
 };
 
-bool rs_diagnosis_needs_sums(const struct rs_diagnosis *diagnosis)
+bool rs_diagnosis_lacks_calls(const struct rs_diagnosis *diagnosis)
 {
     bool lacks_calls = diagnosis->time_ns == 0;
 
-    for (size_t i = 0; diagnosis->course->count > 0 && i < diagnosis->job->member_count; i++) {
+    for (size_t i = 0; i < diagnosis->job->member_count; i++) {
         const struct rs_member *member = &diagnosis->job->members[i];
 
         lacks_calls |= diagnosis->course->has_member[i] &&
                        (member->untraced_ns > 0 || !(member->shows & RS_SHOWS_TIMES));
     }
-    return lacks_calls && diagnosis->course->count > 0;
+    return lacks_calls;
 }
 
 static double work_share(const struct rs_pace *pace)

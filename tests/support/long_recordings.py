@@ -95,6 +95,7 @@ def image(
     version: int = 2,
     has_ended: bool = True,
     start_ns: int = START_NS,
+    pid: int = 0,
 ) -> bytes:
     """One rank's file. The first `traced` phases have their single calls."""
     calls = sum(phase.calls for phase in phases)
@@ -122,7 +123,7 @@ def image(
     lost = 2 * sum(phase.calls for phase in phases[traced:]) if traced else 0
     length = 1344 + sum(map(len, records))
     header = b"\x89RSREC\r\n" + struct.pack("<4IQ", version, 1, 1344, flags, length)
-    header += struct.pack("<6iQq", rank + 1, 1, rank, ranks, 0, 0, end, 0)
+    header += struct.pack("<6iQq", pid or rank + 1, 1, rank, ranks, 0, 0, end, 0)
     header += struct.pack("<72s64s2Q112x", b"node%d" % (rank // 8), b"job", 0, lost)
     elapsed = (end - 1) * TICK_NS
     header += struct.pack("<Q6q", 2, 1, 1, start_ns, end, 1 + elapsed, start_ns + elapsed)

@@ -41,7 +41,8 @@ struct watch {
     int64_t longest_pause_ns;
     int64_t alarms, shown_ns;
     uint64_t shown_hash;
-    bool had_writer, is_over;
+    bool was_alive; /* a process was seen to hold one of the files */
+    bool is_over;
 };
 
 static int64_t read_clock(clockid_t clock)
@@ -75,8 +76,8 @@ static int64_t patience_ns(const struct watch *watch)
 static int64_t linger_ns(const struct watch *watch)
 {
     return watch->linger_ns != RS_UNKNOWN ? watch->linger_ns
-           : watch->had_writer            ? usual_linger_ns[RS_FOLLOWS_RECORDING]
-                               : rs_max(usual_linger_ns[watch->news.followed], patience_ns(watch));
+           : watch->was_alive             ? usual_linger_ns[RS_FOLLOWS_RECORDING]
+                              : rs_max(usual_linger_ns[watch->news.followed], patience_ns(watch));
 }
 
 static void warn_once(struct watch *watch, const struct rs_messages *warnings)
@@ -103,7 +104,7 @@ static void start_anew(struct watch *watch)
 {
     rs_vigil_free(&watch->vigil);
     watch->longest_pause_ns = 0;
-    watch->had_writer = false;
+    watch->was_alive = false;
 }
 
 /* Returns whether the job has advanced. */
@@ -117,7 +118,7 @@ static bool take_look(struct watch *watch, struct rs_result *result)
 
     if (is_new_run)
         start_anew(watch);
-    else if (before && has_advanced && !is_recording && !watch->news.has_restarted)
+    else if (before && has_advanced && !is_recording)
         watch->longest_pause_ns =
             rs_max(watch->longest_pause_ns, watch->news.written_ns - watch->advanced_ns);
     else if (before && has_advanced && is_recording)
@@ -173,14 +174,17 @@ static enum rs_job_state state_of_recording(struct watch *watch)
     const struct rs_look *look = latest_look(watch);
     bool is_quiet = quiet_ns(watch) >= patience_ns(watch);
 
+    watch->was_alive |= look->alive > 0 && !look->is_copy;
+
+    bool is_unknown = look->unknown > 0 && !watch->was_alive;
     if (look->alive > 0 && is_quiet)
         return RS_JOB_HUNG;
-    if (look->alive > 0 || (look->unknown > 0 && !is_quiet))
+    if (look->alive > 0 || (is_unknown && !is_quiet))
         return quiet_ns(watch) > 0 ? RS_JOB_PAUSED : RS_JOB_RUNNING;
 
     bool has_finished = look->finished >= look->ranks;
     watch->is_over = has_finished || quiet_ns(watch) >= linger_ns(watch);
-    return has_finished ? RS_JOB_FINISHED : look->unknown > 0 ? RS_JOB_SILENT : RS_JOB_DEAD;
+    return has_finished ? RS_JOB_FINISHED : is_unknown ? RS_JOB_SILENT : RS_JOB_DEAD;
 }
 
 static enum rs_job_state state_of_files(struct watch *watch)
@@ -191,7 +195,7 @@ static enum rs_job_state state_of_files(struct watch *watch)
         is_log && (is_quiet || watch->vigil.looks == 0 || quiet_ns(watch) >= linger_ns(watch));
 
     if (may_ask && rs_follower_has_writer(watch->follower)) {
-        watch->had_writer = true;
+        watch->was_alive = true;
         return is_quiet ? RS_JOB_HUNG : RS_JOB_RUNNING;
     }
     watch->is_over = quiet_ns(watch) >= linger_ns(watch);
@@ -251,8 +255,10 @@ static enum rs_status take_turn(struct watch *watch, struct rs_error *error)
     bool has_advanced = false;
 
     watch->now_ns = read_clock(CLOCK_REALTIME);
-    if (watch->news.has_restarted)
+    if (watch->news.has_restarted) {
         start_anew(watch);
+        rs_result_free(&watch->result);
+    }
     if (status == RS_OK && watch->news.is_worth_a_look)
         status = look(watch,
                       followed == RS_FOLLOWS_LOGS && watch->vigil.looks == 0 &&
@@ -348,6 +354,8 @@ static enum rs_status prepare(struct watch *watch, struct rs_invocation *invocat
         status = rs_cli_duration(watch->settings, "linger", error, &watch->linger_ns);
     if (status == RS_OK)
         status = rs_cli_add_environment(watch->settings, error);
+    if (status == RS_OK)
+        status = rs_settings_add(watch->settings, RS_LOOK_BY_SUMS, NULL, error);
     if (status == RS_OK)
         status = rs_job_check_settings(watch->settings, error);
     if (status == RS_OK && metrics)

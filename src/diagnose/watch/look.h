@@ -24,6 +24,10 @@ struct rs_look {
     bool is_copy;                     /* the files are renewed only now and then */
 };
 
+/* A flag for its settings: sums by time decide even where all calls are there, since they follow a
+ * fault window by window. */
+#define RS_LOOK_BY_SUMS "by-sums"
+
 /* Its result has the summary's tables, then "work" by rank, then the hang analysis's "activity". */
 extern const struct rs_analysis rs_analysis_look;
 

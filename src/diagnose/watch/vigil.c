@@ -115,7 +115,7 @@ static struct rs_concern *concern_of(struct rs_vigil *vigil, const struct rs_tab
     for (size_t i = 0; i < vigil->concerns.count; i++)
         if (vigil->concerns.items[i].key == key)
             return &vigil->concerns.items[i];
-    return RS_PUSH(&vigil->concerns, (struct rs_concern){key, RS_UNKNOWN})
+    return RS_PUSH(&vigil->concerns, (struct rs_concern){key, RS_UNKNOWN, RS_UNKNOWN})
                ? &vigil->concerns.items[vigil->concerns.count - 1]
                : NULL;
 }
@@ -145,7 +145,7 @@ static bool has_lasted(const struct judging *judging, const struct rs_concern *c
 {
     return judging->circumstances->is_only_look ||
            ((double)concern->looks >= RS_ENOUGH_PERIODS &&
-            (to_ns == RS_UNKNOWN || (double)(to_ns - concern->from_ns) >= RS_LASTING_NS));
+            (to_ns == RS_UNKNOWN || (double)(to_ns - concern->sure_from_ns) >= RS_LASTING_NS));
 }
 
 static void judge(struct judging *judging, const struct rs_table *findings, size_t row)
@@ -165,6 +165,11 @@ static void judge(struct judging *judging, const struct rs_table *findings, size
     memcpy(cells, rs_table_row(findings, row), count * sizeof *cells);
     if (concern) {
         concern->from_ns = rs_min(concern->from_ns, rs_table_get(findings, row, "from_ns").number);
+        concern->sure_from_ns = rs_min(
+            concern->sure_from_ns,
+            rs_table_get(findings, row,
+                         rs_table_get(findings, row, "began").number == 1 ? "from_ns" : "to_ns")
+                .number);
         concern->looks += circumstances->has_advanced;
         concern->sighting = judging->vigil->looks;
         concern->seen_ns = circumstances->now_ns;

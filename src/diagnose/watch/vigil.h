@@ -7,10 +7,11 @@
 /* A finding that may raise an alarm, or has. */
 struct rs_concern {
     uint64_t key;
-    int64_t from_ns;  /* the earliest that it was seen at, on the job's clock */
-    int64_t seen_ns;  /* when it was last seen, on the watcher's */
-    int64_t sighting; /* the number of that look */
-    int64_t looks;    /* in a row that saw it while the job advanced */
+    int64_t from_ns;      /* the earliest time that it spoke for */
+    int64_t sure_from_ns; /* when it began; if no look could tell, when it was first seen */
+    int64_t seen_ns;      /* when it was last seen, on the watcher's clock */
+    int64_t sighting;     /* the number of that look */
+    int64_t looks;        /* in a row that saw it while the job advanced */
     bool is_raised;
 };
 

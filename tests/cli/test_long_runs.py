@@ -1,0 +1,160 @@
+"""--time, the dates of findings, and runs that are judged by their sums in windows."""
+
+from functools import partial
+from pathlib import Path
+
+import pytest
+from harness import pick, result, rows, run, tables
+from long_recordings import Phase, image, write
+
+S = 10**9
+# 20.2 s, 30.2 s and 30 s long.
+SOUND = Phase(20_000, 1_000_000)
+SLOW_RANK = Phase(20_000, 1_000_000, slow_ranks=[2], slow_work_ns=1_500_000)
+SLOW_NETWORK = Phase(20_000, 1_000_000, 500_000)
+
+
+@pytest.fixture
+def job(tmp_path):
+    def make(*phases, ranks=4, **options):
+        return write(tmp_path / "job", ranks, partial(image, ranks=ranks, phases=phases, **options))
+
+    return make
+
+
+def seconds(value):
+    return pytest.approx(value * S, abs=0.6 * S)
+
+
+def write_log(path: Path, slow_steps, steps=60):
+    """Steps of 101 ms, or of 151 ms where rank 1 is slow."""
+    lines, now = ["rank,step,op,start_ms,duration_ms"], 5000
+    for step in range(steps):
+        works = [150 if rank == 1 and step in slow_steps else 100 for rank in range(4)]
+        for rank, work in enumerate(works):
+            lines += [f"{rank},{step},compute,{now},{work}"]
+            lines += [f"{rank},{step},all_reduce,{now + work},{max(works) + 1 - work}"]
+        now += max(works) + 1
+    path.write_text("\n".join(lines) + "\n")
+    return path
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"traced": 3}, {"traced": 1}, {"traced": 3, "version": 1}], ids=str
+)
+def test_a_fault_in_the_middle_is_dated_and_priced(job, options):
+    found = tables("summary", job(SOUND, SLOW_RANK, SOUND, **options))
+    (finding,) = found["summary"]
+    assert pick([finding], "kind", "rank", "began", "ended") == [("slow-rank", 2, True, True)]
+    assert (finding["from_ns"], finding["to_ns"]) == (seconds(20.2), seconds(50.4))
+    # Shared out, each of 20,000 rounds loses 3/4 of its 0.5 ms.
+    assert finding["cost_ns"] == pytest.approx(7.5 * S, rel=0.02)
+    assert found["job"][0]["time_ns"] == seconds(70.6)
+    assert sum(pick(found["ledger"], "time_ns")) == found["job"][0]["time_ns"]
+
+
+def test_a_capped_trace_of_version_1_is_judged_beyond_its_end(job):
+    (finding,) = rows("summary", job(SOUND, SLOW_RANK, SLOW_RANK, traced=1, version=1))
+    assert (finding["rank"], finding["from_ns"], finding["ended"]) == (2, seconds(20.2), False)
+    assert finding["cost_ns"] == pytest.approx(15 * S, rel=0.02)
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_of_too_many_calls_a_sample_is_read(job, version):
+    folder = job(*[SOUND] * 4, *[SLOW_RANK] * 4, SOUND, SOUND, traced=10, version=version)
+    found = result("summary", folder, "-j1")
+    assert found == result("summary", folder, "-j3")
+    assert any("by the single calls of 4" in note for note in found["notes"])
+    (finding,) = found["tables"]["summary"]
+    assert (finding["rank"], finding["cost_ns"]) == (2, pytest.approx(30 * S, rel=0.02))
+    assert pick(found["tables"]["tally"], "calls") == [800_000]
+
+
+def test_a_fault_that_goes_on_is_shown_although_it_has_cost_little(job):
+    (finding,) = rows("summary", job(*[SOUND] * 40, SLOW_RANK))
+    assert finding["gain_ratio"] < 0.01
+    assert "It began at 13 min 2" in finding["message"] and "not ended" in finding["message"]
+    assert rows("summary", job(*[SOUND] * 20, SLOW_RANK, *[SOUND] * 20)) == []
+
+
+def test_two_faults_at_different_times_are_two_findings(job):
+    other = Phase(20_000, 1_000_000, slow_ranks=[0, 1], slow_work_ns=1_400_000)
+    found = rows("summary", job(SLOW_RANK, SOUND, other))
+    assert pick(found, "ranks", "began", "ended") == [("2", False, True), ("0-1", True, False)]
+    assert pick(found, "cost_ns") == [pytest.approx(cost * S, rel=0.03) for cost in (7.5, 4)]
+
+
+@pytest.mark.parametrize(
+    ("slow", "where"), [(SLOW_NETWORK, "communication"), (Phase(20_000, 1_490_000), "own work")]
+)
+def test_all_ranks_slowing_together_is_a_slowdown(job, slow, where):
+    (finding,) = rows("summary", job(SOUND, SOUND, slow))
+    assert (finding["kind"], finding["from_ns"]) == ("slowdown", seconds(40.4))
+    assert finding["cost_ns"] == pytest.approx(9.8 * S, rel=0.03)
+    assert "1.49 times" in finding["message"] and where in finding["message"]
+
+
+def test_another_phase_of_the_program_is_no_slowdown(job):
+    assert rows("summary", job(SOUND, SOUND, Phase(20_000, 1_490_000, size=4096))) == []
+
+
+def test_a_wide_job_is_judged_by_sums_alone(job):
+    phases = Phase(20, 20_000_000), Phase(20, 20_000_000, 10_000, [77], 25_000_000)
+    (finding,) = rows("summary", job(*phases, ranks=300))
+    assert finding["rank"] == 77
+
+
+@pytest.mark.parametrize("traced", [0, 3])
+def test_time_chooses_a_part_of_a_recording(job, traced):
+    folder = job(SOUND, SLOW_RANK, SOUND, traced=traced)
+    assert rows("summary", folder, "--time", "-20s") == []
+    (finding,) = rows("summary", folder, "--time", "25-40s")
+    assert finding["gain_ratio"] == pytest.approx(0.375 / 1.51, rel=0.02)
+    times = rows("breakdown", folder, "--time", "0.5min-45s")
+    assert pick(times, "compute_ns") == [
+        pytest.approx(15 * S * work / 1.51, rel=0.01) for work in (1, 1, 1.5, 1)
+    ]
+
+
+def test_time_says_which_sums_it_leaves_out(job):
+    assert "cannot be split by time" in run("tally", job(SOUND), "--time", "1s-2s").stderr
+
+
+def test_time_keeps_the_steps_that_lie_in_it(tmp_path):
+    log = write_log(tmp_path / "log.csv", range(30, 60))
+    found = rows("breakdown", log, "--per-step", "--ranks", "0", "--time", "1010ms-1313ms")
+    assert pick(found, "step") == [10, 11, 12]
+    assert pick(rows("tally", log, "--time", "-1010ms"), "calls") == [40, 40]
+
+
+@pytest.mark.parametrize(
+    ("text", "status", "message"),
+    [
+        ("5s", 2, "an earlier and a later time"),
+        ("3s-1s", 2, "an earlier and a later time"),
+        ("1x-2x", 2, "an earlier and a later time"),
+        ("1h-", 1, "the job ends after 6.06 s"),
+    ],
+)
+def test_a_time_that_chooses_nothing_is_refused(tmp_path, text, status, message):
+    log = write_log(tmp_path / "log.csv", ())
+    assert message in run("summary", log, "--time", text, status=status).stderr
+
+
+@pytest.mark.parametrize(
+    ("slow_steps", "words"),
+    [
+        (range(30, 60), "It began in step 30, at 3.03 s, and has not ended."),
+        (range(20, 40), "It began in step 20, at 2.02 s, and ended in step 39, at 5.04 s."),
+        (range(30), "It ended in step 29, at 4.53 s."),
+    ],
+)
+def test_a_finding_names_its_first_and_last_step(tmp_path, slow_steps, words):
+    finding = rows("summary", write_log(tmp_path / "log.csv", slow_steps))[0]
+    assert finding["rank"] == 1 and finding["message"].endswith(words)
+
+
+def test_a_fault_that_is_there_throughout_has_no_dates(tmp_path):
+    finding = rows("summary", write_log(tmp_path / "log.csv", range(60)))[0]
+    assert (finding["began"], finding["ended"], finding["from_ns"]) == (False, False, 0)
+    assert "began" not in finding["message"]
