@@ -77,8 +77,10 @@ static int shift_of(struct rs_bytes unit)
 
 static int64_t bytes_of(struct rs_bytes unit)
 {
-    const char *prefixes = "KMG",
-               *prefix = unit.size > 0 ? memchr(prefixes, unit.data[0] & ~0x20, 3) : NULL;
+    static const char letters[] = {'K', 'M', 'G'};
+    const char *prefixes = letters,
+               *prefix =
+                   unit.size > 0 ? memchr(letters, unit.data[0] & ~0x20, sizeof letters) : NULL;
     int64_t bytes = 1;
 
     for (; prefix && prefixes <= prefix; prefixes++)

@@ -33,5 +33,6 @@ bool rs_nccl_start_wrapping(void)
     if (rs_nccl_is_left_to_plugin || !rs_nccl_start())
         return false;
     rs_attached_keep_loaded();
-    return rs_nccl_is_wrapped = true;
+    rs_nccl_is_wrapped = true;
+    return true;
 }

@@ -277,7 +277,8 @@ DOUBLE(cudaStreamBeginCapture, void *stream)
     struct graph *graph = malloc(sizeof *graph);
 
     *graph = (struct graph){.id = ++captures, .references = 1};
-    stream_of(stream)->capture = open_capture = graph;
+    open_capture = graph;
+    stream_of(stream)->capture = graph;
     REPORT_BOTH(cudaStreamBeginCapture, 10000, cuStreamBeginCapture_v2, stream);
     return 0;
 }
