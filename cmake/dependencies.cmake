@@ -27,6 +27,7 @@ rankscope_require(ARCHIVE archive.h)
 rankscope_require(CAIRO cairo/cairo-pdf.h)
 rankscope_require(BABELTRACE babeltrace2/babeltrace.h)
 rankscope_require(OTF2 otf2/otf2.h)
+rankscope_require(DW elfutils/libdwfl.h)
 
 # Some distributions switch sqlite3_deserialize on before 3.36, so the version does not tell.
 include(CheckCSourceCompiles)

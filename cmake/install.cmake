@@ -59,7 +59,7 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS
-    "libarchive13, libcairo2, fonts-dejavu-core, libbabeltrace2-0, libopen-trace-format2-10")
+    "libarchive13, libcairo2, fonts-dejavu-core, libbabeltrace2-0, libopen-trace-format2-10, libdw1")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "openmpi-bin | mpich")
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 file(WRITE ${share}/triggers "activate-noawait ldconfig\n")

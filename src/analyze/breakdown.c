@@ -46,6 +46,7 @@ static const struct rs_schema breakdown = {
         {"idle_ns", RS_DURATION, "idle", RS_SUM},
         {"stage_ns", RS_DURATION, "stage", RS_SUM},
         {"free_ns", RS_DURATION, NULL, RS_SUM},
+        {"io_ns", RS_DURATION, "I/O", RS_SUM},
         {"host", RS_TEXT, "host"},
         {0},
     },
@@ -81,7 +82,8 @@ static void add_row(struct rs_mapping *mapping, const struct rs_rank *rank,
                         rs_int(total.span_ns), rs_int(total.compute_ns), rs_int(total.comm_ns),
                         rs_int(total.overlap_ns), rs_int(total.exposed_comm_ns),
                         rs_int(total.memory_ns), rs_int(total.idle_ns), rs_int(total.stage_ns),
-                        rs_int(total.free_ns), rs_text(rs_rank_text(rank, rank->host))));
+                        rs_int(total.free_ns), rs_int(total.shows_io ? total.io_ns : RS_UNKNOWN),
+                        rs_text(rs_rank_text(rank, rank->host))));
 }
 
 /* What the user asked for. */
@@ -238,6 +240,9 @@ static enum rs_status breakdown_finish(struct rs_finishing *finishing, struct rs
     for (size_t row = 0; row < table->row_count; row++)
         if (rs_table_get(table, row, "capture").number > 0)
             table->columns[rs_table_column(table, "capture")].label = "capture";
+    for (size_t row = 0; row < table->row_count; row++)
+        if (rs_table_get(table, row, "io_ns").number != RS_UNKNOWN)
+            table->title = "Where the time went (span = compute + exposed comm + I/O)";
     if (rs_settings_has(finishing->settings, "per-step")) {
         add_phases(finishing);
     } else {
@@ -267,6 +272,7 @@ const struct rs_analysis rs_analysis_breakdown = {
             "  comm      communication kernels run, waiting for peers included\n"
             "  overlap   both at once; exposed is comm minus overlap\n"
             "  memory    only copies or memsets run\n"
+            "  I/O       a rank without a device reads or writes files\n"
             "  idle      nothing runs\n"
             "  free      memory plus idle, for inputs that do not tell them apart\n"
             "  stage     span minus the time blocked in pipeline receives\n"

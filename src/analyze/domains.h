@@ -5,9 +5,9 @@
 #include "base/settings.h"
 #include "model/events.h"
 
-#define RS_DOMAIN_OPTION                                                               \
-    {                                                                                  \
-        "domain", "LIST", "only these of kernel, copy, api, op, annotation and python" \
+#define RS_DOMAIN_OPTION                                                                       \
+    {                                                                                          \
+        "domain", "LIST", "only these of kernel, copy, api, op, annotation, python and sample" \
     }
 #define RS_NAME_OPTION                                                                        \
     {                                                                                         \

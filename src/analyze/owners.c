@@ -4,7 +4,7 @@
 enum rs_status rs_by_choose(const struct rs_settings *settings, enum rs_by last,
                             struct rs_error *error, enum rs_by *by)
 {
-    const char *words[] = {"op", "module", "line", "annotation", "shape", NULL};
+    const char *words[] = {"op", "module", "line", "annotation", "shape", "site", NULL};
     const char *word = rs_settings_text(settings, "by");
     size_t choice = RS_BY_NOTHING;
 
@@ -18,7 +18,7 @@ enum rs_status rs_by_choose(const struct rs_settings *settings, enum rs_by last,
 
 unsigned rs_by_needs(enum rs_by by)
 {
-    if (by == RS_BY_NOTHING)
+    if (by >= RS_BY_SITE)
         return 0;
     return RS_FACET_CLASSES | (rs_by_uses_stacks(by) ? RS_FACET_STACKS : 0);
 }

@@ -11,6 +11,7 @@ enum rs_by {
     RS_BY_LINE,
     RS_BY_ANNOTATION,
     RS_BY_SHAPE,
+    RS_BY_SITE, /* of calls, which are no work */
     RS_BY_NOTHING
 };
 

@@ -85,6 +85,7 @@ struct rs_building {
     RS_VEC(struct rs_boundary) boundaries;
     uint32_t *step_stretches; /* for each step, its first */
     uint32_t *next_sharer;    /* by call: the next one of its event, or RS_NO_BUCKET */
+    bool *is_on_file;         /* by event */
     bool *is_pageable;        /* by event */
 
     RS_VEC(struct rs_op_run) ops; /* by start */

@@ -65,9 +65,8 @@ static void measure_transfers(struct rs_graph *graph, const struct rs_member *me
         if (node->is_partial)
             node->end_ns = ready_ns;
         transfer->ns = node->end_ns - ready_ns;
-        transfer->use = RS_USE_TRANSFER;
-        if (is_unclear(graph->job, &graph->job->calls[i]) ||
-            (earlier && earlier->use == RS_USE_UNMATCHED))
+        if (transfer->use == RS_USE_TRANSFER && (is_unclear(graph->job, &graph->job->calls[i]) ||
+                                                 (earlier && earlier->use == RS_USE_UNMATCHED)))
             transfer->use = RS_USE_UNMATCHED;
         if (transfer->ns < 0)
             transfer->use = RS_USE_SKEW;

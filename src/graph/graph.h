@@ -33,6 +33,7 @@ enum rs_use {
     RS_USE_LOADER,
     RS_USE_CHECKPOINT,
     RS_USE_COMPILATION,
+    RS_USE_FILE,
 
     RS_USE_LAUNCH, /* from a launch call to the start of its work */
     RS_USE_SYNC,   /* from the end of work to the return of the call that waited for it */
@@ -52,7 +53,8 @@ enum rs_use {
 #define RS_USE(name) (1u << RS_USE_##name)
 #define RS_WORK (RS_USE(KERNEL) | RS_USE(WASTE) | RS_USE(OPERATOR) | RS_USE(BETWEEN))
 #define RS_COPIES (RS_USE(COPY) | RS_USE(PAGEABLE))
-#define RS_STALLS (RS_USE(COLLECTION) | RS_USE(LOADER) | RS_USE(CHECKPOINT) | RS_USE(COMPILATION))
+#define RS_STALLS \
+    (RS_USE(COLLECTION) | RS_USE(LOADER) | RS_USE(CHECKPOINT) | RS_USE(COMPILATION) | RS_USE(FILE))
 #define RS_HOST_TIME (RS_USE(HOST) | RS_USE(PAUSE) | RS_USE(IDLE))
 #define RS_OWN_TIME (RS_WORK | RS_COPIES | RS_STALLS | RS_HOST_TIME)
 #define RS_COMMUNICATION (RS_USE(TRANSFER) | RS_USE(UNMATCHED))

@@ -43,7 +43,8 @@ static void list_stalls(struct rs_building *building)
         struct rs_piece piece = {start_ns, rs_events_end_ns(events, stall.event), stall.event,
                                  RS_USE_COLLECTION + stall.kind};
         const struct rs_piece *outer = depth > 0 ? &open[depth - 1] : NULL;
-        if (depth == RS_NESTING_MAX ||
+        /* What the files are used for says more than that they are. */
+        if (depth == RS_NESTING_MAX || (outer && stall.kind == RS_STALL_FILE) ||
             (outer && outer->use == piece.use && outer->end_ns >= piece.end_ns))
             continue;
         if (outer)

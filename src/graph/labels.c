@@ -216,7 +216,9 @@ uint32_t rs_building_place(struct rs_building *building, uint32_t event, int64_t
         event = rs_threads_task_of(threads, event);
 
     const char *name = rs_rank_text(building->rank, rs_name_of(building->rank, event));
-    const char *site = site_of(building, start_ns, end_ns);
+    const char *site = event != RS_NO_EVENT && building->events->site[event]
+                           ? rs_rank_text(building->rank, building->events->site[event])
+                           : site_of(building, start_ns, end_ns);
     if (!name || !site)
         return rs_building_label_text(building, name ? name : site);
     snprintf(text, sizeof text, "%.120s at %.120s", name, site);

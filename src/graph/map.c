@@ -13,8 +13,9 @@ static void add_sums(struct rs_building *building)
         const struct rs_call *call = &outline->calls.items[i];
         struct rs_node node = {0, RS_NO_NODE, RS_NO_NODE, .stretch = building->step_stretches[i]};
         bool shows_work = outline->shows & RS_SHOWS_WORK && total->compute_ns >= 0;
-        int64_t work_ns = shows_work ? rs_min(total->compute_ns, call->start_ns) : call->start_ns;
-        int64_t copy_ns = rs_min(rs_max(total->memory_ns, 0), call->start_ns - work_ns);
+        int64_t io_ns = rs_min(total->io_ns, call->start_ns), own_ns = call->start_ns - io_ns;
+        int64_t work_ns = shows_work ? rs_min(total->compute_ns, own_ns) : own_ns;
+        int64_t copy_ns = rs_min(rs_max(total->memory_ns, 0), own_ns - work_ns);
 
         node.before = rs_building_add_node(building, node);
         node.end_ns = call->start_ns;
@@ -26,7 +27,8 @@ static void add_sums(struct rs_building *building)
                                                               : RS_USE_BETWEEN,
                           0, work_ns);
         rs_building_spend(building, RS_USE_COPY, 0, copy_ns);
-        rs_building_spend(building, RS_USE_IDLE, 0, call->start_ns - work_ns - copy_ns);
+        rs_building_spend(building, RS_USE_FILE, 0, io_ns);
+        rs_building_spend(building, RS_USE_IDLE, 0, own_ns - work_ns - copy_ns);
         building->next_sharer[i] = RS_NO_BUCKET;
         building->step_ends[i] = rs_building_add_calls(
             building,
@@ -119,6 +121,8 @@ static void build(struct rs_building *building)
         if (rank->copies.items[i].paging == RS_PAGING_PAGEABLE &&
             rank->copies.items[i].event != RS_NO_EVENT)
             building->is_pageable[rank->copies.items[i].event] = true;
+    for (size_t i = 0; i < rank->file_accesses.count; i++)
+        building->is_on_file[rank->file_accesses.items[i].event] = true;
     rs_building_prepare_labels(building);
     if (!has_failed(building))
         rs_building_find_stretches(building);
@@ -200,6 +204,7 @@ enum rs_status rs_graph_map(const struct rs_rank *rank, struct rs_mapping *mappi
     building.step_ends = RS_NEW(&building.arena, uint32_t, outline->steps.count);
     building.next_sharer = RS_NEW(&building.arena, uint32_t, outline->calls.count);
     building.calls = RS_NEW(&building.arena, struct rs_call_nodes, outline->calls.count);
+    building.is_on_file = RS_NEW(&building.arena, bool, rank->events.count);
     building.is_pageable = RS_NEW(&building.arena, bool, rank->events.count);
     if (!building.arena.failed)
         build(&building);

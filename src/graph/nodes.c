@@ -67,13 +67,17 @@ uint32_t rs_building_add_calls(struct rs_building *building, const struct rs_op_
 {
     uint32_t node = start;
     uint32_t label = op->event == RS_NO_EVENT ? 0 : rs_building_label(building, op->event);
+    bool is_on_file = op->event != RS_NO_EVENT && building->is_on_file[op->event];
 
+    if (is_on_file && !label)
+        label = rs_building_place(building, op->event, op->start_ns, op->end_ns);
     for (uint32_t call = op->call; call != RS_NO_BUCKET; call = building->next_sharer[call]) {
         node = rs_building_add_node(
             building, (struct rs_node){op->end_ns, node, RS_NO_NODE, .stretch = op->stretch,
                                        .is_partial = building->next_sharer[call] != RS_NO_BUCKET});
         /* Its length is known once the partners are. */
-        RS_PUSH(&building->portions, (struct rs_portion){0, label, 1, RS_USE_TRANSFER});
+        RS_PUSH(&building->portions,
+                (struct rs_portion){0, label, 1, is_on_file ? RS_USE_FILE : RS_USE_TRANSFER});
 
         const struct rs_comm *comm = &building->outline->sources.items[call].comm;
         building->calls[call] = (struct rs_call_nodes){

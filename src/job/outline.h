@@ -7,7 +7,7 @@
 #include "job/job.h"
 #include "job/threads.h"
 
-#define RS_OUTLINE_NEEDS (RS_SLOTS_NEEDS | RS_FACET_STEP_TOTALS | RS_NEED_CAUSES)
+#define RS_OUTLINE_NEEDS (RS_SLOTS_NEEDS | RS_FACET_STEP_TOTALS | RS_NEED_CAUSES | RS_NEED_SITES)
 
 /* Where a call is in its rank's input. */
 struct rs_call_source {

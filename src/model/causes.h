@@ -36,6 +36,7 @@ enum rs_stall_kind {
     RS_STALL_LOADER,
     RS_STALL_CHECKPOINT,
     RS_STALL_COMPILATION,
+    RS_STALL_FILE,
     RS_STALL_KINDS
 };
 

@@ -29,6 +29,7 @@ static const struct column columns[] = {
     COLUMN(types, RS_NEED_SHAPES),
     COLUMN(blocks, RS_NEED_SHAPES),
     COLUMN(values, RS_FACET_COSTS),
+    COLUMN(site, RS_NEED_SITES),
 };
 
 static char *column_data(const struct rs_events *events, const struct column *column)
@@ -127,8 +128,8 @@ const char *rs_kind_category(enum rs_kind kind)
 
 const char *rs_domain_name(enum rs_domain domain)
 {
-    static const char *const names[] = {"kernel",     "copy",   "api", "op",
-                                        "annotation", "python", NULL};
+    static const char *const names[] = {"kernel",     "copy",   "api",    "op",
+                                        "annotation", "python", "sample", NULL};
 
     return names[domain];
 }

@@ -62,6 +62,7 @@ enum rs_domain {
     RS_DOMAIN_OP,
     RS_DOMAIN_ANNOTATION,
     RS_DOMAIN_PYTHON,
+    RS_DOMAIN_SAMPLE, /* no event has it: see model/sites.h */
     RS_DOMAIN_NONE,
 };
 
@@ -84,6 +85,7 @@ struct rs_events {
     uint32_t *shapes, *types; /* RS_NEED_SHAPES: string ids of JSON lists, an item an input */
     uint32_t *blocks;         /* RS_NEED_SHAPES: the size of a kernel's grid, or 0 */
     uint32_t *values; /* RS_FACET_COSTS: like `types`, with the values of inputs that are scalars */
+    uint32_t *site;   /* RS_NEED_SITES: a string id of the place that made the call, or 0 */
 
     unsigned needs;
     bool failed; /* sticks once memory has run out */
@@ -119,6 +121,8 @@ static inline uint32_t rs_events_add(struct rs_events *events, struct rs_event e
         events->shapes[i] = events->types[i] = events->blocks[i] = 0;
     if (events->values)
         events->values[i] = 0;
+    if (events->site)
+        events->site[i] = 0;
     return (uint32_t)i;
 }
 

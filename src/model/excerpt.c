@@ -94,6 +94,8 @@ static bool keep_sums(struct rs_rank *rank)
                 rs_numbering_find(&steps, (uint64_t)total.step) != RS_NO_BUCKET);
     KEEP_IF(rank->links, link,
             link.has_step && rs_numbering_find(&steps, (uint64_t)link.step) != RS_NO_BUCKET);
+    rs_sites_recount(rank);
+    rank->file_totals.count = 0;
     rank->totals.count = rank->collective_totals.count = rank->remote_accesses.count = 0;
     rank->details.count = rank->volumes.count = rank->size_classes.count = 0;
     rs_numbering_free(&steps, &outcome);

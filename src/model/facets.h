@@ -6,6 +6,7 @@
 #include "model/causes.h"
 #include "model/costs.h"
 #include "model/counters.h"
+#include "model/sites.h"
 #include "model/stacks.h"
 #include "model/step_totals.h"
 #include "model/traffic.h"
@@ -132,6 +133,7 @@ struct rs_size_class {
       RS_STRING_FIELD(rs_size_class, direction))                                                   \
     RS_CAUSE_FACETS(X)                                                                             \
     RS_COST_FACETS(X)                                                                              \
+    RS_SITE_FACETS(X)                                                                              \
     RS_STACK_FACETS(X)                                                                             \
     RS_ALLOCATION_FACETS(X)                                                                        \
     RS_STEP_TOTAL_FACETS(X)                                                                        \

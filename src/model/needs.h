@@ -30,9 +30,11 @@ enum rs_need {
     RS_NEED_INSTANTS = 1 << 22,
     RS_NEED_CAUSES = 1 << 23, /* see model/causes.h */
     RS_FACET_MEMORY = 1 << 24,
+    RS_NEED_SITES = 1 << 25, /* see model/sites.h */
+    RS_NEED_LOOPS = 1 << 29, /* where no step is marked, the turns of a loop are steps */
     RS_FACET_WINDOWS = 1 << 30,
 
-    RS_NEED_EVERYTHING = (1 << 25) - 1,
+    RS_NEED_EVERYTHING = (1 << 26) - 1,
 };
 
 /* Adds what the given needs are derived from. */

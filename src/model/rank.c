@@ -246,6 +246,8 @@ static void absorb_events(struct rs_events *events, const struct rs_events *more
         }
         if (events->values)
             events->values[i] = string_ids[events->values[i]];
+        if (events->site)
+            events->site[i] = string_ids[events->site[i]];
     }
 }
 
@@ -274,6 +276,7 @@ void rs_rank_absorb(struct rs_rank *rank, const struct rs_rank *part)
     rank->facets |= part->facets;
     rank->richness += part->richness;
     rank->computes_between_calls |= part->computes_between_calls;
+    rank->shows_files |= part->shows_files;
     rank->has_unlogged_time |= part->has_unlogged_time;
     rank->states_steps |= part->states_steps;
     rank->timer_slack_ns = rs_max(rank->timer_slack_ns, part->timer_slack_ns);

@@ -35,6 +35,8 @@ struct rs_rank {
 
     /* The program's own work leaves no events, so time outside calls is computation. */
     bool computes_between_calls;
+    /* Its calls on files are among its events and totals. */
+    bool shows_files;
     /* Only chosen operations were timed, so what the rank did between them is unknown. */
     bool has_unlogged_time;
     /* It shows graphs being captured, and none being run. */

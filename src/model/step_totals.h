@@ -13,6 +13,10 @@ struct rs_step_total {
     bool is_summary;
     int64_t free_ns; /* memory plus idle */
     int64_t model;
+
+    /* A host's time in file I/O, which is then no part of the computation or communication. */
+    bool shows_io;
+    int64_t io_ns;
 };
 
 static inline int64_t rs_step_total_model(const struct rs_step_total *total)

@@ -137,6 +137,8 @@ static bool select_steps(struct rs_rank *rank, const rs_ranges *chosen)
             rank->links.items[kept++] = rank->links.items[i];
     rank->links.count = kept;
 
+    rs_sites_recount(rank);
+    rank->file_totals.count = 0;
     rank->totals.count = rank->collective_totals.count = rank->remote_accesses.count = 0;
     return splits;
 }

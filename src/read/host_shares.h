@@ -8,7 +8,8 @@
 #include "model/rank.h"
 
 /* Adds the step total of the whole run. */
-void rs_host_shares_add(struct rs_rank *part, int64_t span_ns, int64_t comm_ns, int64_t stage_ns);
+void rs_host_shares_add(struct rs_rank *part, int64_t span_ns, int64_t comm_ns, int64_t io_ns,
+                        int64_t stage_ns);
 
 /* The same from its events, if any is a call of a communication library. */
 void rs_host_shares_derive(struct rs_rank *part);

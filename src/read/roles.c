@@ -3,6 +3,8 @@
 
 #include "base/sort.h"
 
+#include <strings.h>
+
 enum {
     /* Shorter ranges hold nothing up, and are nearly all of a trace. */
     STALL_MIN_NS = 10000
@@ -117,11 +119,38 @@ void rs_roles_find_causes(struct rs_rank *part, const rs_vocabulary *own)
             value_of(&libraries, i) < 0)
             add_site(part, i, &arena);
     }
+    for (size_t i = 0; i < part->file_accesses.count; i++)
+        RS_PUSH(&part->stalls,
+                (struct rs_stall){part->file_accesses.items[i].event, RS_STALL_FILE});
     part->failed |= arena.failed;
     rs_arena_free(&arena);
     free(calls.values_plus_two);
     free(stalls.values_plus_two);
     free(libraries.values_plus_two);
+}
+
+bool rs_call_is_mpi_io(const char *name)
+{
+    return name && strncasecmp(name, "MPI_File_", strlen("MPI_File_")) == 0;
+}
+
+void rs_roles_find_files(struct rs_rank *part)
+{
+    const struct rs_events *events = &part->events;
+    bool *is_mpi_io = NULL;
+
+    for (uint32_t id = 1; !part->failed && id < rs_strings_limit(&part->strings); id++) {
+        if (!rs_call_is_mpi_io(rs_rank_text(part, id)))
+            continue;
+        is_mpi_io = is_mpi_io ? is_mpi_io : calloc(rs_strings_limit(&part->strings), sizeof(bool));
+        part->failed |= !is_mpi_io;
+        if (is_mpi_io)
+            is_mpi_io[id] = true;
+    }
+    for (uint32_t i = 0; is_mpi_io && i < events->count; i++)
+        if (events->kind[i] == RS_KIND_COMM_API && is_mpi_io[events->name[i]])
+            RS_PUSH(&part->file_accesses, (struct rs_file_access){i});
+    free(is_mpi_io);
 }
 
 bool rs_call_starts_or_ends(const char *name)

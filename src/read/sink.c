@@ -22,7 +22,7 @@ struct rs_rank *rs_sink_open(struct rs_sink *sink)
 bool rs_sink_wants_events(const struct rs_sink *sink)
 {
     const unsigned needs = sink->needs;
-    const unsigned of_a_tally = rs_needs_complete(RS_FACET_TOTALS | RS_NEED_PYTHON);
+    const unsigned of_a_tally = rs_needs_complete(RS_FACET_TOTALS | RS_NEED_PYTHON | RS_NEED_SITES);
 
     return needs & RS_FACET_EVENTS && (!(needs & RS_FACET_TOTALS) || needs & ~of_a_tally);
 }
@@ -42,6 +42,7 @@ void rs_sink_close(struct rs_sink *sink, struct rs_rank *part, int64_t base_ns, 
     rs_roles_find_steps(part, &sink->options->vocabulary);
     rs_steps_assign(part);
     rs_roles_find_groups(part, &sink->options->vocabulary);
+    rs_roles_find_files(part);
     if (rs_rank_needs(part, RS_NEED_CAUSES))
         rs_roles_find_causes(part, &sink->options->vocabulary);
     if (rs_rank_needs(part, RS_FACET_CLASSES))

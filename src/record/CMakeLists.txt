@@ -14,7 +14,7 @@ function(rankscope_add_recorder_library name)
     set(target rankscope_record_${name})
     add_library(${target} SHARED ${ARGN})
     target_include_directories(${target} PUBLIC ${PROJECT_SOURCE_DIR}/src)
-    target_link_libraries(${target} PRIVATE rankscope_warnings ${CMAKE_DL_LIBS} -pthread)
+    target_link_libraries(${target} PRIVATE rankscope_warnings ${CMAKE_DL_LIBS} -pthread rt)
     target_compile_options(${target} PRIVATE ${fast_call_options})
     # nodelete: exit and fork handlers point into these libraries.
     target_link_options(${target} PRIVATE -Wl,-z,nodelete -Wl,-z,defs -Wl,--as-needed)
@@ -48,6 +48,8 @@ endfunction()
 
 file(GLOB core_sources CONFIGURE_DEPENDS core/*.c)
 rankscope_add_recorder_library(core ${core_sources})
+# Its own copy of the unwinder, so that it loads no library of which the program brings another.
+target_link_options(rankscope_record_core PRIVATE -static-libgcc)
 
 foreach(part attach image)
     add_library(rankscope_${part} OBJECT shim/${part}.c)

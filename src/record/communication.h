@@ -39,7 +39,7 @@ RS_INLINE uint64_t rs_group_enter(struct rs_rec_group *group, const struct rs_ca
         return 0;
     uint32_t change = rs_rec_change_begin(&group->head);
     group->recent[group->collectives++ % RS_REC_RECENT_COLLECTIVES] =
-        (struct rs_rec_recent){call->start_ticks, 0, call->function->name_id, root, op};
+        (struct rs_rec_recent){call->start_ticks, 0, rs_call_name(call), root, op};
     rs_rec_change_end(&group->head, change);
     return group->collectives;
 }
@@ -174,6 +174,7 @@ RS_INLINE void rs_collective_add(const struct rs_call *call, enum rs_rec_op op, 
     row->bytes += bytes;
     row->ticks += call->ticks;
     rs_rec_change_end(&row->head, change);
+    call->row->bytes += bytes;
 }
 
 /* ---- The trace ---- */

@@ -43,7 +43,10 @@ enum rs_rec_flag {
     RS_REC_FLAG_RUNTIME_RANK = 1 << 6, /* the rank comes from that library, not from a launcher */
     RS_REC_FLAG_SPAWNED = 1 << 7,      /* its ranks count within a world that the job spawned */
     RS_REC_FLAG_SOME_RANKS = 1 << 8,   /* the user chose to record only some ranks */
-    RS_REC_FLAG_JOINT = 1 << 9,   /* its seats and UUIDs are to be compared with the other files' */
+    RS_REC_FLAG_JOINT = 1 << 9, /* its seats and UUIDs are to be compared with the other files' */
+    RS_REC_FLAG_SAMPLED = 1 << 10,
+    RS_REC_FLAG_FILES = 1 << 11,         /* its POSIX file I/O was watched */
+    RS_REC_FLAG_SILENT_OPENMP = 1 << 12, /* it has an OpenMP runtime that tells tools nothing */
     RS_REC_FLAG_GAPS = 1 << 16,   /* some calls are in the sums alone */
     RS_REC_FLAG_LOCKED = 1 << 17, /* the process holds a lock on the file for as long as it lives */
 };
@@ -57,6 +60,8 @@ enum rs_rec_loss {
     RS_REC_LOSS_GROUPS,   /* communicators that are not described */
     RS_REC_LOSS_DETAILS,  /* calls, commands or transfers missing from the -k rows */
     RS_REC_LOSS_DROPPED,  /* records that the vendor's profiling library dropped */
+    RS_REC_LOSS_SITES,    /* call sites beyond the cap; their calls count without one */
+    RS_REC_LOSS_SAMPLES,
     RS_REC_LOSS_SLOTS = 16,
 };
 
@@ -105,6 +110,11 @@ enum rs_rec_type {
     RS_REC_REQUEST = 11,
     RS_REC_SEAT = 12,
     RS_REC_OPERATIONS = 13,
+    RS_REC_MODULE = 14,
+    RS_REC_SITE = 15,
+    RS_REC_USAGE = 16,
+    RS_REC_FILE = 17,
+    RS_REC_SAMPLES = 18,
     RS_REC_COURSE = 24,
     RS_REC_LATEST = 25,
 };
@@ -188,7 +198,9 @@ struct rs_rec_total {
     /* For device time: the earliest start and latest end, on the clock of host_ns. */
     int64_t first_ns;
     int64_t last_ns;
-    uint64_t reserved[2];
+    uint32_t site; /* for calls: rs_rec_site.name. The rows of one name add up */
+    uint32_t reserved;
+    uint64_t bytes; /* for calls: what they moved. A receive counts where it completes */
     /* [0] counts empty transfers, [n] those of 2^(n-1) to 2^n - 1 bytes; the last has no limit. */
     uint64_t sizes[];
 };
@@ -207,6 +219,80 @@ struct rs_rec_note {
     struct rs_rec_head head;
     uint32_t backend;
     uint32_t text;
+};
+
+/* ---- Places in the program ---- */
+
+/* The program or a library. Without a build id, its size and time say whether it has changed. */
+struct rs_rec_module {
+    struct rs_rec_head head;
+    uint32_t number; /* from 1 */
+    uint32_t path;   /* a name */
+    int64_t file_bytes;
+    int64_t modified_s;
+    uint32_t build_id_bytes;
+    uint8_t build_id[64];
+};
+
+/* Machine code in a module, or else Python code. All zero if it is neither. */
+struct rs_rec_frame {
+    uint32_t module;
+    uint32_t file, function; /* names */
+    uint32_t line;
+    uint64_t offset; /* within the instruction, as addr2line takes it */
+};
+
+/* Where one function is called from. It has a name of its own, with the function's text, so a
+ * thread, request or collective that gives this name also gives the site. */
+struct rs_rec_site {
+    struct rs_rec_head head;
+    uint32_t name;
+    uint16_t frame_count;
+    uint16_t depth;               /* how many were asked for; the others allow for stubs */
+    struct rs_rec_frame frames[]; /* innermost first */
+};
+
+/* The processor time that a thread spent at one place between calls. */
+struct rs_rec_samples {
+    struct rs_rec_head head;
+    int32_t tid;
+    uint64_t count;
+    uint64_t ns;
+    struct rs_rec_frame frame; /* of Python code, the line is the function's first */
+};
+
+/* ---- The operating system ---- */
+
+/* What a thread got of the processors. In an MPI rank, from MPI_Init's end to MPI_Finalize. */
+struct rs_rec_usage {
+    struct rs_rec_head head;
+    int32_t tid;
+    uint32_t processors; /* that the host has online */
+    uint64_t span_ns;
+    uint64_t cpu_ns;
+    uint64_t process_cpu_ns; /* of all threads */
+    uint64_t voluntary_switches, involuntary_switches;
+    /* It could have run, but had no processor. */
+    uint64_t preempted_in_calls_ns, preempted_between_ns;
+    uint64_t asleep_between_ns;
+    uint64_t allowed[16]; /* a bit for each processor that it may run on; none if unknown */
+};
+
+enum rs_rec_access {
+    RS_REC_READS,
+    RS_REC_WRITES,
+    RS_REC_OTHER_ACCESS, /* opening, closing, flushing */
+    RS_REC_ACCESSES
+};
+
+/* A thread's calls on one file, through one back end. */
+struct rs_rec_file {
+    struct rs_rec_head head;
+    uint32_t path; /* a name */
+    uint32_t backend;
+    struct rs_rec_accesses {
+        uint64_t count, ticks, bytes;
+    } accesses[RS_REC_ACCESSES];
 };
 
 /* ---- Communication ---- */

@@ -14,6 +14,8 @@
 #define RS_ENV_TRACE_BYTES "RANKSCOPE_TRACE_BYTES"     /* the trace's cap for each process */
 #define RS_ENV_DETAILS "RANKSCOPE_DETAILS"             /* 1: split totals by metadata (-k) */
 #define RS_ENV_DETAIL_ROWS "RANKSCOPE_DETAIL_ROWS"     /* the cap on such rows for each process */
+#define RS_ENV_DEPTH "RANKSCOPE_DEPTH"                 /* the frames of a call site */
+#define RS_ENV_SAMPLE "RANKSCOPE_SAMPLE"               /* 1: sample the time between calls */
 #define RS_ENV_DEVICE_TIME "RANKSCOPE_DEVICE_TIME"     /* 0: leave device timing off */
 #define RS_ENV_CLOCK "RANKSCOPE_CLOCK"                 /* system: do not use the cycle counter */
 #define RS_ENV_STAGE "RANKSCOPE_STAGE"                 /* 1 or 0: always or never map elsewhere */
@@ -22,6 +24,10 @@
 #define RS_ENV_CUPTI "RANKSCOPE_CUPTI"                 /* the CUPTI library to use */
 #define RS_ENV_CUDA_GETTERS "RANKSCOPE_CUDA_GETTERS"   /* 1: record those calls too */
 #define RS_ENV_NCCL_CHANNELS "RANKSCOPE_NCCL_CHANNELS" /* 1: ask NCCL for its kernels' events */
+
+enum {
+    RS_DEPTH_MAX = 32
+};
 
 /* Where CUPTI is sought: on the loader's path, then in these folders of these toolkits. */
 #define RS_CUPTI_NAMES \

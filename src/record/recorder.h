@@ -119,12 +119,13 @@ RS_EXPORT void rs_range_add(const struct rs_backend *backend, uint32_t name, int
 
 /* ---- Calls ---- */
 
-/* One static object for each wrapped function. Set the first two fields. */
+/* One static object for each wrapped function. Set the first two fields, and perhaps the last. */
 struct rs_function {
     const char *name;
     struct rs_backend *backend;
     uint32_t index;
     uint32_t name_id; /* valid once rs_call_begin has returned true for it */
+    bool has_stubs;   /* compilers put code of their own between the program's line and this call */
 };
 
 enum {
@@ -138,6 +139,7 @@ struct rs_thread {
     uint32_t inside; /* the bits of the back ends that have a call open */
     bool cycle_clock;
     bool tracing;
+    uint64_t look_ticks;      /* when rs_thread_look is next due */
     uint64_t calibrate_ticks; /* when the next clock sample is due */
     struct rs_rec_trace *trace;
     uint32_t trace_used_words;
@@ -148,6 +150,10 @@ struct rs_thread {
     /* Direct-mapped caches. An entry is only a guess, to be checked. */
     uint32_t recent_messages[RS_CACHE_SLOTS]; /* one more than an offset in `trace` */
     struct rs_rec_link *recent_links[RS_CACHE_SLOTS];
+    struct rs_recent_site {
+        uint64_t tag;
+        struct rs_rec_total *row;
+    } recent_sites[RS_CACHE_SLOTS];
     struct rs_function_rows {
         struct rs_rec_total *calls;
         struct rs_rec_total *traffic[2];
@@ -162,7 +168,7 @@ RS_EXPORT extern _Thread_local struct rs_thread *rs_this_thread
 struct rs_call {
     struct rs_thread *thread;
     struct rs_function *function;
-    struct rs_rec_total *row;
+    struct rs_rec_total *row; /* of its function and site */
     uint32_t was_inside;
     bool failed;
     uint64_t start_ticks;
@@ -181,6 +187,9 @@ RS_EXPORT struct rs_thread *rs_thread_attach(void);
 /* The slow halves of the inline functions below. */
 RS_EXPORT struct rs_thread *rs_thread_prepare(struct rs_function *function);
 RS_EXPORT void rs_thread_calibrate(struct rs_thread *thread);
+RS_EXPORT void rs_thread_look(struct rs_thread *thread, bool is_at_end);
+RS_EXPORT struct rs_rec_total *rs_site_row(struct rs_thread *thread, struct rs_function *function,
+                                           const void *caller);
 RS_EXPORT bool rs_trace_extend(struct rs_thread *thread);
 RS_EXPORT void rs_function_add_detail(const struct rs_function *function, const char *detail,
                                       uint64_t ticks, bool failed);
@@ -217,9 +226,31 @@ RS_INLINE void rs_trace_commit(struct rs_thread *thread, uint32_t words)
     __atomic_store_n(&thread->trace->used_words, thread->trace_used_words, __ATOMIC_RELEASE);
 }
 
+/* It changes when a library is unloaded, since its addresses may then be given to another. */
+RS_EXPORT extern uint64_t rs_site_salt;
+
+RS_INLINE uint64_t rs_site_tag(uint32_t index, const void *caller)
+{
+    return ((uintptr_t)caller ^ (uint64_t)index << 48) +
+           __atomic_load_n(&rs_site_salt, __ATOMIC_RELAXED);
+}
+
+RS_INLINE struct rs_recent_site *rs_recent_site(struct rs_thread *thread, const void *caller)
+{
+    return &thread->recent_sites[(uint32_t)(uintptr_t)caller * 0x9e3779b1u >> 24];
+}
+
+/* The name to store wherever a call is described. It also tells the site. */
+RS_INLINE uint32_t rs_call_name(const struct rs_call *call)
+{
+    return call->row->site ? call->row->site : call->function->name_id;
+}
+
 /* Starts timing. False means: just call the real function, and do not end the call. That is so
- * when this back end already has a call open on this thread, or when there is no file. */
-RS_INLINE bool rs_call_begin(struct rs_call *call, struct rs_function *function)
+ * when this back end already has a call open on this thread, or when there is no file.
+ * `caller` is the wrapper's return address, or NULL to keep no site. */
+RS_INLINE bool rs_call_begin_at(struct rs_call *call, struct rs_function *function,
+                                const void *caller)
 {
     struct rs_thread *thread = rs_this_thread;
     uint32_t index = __atomic_load_n(&function->index, __ATOMIC_RELAXED);
@@ -233,16 +264,28 @@ RS_INLINE bool rs_call_begin(struct rs_call *call, struct rs_function *function)
     uint32_t inside = thread->inside;
     if (RS_UNLIKELY(inside & function->backend->bit))
         return false;
-    thread->inside = inside | function->backend->bit;
-    *call = (struct rs_call){thread, function, thread->rows[index].calls, inside};
+    struct rs_rec_total *row = thread->rows[index].calls;
+    if (caller) {
+        const struct rs_recent_site *recent = rs_recent_site(thread, caller);
+
+        row = RS_LIKELY(recent->tag == rs_site_tag(index, caller))
+                  ? recent->row
+                  : rs_site_row(thread, function, caller);
+    }
+    *call = (struct rs_call){thread, function, row, inside};
     call->start_ticks = rs_clock_ticks(thread->cycle_clock);
+    if (RS_UNLIKELY(call->start_ticks >= thread->look_ticks)) {
+        rs_thread_look(thread, false);
+        call->start_ticks = rs_clock_ticks(thread->cycle_clock);
+    }
+    thread->inside = inside | function->backend->bit;
     if (__builtin_expect(!inside, 1)) {
         struct rs_rec_thread *record = thread->record;
 
         uint32_t change = rs_rec_change_begin(&record->head);
         record->start_ticks = call->start_ticks;
         record->end_ticks = 0;
-        record->name = function->name_id;
+        record->name = rs_call_name(call);
         record->group = 0;
         record->peer = RS_REC_NONE;
         record->tag = RS_REC_NONE;
@@ -251,17 +294,22 @@ RS_INLINE bool rs_call_begin(struct rs_call *call, struct rs_function *function)
     return true;
 }
 
+RS_INLINE bool rs_call_begin(struct rs_call *call, struct rs_function *function)
+{
+    return rs_call_begin_at(call, function, NULL);
+}
+
 RS_INLINE void rs_call_trace(const struct rs_call *call)
 {
     struct rs_thread *thread = call->thread;
-    uint64_t *item = rs_trace_reserve(thread, 3), function = call->function->index;
+    uint64_t *item = rs_trace_reserve(thread, 3), function = call->row->function;
 
     if (!item)
         return;
     uint64_t gap = call->start_ticks - thread->trace_end_ticks;
     uint32_t words = 1;
     thread->trace_end_ticks = call->start_ticks + call->ticks;
-    if (RS_LIKELY((gap | call->ticks) < RS_REC_SHORT_LIMIT && !call->failed)) {
+    if (RS_LIKELY((gap | call->ticks | function << 6) < RS_REC_SHORT_LIMIT && !call->failed)) {
         item[0] = RS_REC_ITEM_SHORT_CALL | 1 << 8 | function << RS_REC_SHORT_FUNCTION_SHIFT |
                   gap << RS_REC_SHORT_GAP_SHIFT | call->ticks << RS_REC_SHORT_TICKS_SHIFT;
     } else {
@@ -289,8 +337,8 @@ RS_INLINE void rs_call_stop(struct rs_call *call, bool failed)
     rs_total_add(call->row, call->ticks, failed);
     if (thread->tracing)
         rs_call_trace(call);
-    if (RS_UNLIKELY(now >= thread->calibrate_ticks))
-        rs_thread_calibrate(thread);
+    if (RS_UNLIKELY(now >= thread->look_ticks))
+        rs_thread_look(thread, true);
 }
 
 RS_INLINE void rs_call_leave(const struct rs_call *call)
@@ -309,5 +357,26 @@ RS_INLINE void rs_call_add_detail(const struct rs_call *call, const char *detail
 {
     rs_function_add_detail(call->function, detail, call->ticks, call->failed);
 }
+
+/* ---- Files ---- */
+
+/* Says that POSIX I/O is watched, so that a recording without any has had none. */
+RS_EXPORT void rs_files_announce(void);
+
+/* The id of a file's path. Beyond a cap, new paths share that of "[other files]". */
+RS_EXPORT uint32_t rs_file_name(const char *path);
+
+/* Counts a stopped call for a file. */
+RS_EXPORT void rs_file_add(const struct rs_call *call, uint32_t path, enum rs_rec_access access,
+                           uint64_t bytes);
+
+/* Whether file I/O on this thread is now the program's own, and a part of its run. */
+RS_EXPORT bool rs_thread_may_record_io(void);
+
+/* ---- The use of processors ---- */
+
+/* Leave the start and the end of a communication library out of the calling thread's usage. */
+RS_EXPORT void rs_usage_restart(void);
+RS_EXPORT void rs_usage_stop(void);
 
 #endif

@@ -2,13 +2,11 @@
 #include "render/terminal.h"
 
 #include "base/controls.h"
+#include "base/demangle.h"
 
 #include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
-
-/* From the C++ runtime; its header is not C. */
-char *__cxa_demangle(const char *name, char *buffer, size_t *size, int *status);
 
 static size_t safe_length(struct rs_bytes rest, const char *keep)
 {
@@ -83,35 +81,6 @@ const char *rs_fit_text(const char *text, size_t width, bool keep_end, struct rs
     return rs_arena_printf(arena, "%.*s...", (int)(cut - text), text);
 }
 
-static void remove_all(char *text, const char *part)
-{
-    size_t size = strlen(part);
-    char *out = text;
-
-    for (const char *p = text; *p;) {
-        if (strncmp(p, part, size) == 0)
-            p += size;
-        else
-            *out++ = *p++;
-    }
-    *out = '\0';
-}
-
-static void remove_parameters(char *name)
-{
-    size_t size = strlen(name), depth = 0;
-
-    for (size_t i = size; i-- > 1 && name[size - 1] == ')';) {
-        depth += name[i] == ')';
-        if (name[i] == '(' && --depth == 0) {
-            /* After a space it is prose, as in "Memcpy HtoD (Pinned -> Device)". */
-            if (name[i - 1] != ' ')
-                name[i] = '\0';
-            return;
-        }
-    }
-}
-
 /* Only in templates: aten::mm is an operator's whole name. */
 static void remove_namespaces(char *name)
 {
@@ -134,19 +103,10 @@ static void remove_namespaces(char *name)
 
 const char *rs_fit_symbol(const char *name, size_t width, struct rs_arena *arena)
 {
-    /* The demangler recurses, and gives up on longer names anyway. */
-    enum {
-        MANGLED_MAX = 4096
-    };
     static const char sycl_prefix[] = "typeinfo name for ";
-    int status;
-    char *demangled = strncmp(name, "_Z", 2) == 0 && strlen(name) < MANGLED_MAX
-                          ? __cxa_demangle(name, NULL, NULL, &status)
-                          : NULL;
     char *text = (char *)rs_arena_copy(
-        arena, rs_bytes_of(rs_safe_text(demangled ? demangled : name, "", arena)));
+        arena, rs_bytes_of(rs_safe_text(rs_demangle(name, arena), "", arena)));
 
-    free(demangled);
     if (arena->failed)
         return "";
     /* SYCL names a kernel by the type information of a class. */
@@ -154,10 +114,8 @@ const char *rs_fit_symbol(const char *name, size_t width, struct rs_arena *arena
         text += strlen(sycl_prefix);
     if (strncmp(text, "void ", 5) == 0)
         text += 5;
-    if (rs_text_width(text) > width) {
-        remove_all(text, "(anonymous namespace)::");
-        remove_parameters(text);
-    }
+    if (rs_text_width(text) > width)
+        rs_shorten_symbol(text);
     if (rs_text_width(text) > width)
         remove_namespaces(text);
     return rs_fit_text(text, width, false, arena);

@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "model/clock.h"
 #include "read/phases.h"
+#include "read/symbols/symbols.h"
 #include "run/team/internal.h"
 
 #include <ctype.h>
@@ -118,6 +119,9 @@ static enum rs_status take_settings(struct rs_job *job, const struct rs_settings
     size_t position = 0;
 
     job->workers = (size_t)rs_min(workers, WORKERS_MAX);
+    job->read_options.symbols = rs_symbols_create();
+    if (!job->read_options.symbols)
+        return rs_fail_memory(error);
     if (status == RS_OK)
         status = rs_settings_int(settings, "run", 1, error, &job->wanted_run);
     if (status == RS_OK)
@@ -275,6 +279,7 @@ void rs_job_close(struct rs_job *job)
     RS_VEC_FREE(&job->read_options.comm_kernels);
     RS_VEC_FREE(&job->read_options.patterns);
     RS_VEC_FREE(&job->read_options.vocabulary);
+    rs_symbols_destroy(job->read_options.symbols);
     RS_VEC_FREE(&job->ranks);
     RS_VEC_FREE(&job->steps);
     rs_arena_free(&job->arena);

@@ -101,7 +101,7 @@ static enum rs_status by_prepare(const struct rs_settings *settings, struct rs_e
                                  unsigned *needs)
 {
     enum rs_by by;
-    enum rs_status status = rs_by_choose(settings, RS_BY_SHAPE, error, &by);
+    enum rs_status status = rs_by_choose(settings, RS_BY_SITE, error, &by);
 
     *needs |= rs_by_needs(by) | (by == RS_BY_OP || by == RS_BY_SHAPE ? RS_FACET_COSTS : 0);
     return status;
@@ -285,8 +285,8 @@ static enum rs_status by_map(const struct rs_rank *rank, struct rs_mapping *mapp
     struct crediting crediting = {rank, mapping};
     unsigned domains = 0;
 
-    rs_by_choose(mapping->settings, RS_BY_SHAPE, error, &crediting.by);
-    if (crediting.by == RS_BY_NOTHING ||
+    rs_by_choose(mapping->settings, RS_BY_SITE, error, &crediting.by);
+    if (crediting.by >= RS_BY_SITE ||
         (!rs_by_uses_stacks(crediting.by) && !rs_rank_has_device_work(rank)))
         return RS_OK;
     rs_domains_parse(mapping->settings, error, &domains);
@@ -377,8 +377,8 @@ static enum rs_status by_finish(struct rs_finishing *finishing, struct rs_error 
     struct rs_table *all = finishing->partials[SUMS];
     enum rs_by by;
 
-    rs_by_choose(finishing->settings, RS_BY_SHAPE, error, &by);
-    if (by == RS_BY_NOTHING)
+    rs_by_choose(finishing->settings, RS_BY_SITE, error, &by);
+    if (by >= RS_BY_SITE)
         return RS_OK;
 
     struct rs_table *table = rs_result_add(finishing->result, &tally);

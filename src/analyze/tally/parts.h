@@ -10,6 +10,20 @@ extern const struct rs_analysis rs_analysis_tally_by;
 /* What --by module gives, whatever the options, as the table modules. */
 extern const struct rs_analysis rs_analysis_modules;
 
+/* --by site: the table tally. Without --by: the table io, if there is any. */
+extern const struct rs_analysis rs_analysis_tally_sites;
+
+static inline bool rs_tally_is_by_site(const struct rs_settings *settings)
+{
+    const char *by = rs_settings_text(settings, "by");
+
+    return by && strcmp(by, "site") == 0;
+}
+
+/* As rs_domains_parse, with samples among the default ones. */
+enum rs_status rs_tally_domains(const struct rs_settings *settings, struct rs_error *error,
+                                unsigned *domains);
+
 /* --memory: the table memory. */
 extern const struct rs_analysis rs_analysis_tally_memory;
 

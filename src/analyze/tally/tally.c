@@ -26,7 +26,8 @@ enum {
 /* Among the analyses that it uses. */
 enum {
     BY = 1,
-    MEMORY
+    MEMORY,
+    SITES
 };
 
 static const struct rs_schema sums = {
@@ -65,6 +66,16 @@ static const struct rs_schema tally = {
         {0},
     },
 };
+
+enum rs_status rs_tally_domains(const struct rs_settings *settings, struct rs_error *error,
+                                unsigned *domains)
+{
+    enum rs_status status = rs_domains_parse(settings, error, domains);
+
+    if (!rs_settings_has(settings, "domain"))
+        *domains |= 1u << RS_DOMAIN_SAMPLE;
+    return status;
+}
 
 static enum rs_status tally_prepare(const struct rs_settings *settings, struct rs_error *error,
                                     unsigned *needs)
@@ -106,12 +117,22 @@ static bool map_histograms(const struct rs_rank *rank, struct rs_mapping *mappin
     return true;
 }
 
+static void add_total(const struct rs_rank *rank, struct rs_table *table, bool per_rank,
+                      enum rs_domain domain, const struct rs_total *total)
+{
+    rs_table_add(table, RS_ROW(rs_int(domain), rs_id(per_rank ? rank->number : RS_NONE),
+                               rs_text(rs_strings_get(&rank->strings, total->name).data),
+                               rs_int(total->calls), rs_int(total->total_ns), rs_int(total->min_ns),
+                               rs_int(total->max_ns), rs_int(total->errors), rs_int(total->bytes),
+                               rs_text(per_rank ? rs_rank_text(rank, rank->host) : NULL)));
+}
+
 static enum rs_status tally_map(const struct rs_rank *rank, struct rs_mapping *mapping,
                                 struct rs_error *error)
 {
     bool per_rank = rs_settings_has(mapping->settings, "per-rank");
     unsigned domains = 0;
-    enum rs_status status = rs_domains_parse(mapping->settings, error, &domains);
+    enum rs_status status = rs_tally_domains(mapping->settings, error, &domains);
 
     if (rs_settings_has(mapping->settings, "by"))
         return status;
@@ -123,13 +144,20 @@ static enum rs_status tally_map(const struct rs_rank *rank, struct rs_mapping *m
         enum rs_domain domain = rs_kind_domain(total->kind);
 
         if (domains & 1u << domain)
-            rs_table_add(mapping->partials[0],
-                         RS_ROW(rs_int(domain), rs_id(per_rank ? rank->number : RS_NONE),
-                                rs_text(rs_strings_get(&rank->strings, total->name).data),
-                                rs_int(total->calls), rs_int(total->total_ns),
-                                rs_int(total->min_ns), rs_int(total->max_ns), rs_int(total->errors),
-                                rs_int(total->bytes),
-                                rs_text(per_rank ? rs_rank_text(rank, rank->host) : NULL)));
+            add_total(rank, mapping->partials[0], per_rank, domain, total);
+    }
+    for (size_t i = 0; domains & 1u << RS_DOMAIN_SAMPLE && i < rank->site_totals.count; i++) {
+        const struct rs_site_total *site = &rank->site_totals.items[i];
+
+        if (site->domain == RS_DOMAIN_SAMPLE)
+            add_total(rank, mapping->partials[0], per_rank, RS_DOMAIN_SAMPLE,
+                      &(struct rs_total){.name = site->name,
+                                         site->calls,
+                                         site->total_ns,
+                                         RS_UNKNOWN,
+                                         RS_UNKNOWN,
+                                         RS_UNKNOWN,
+                                         RS_UNKNOWN});
     }
     rs_tally_traffic_map(rank, mapping, domains);
     return status;
@@ -140,9 +168,9 @@ static int64_t whole_ns(const struct rs_table *partial, size_t first_row)
 {
     const union rs_cell *first = rs_table_row(partial, first_row);
     int64_t sum_ns = RS_UNKNOWN;
+    bool nests = first[DOMAIN].number > RS_DOMAIN_API && first[DOMAIN].number != RS_DOMAIN_SAMPLE;
 
-    for (size_t row = first_row; row < partial->row_count && first[DOMAIN].number <= RS_DOMAIN_API;
-         row++) {
+    for (size_t row = first_row; row < partial->row_count && !nests; row++) {
         const union rs_cell *cells = rs_table_row(partial, row);
 
         if (cells[DOMAIN].number != first[DOMAIN].number ||
@@ -171,13 +199,16 @@ static void add_rows(struct rs_table *table, const struct rs_table *partial,
         struct rs_percentiles percentiles = rs_histogram_percentiles(
             histograms, histogram_of(cells[RANK].number, cells[DOMAIN].number, cells[NAME].text),
             cells[CALLS].number);
-        rs_table_add(table, RS_ROW(rs_text(rs_domain_name((enum rs_domain)cells[DOMAIN].number)),
-                                   cells[RANK], cells[NAME], cells[TOTAL],
-                                   rs_real(rs_ratio(cells[TOTAL].number, domain_ns)), cells[CALLS],
-                                   rs_int(rs_tally_mean(cells[TOTAL].number, cells[CALLS].number)),
-                                   cells[MIN], rs_int(percentiles.p50_ns),
-                                   rs_int(percentiles.p90_ns), rs_int(percentiles.p99_ns),
-                                   cells[MAX], cells[ERRORS], cells[BYTES], cells[HOST]));
+        rs_table_add(table,
+                     RS_ROW(rs_text(rs_domain_name((enum rs_domain)cells[DOMAIN].number)),
+                            cells[RANK], cells[NAME], cells[TOTAL],
+                            rs_real(rs_ratio(cells[TOTAL].number, domain_ns)), cells[CALLS],
+                            rs_int(cells[DOMAIN].number == RS_DOMAIN_SAMPLE
+                                       ? RS_UNKNOWN
+                                       : rs_tally_mean(cells[TOTAL].number, cells[CALLS].number)),
+                            cells[MIN], rs_int(percentiles.p50_ns), rs_int(percentiles.p90_ns),
+                            rs_int(percentiles.p99_ns), cells[MAX], cells[ERRORS], cells[BYTES],
+                            cells[HOST]));
     }
 }
 
@@ -226,6 +257,7 @@ static enum rs_status tally_finish(struct rs_finishing *finishing, struct rs_err
         rs_settings_has(finishing->settings, "by") ? RS_OK : finish_by_name(finishing, error);
 
     take_over(finishing->result, finishing->used[BY]);
+    take_over(finishing->result, finishing->used[SITES]);
     take_over(finishing->result, finishing->used[MEMORY]);
     return status;
 }
@@ -238,9 +270,10 @@ const struct rs_analysis rs_analysis_tally = {
         "Operators and annotations nest, so their times include what they contain.\n"
         "Python frames are tallied only with --domain python.\n"
         "A recording adds the tables traffic, details (if made with -k) and sizes (shown by\n"
-        "--table sizes).\n"
+        "--table sizes), io by file, and with 'record --sample' the domain sample.\n"
+        "With --by site, its calls and samples are summed by their place in the program.\n"
         "\n"
-        "With --by, the times are those of device work, summed by what launched it: the\n"
+        "With another --by, the times are those of device work, by what launched it: the\n"
         "innermost operator, the annotations around the launch, or the operator and its shapes.\n"
         "Matrix work gets its dtype and achieved TFLOP/s. By module or line needs Python stacks.\n"
         "A module includes its children and its backward pass; a line is where a function begins.\n"
@@ -254,12 +287,14 @@ const struct rs_analysis rs_analysis_tally = {
             RS_DOMAIN_OPTION,
             RS_NAME_OPTION,
             {"per-rank", NULL, "a row for each rank and name"},
-            {"by", "WHAT", "device time by the op, annotation, shape, module or line behind it"},
+            {"by", "WHAT",
+             "calls by site, or device time by op, annotation, shape, module or line"},
             {"percentiles", NULL, "add p50, p90 and p99 of each name's calls (--by always does)"},
             {"memory", NULL, "add the table memory: each rank's peak device memory"},
             {0},
         },
-    .uses = {&rs_analysis_stream_overlap, &rs_analysis_tally_by, &rs_analysis_tally_memory},
+    .uses = {&rs_analysis_stream_overlap, &rs_analysis_tally_by, &rs_analysis_tally_memory,
+             &rs_analysis_tally_sites},
     .partials = {&sums, &rs_tally_traffic, &rs_tally_details, &rs_tally_sizes, &rs_histograms},
     .needs = RS_FACET_TOTALS,
     .prepare = tally_prepare,

@@ -201,6 +201,8 @@ void rs_environment_prepare(const struct rs_record_options *options, struct rs_b
     set_number(&changes, RS_ENV_CUDA_GETTERS, options->cuda_getters);
     set_number(&changes, RS_ENV_TRACE, options->trace);
     set_number(&changes, RS_ENV_TRACE_BYTES, options->trace_bytes);
+    set_number(&changes, RS_ENV_SAMPLE, options->sample);
+    set_number(&changes, RS_ENV_DEPTH, options->depth);
     set_number(&changes, RS_ENV_DETAILS, options->details);
     set_number(&changes, RS_ENV_DETAIL_ROWS, options->detail_rows);
     for (size_t i = 0; i < RS_COUNT(left_to_the_user); i++)

@@ -31,6 +31,7 @@ static const struct backend known[] = {
     {"opencl", "CL/cl_layer.h", "libOpenCL.so.1"},
     {"cuda", "cupti.h", "libcuda.so.1", lacks_cupti},
     {"nccl", "nccl.h or rccl.h", "libnccl.so.2 librccl.so.1"},
+    {"io", "unistd.h", "libc.so.6"},
 };
 
 static const struct rs_column columns[] = {

@@ -17,6 +17,8 @@ static const struct rs_option record_options[] = {
     {"trace-limit", "SIZE", "the trace's cap for each process, such as 50MB (default: 256MiB)"},
     {"details", NULL, "split totals by datatype and count, or by kernel geometry", 'k'},
     {"detail-rows", "N", "the cap on such rows for each process (default: 4096)"},
+    {"sample", NULL, "also sample what each thread does between calls, by function and line"},
+    {"depth", "N", "keep N frames of each call site, up to 32 (default: 1)"},
     {"backends", "LIST", "only these back ends, such as mpi or cuda,nccl (default: all)", 'b'},
     {"list", NULL, "show which back ends are built, which runtimes are here, and why one is off"},
     {"traced-ranks", "LIST", "record only these ranks, such as 0,8-15,0-511:64"},
@@ -68,6 +70,7 @@ static enum rs_status read_options(const struct rs_invocation *invocation, struc
         .ranks = rs_settings_text(settings, "traced-ranks"),
         .trace = limit || rs_settings_has(settings, "trace"),
         .details = rs_settings_has(settings, "details") || rs_settings_has(settings, "detail-rows"),
+        .sample = rs_settings_has(settings, "sample"),
         .no_device_time = rs_settings_has(settings, "no-device-time"),
         .nccl_channels = rs_settings_has(settings, "nccl-channels"),
         .cuda_getters = rs_settings_has(settings, "cuda-getters"),
@@ -83,6 +86,11 @@ static enum rs_status read_options(const struct rs_invocation *invocation, struc
         return rs_fail(error, RS_BAD_USAGE, "--output: the folder's name is empty");
 
     enum rs_status status = limit ? parse_size(limit, error, &options->trace_bytes) : RS_OK;
+    if (status == RS_OK)
+        status = rs_settings_int(settings, "depth", 1, error, &options->depth);
+    if (status == RS_OK && options->depth > RS_DEPTH_MAX)
+        return rs_fail(error, RS_BAD_USAGE, "--depth: a site keeps at most %d frames",
+                       RS_DEPTH_MAX);
     return status == RS_OK
                ? rs_settings_int(settings, "detail-rows", 1, error, &options->detail_rows)
                : status;

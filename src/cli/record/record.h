@@ -12,8 +12,8 @@ struct rs_record_options {
     const char *folder;
     const char *backends; /* mpi,opencl */
     const char *ranks;    /* 0,8-15,0-511:64 */
-    bool trace, details, no_device_time, nccl_channels, cuda_getters;
-    int64_t trace_bytes, detail_rows;
+    bool trace, details, sample, no_device_time, nccl_channels, cuda_getters;
+    int64_t trace_bytes, detail_rows, depth;
     bool ncu;   /* first run it under Nsight Compute, for its accesses to the host's memory */
     bool quiet; /* do not say where the recording goes */
 

@@ -2,6 +2,7 @@
 #include "read/recording/file.h"
 
 #include "base/number.h"
+#include "base/tuples.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -13,6 +14,7 @@
 enum {
     MAX_NAME_ID = 1 << 20,
     MAX_MEMBERS_NUMBER = 1 << 20,
+    MAX_MODULE_NUMBER = 1 << 16,
     MAX_BUCKETS = 64
 };
 
@@ -202,8 +204,41 @@ static bool take_total(struct rs_recording *recording, struct record record)
     struct rs_rec_total *total = copy_of(recording, record, size);
     if (total && (total->count || total->function)) {
         total->buckets = buckets;
-        RS_PUSH(&recording->totals, total);
+        if (total->site)
+            RS_PUSH(&recording->site_totals, total);
+        else
+            RS_PUSH(&recording->totals, total);
     }
+    return true;
+}
+
+static bool take_site(struct rs_recording *recording, struct record record)
+{
+    const struct rs_rec_site *stored = (const struct rs_rec_site *)record.head;
+    uint32_t name = stored->name;
+    uint16_t frame_count = stored->frame_count;
+    size_t size = sizeof *stored + frame_count * sizeof *stored->frames;
+
+    if (name == 0 || name > MAX_NAME_ID || frame_count == 0 || size > record.bytes)
+        return false;
+    struct rs_rec_site *site = copy_of(recording, record, size);
+    if (site) {
+        site->frame_count = frame_count;
+        PUT_AT(&recording->sites, name, site);
+    }
+    return true;
+}
+
+static bool take_module(struct rs_recording *recording, struct record record)
+{
+    const struct rs_rec_module *module = copy_of(recording, record, sizeof *module);
+
+    if (!module)
+        return true;
+    if (module->number == 0 || module->number > MAX_MODULE_NUMBER ||
+        module->build_id_bytes > sizeof module->build_id)
+        return false;
+    PUT_AT(&recording->modules, module->number, module);
     return true;
 }
 
@@ -289,6 +324,19 @@ static bool take_record(struct rs_recording *recording, uint32_t type, struct re
                 (struct rs_recording_course){(const struct rs_rec_course *)record.head,
                                              record.bytes - sizeof(struct rs_rec_course)});
         break;
+    case RS_REC_SITE:
+        return take_site(recording, record);
+    case RS_REC_MODULE:
+        return take_module(recording, record);
+    case RS_REC_SAMPLES:
+        KEEP(recording, samples, record);
+        break;
+    case RS_REC_USAGE:
+        KEEP(recording, usages, record);
+        break;
+    case RS_REC_FILE:
+        KEEP(recording, files, record);
+        break;
     case RS_REC_THREAD:
         KEEP(recording, threads, record);
         break;
@@ -358,8 +406,50 @@ static void walk_records(struct rs_recording *recording)
         note_damage(recording, end, "the file is cut off");
 }
 
+static uint64_t sum_of(uint64_t a, uint64_t b)
+{
+    return a + b < a ? UINT64_MAX : a + b;
+}
+
+/* A thread's row for a function comes before those of its sites, so a sound file has it. */
+static void add_up_sites(struct rs_recording *recording)
+{
+    struct rs_tuples rows = {0};
+
+    for (size_t i = 0; recording->site_totals.count > 0 && i < recording->totals.count; i++) {
+        const struct rs_rec_total *row = recording->totals.items[i];
+
+        if (row->measure == RS_REC_CALL_TICKS && !row->detail)
+            *rs_tuples_at(&rows, RS_TUPLE(row->head.thread, row->name)) = (int64_t)i + 1;
+    }
+    for (size_t i = 0; i < recording->site_totals.count; i++) {
+        const struct rs_rec_total *site = recording->site_totals.items[i];
+        int64_t found = rs_tuples_get(&rows, RS_TUPLE(site->head.thread, site->name));
+
+        if (!found) {
+            RS_PUSH(&recording->totals, site);
+            continue;
+        }
+
+        struct rs_rec_total *row = (struct rs_rec_total *)recording->totals.items[found - 1];
+        row->count = sum_of(row->count, site->count);
+        row->total = sum_of(row->total, site->total);
+        row->errors = sum_of(row->errors, site->errors);
+        row->error_total = sum_of(row->error_total, site->error_total);
+        row->min = site->min < row->min ? site->min : row->min;
+        row->max = site->max > row->max ? site->max : row->max;
+    }
+    recording->arena.failed |= !rs_tuples_free(&rows);
+}
+
 #define EACH_LIST(X) \
     X(courses)       \
+    X(site_totals)   \
+    X(sites)         \
+    X(modules)       \
+    X(samples)       \
+    X(usages)        \
+    X(files)         \
     X(threads)       \
     X(totals)        \
     X(seats)         \
@@ -379,6 +469,7 @@ enum rs_status rs_recording_read(const struct rs_file *file, struct rs_error *er
         return status;
     walk_records(recording);
     order_traces(recording);
+    add_up_sites(recording);
 #define OR_FAILED(list) || recording->list.failed
     return recording->arena.failed EACH_LIST(OR_FAILED) ? rs_fail_memory(error) : RS_OK;
 }

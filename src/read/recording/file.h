@@ -34,6 +34,13 @@ struct rs_recording {
     struct rs_rec_header header; /* its texts are terminated, and it has a clock sample */
     RS_VEC(const struct rs_rec_thread *) threads;
     RS_VEC(const struct rs_rec_total *) totals; /* `sizes` has `buckets` items */
+    /* The calls from one site each. `totals` has them too, added up by function. */
+    RS_VEC(const struct rs_rec_total *) site_totals;
+    RS_VEC(const struct rs_rec_site *) sites;     /* by name; may hold NULL */
+    RS_VEC(const struct rs_rec_module *) modules; /* by number; may hold NULL */
+    RS_VEC(const struct rs_rec_samples *) samples;
+    RS_VEC(const struct rs_rec_usage *) usages;
+    RS_VEC(const struct rs_rec_file *) files;
     RS_VEC(const struct rs_rec_device *) devices;
     RS_VEC(const struct rs_rec_note *) notes;
     RS_VEC(const struct rs_rec_members *) members; /* by number; may hold NULL */

@@ -156,6 +156,7 @@ static bool describe_process(struct rs_conversion *conversion)
     part->pid = header->pid;
     part->host = rs_rank_intern(part, rs_bytes_of(header->host));
     part->computes_between_calls = true;
+    part->shows_files = header->flags & RS_REC_FLAG_FILES;
     part->facets =
         RS_FACET_TOTALS | RS_FACET_STEP_TOTALS | RS_FACET_LINKS | RS_FACET_GROUPS |
         RS_FACET_OPEN_CALLS | RS_FACET_WINDOWS |
@@ -284,8 +285,15 @@ static void convert(struct rs_conversion *conversion, const char *path, struct r
     if (sink->needs & RS_FACET_WINDOWS || (shares_from_sums && is_cut_by_time))
         rs_convert_windows(conversion, extent);
     rs_convert_groups(conversion);
-    if (sink->needs & RS_FACET_TOTALS)
+    rs_convert_usage(conversion);
+    if (sink->needs & RS_FACET_TOTALS) {
         rs_convert_totals(conversion);
+        rs_convert_files(conversion);
+    }
+    if (sink->needs & RS_NEED_SITES)
+        rs_convert_sites(conversion);
+    if (sink->needs & (RS_FACET_TOTALS | RS_NEED_SITES))
+        rs_convert_samples(conversion);
     if (sink->needs & RS_FACET_LINKS)
         rs_convert_links(conversion);
     if (sink->needs & (RS_FACET_LINKS | RS_FACET_COMMS | RS_FACET_OPEN_CALLS))
@@ -323,6 +331,8 @@ static enum rs_status read_part(const struct rs_recording *recording, struct rs_
 {
     struct rs_conversion conversion = {recording, rs_sink_open(sink), sink->options, view};
 
+    conversion.sink = sink;
+    conversion.path = path;
     conversion.kernel_kinds = RS_NEW(&conversion.arena, uint8_t, recording->names.count + 1);
     conversion.strings = RS_NEW(&conversion.arena, uint32_t, recording->names.count + 1);
     conversion.member_lists = RS_NEW(&conversion.arena, uint32_t, recording->members.count + 1);

@@ -26,6 +26,10 @@ struct rs_conversion {
         uint32_t name;
         int32_t size;
     } * groups;
+    struct rs_sink *sink;
+    const char *path;
+    struct rs_site_total *sites; /* for each name, its place, once it is used */
+    bool *unread_modules;        /* by number: a warning has named it */
     int64_t damaged_items, untimed_operations;
 
     int64_t base_ns;           /* the wall time of the part's time 0 */
@@ -63,10 +67,32 @@ struct rs_endpoint rs_stored_device(int32_t device);
 /* A moment on the host's clock as a time of the part; unknown if that is absurd. */
 int64_t rs_conversion_host_time(const struct rs_conversion *conversion, int64_t host_ns);
 
+/* sites.c */
+
+/* The string id of the site that a call's name stands for; 0 if it has none. */
+uint32_t rs_conversion_site(struct rs_conversion *conversion, uint32_t name);
+void rs_convert_sites(struct rs_conversion *conversion);
+void rs_convert_samples(struct rs_conversion *conversion);
+
+/* system.c */
+void rs_convert_files(struct rs_conversion *conversion);
+void rs_convert_usage(struct rs_conversion *conversion);
+
+/* Whether a row of calls is of POSIX file I/O. */
+bool rs_conversion_is_posix(const struct rs_conversion *conversion, uint32_t backend);
+
 /* totals.c */
+
+/* The time of failed calls counts in the total, since it was spent, but not in min and max. */
+struct rs_total rs_conversion_total(struct rs_conversion *conversion,
+                                    const struct rs_rec_total *row, enum rs_kind kind);
 void rs_convert_totals(struct rs_conversion *conversion);
 
 /* shares.c */
+
+/* A process of a numbered rank that never joined the job, such as a forked child. It runs beside
+ * the one that did, so their times must not be added. */
+bool rs_recording_is_bystander(const struct rs_recording *recording);
 
 /* Where the time went, as far as sums can tell. False if threads or queues ran side by side, which
  * makes it rough. */

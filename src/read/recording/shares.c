@@ -5,9 +5,7 @@
 #include "read/host_shares.h"
 #include "read/roles.h"
 
-/* A process of a numbered rank that never joined the job, such as a forked child. It runs beside
- * the one that did, so their times must not be added. */
-static bool is_bystander(const struct rs_recording *recording)
+bool rs_recording_is_bystander(const struct rs_recording *recording)
 {
     return recording->header.rank >= 0 && !(recording->header.flags & RS_REC_FLAG_RUNTIME_RANK);
 }
@@ -57,28 +55,36 @@ static bool add_host_shares(struct rs_conversion *conversion, const rs_keys *by_
                             struct rs_capture extent)
 {
     const struct rs_recording *recording = conversion->recording;
-    int64_t span_ns = extent.end_ns - extent.start_ns, comm_ns = 0, all_ns = 0, thread_ns = 0;
+    int64_t span_ns = extent.end_ns - extent.start_ns, all_ns = 0;
+    struct thread_times {
+        int64_t comm_ns, io_ns;
+    } thread = {0}, busiest = {0};
     bool receives = false;
 
     for (size_t i = 0; i < by_thread->count; i++) {
         const struct rs_rec_total *row = recording->totals.items[by_thread->items[i].item];
+        const char *name = rs_recording_name(recording, row->name);
         int64_t row_ns = rs_recording_duration_ns(recording, row->total + row->error_total);
+        bool is_io = rs_conversion_is_posix(conversion, row->backend) || rs_call_is_mpi_io(name);
+        int64_t *sum_ns = is_io ? &thread.io_ns : &thread.comm_ns;
 
         if (i > 0 && by_thread->items[i].major != by_thread->items[i - 1].major)
-            thread_ns = 0;
-        if (rs_call_starts_or_ends(rs_recording_name(recording, row->name))) {
+            thread = (struct thread_times){0};
+        if (rs_call_starts_or_ends(name)) {
             span_ns -= rs_min(row_ns, span_ns);
             continue;
         }
-        thread_ns = rs_add(thread_ns, row_ns);
+        *sum_ns = rs_add(*sum_ns, row_ns);
         all_ns = rs_add(all_ns, row_ns);
-        comm_ns = rs_max(comm_ns, thread_ns);
+        if (rs_add(thread.comm_ns, thread.io_ns) > rs_add(busiest.comm_ns, busiest.io_ns))
+            busiest = thread;
     }
     for (size_t i = 0; i < recording->links.count; i++)
         receives |= recording->links.items[i]->op == RS_REC_OP_RECV;
 
-    bool is_exact = all_ns - comm_ns <= span_ns / 100;
-    rs_host_shares_add(conversion->part, span_ns, rs_min(comm_ns, span_ns),
+    bool is_exact = all_ns - rs_add(busiest.comm_ns, busiest.io_ns) <= span_ns / 100;
+    int64_t comm_ns = rs_min(busiest.comm_ns, span_ns);
+    rs_host_shares_add(conversion->part, span_ns, comm_ns, rs_min(busiest.io_ns, span_ns - comm_ns),
                        receives ? RS_UNKNOWN : span_ns);
     return is_exact;
 }
@@ -93,7 +99,9 @@ bool rs_convert_time_shares(struct rs_conversion *conversion, struct rs_capture 
         const struct rs_rec_total *row = recording->totals.items[i];
         enum rs_kind kind = rs_conversion_kind(conversion, row->measure, row->backend);
 
-        if (!row->detail && kind == RS_KIND_COMM_API)
+        if (!row->detail &&
+            (kind == RS_KIND_COMM_API ||
+             (kind == RS_KIND_API && rs_conversion_is_posix(conversion, row->backend))))
             RS_PUSH(&by_thread, (struct rs_key){row->head.thread, 0, i});
         if (!row->detail && rs_kind_is_device_work(kind) &&
             rs_stored_number(row->device) != RS_NONE)
@@ -106,7 +114,7 @@ bool rs_convert_time_shares(struct rs_conversion *conversion, struct rs_capture 
         end = end > first ? end : by_device.count; /* if sorting ran out of memory */
         is_exact &= add_device_shares(conversion, &by_device.items[first], end - first);
     }
-    if (by_device.count == 0 && !is_bystander(recording))
+    if (by_device.count == 0 && !rs_recording_is_bystander(recording))
         is_exact = add_host_shares(conversion, &by_thread, extent);
     conversion->part->failed |= by_device.failed || by_thread.failed;
     RS_VEC_FREE(&by_device);
@@ -120,7 +128,8 @@ static void add_window_sums(struct rs_conversion *conversion, struct rs_time_win
     struct rs_step_total shares = rs_step_total_blank(sum.device, RS_NO_STEP);
 
     if (sum.device == RS_NONE) {
-        rs_host_shares_add(conversion->part, span_ns, rs_min(sum.comm_ns, span_ns), RS_UNKNOWN);
+        rs_host_shares_add(conversion->part, span_ns, rs_min(sum.comm_ns, span_ns), RS_UNKNOWN,
+                           RS_UNKNOWN);
         return;
     }
     shares.is_summary = false;
@@ -140,7 +149,7 @@ void rs_convert_window_shares(struct rs_conversion *conversion)
     const struct rs_time_window *windows = conversion->part->windows.items;
     size_t count = conversion->part->windows.count;
 
-    for (size_t i = 0; i < count && !is_bystander(conversion->recording);) {
+    for (size_t i = 0; i < count && !rs_recording_is_bystander(conversion->recording);) {
         struct rs_time_window sum = windows[i++];
 
         for (; i < count && windows[i].device == sum.device && windows[i].start_ns >= sum.end_ns;
@@ -152,6 +161,6 @@ void rs_convert_window_shares(struct rs_conversion *conversion)
 
 void rs_convert_traced_shares(struct rs_conversion *conversion)
 {
-    if (!is_bystander(conversion->recording))
+    if (!rs_recording_is_bystander(conversion->recording))
         rs_host_shares_derive(conversion->part);
 }

@@ -16,9 +16,8 @@ static int64_t to_ns(const struct rs_conversion *conversion, const struct rs_rec
                : rs_stored_amount(amount);
 }
 
-/* The time of failed calls counts in the total, since it was spent, but not in min and max. */
-static struct rs_total timed_total(struct rs_conversion *conversion, const struct rs_rec_total *row,
-                                   enum rs_kind kind)
+struct rs_total rs_conversion_total(struct rs_conversion *conversion,
+                                    const struct rs_rec_total *row, enum rs_kind kind)
 {
     bool has_success = row->min <= row->max;
 
@@ -165,10 +164,10 @@ void rs_convert_totals(struct rs_conversion *conversion)
             if (traffic || kind == RS_KIND_DROPPED || rs_kind_domain(kind) > RS_DOMAIN_ANNOTATION)
                 continue;
             if (row->detail)
-                add_detail(conversion, row->detail, timed_total(conversion, row, kind));
+                add_detail(conversion, row->detail, rs_conversion_total(conversion, row, kind));
             else
                 add_total(conversion->part, &of_name[rs_kind_domain(kind)],
-                          timed_total(conversion, row, kind));
+                          rs_conversion_total(conversion, row, kind));
         }
     }
 }

@@ -15,6 +15,8 @@ enum {
 struct function {
     uint32_t name; /* 0 if the file does not say */
     enum rs_kind kind;
+    uint32_t site;
+    bool is_posix;
 };
 
 /* The end of a non-blocking operation. */
@@ -51,23 +53,31 @@ struct decoder {
     uint64_t end_ticks, thread_units;
 };
 
+static void add_function(struct decoder *decoder, const struct rs_rec_total *row)
+{
+    struct rs_conversion *conversion = decoder->conversion;
+
+    if (row->measure != RS_REC_CALL_TICKS || !row->function || row->function >= FUNCTIONS)
+        return;
+    while (decoder->functions.count <= row->function)
+        if (!RS_PUSH(&decoder->functions, (struct function){0}))
+            return;
+    decoder->functions.items[row->function] = (struct function){
+        rs_conversion_name(conversion, row->name),
+        rs_conversion_kind(conversion, row->measure, row->backend),
+        rs_rank_needs(decoder->part, RS_NEED_SITES) ? rs_conversion_site(conversion, row->site) : 0,
+        rs_conversion_is_posix(conversion, row->backend)};
+}
+
 static void list_functions(struct decoder *decoder)
 {
     const struct rs_recording *recording = decoder->conversion->recording;
     const struct rs_view *view = &decoder->conversion->view;
 
-    for (size_t i = 0; i < (view->totals ? view->total_count : recording->totals.count); i++) {
-        const struct rs_rec_total *row = (view->totals ? view->totals : recording->totals.items)[i];
-
-        if (row->measure != RS_REC_CALL_TICKS || !row->function || row->function >= FUNCTIONS)
-            continue;
-        while (decoder->functions.count <= row->function)
-            if (!RS_PUSH(&decoder->functions, (struct function){0}))
-                return;
-        decoder->functions.items[row->function] =
-            (struct function){rs_conversion_name(decoder->conversion, row->name),
-                              rs_conversion_kind(decoder->conversion, row->measure, row->backend)};
-    }
+    for (size_t i = 0; i < (view->totals ? view->total_count : recording->totals.count); i++)
+        add_function(decoder, (view->totals ? view->totals : recording->totals.items)[i]);
+    for (size_t i = 0; i < recording->site_totals.count; i++)
+        add_function(decoder, recording->site_totals.items[i]);
 }
 
 /* RS_NO_EVENT if memory has run out. */
@@ -174,6 +184,10 @@ static void add_call(struct decoder *decoder, uint64_t index, uint64_t start_tic
     decoder->call =
         rs_events_add(&decoder->part->events, (struct rs_event){start_ns, dur_ns, function.name,
                                                                 decoder->track, function.kind});
+    if (decoder->call != RS_NO_EVENT && function.site)
+        decoder->part->events.site[decoder->call] = function.site;
+    if (decoder->call != RS_NO_EVENT && function.is_posix)
+        RS_PUSH(&decoder->part->file_accesses, (struct rs_file_access){decoder->call});
     if (decoder->call != RS_NO_EVENT && decoder->part->events.launch &&
         function.kind == RS_KIND_API)
         rs_correlations_add(&decoder->launches.calls, (int64_t)start_ticks, start_ns,

@@ -264,7 +264,8 @@ bool rs_view_apply(struct rs_view *view, struct rs_recording *recording)
     if (recording->seats.count > 0)
         header->flags |= RS_REC_FLAG_RUNTIME_RANK;
     if (view->unit > 0)
-        recording->links.count = recording->collectives.count = 0;
+        recording->links.count = recording->collectives.count = recording->samples.count =
+            recording->files.count = 0;
     keep_totals(view, recording);
     keep_devices(view, recording);
     list_seats(view, recording);

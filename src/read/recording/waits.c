@@ -276,6 +276,7 @@ static void add_thread_call(struct rs_conversion *conversion, const struct rs_re
         .sequence = group ? open_collective_number(group->stored, thread) : RS_UNKNOWN,
         .tag = RS_UNKNOWN,
         .waiting = waiting,
+        .origin = rs_conversion_site(conversion, thread->name),
     };
 
     if (rs_bytes_is(name, "MPI_Init") || rs_bytes_is(name, "MPI_Init_thread")) {
@@ -313,6 +314,7 @@ static void add_request(struct rs_conversion *conversion, const struct rs_rec_re
             .op = rs_stored_op(request->op),
             .waiting = is_on_device ? RS_WAIT_QUEUED : waiting,
             .inside = thread && !is_on_device ? rs_conversion_name(conversion, thread->name) : 0,
+            .origin = rs_conversion_site(conversion, request->name),
             .is_counted = !is_on_device,
         });
 }
@@ -372,11 +374,11 @@ static void add_latest_queued(struct rs_conversion *conversion)
         const struct rs_rec_recent *latest =
             &group->recent[(group->collectives - 1) % RS_REC_RECENT_COLLECTIVES];
         RS_PUSH(&conversion->part->open_calls,
-                (struct rs_open_call){rs_conversion_name(conversion, latest->name),
-                                      conversion->groups[i].name, RS_NONE,
-                                      rs_recording_time_ns(recording, latest->start_ticks),
-                                      rs_stored_amount(group->collectives), RS_UNKNOWN,
-                                      .waiting = RS_WAIT_MAYBE_OVER});
+                (struct rs_open_call){
+                    rs_conversion_name(conversion, latest->name), conversion->groups[i].name,
+                    RS_NONE, rs_recording_time_ns(recording, latest->start_ticks),
+                    rs_stored_amount(group->collectives), RS_UNKNOWN, .waiting = RS_WAIT_MAYBE_OVER,
+                    .origin = rs_conversion_site(conversion, latest->name)});
     }
 }
 

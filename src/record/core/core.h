@@ -16,10 +16,12 @@ struct rs_core_settings {
     int64_t stage_ms;
     int64_t trace_bytes;
     int64_t detail_rows;
+    int64_t depth;
     int32_t rank;
     int32_t world_size;
     bool some_ranks;
     bool system_clock;
+    bool samples;
 };
 
 extern struct rs_core_settings rs_core_settings;
@@ -87,9 +89,24 @@ void rs_stage_start(struct rs_extent *extents, const char *staged, const char *t
 void rs_stage_finish(void);
 void rs_stage_disown(void);
 
+/* ---- helpers.c ---- */
+
+/* Starts a thread of our own, which gets none of the program's signals. */
+void rs_helper_start(void *(*run)(void *), const char *name);
+
+/* A program whose main thread left by pthread_exit ends with its last thread, ours included. */
+bool rs_helpers_are_alone(void);
+void rs_helpers_disown(void);
+
+/* Reads the start of a small file, such as one in /proc. The text is empty if that fails. */
+void rs_helper_read(const char *path, char *text, size_t size);
+
 /* ---- names.c, with the lock ---- */
 
 uint32_t rs_names_intern(const char *text);
+
+/* A new id, even for a text that has one. 0 if there is no room. */
+uint32_t rs_names_add_alias(const char *text);
 
 /* Writes the names and devices that the file does not have yet. False if some found no room. */
 bool rs_names_store(void);
@@ -112,6 +129,37 @@ struct rs_row_map {
 };
 
 void rs_rows_disown(void);
+
+/* The calling thread's row for a key, or NULL. */
+void *rs_row_find(struct rs_row_key key);
+
+/* Stores a copy of `model` as that row. NULL if there is no room. Without the lock. */
+void *rs_row_add(struct rs_row_key key, const struct rs_rec_head *model);
+
+/* ---- usage.c ---- */
+
+struct rs_usage_state {
+    struct rs_rec_usage *record; /* NULL until the first look, or without room */
+    bool is_stopped;
+    uint32_t looks;
+    /* At the latest look. */
+    uint64_t ticks;
+    int64_t host_ns, cpu_ns, process_cpu_ns, voluntary, involuntary;
+};
+
+/* ---- sites.c, modules.c, sampler.c ---- */
+
+struct rs_core_thread;
+
+/* For a thread that takes over the rows of another. */
+void rs_sites_forget_stack(struct rs_core_thread *thread);
+void rs_sites_disown(void);
+void rs_modules_disown(void);
+
+/* With the lock, once the file is there. */
+void rs_sampler_start(void);
+void rs_sampler_finish(void);
+void rs_sampler_disown(void);
 
 /* ---- course.c, with the lock ---- */
 
@@ -137,8 +185,6 @@ struct rs_thread_trace {
     bool communicates, is_full, is_paused, owes_tallies;
 };
 
-struct rs_core_thread;
-
 /* Starts, resumes or ends the keeping of the thread's latest calls, between a call's item and its
  * messages. Without the lock. */
 void rs_trace_advance(struct rs_core_thread *thread, int64_t wall_ns, bool is_on_host);
@@ -150,6 +196,8 @@ struct rs_core_thread {
     struct rs_row_map map;
     struct rs_rec_total *unnamed_calls;
     struct rs_core_thread *next_ended;
+    struct rs_known_walks *walks; /* belongs to sites.c */
+    struct rs_usage_state usage;
     uint32_t number;
     struct rs_thread_trace trace;
     struct rs_thread shared;
@@ -165,6 +213,9 @@ struct rs_core_thread *rs_core_thread(void);
 
 /* With the lock: an unpublished row with no amounts yet, or NULL. */
 struct rs_rec_total *rs_total_reserve(enum rs_rec_measure measure, uint32_t buckets);
+
+/* With the lock: a number by which trace items can know the calls of one site. */
+uint32_t rs_threads_number_site(void);
 
 void rs_threads_start(void);
 void rs_threads_disown(void);

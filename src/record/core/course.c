@@ -90,10 +90,10 @@ static bool meet_total(const struct rs_rec_total *row)
     state.has_device |= is_device_time(row);
     /* The calling thread is to come by when this call ends. */
     if (is_edge && rs_this_thread)
-        rs_this_thread->calibrate_ticks = 0;
+        rs_this_thread->look_ticks = rs_this_thread->calibrate_ticks = 0;
     state.calls_mpi |= is_call;
     state.is_starting |= is_edge && *role_of(row->name) & STARTS;
-    *role_of(row->name) |= is_call && !is_edge ? IS_CALL : 0;
+    *role_of(row->site ? row->site : row->name) |= is_call && !is_edge ? IS_CALL : 0;
     return (is_call && !is_edge) || (is_device_time(row) && (uint32_t)row->device < DEVICES);
 }
 

@@ -12,6 +12,7 @@ enum {
     BUCKETS = 1 << 12,
     MAX_DEVICES = 256,
     MAX_NOTES = 64,
+    MAX_FILES = 1024,
 };
 
 struct name {
@@ -32,6 +33,19 @@ static size_t device_count, stored_device_count;
 static uint32_t notes[MAX_NOTES];
 static size_t note_count;
 
+static struct name *add(const char *text, size_t length)
+{
+    struct name *name = malloc(sizeof *name + length);
+
+    if (!name)
+        return NULL;
+    *name = (struct name){NULL, NULL, last_name ? last_name->id + 1 : 1, (uint32_t)length};
+    memcpy(name->text, text, length);
+    *(last_name ? &last_name->next : &first_name) = name;
+    text_bytes += length;
+    return last_name = name;
+}
+
 static uint32_t find_or_add(const char *text, bool may_add)
 {
     struct name **bucket = &buckets[rs_launch_hash(text) % BUCKETS];
@@ -40,25 +54,45 @@ static uint32_t find_or_add(const char *text, bool may_add)
     for (const struct name *name = *bucket; name; name = name->same_bucket)
         if (name->length == length && memcmp(name->text, text, length) == 0)
             return name->id;
-    struct name *name = may_add ? malloc(sizeof *name + length) : NULL;
+    struct name *name = may_add ? add(text, length) : NULL;
     if (!name)
         return 0;
-    *name = (struct name){*bucket, NULL, last_name ? last_name->id + 1 : 1, (uint32_t)length};
-    memcpy(name->text, text, length);
-    *(last_name ? &last_name->next : &first_name) = name;
-    *bucket = last_name = name;
-    text_bytes += length;
+    name->same_bucket = *bucket;
+    *bucket = name;
     return name->id;
+}
+
+static bool has_room(void)
+{
+    return text_bytes < MAX_TEXT_BYTES && (!last_name || last_name->id < MAX_NAMES);
 }
 
 uint32_t rs_names_intern(const char *text)
 {
-    bool has_room = text_bytes < MAX_TEXT_BYTES && (!last_name || last_name->id < MAX_NAMES);
-    uint32_t id = find_or_add(text, has_room);
+    uint32_t id = find_or_add(text, has_room());
 
     if (!id)
         id = find_or_add("[other names]", true);
     rs_names_store();
+    return id;
+}
+
+uint32_t rs_names_add_alias(const char *text)
+{
+    const struct name *name = has_room() ? add(text, strnlen(text, MAX_NAME_LENGTH)) : NULL;
+
+    return name && rs_names_store() ? name->id : 0;
+}
+
+uint32_t rs_file_name(const char *path)
+{
+    static size_t file_count;
+
+    rs_core_lock();
+    uint32_t id = find_or_add(path, false);
+    if (!id)
+        id = rs_names_intern(file_count++ < MAX_FILES ? path : "[other files]");
+    rs_core_unlock();
     return id;
 }
 

@@ -18,6 +18,7 @@ static int saved_cancel_state;
 static struct rs_rec_header *header;
 static bool open_tried;
 static bool exit_hooked;
+static bool watches_files;
 static uint32_t backend_count;
 
 void rs_core_lock(void)
@@ -71,6 +72,10 @@ static void after_fork_in_child(void)
     rs_trace_disown();
     rs_course_disown();
     rs_groups_disown();
+    rs_sites_disown();
+    rs_modules_disown();
+    rs_sampler_disown();
+    rs_helpers_disown();
     after_fork_in_parent();
 }
 
@@ -104,6 +109,8 @@ __attribute__((destructor)) static void mark_exit(void)
 {
     if (!header || header->pid != getpid() || holding_lock)
         return;
+    rs_usage_stop();
+    rs_sampler_finish();
     rs_core_lock();
     double ns_per_tick = 1;
     struct rs_rec_clock_sample now = rs_clock_now(header, &ns_per_tick);
@@ -124,6 +131,10 @@ struct rs_rec_header *rs_core_header(void)
     if (!header)
         return NULL;
     rs_names_store();
+    if (watches_files)
+        __atomic_fetch_or(&header->flags, RS_REC_FLAG_FILES, __ATOMIC_RELEASE);
+    if (rs_core_settings.samples)
+        rs_sampler_start();
     if (!exit_hooked)
         exit_hooked = on_exit(keep_exit_code, NULL) == 0;
     return header;
@@ -154,6 +165,24 @@ void rs_recorder_lose(enum rs_rec_loss what, uint64_t count)
     }
     if (open)
         __atomic_fetch_add(&open->losses[what], count, __ATOMIC_RELAXED);
+}
+
+void rs_files_announce(void)
+{
+    rs_core_lock();
+    watches_files = true;
+    if (header)
+        __atomic_fetch_or(&header->flags, RS_REC_FLAG_FILES, __ATOMIC_RELEASE);
+    rs_core_unlock();
+}
+
+bool rs_thread_may_record_io(void)
+{
+    const uint32_t ended = RS_REC_FLAG_FINALIZED | RS_REC_FLAG_EXITED;
+
+    if (!rs_this_thread || rs_this_thread->inside || holding_lock)
+        return false;
+    return !(__atomic_load_n(&header->flags, __ATOMIC_RELAXED) & ended);
 }
 
 void rs_recorder_set_rank(int32_t rank, int32_t world_size)

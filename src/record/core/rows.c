@@ -80,6 +80,16 @@ static void *add_row(struct rs_core_thread *thread, struct rs_row_key key,
     return row;
 }
 
+void *rs_row_find(struct rs_row_key key)
+{
+    return find(&rs_core_thread_of(rs_this_thread)->map, key);
+}
+
+void *rs_row_add(struct rs_row_key key, const struct rs_rec_head *model)
+{
+    return add_row(rs_core_thread_of(rs_this_thread), key, model, model->bytes);
+}
+
 /* ---- Totals ---- */
 
 static struct rs_rec_total total_model(const struct rs_backend *backend, uint32_t name,
@@ -329,6 +339,33 @@ void rs_range_add(const struct rs_backend *backend, uint32_t name, int32_t tid,
         return;
     *item = (struct rs_rec_range_item){RS_REC_ITEM_RANGE, WORDS, name, start_ticks, ticks, tid};
     rs_trace_commit(thread, WORDS);
+}
+
+/* ---- Files ---- */
+
+void rs_file_add(const struct rs_call *call, uint32_t path, enum rs_rec_access access,
+                 uint64_t bytes)
+{
+    uint32_t backend = call->function->backend->name_id;
+    struct rs_row_key key = {{pair(backend, RS_REC_FILE), path}};
+    struct rs_core_thread *thread = rs_core_thread_of(call->thread);
+    struct rs_rec_file *row = find(&thread->map, key);
+
+    if (!row) {
+        struct rs_rec_file model = {{RS_REC_FILE, sizeof model}, path, backend};
+
+        row = add_row(thread, key, &model.head, sizeof model);
+    }
+    call->row->bytes += bytes;
+    if (!row) {
+        rs_recorder_lose(RS_REC_LOSS_TRAFFIC, 1);
+        return;
+    }
+    uint32_t change = rs_rec_change_begin(&row->head);
+    row->accesses[access].count++;
+    row->accesses[access].ticks += call->ticks;
+    row->accesses[access].bytes += bytes;
+    rs_rec_change_end(&row->head, change);
 }
 
 /* ---- Links and collectives ---- */

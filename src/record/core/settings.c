@@ -67,6 +67,9 @@ void rs_settings_load(void)
     core->some_ranks = ranks != NULL;
     core->trace_bytes = rs_launch_number(RS_ENV_TRACE_BYTES, DEFAULT_TRACE_BYTES);
     core->detail_rows = rs_launch_number(RS_ENV_DETAIL_ROWS, DEFAULT_DETAIL_ROWS);
+    core->depth = rs_launch_number(RS_ENV_DEPTH, 1);
+    core->depth = core->depth < 1 ? 1 : core->depth > RS_DEPTH_MAX ? RS_DEPTH_MAX : core->depth;
+    core->samples = rs_launch_number(RS_ENV_SAMPLE, 0) != 0;
     core->stage = rs_launch_number(RS_ENV_STAGE, -1);
     core->stage_ms = rs_launch_number(RS_ENV_STAGE_MS, DEFAULT_STAGE_MS);
     core->system_clock = strcmp(text_or(RS_ENV_CLOCK, ""), "system") == 0;

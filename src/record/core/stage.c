@@ -5,7 +5,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/vfs.h>
@@ -153,26 +152,12 @@ static bool copy_out(void)
     return copied;
 }
 
-/* A program whose main thread left by pthread_exit ends with its last thread, ours included. */
-static bool is_last_thread(void)
-{
-    char status[8192];
-    int file = open("/proc/self/status", O_RDONLY | O_CLOEXEC);
-
-    if (file < 0)
-        return false;
-    ssize_t length = read(file, status, sizeof status - 1);
-    close(file);
-    status[length > 0 ? length : 0] = '\0';
-    return strstr(status, "\nState:\tZ") && strstr(status, "\nThreads:\t2\n");
-}
-
 static void *copy_periodically(void *unused)
 {
     int64_t period_ms = rs_core_settings.stage_ms > 0 ? rs_core_settings.stage_ms : 1;
     struct timespec period = {period_ms / 1000, period_ms % 1000 * 1000000};
 
-    for (bool finished = false; !finished && !is_last_thread(); nanosleep(&period, NULL)) {
+    for (bool finished = false; !finished && !rs_helpers_are_alone(); nanosleep(&period, NULL)) {
         pthread_mutex_lock(&stage.copying);
         finished = stage.finished;
         if (!finished)
@@ -184,20 +169,10 @@ static void *copy_periodically(void *unused)
 
 void rs_stage_start(struct rs_extent *extents, const char *staged, const char *target)
 {
-    sigset_t all, before;
-    pthread_t thread;
-
     stage.extents = extents;
     snprintf(stage.staged, sizeof stage.staged, "%s", staged);
     snprintf(stage.target, sizeof stage.target, "%s", target);
-    /* The program's signals must not be delivered to our thread. */
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    if (pthread_create(&thread, NULL, copy_periodically, NULL) == 0) {
-        pthread_setname_np(thread, "rankscope-copy");
-        pthread_detach(thread);
-    }
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    rs_helper_start(copy_periodically, "rankscope-copy");
 }
 
 void rs_stage_finish(void)

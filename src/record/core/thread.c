@@ -24,6 +24,7 @@ static void end_thread(void *state)
 {
     struct rs_core_thread *thread = state;
 
+    rs_usage_stop();
     rs_core_lock();
     thread->shared.record->ended = 1;
     thread->next_ended = ended_threads;
@@ -93,6 +94,9 @@ static struct rs_core_thread *attach_thread(void)
         thread = ended_threads;
         ended_threads = thread->next_ended;
         thread->shared.inside = 0;
+        thread->shared.look_ticks = 0;
+        thread->usage = (struct rs_usage_state){thread->usage.record};
+        rs_sites_forget_stack(thread);
     }
     if (!thread)
         return NULL;
@@ -121,6 +125,16 @@ struct rs_thread *rs_thread_attach(void)
     struct rs_core_thread *thread = rs_core_thread();
 
     return thread ? &thread->shared : NULL;
+}
+
+/* Small numbers make short items, so sites get them for as long as plenty are left for functions.
+ */
+uint32_t rs_threads_number_site(void)
+{
+    static uint32_t large_numbers;
+
+    return function_count < RS_MAX_FUNCTIONS / 4 * 3 ? ++function_count
+                                                     : RS_MAX_FUNCTIONS + large_numbers++;
 }
 
 static bool add_call_row(struct rs_core_thread *thread, struct rs_function *function)

@@ -214,7 +214,8 @@ bool rs_trace_extend(struct rs_thread *shared)
         prefault(chunk);
     thread->trace.turn_bytes += chunk->head.bytes;
     thread->trace.owes_tallies = thread->trace.serial++ > 0;
-    shared->calibrate_ticks = thread->trace.owes_tallies ? 0 : shared->calibrate_ticks;
+    if (thread->trace.owes_tallies)
+        shared->look_ticks = shared->calibrate_ticks = 0;
     shared->trace = chunk;
     shared->trace_used_words = chunk->used_words;
     shared->trace_repeat_end = 0;

@@ -67,6 +67,7 @@ static __attribute__((noinline)) struct function *describe(struct function *_Ato
     memcpy(function->name, name, strlen(name) + 1);
     function->base = (struct rs_function){function->name, &rs_cuda_backend};
     function->starts_kernel = strstr(name, "Launch") && !strstr(name, "HostFunc");
+    function->base.has_stubs = function->starts_kernel;
     function->starts_work =
         function->starts_kernel || strstr(name, "Memcpy") || strstr(name, "Memset");
     function->can_fail = returns_status(name);
@@ -107,7 +108,10 @@ RS_INLINE void enter(struct open_call *open, struct function *function, uint32_t
         /* As NVIDIA's own injection sample does, while the context's records are still there. */
         if (RS_UNLIKELY(function->ends_context))
             rs_cuda_flush(0);
-        if (!rs_call_begin(&open->call, &function->base))
+        /* Finding the program's frame beyond CUPTI's takes a walk, which only launches are worth.
+         */
+        if (!rs_call_begin_at(&open->call, &function->base,
+                              function->starts_kernel ? __builtin_return_address(0) : NULL))
             return;
         open->function = function;
         if (function->starts_kernel)

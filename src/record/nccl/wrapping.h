@@ -20,11 +20,11 @@ struct rs_nccl_function {
 
 /* A call that is not to be recorded goes straight on; otherwise `call` is open, and `real` is
  * NCCL's function. */
-#define RS_NCCL_BEGIN(name, ...)                                                    \
-    __typeof__(wrap_##name) *real = (__typeof__(real))rs_nccl_##name.replaced.real; \
-    struct rs_call call;                                                            \
-    if ((RS_UNLIKELY(!rs_nccl_is_wrapped) && !rs_nccl_start_wrapping()) ||          \
-        !rs_call_begin(&call, &rs_nccl_##name.counted))                             \
+#define RS_NCCL_BEGIN(name, ...)                                                        \
+    __typeof__(wrap_##name) *real = (__typeof__(real))rs_nccl_##name.replaced.real;     \
+    struct rs_call call;                                                                \
+    if ((RS_UNLIKELY(!rs_nccl_is_wrapped) && !rs_nccl_start_wrapping()) ||              \
+        !rs_call_begin_at(&call, &rs_nccl_##name.counted, __builtin_return_address(0))) \
     return real(__VA_ARGS__)
 
 /* False if this process is not to be recorded. */

@@ -233,10 +233,10 @@ static bool append(struct rs_cl_queue *queue, struct rs_cl_command *command)
 /* ---- Launching ---- */
 
 cl_event *rs_cl_launch_begin(struct rs_cl_launch *launch, struct rs_function *function,
-                             cl_command_queue queue, cl_event *event)
+                             const void *caller, cl_command_queue queue, cl_event *event)
 {
     *launch = (struct rs_cl_launch){.queue_handle = queue, .program_event = event};
-    rs_cl_begin(&launch->call, function);
+    rs_cl_begin(&launch->call, function, caller);
     if (!launch->call.thread || !rs_recorder_settings.device_time)
         return event;
     launch->called_ns = rs_clock_host_ns();

@@ -30,7 +30,7 @@ struct rs_cl_launch {
 
 /* Starts the call, and returns the event argument to pass on. */
 cl_event *rs_cl_launch_begin(struct rs_cl_launch *launch, struct rs_function *function,
-                             cl_command_queue queue, cl_event *event);
+                             const void *caller, cl_command_queue queue, cl_event *event);
 
 /* Stops the call. If it returns true, describe the command. */
 bool rs_cl_launch_stop(struct rs_cl_launch *launch, cl_int status);
@@ -54,19 +54,19 @@ void rs_cl_commands_disown(void);
 /* Like RS_CL_WRAP_AS, for a function whose `parameters` lie between a queue and the usual three for
  * events. `describe` fills in `launch`. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are lists */
-#define RS_CL_WRAP_COMMAND_AS(name, real, parameters, arguments, describe)                       \
-    static cl_int wrap_##name(cl_command_queue queue, RS_CL_LIST parameters, cl_uint wait_count, \
-                              const cl_event *wait_list, cl_event *event)                        \
-    {                                                                                            \
-        static struct rs_function function = {#name, &rs_cl_backend};                            \
-        struct rs_cl_launch launch;                                                              \
-        event = rs_cl_launch_begin(&launch, &function, queue, event);                            \
-        cl_int status = real(queue, RS_CL_LIST arguments, wait_count, wait_list, event);         \
-        if (rs_cl_launch_stop(&launch, status))                                                  \
-            describe;                                                                            \
-        rs_cl_launch_end(&launch, status);                                                       \
-        return status;                                                                           \
-    }                                                                                            \
+#define RS_CL_WRAP_COMMAND_AS(name, real, parameters, arguments, describe)                         \
+    static cl_int wrap_##name(cl_command_queue queue, RS_CL_LIST parameters, cl_uint wait_count,   \
+                              const cl_event *wait_list, cl_event *event)                          \
+    {                                                                                              \
+        static struct rs_function function = {#name, &rs_cl_backend};                              \
+        struct rs_cl_launch launch;                                                                \
+        event = rs_cl_launch_begin(&launch, &function, __builtin_return_address(0), queue, event); \
+        cl_int status = real(queue, RS_CL_LIST arguments, wait_count, wait_list, event);           \
+        if (rs_cl_launch_stop(&launch, status))                                                    \
+            describe;                                                                              \
+        rs_cl_launch_end(&launch, status);                                                         \
+        return status;                                                                             \
+    }                                                                                              \
     struct rs_call
 /* NOLINTEND(bugprone-macro-parentheses) */
 

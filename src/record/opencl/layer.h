@@ -33,9 +33,9 @@ void rs_cl_install_extensions(cl_icd_dispatch *table);
 
 void rs_cl_begin_nested(struct rs_call *call, struct rs_function *function);
 
-RS_INLINE void rs_cl_begin(struct rs_call *call, struct rs_function *function)
+RS_INLINE void rs_cl_begin(struct rs_call *call, struct rs_function *function, const void *caller)
 {
-    if (RS_UNLIKELY(!rs_call_begin(call, function))) {
+    if (RS_UNLIKELY(!rs_call_begin_at(call, function, caller))) {
         struct rs_call nested; /* so that `call` can stay in registers */
 
         rs_cl_begin_nested(&nested, function);
@@ -61,7 +61,7 @@ RS_INLINE void rs_cl_leave(const struct rs_call *call)
 #define RS_CL_BEGIN(name)                                         \
     static struct rs_function function = {#name, &rs_cl_backend}; \
     struct rs_call call;                                          \
-    rs_cl_begin(&call, &function)
+    rs_cl_begin(&call, &function, __builtin_return_address(0))
 
 /* ---- Defining wrappers ----
  *

@@ -93,7 +93,7 @@ cl_command_queue rs_cl_queue_create(struct rs_function *function, rs_cl_queue_ma
     cl_int status = CL_SUCCESS;
     struct rs_call call;
 
-    rs_cl_begin(&call, function);
+    rs_cl_begin(&call, function, NULL);
     cl_command_queue made = force ? make(context, device, forced, &status) : NULL;
     if (!made) {
         force = false;

@@ -115,7 +115,7 @@ static void *wrap_clEnqueueMapBuffer(cl_command_queue queue, cl_mem buffer, cl_b
     struct rs_cl_launch launch;
     cl_int status = CL_SUCCESS;
 
-    event = rs_cl_launch_begin(&launch, &function, queue, event);
+    event = rs_cl_launch_begin(&launch, &function, __builtin_return_address(0), queue, event);
     void *address = rs_cl_next.clEnqueueMapBuffer(queue, buffer, blocking, flags, offset, bytes,
                                                   wait_count, wait_list, event, &status);
     if (rs_cl_launch_stop(&launch, status))
@@ -135,7 +135,7 @@ static void *wrap_clEnqueueMapImage(cl_command_queue queue, cl_mem image, cl_boo
     struct rs_cl_launch launch;
     cl_int status = CL_SUCCESS;
 
-    event = rs_cl_launch_begin(&launch, &function, queue, event);
+    event = rs_cl_launch_begin(&launch, &function, __builtin_return_address(0), queue, event);
     void *address =
         rs_cl_next.clEnqueueMapImage(queue, image, blocking, flags, origin, region, row_pitch,
                                      slice_pitch, wait_count, wait_list, event, &status);

@@ -13,6 +13,7 @@ static const struct rs_runtime {
     const char *backend;
     const char *file_start, *function;
     bool is_vendors; /* false: another implementation of the same functions */
+    bool follows;    /* every process has it, so it is watched only beside one of the others */
 } rs_runtimes[] = {
     {"ze", "libze_loader", .is_vendors = true},
     {"hip", "libamdhip64", .is_vendors = true},
@@ -20,6 +21,8 @@ static const struct rs_runtime {
     {"mpi", .function = "PMPI_Init"},
     {"nccl", .function = "ncclGetErrorString"},
     {"cuda", .function = "cuptiSubscribe"},
+    {"io", "libc.so.", .follows = true},
+    {"io", "libpthread.so.", .follows = true},
 };
 
 enum {

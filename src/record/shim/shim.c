@@ -111,9 +111,9 @@ void rs_shim_note(const char *text)
     rs_backend_note(&rs_shim.backend, text);
 }
 
-void rs_shim_begin(struct rs_call *call, struct rs_shim_function *function)
+void rs_shim_begin(struct rs_call *call, struct rs_shim_function *function, const void *caller)
 {
-    if (RS_UNLIKELY(!rs_call_begin(call, &function->counted)))
+    if (RS_UNLIKELY(!rs_call_begin_at(call, &function->counted, caller)))
         *call = (struct rs_call){.function = &function->counted};
 }
 

@@ -54,7 +54,7 @@ static inline void rs_shim_count_command(const struct rs_device_command *command
 
 /* Not inline: there are hundreds of wrappers, and every recorded process loads them. A call that
  * cannot be counted has no thread, and starts at 0. */
-void rs_shim_begin(struct rs_call *call, struct rs_shim_function *function);
+void rs_shim_begin(struct rs_call *call, struct rs_shim_function *function, const void *caller);
 void rs_shim_end(struct rs_call *call, bool failed);
 
 #endif

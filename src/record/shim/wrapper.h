@@ -19,6 +19,9 @@
 #define ON_SUCCESS(action) true, false, IF_SUCCESS(action)
 #define IF_SUCCESS(action) (status ? NOTHING : (action))
 
+/* The call that kernel<<<...>>>() is compiled to. */
+#define HAS_STUBS(name) (__builtin_strcmp(name, "hipLaunchKernel") == 0)
+
 #define WRAPPER(...) WRAPPER_WITH_RULE(__VA_ARGS__)
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are lists */
@@ -39,7 +42,7 @@
         RS_SHIM_THREAD.is_busy = true;                                                 \
         STATUS status;                                                                 \
         if (before) {                                                                  \
-            rs_shim_begin(&step.call, self);                                           \
+            rs_shim_begin(&step.call, self, __builtin_return_address(0));              \
             status = real arguments;                                                   \
             if (IS_FAILURE(status) && (again))                                         \
                 status = real arguments;                                               \
@@ -51,7 +54,8 @@
         RS_SHIM_THREAD.is_busy = false;                                                \
         return status;                                                                 \
     }                                                                                  \
-    struct rs_shim_function rs_shim_##symbol = {{name, &rs_shim.backend}, {#symbol, wrap_##symbol}};
+    struct rs_shim_function rs_shim_##symbol = {                                       \
+        {name, &rs_shim.backend, .has_stubs = HAS_STUBS(name)}, {#symbol, wrap_##symbol}};
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 #endif

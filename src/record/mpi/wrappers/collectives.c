@@ -188,6 +188,8 @@ void rs_mpi_manage_before(struct rs_mpi_manage *state, const struct rs_call *cal
                           struct rs_mpi_manage given)
 {
     *state = given;
+    if (state->finalizes)
+        rs_usage_stop();
     if (!state->comm)
         state->comm = rs_mpi_comm(state->handle);
     state->operation = rs_mpi_enter(state->comm, call, RS_REC_OP_MANAGE, MPI_UNDEFINED);
@@ -207,6 +209,8 @@ void rs_mpi_manage_after(struct rs_mpi_manage *state, const struct rs_call *call
                         state->origin);
     if (state->new_window)
         rs_mpi_window_add(*state->new_window, rs_mpi_comm_confirm(state->comm, state->handle));
+    if (state->new_file)
+        rs_mpi_file_add(call, *state->new_file, state->path);
     if (state->finalizes)
         rs_recorder_set_flag(RS_REC_FLAG_FINALIZED);
 }

@@ -3,6 +3,7 @@
 #ifndef RS_RECORD_MPI_WRAPPERS_COLLECTIVES_H
 #define RS_RECORD_MPI_WRAPPERS_COLLECTIVES_H
 
+#include "record/mpi/wrappers/files.h"
 #include "record/mpi/wrappers/transfers.h"
 
 /* Gives a collective its number in the group, and says that the call waits for the group. */
@@ -108,6 +109,8 @@ struct rs_mpi_manage {
     const MPI_Comm *new_comm;
     enum rs_mpi_origin origin;
     const MPI_Win *new_window;
+    const MPI_File *new_file;
+    const char *path; /* of that file */
     const MPI_Request *request;
     bool finalizes;
     struct rs_mpi_operation operation;

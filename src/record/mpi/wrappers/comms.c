@@ -236,6 +236,7 @@ static void adopt_world_group(MPI_Group group)
     rs_mpi.Group_rank(group, &rank);
     rs_mpi.Group_size(group, &size);
     rs_recorder_set_rank(rank, size);
+    rs_usage_restart();
 }
 
 void rs_mpi_comms_start(void)

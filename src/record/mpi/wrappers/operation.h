@@ -42,6 +42,7 @@ RS_INLINE void rs_mpi_count_transfer(const struct rs_call *call, const struct rs
 {
     rs_function_add_traffic(call->thread, function, rs_mpi_direction(transfer.op), transfer.bytes);
     rs_link_add(call->thread, &rs_mpi.backend, transfer.op, transfer.peer, transfer.bytes);
+    call->row->bytes += transfer.bytes;
 }
 
 /* What a completed receive really got, whatever it asked for. */

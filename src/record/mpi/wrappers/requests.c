@@ -67,7 +67,7 @@ RS_INLINE void activate(struct request *request, const struct rs_call *call)
     }
     uint32_t change = rs_rec_change_begin(&record->head);
     record->op = request->operation.op;
-    record->name = call->function->name_id;
+    record->name = rs_call_name(call);
     record->group = request->operation.group;
     record->peer = request->operation.peer;
     record->tag = request->operation.tag;

@@ -305,41 +305,52 @@
 
 /* ---- Files ---- */
 
-#define RULE_File_open(comm, ...) MANAGE(.handle = comm)
+#define RULE_File_open(comm, name, mode, info, made) \
+    MANAGE(.handle = comm, .new_file = made, .path = name)
 
 #define READ(file_, buf, n, type, status) \
-    file, (struct rs_mpi_file){RS_REC_FILE_READ, {n, type}}, &status, &(MPI_Status){0}
+    file, (struct rs_mpi_file){file_, RS_REC_READS, {n, type}}, &status, &(MPI_Status){0}
 #define BEGIN(direction, file_, buf, n, type, ...) \
-    file, (struct rs_mpi_file){RS_REC_FILE_##direction, {n, type}}, NULL, NULL
+    file, (struct rs_mpi_file){file_, RS_REC_##direction, {n, type}}, NULL, NULL
+#define OTHER(file_) BEGIN(OTHER_ACCESS, file_, NULL, 0, 0, 0)
 
+#define RULE_File_close(file)                       OTHER(file ? *file : 0)
+#define RULE_File_sync(file)                        OTHER(file)
+#define RULE_File_set_size(file, ...)               OTHER(file)
+#define RULE_File_set_view(file, ...)               OTHER(file)
+#define RULE_File_preallocate(file, ...)            OTHER(file)
+#define RULE_File_read_all_end(file, ...)           OTHER(file)
+#define RULE_File_read_at_all_end(file, ...)        OTHER(file)
+#define RULE_File_write_all_end(file, ...)          OTHER(file)
+#define RULE_File_write_at_all_end(file, ...)       OTHER(file)
 #define RULE_File_read(...)                         READ(__VA_ARGS__)
 #define RULE_File_read_all(...)                     READ(__VA_ARGS__)
 #define RULE_File_read_shared(...)                  READ(__VA_ARGS__)
 #define RULE_File_read_ordered(...)                 READ(__VA_ARGS__)
 #define RULE_File_read_at(file, at, ...)            READ(file, __VA_ARGS__)
 #define RULE_File_read_at_all(file, at, ...)        READ(file, __VA_ARGS__)
-#define RULE_File_iread(...)                        BEGIN(READ, __VA_ARGS__, 0)
-#define RULE_File_iread_all(...)                    BEGIN(READ, __VA_ARGS__, 0)
-#define RULE_File_iread_shared(...)                 BEGIN(READ, __VA_ARGS__, 0)
-#define RULE_File_read_all_begin(...)               BEGIN(READ, __VA_ARGS__, 0)
-#define RULE_File_read_ordered_begin(...)           BEGIN(READ, __VA_ARGS__, 0)
-#define RULE_File_iread_at(file, at, ...)           BEGIN(READ, file, __VA_ARGS__, 0)
-#define RULE_File_iread_at_all(file, at, ...)       BEGIN(READ, file, __VA_ARGS__, 0)
-#define RULE_File_read_at_all_begin(file, at, ...)  BEGIN(READ, file, __VA_ARGS__, 0)
-#define RULE_File_write(...)                        BEGIN(WRITTEN, __VA_ARGS__, 0)
-#define RULE_File_write_all(...)                    BEGIN(WRITTEN, __VA_ARGS__, 0)
-#define RULE_File_write_shared(...)                 BEGIN(WRITTEN, __VA_ARGS__, 0)
-#define RULE_File_write_ordered(...)                BEGIN(WRITTEN, __VA_ARGS__, 0)
-#define RULE_File_iwrite(...)                       BEGIN(WRITTEN, __VA_ARGS__, 0)
-#define RULE_File_iwrite_all(...)                   BEGIN(WRITTEN, __VA_ARGS__, 0)
-#define RULE_File_iwrite_shared(...)                BEGIN(WRITTEN, __VA_ARGS__, 0)
-#define RULE_File_write_all_begin(...)              BEGIN(WRITTEN, __VA_ARGS__, 0)
-#define RULE_File_write_ordered_begin(...)          BEGIN(WRITTEN, __VA_ARGS__, 0)
-#define RULE_File_write_at(file, at, ...)           BEGIN(WRITTEN, file, __VA_ARGS__, 0)
-#define RULE_File_write_at_all(file, at, ...)       BEGIN(WRITTEN, file, __VA_ARGS__, 0)
-#define RULE_File_iwrite_at(file, at, ...)          BEGIN(WRITTEN, file, __VA_ARGS__, 0)
-#define RULE_File_iwrite_at_all(file, at, ...)      BEGIN(WRITTEN, file, __VA_ARGS__, 0)
-#define RULE_File_write_at_all_begin(file, at, ...) BEGIN(WRITTEN, file, __VA_ARGS__, 0)
+#define RULE_File_iread(...)                        BEGIN(READS, __VA_ARGS__, 0)
+#define RULE_File_iread_all(...)                    BEGIN(READS, __VA_ARGS__, 0)
+#define RULE_File_iread_shared(...)                 BEGIN(READS, __VA_ARGS__, 0)
+#define RULE_File_read_all_begin(...)               BEGIN(READS, __VA_ARGS__, 0)
+#define RULE_File_read_ordered_begin(...)           BEGIN(READS, __VA_ARGS__, 0)
+#define RULE_File_iread_at(file, at, ...)           BEGIN(READS, file, __VA_ARGS__, 0)
+#define RULE_File_iread_at_all(file, at, ...)       BEGIN(READS, file, __VA_ARGS__, 0)
+#define RULE_File_read_at_all_begin(file, at, ...)  BEGIN(READS, file, __VA_ARGS__, 0)
+#define RULE_File_write(...)                        BEGIN(WRITES, __VA_ARGS__, 0)
+#define RULE_File_write_all(...)                    BEGIN(WRITES, __VA_ARGS__, 0)
+#define RULE_File_write_shared(...)                 BEGIN(WRITES, __VA_ARGS__, 0)
+#define RULE_File_write_ordered(...)                BEGIN(WRITES, __VA_ARGS__, 0)
+#define RULE_File_iwrite(...)                       BEGIN(WRITES, __VA_ARGS__, 0)
+#define RULE_File_iwrite_all(...)                   BEGIN(WRITES, __VA_ARGS__, 0)
+#define RULE_File_iwrite_shared(...)                BEGIN(WRITES, __VA_ARGS__, 0)
+#define RULE_File_write_all_begin(...)              BEGIN(WRITES, __VA_ARGS__, 0)
+#define RULE_File_write_ordered_begin(...)          BEGIN(WRITES, __VA_ARGS__, 0)
+#define RULE_File_write_at(file, at, ...)           BEGIN(WRITES, file, __VA_ARGS__, 0)
+#define RULE_File_write_at_all(file, at, ...)       BEGIN(WRITES, file, __VA_ARGS__, 0)
+#define RULE_File_iwrite_at(file, at, ...)          BEGIN(WRITES, file, __VA_ARGS__, 0)
+#define RULE_File_iwrite_at_all(file, at, ...)      BEGIN(WRITES, file, __VA_ARGS__, 0)
+#define RULE_File_write_at_all_begin(file, at, ...) BEGIN(WRITES, file, __VA_ARGS__, 0)
 
 // clang-format on
 /* NOLINTEND(bugprone-macro-parentheses) */

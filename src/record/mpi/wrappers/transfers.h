@@ -1,5 +1,5 @@
-/* record/mpi/wrappers/transfers.h: the rules for sends, receives, probes, one-sided calls and file
- * access. They are inline so that each wrapper keeps only the branches that it can take. */
+/* record/mpi/wrappers/transfers.h: the rules for sends, receives, probes and one-sided calls. They
+ * are inline so that each wrapper keeps only the branches that it can take. */
 #ifndef RS_RECORD_MPI_WRAPPERS_TRANSFERS_H
 #define RS_RECORD_MPI_WRAPPERS_TRANSFERS_H
 
@@ -192,37 +192,6 @@ RS_INLINE void rs_mpi_access_after(struct rs_mpi_access *state, const struct rs_
         rs_mpi_count_access(state, call, RS_REC_OP_PUT, state->put, !state->gets);
     if (state->gets)
         rs_mpi_count_access(state, call, RS_REC_OP_GET, state->got, true);
-}
-
-/* ---- Files ---- */
-
-struct rs_mpi_file {
-    enum rs_rec_direction direction;
-    struct rs_mpi_data data;
-    const MPI_Status *status; /* says how much there was to read; NULL if the call does not wait */
-};
-
-RS_INLINE void rs_mpi_file_before(struct rs_mpi_file *state, const struct rs_call *call,
-                                  struct rs_mpi_file given, MPI_Status **status,
-                                  MPI_Status *own_status)
-{
-    (void)call;
-    *state = given;
-    if (status && *status == MPI_STATUS_IGNORE)
-        *status = own_status;
-    state->status = status ? *status : NULL;
-}
-
-RS_INLINE void rs_mpi_file_after(struct rs_mpi_file *state, const struct rs_call *call, int result)
-{
-    if (result != MPI_SUCCESS)
-        return;
-    uint64_t bytes = rs_mpi_bytes(state->data);
-    if (bytes && state->status && rs_mpi_status_bytes(state->status) < bytes)
-        bytes = rs_mpi_status_bytes(state->status);
-    rs_function_add_traffic(call->thread, call->function, state->direction, bytes);
-    if (rs_recorder_settings.details)
-        rs_mpi_add_details(call, true, state->direction, state->data, bytes);
 }
 
 #endif

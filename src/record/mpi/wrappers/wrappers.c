@@ -77,7 +77,8 @@ struct rs_mpi_session {
                                                                                                    \
         (void)rs_name;                                                                             \
         always;                                                                                    \
-        if (rs_hidden || !rs_call_begin(&rs_call, &wrapped_##name.function))                       \
+        if (rs_hidden ||                                                                           \
+            !rs_call_begin_at(&rs_call, &wrapped_##name.function, __builtin_return_address(0)))    \
             return ((type(*) parameters)wrapped_##name.real)arguments;                             \
         rs_mpi_##rule##_before(&rs_state, &rs_call, __VA_ARGS__);                                  \
         type rs_result = ((type(*) parameters)wrapped_##name.real)arguments;                       \

@@ -26,7 +26,7 @@ static struct {
 } backends[RS_RUNTIMES];
 
 struct sighting {
-    unsigned long long added;
+    unsigned long long added, removed;
     bool loaded[RS_RUNTIMES];
 };
 
@@ -37,6 +37,7 @@ static int find_runtimes(struct dl_phdr_info *library, size_t size, void *contex
 
     (void)size;
     found->added = library->dlpi_adds;
+    found->removed = library->dlpi_subs;
     for (size_t i = 0; i < RS_RUNTIMES; i++)
         found->loaded[i] |= rs_runtime_has(&rs_runtimes[i], &image);
     return found->added == libraries_seen;
@@ -65,6 +66,7 @@ static void *load_backend(const char *name)
 __attribute__((constructor)) static void watch(void)
 {
     struct sighting found = {0};
+    bool has_runtime = false;
 
     /* A library that does not link libc can start before it, and dlopen must not. */
     if (!environ)
@@ -72,7 +74,11 @@ __attribute__((constructor)) static void watch(void)
     int error = errno;
     dl_iterate_phdr(find_runtimes, &found);
     libraries_seen = found.added;
+    __atomic_store_n(&rs_site_salt, found.removed * 0x9e3779b97f4a7c15, __ATOMIC_RELAXED);
     for (size_t i = 0; i < RS_RUNTIMES; i++) {
+        if (rs_runtimes[i].follows && !has_runtime)
+            break;
+        has_runtime |= found.loaded[i];
         /* The back end's own start-up code comes here too. */
         if (found.loaded[i] && !backends[i].tried) {
             backends[i].tried = true;

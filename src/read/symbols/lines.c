@@ -1,0 +1,179 @@
+/* read/symbols/lines.c: looks an address up in a module's debug information, or else its symbols.
+ */
+#include "read/symbols/libdw.h"
+
+#include "base/demangle.h"
+
+#include <dwarf.h>
+
+enum {
+    NESTING_MAX = 64
+};
+
+struct search {
+    const struct rs_libdw *call;
+    Dwarf_Addr address;
+    Dwarf_Die unit;
+    Dwarf_Die functions[NESTING_MAX]; /* the one that was compiled, then those inlined into it */
+    size_t depth;
+};
+
+static bool holds(const struct search *search, Dwarf_Die *entry)
+{
+    return search->call->haspc(entry, search->address) == 1;
+}
+
+/* Clang writes no table of the units' addresses. */
+static bool find_unit(struct search *search, Dwarf *debug)
+{
+    if (search->call->addrdie(debug, search->address, &search->unit))
+        return true;
+    for (Dwarf_CU *unit = NULL;
+         search->call->get_units(debug, unit, &unit, NULL, NULL, &search->unit, NULL) == 0;)
+        if (holds(search, &search->unit))
+            return true;
+    return false;
+}
+
+/* Goes down to the innermost entry that holds the address. Namespaces and Fortran's modules have no
+ * addresses of their own, so they are all searched. */
+static void find_functions(struct search *search, Dwarf_Die *within)
+{
+    const struct rs_libdw *call = search->call;
+    Dwarf_Die open[NESTING_MAX];
+    size_t count = call->child(within, open) == 0;
+
+    while (count > 0 && search->depth < NESTING_MAX) {
+        Dwarf_Die entry = open[count - 1];
+        int tag = call->tag(&entry);
+        bool is_function = tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine;
+        bool is_found = (is_function || tag == DW_TAG_lexical_block) && holds(search, &entry);
+
+        count -= call->siblingof(&entry, &open[count - 1]) != 0;
+        if (is_found && is_function)
+            search->functions[search->depth++] = entry;
+        if (is_found)
+            count = 0;
+        if ((is_found || tag == DW_TAG_namespace || tag == DW_TAG_module) && count < NESTING_MAX)
+            count += call->child(&entry, &open[count]) == 0;
+    }
+}
+
+static bool search_module(struct search *search, struct rs_open_module *module, Dwarf *debug)
+{
+    for (size_t i = module->functions.count; i-- > 0;) {
+        struct rs_known_function *known = &module->functions.items[i];
+
+        if (holds(search, &known->function)) {
+            search->unit = known->unit;
+            search->functions[search->depth++] = known->function;
+            find_functions(search, &known->function);
+            return true;
+        }
+    }
+    if (!find_unit(search, debug))
+        return false;
+    find_functions(search, &search->unit);
+    if (search->depth > 0)
+        RS_PUSH(&module->functions, (struct rs_known_function){search->unit, search->functions[0]});
+    return true;
+}
+
+static const char *text_of(const struct search *search, Dwarf_Die *entry, unsigned name)
+{
+    Dwarf_Attribute attribute;
+
+    return search->call->formstring(search->call->attr_integrate(entry, name, &attribute));
+}
+
+static Dwarf_Word number_of(const struct search *search, Dwarf_Die *entry, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word number;
+
+    return search->call->formudata(search->call->attr_integrate(entry, name, &attribute),
+                                   &number) == 0
+               ? number
+               : 0;
+}
+
+static bool is_of_standard_library(const char *file)
+{
+    return file && (strstr(file, "/usr/include/") || strstr(file, "/include/c++/") ||
+                    strstr(file, "/lib/gcc/") || strstr(file, "/lib/clang/"));
+}
+
+/* What is inlined from the standard library counts for the line that uses it. */
+static struct rs_code_place place_found(struct search *search)
+{
+    const struct rs_libdw *call = search->call;
+    Dwarf_Line *line = call->getsrc_die(&search->unit, search->address);
+    struct rs_code_place place = {.file = line ? call->linesrc(line, NULL, NULL) : NULL};
+    Dwarf_Files *files;
+    size_t file_count;
+
+    call->lineno(line, &place.line);
+    while (search->depth > 1 && is_of_standard_library(place.file) &&
+           call->getsrcfiles(&search->unit, &files, &file_count) == 0) {
+        Dwarf_Die *inlined = &search->functions[--search->depth];
+
+        place.file = call->filesrc(files, number_of(search, inlined, DW_AT_call_file), NULL, NULL);
+        place.line = (int32_t)number_of(search, inlined, DW_AT_call_line);
+    }
+    if (!place.file || place.line <= 0)
+        place = (struct rs_code_place){0};
+    if (search->depth > 0) {
+        Dwarf_Die *function = &search->functions[search->depth - 1];
+        const char *mangled = text_of(search, function, DW_AT_linkage_name);
+
+        /* Only that has a C++ function's class and namespace. */
+        place.function = mangled && strncmp(mangled, "_Z", 2) == 0
+                             ? mangled
+                             : text_of(search, function, DW_AT_name);
+    }
+    return place;
+}
+
+/* In a stripped file the symbol before an address is often another function's. */
+static const char *symbol_around(const struct rs_open_module *module, uint64_t offset)
+{
+    GElf_Off distance;
+    GElf_Sym symbol;
+    const char *name =
+        module->call->module_addrinfo(module->handle, offset, &distance, &symbol, NULL, NULL, NULL);
+
+    return name && distance < symbol.st_size ? name : NULL;
+}
+
+static const char *plain_name(const char *symbol, struct rs_arena *arena)
+{
+    /* After these come a version, or the compiler's mark of a copy. */
+    const char *bare =
+        rs_arena_copy(arena, (struct rs_bytes){symbol, strcspn(symbol + 1, "@.") + 1});
+    char *name = (char *)rs_arena_copy(arena, rs_bytes_of(rs_demangle(bare, arena)));
+    struct rs_bytes whole = rs_bytes_of(name);
+
+    if (arena->failed)
+        return NULL;
+    if (rs_bytes_ends(whole, ") const"))
+        name[whole.size - strlen(" const")] = '\0';
+    rs_shorten_symbol(name);
+    return name + (strncmp(name, "void ", 5) == 0 ? 5 : 0);
+}
+
+struct rs_code_place rs_module_look_up(struct rs_open_module *module, uint64_t offset,
+                                       struct rs_arena *arena)
+{
+    Dwarf_Addr bias = 0;
+    Dwarf *debug = module->call->module_getdwarf(module->handle, &bias);
+    struct search search = {module->call, offset - bias};
+    struct rs_code_place place = {0};
+
+    if (debug && search_module(&search, module, debug))
+        place = place_found(&search);
+    if (!place.function)
+        place.function = symbol_around(module, offset);
+    place.function = place.function && *place.function ? plain_name(place.function, arena) : NULL;
+    arena->failed |= module->functions.failed;
+    return place;
+}

@@ -1,0 +1,1 @@
+rankscope_add_backend(io "" WATCHED calls.c descriptors.c)

@@ -1,0 +1,81 @@
+/* record/io/descriptors.c: see descriptors.h. */
+#include "record/io/descriptors.h"
+
+#include "record/recorder.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    SLOTS = 4096
+};
+
+/* One more than the descriptor, above the id of its path. */
+static _Atomic uint64_t known[SLOTS];
+
+static _Atomic uint64_t *slot_of(int descriptor)
+{
+    return &known[(unsigned)descriptor % SLOTS];
+}
+
+static uint64_t entry_of(int descriptor, uint32_t path)
+{
+    return ((uint64_t)descriptor + 1) << 32 | path;
+}
+
+bool rs_descriptor_may_be_file(int descriptor)
+{
+    return descriptor >= 0 && *slot_of(descriptor) != entry_of(descriptor, 0);
+}
+
+void rs_descriptor_forget(int descriptor)
+{
+    atomic_store_explicit(slot_of(descriptor), 0, memory_order_relaxed);
+}
+
+static bool starts(const char *text, const char *start)
+{
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
+bool rs_path_is_special(const char *path)
+{
+    return starts(path, "/proc/") || starts(path, "/sys/") || starts(path, "/memfd:") ||
+           (starts(path, "/dev/") && !starts(path, "/dev/shm/"));
+}
+
+/* A plain fstat makes a parallel file system ask its servers for the size. */
+static uint32_t ask_for_path(int descriptor)
+{
+    char link[32], path[PATH_MAX];
+    struct statx status;
+
+    if (statx(descriptor, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_TYPE, &status) != 0 ||
+        !S_ISREG(status.stx_mode))
+        return 0;
+    snprintf(link, sizeof link, "/proc/self/fd/%d", descriptor);
+
+    ssize_t length = readlink(link, path, sizeof path - 1);
+    path[length > 0 ? length : 0] = '\0';
+    return *path == '/' && !rs_path_is_special(path) ? rs_file_name(path) : 0;
+}
+
+uint32_t rs_descriptor_path(int descriptor)
+{
+    uint64_t entry = *slot_of(descriptor);
+    int error = errno;
+
+    if (entry >> 32 == (uint64_t)descriptor + 1)
+        return (uint32_t)entry;
+
+    uint32_t path = ask_for_path(descriptor);
+    /* A descriptor that is not open now can be anything later. */
+    if (path || fcntl(descriptor, F_GETFD) >= 0)
+        *slot_of(descriptor) = entry_of(descriptor, path);
+    errno = error;
+    return path;
+}
