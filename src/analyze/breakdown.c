@@ -2,6 +2,7 @@
 #include "analyze/analysis.h"
 #include "analyze/batches.h"
 #include "job/blind_spots.h"
+#include "job/processors.h"
 #include "job/receives.h"
 #include "job/shares.h"
 
@@ -11,7 +12,8 @@ enum {
     TIMES,
     NOTED,
     MODELS,
-    BATCH_STEPS
+    BATCH_STEPS,
+    CPU
 };
 
 enum note {
@@ -26,6 +28,7 @@ enum note {
     NO_KERNELS,
     SUMMARY_LEFT_OUT,
     NO_SUCH_MODEL,
+    INFERRED_STEPS,
 };
 
 static const struct rs_schema breakdown = {
@@ -60,6 +63,38 @@ static const struct rs_schema models = {
     "models",
     (const struct rs_column[]){{"model", RS_INT, .fold = RS_KEY}, {0}},
 };
+
+static const struct rs_schema cpu = {
+    "cpu",
+    (const struct rs_column[]){
+        {"rank", RS_INT, "rank"},
+        {"span_ns", RS_DURATION, "span"},
+        {"cpu_ns", RS_DURATION, "on a core"},
+        {"preempted_ns", RS_DURATION, "waiting for one"},
+        {"process_cpu_ns", RS_DURATION, "all threads"},
+        {"voluntary_switches", RS_COUNTED},
+        {"involuntary_switches", RS_COUNTED, "preempted"},
+        {"cores", RS_TEXT, "bound to"},
+        {"host_cores", RS_COUNTED, "of"},
+        {"host", RS_TEXT, "host"},
+        {0},
+    },
+    "What the calling thread got of the cores, over the whole run",
+};
+
+static void add_cpu(const struct rs_rank *rank, struct rs_table *table)
+{
+    const struct rs_processor_use *use = rs_rank_processor_use(rank);
+
+    if (use)
+        rs_table_add(table,
+                     RS_ROW(rs_int(rank->number), rs_int(use->span_ns), rs_int(use->cpu_ns),
+                            rs_int(rs_add(use->preempted_in_calls_ns, use->preempted_between_ns)),
+                            rs_int(use->process_cpu_ns), rs_int(use->voluntary_switches),
+                            rs_int(use->involuntary_switches),
+                            rs_text(rs_rank_text(rank, use->allowed)), rs_id(use->online),
+                            rs_text(rs_rank_text(rank, rank->host))));
+}
 
 static void note(struct rs_mapping *mapping, enum note which, const struct rs_rank *rank)
 {
@@ -102,6 +137,8 @@ static enum rs_status choose(const struct rs_settings *settings, struct rs_error
 static void note_source(const struct rs_rank *rank, const struct rs_shares *shares,
                         struct choice choice, struct rs_mapping *mapping)
 {
+    if (rank->steps_are_inferred && rank->computes_between_calls)
+        note(mapping, INFERRED_STEPS, rank);
     if (rank->steps_by_device_time)
         note(mapping, STEPS_BY_TIME, rank);
     if (shares->are_measured && choice.per_step && rank->steps.count == 0)
@@ -156,6 +193,7 @@ static enum rs_status breakdown_map(const struct rs_rank *rank, struct rs_mappin
         add_row(mapping, rank, served,
                 (struct rs_share){rs_step_total_blank(RS_NONE, RS_NO_STEP), RS_NONE});
     note_source(rank, &shares, choice, mapping);
+    add_cpu(rank, mapping->partials[CPU]);
     list_models(rank, shares.are_measured, mapping->partials[MODELS]);
     RS_VEC_FREE(&shares.rows);
     return failed ? rs_fail_memory(error) : RS_OK;
@@ -167,7 +205,7 @@ static enum rs_status breakdown_prepare(const struct rs_settings *settings, stru
     struct choice choice;
     enum rs_status status = choose(settings, error, &choice);
 
-    *needs |= (choice.per_step ? RS_OUTLINE_NEEDS : 0) |
+    *needs |= (choice.per_step ? RS_OUTLINE_NEEDS | RS_NEED_LOOPS : 0) |
               (choice.model != RS_UNKNOWN ? RS_FACET_MODELS : 0);
     return status;
 }
@@ -228,6 +266,8 @@ static enum rs_status breakdown_finish(struct rs_finishing *finishing, struct rs
         [SUMMARY_LEFT_OUT] = {"Some captures have only a summary on",
                               "their computation is left out; give them alone to see it."},
         [NO_SUCH_MODEL] = {"The model did not run on", "left out."},
+        [INFERRED_STEPS] = {"No step marks on",
+                            "a step is one turn of the loop in which the collectives repeat."},
         [EMPTY] = {"No timed events on", "its times are unknown."},
         [NO_STEPS] = {"No step marks on", "one row holds the whole trace. In PyTorch, give the "
                                           "profiler a schedule and call its step()."},
@@ -249,6 +289,10 @@ static enum rs_status breakdown_finish(struct rs_finishing *finishing, struct rs
         rs_table_remove_column(table, "capture");
         rs_table_remove_column(table, "phase");
         rs_table_remove_column(table, "batch");
+    }
+    if (finishing->partials[CPU]->row_count > 0) {
+        rs_table_sort(finishing->partials[CPU], "rank");
+        rs_result_adopt(finishing->result, &finishing->partials[CPU]);
     }
     for (enum note i = 0; i < RS_COUNT(notes); i++) {
         const char *ranks = rs_ranks_noted(finishing->partials[NOTED], i, finishing->scratch);
@@ -290,7 +334,7 @@ const struct rs_analysis rs_analysis_breakdown = {
             {0},
         },
     .uses = {&rs_analysis_stream_overlap},
-    .partials = {&breakdown, &rs_noted_ranks, &models, &rs_batch_steps},
+    .partials = {&breakdown, &rs_noted_ranks, &models, &rs_batch_steps, &cpu},
     .needs = RS_SHARES_NEEDS,
     .prepare = breakdown_prepare,
     .map = breakdown_map,

@@ -24,6 +24,7 @@ const struct rs_command rs_command_efficiency = {
         "  remedies    kernels that a known change would speed up\n"
         "  classes     time in gemm, attention, norm and so on; it needs no shapes\n"
         "  roofline    each operator and its shapes: rates, limit and time beyond it\n"
+        "  pop         parallel efficiency: load balance, serialisation, transfer and threads\n"
         "An operator that is not understood is unmodelled, and has no rates.\n"
         "\n"
         "Examples:\n"

@@ -13,6 +13,7 @@
     X(predict) \
     X(report) \
     X(diff) \
+    X(scaling) \
     X(sql) \
     X(pipeline) \
     X(efficiency) \

@@ -127,6 +127,8 @@ static enum rs_status diagnosis_finish(struct rs_finishing *finishing, struct rs
     diagnosis->job = diagnosis->graph->job;
     diagnosis->course = rs_course_of(finishing->used[1]);
     diagnosis->origin_ns = run_start_ns(finishing->runs);
+    diagnosis->places = rs_job_places_of(finishing->used[2]);
+    diagnosis->processors = rs_job_processors_of(finishing->used[3]);
     diagnosis->time_ns = (double)rs_max(diagnosis->job->time_ns, 0);
     diagnosis->replayed_ns = diagnosis->ideal_ns = diagnosis->coverage = NAN;
     diagnosis->verdicts =
@@ -141,8 +143,10 @@ static enum rs_status diagnosis_finish(struct rs_finishing *finishing, struct rs
         (rs_diagnosis_lacks_calls(diagnosis) ||
          rs_settings_has(finishing->settings, RS_LOOK_BY_SUMS)))
         rs_diagnosis_extend(diagnosis);
-    if (!diagnosis->arena.failed)
+    if (!diagnosis->arena.failed) {
+        rs_locate_between_calls(diagnosis);
         name_stragglers(diagnosis);
+    }
     if (diagnosis->is_by_sums)
         rs_messages_add(&finishing->result->notes, NULL, "%s",
                         rs_word_evidence(diagnosis, finishing->scratch));
@@ -151,6 +155,7 @@ static enum rs_status diagnosis_finish(struct rs_finishing *finishing, struct rs
 
 const struct rs_analysis rs_analysis_diagnosis = {
     .name = "diagnosis",
-    .uses = {&rs_analysis_graph, &rs_analysis_course},
+    .uses = {&rs_analysis_graph, &rs_analysis_course, &rs_analysis_job_places,
+             &rs_analysis_job_processors},
     .finish = diagnosis_finish,
 };

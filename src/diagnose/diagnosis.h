@@ -6,6 +6,8 @@
 #include "diagnose/thresholds.h"
 #include "graph/balance.h"
 #include "job/course.h"
+#include "job/places.h"
+#include "job/processors.h"
 
 enum rs_finding_kind {
     /* With a culprit or a named cause. */
@@ -46,6 +48,7 @@ enum rs_fault {
     RS_FAULT_LATE_ARRIVAL,   /* nor one that has only the durations of collectives */
     RS_FAULT_UNBALANCED_STAGE,
     RS_FAULT_SLOW_LINK,
+    RS_FAULT_OVERSUBSCRIBED,
 };
 
 /* Why the evidence cannot decide. */
@@ -117,6 +120,8 @@ struct rs_diagnosis {
     const struct rs_graph *graph;
     const struct rs_course *course;
     int64_t origin_ns; /* from which the user counts; may be unknown */
+    const struct rs_job_places *places;
+    const struct rs_job_processors *processors;
     struct rs_arena arena;
     struct rs_replayer replayer;
     struct rs_scenario mended; /* by the findings so far */
@@ -192,13 +197,14 @@ static inline bool rs_finding_is_general(const struct rs_finding *finding)
 
 /* Each adds what may be worth mending; the replay decides. Those that move work build on each
  * other, in this order. A new kind of finding is a file and a line here. */
-#define RS_FINDERS(X) \
-    X(slower_kernels) \
-    X(uneven_work)    \
-    X(stalls)         \
-    X(slow_steps)     \
-    X(slow_links)     \
-    X(general_losses) \
+#define RS_FINDERS(X)   \
+    X(oversubscription) \
+    X(slower_kernels)   \
+    X(uneven_work)      \
+    X(stalls)           \
+    X(slow_steps)       \
+    X(slow_links)       \
+    X(general_losses)   \
     X(inefficient_kernels)
 
 #define RS_DECLARE_FINDER(name) void rs_find_##name(struct rs_diagnosis *diagnosis);
@@ -217,6 +223,9 @@ const char *rs_finding_place(struct rs_diagnosis *diagnosis, const struct rs_fin
 /* Fills the place of a general loss, and the member and period that show it best. */
 void rs_finding_locate(struct rs_diagnosis *diagnosis, struct rs_finding *finding);
 
+/* oversubscription.c: whether it lies within one host, where a member waits for processors. */
+bool rs_channel_is_crowded(const struct rs_diagnosis *diagnosis, const struct rs_channel *channel);
+
 /* ---- The stages after the finders, in order ---- */
 
 /* whatif.c: replays the ideal job, and takes names off the findings that slow nothing in it. */
@@ -232,5 +241,7 @@ struct rs_finding *rs_diagnosis_add_doubt(struct rs_diagnosis *diagnosis, enum r
 /* whole_run.c: where the course covers time that the graph does not, it judges all of the run. */
 bool rs_diagnosis_lacks_calls(const struct rs_diagnosis *diagnosis);
 void rs_diagnosis_extend(struct rs_diagnosis *diagnosis);
+/* between_calls.c: gives those findings their place in the program. */
+void rs_locate_between_calls(struct rs_diagnosis *diagnosis);
 
 #endif

@@ -212,6 +212,7 @@ static size_t mark_slow_channels(struct study *study)
 
         channel->is_slow =
             channel->count >= RS_ENOUGH_PERIODS &&
+            !rs_channel_is_crowded(study->diagnosis, &study->job->channels[i]) &&
             channel->quick_ns - channel->count * doubt_ns(study->job, &study->job->channels[i]) >
                 RS_SLOW_LINK * channel->sound_ns;
         count += channel->is_slow;

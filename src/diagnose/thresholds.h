@@ -43,6 +43,12 @@ static const double RS_SLOW_STEP = 0.15;
  * network and by what runs beside them. */
 static const double RS_SLOW_LINK = 1.5;
 
+/* Of the job's time, for which a rank had no processor. The system's own threads take less. */
+static const double RS_CROWDED = 0.03;
+
+/* Bytes a nanosecond. One core copies no faster, however much time it is given. */
+static const double RS_COPY_BYTES_A_NS = 10;
+
 /* Of the job's time. Evenly loaded ranks lose less to the order of their messages, unless they take
  * turns. */
 static const double RS_TAKING_TURNS = 0.3;

@@ -142,6 +142,27 @@ static void yield_to_sums(const struct extension *extension, struct rs_finding *
     withdraw(finding);
 }
 
+/* The sums take a rank's wait for its files, or for a core, for work. */
+static void take_from_sums(const struct extension *extension, const struct rs_finding *finding)
+{
+    const struct rs_diagnosis *diagnosis = extension->diagnosis;
+
+    for (size_t i = extension->of_sample; i < diagnosis->findings.count; i++) {
+        struct rs_finding *summed = diagnosis->findings.items[i];
+
+        if (!summed->names || !summed->names[finding->worst] ||
+            !overlap(summed->time, finding->time))
+            continue;
+
+        double excess_ns = summed->worst_ns - summed->usual_ns;
+        double left = excess_ns > 0 ? fmax(1 - finding->gain_ns / excess_ns, 0) : 0;
+        summed->worst_ns = summed->usual_ns + left * excess_ns;
+        summed->cost_ns *= left;
+        summed->gain_ns *= left;
+        summed->if_slower_ns *= left;
+    }
+}
+
 static bool is_of_longer_work(const struct rs_finding *finding)
 {
     return finding->kind == RS_FINDING_SLOW_RANK && finding->cause >= RS_FAULT_SLOWER_KERNELS &&
@@ -169,6 +190,9 @@ static double extend_sample(const struct extension *extension)
             continue;
         }
         extend_finding(extension, finding);
+        if (finding->names &&
+            (finding->cause == RS_FAULT_FILE || finding->cause == RS_FAULT_OVERSUBSCRIBED))
+            take_from_sums(extension, finding);
         if (is_of_longer_work(finding))
             yield_to_sums(extension, finding);
         else if (!rs_finding_is_general(finding))

@@ -19,6 +19,7 @@ const char *rs_fault_name(enum rs_fault cause)
         [RS_FAULT_BETWEEN_CALLS] = "time between calls",
         [RS_FAULT_UNBALANCED_STAGE] = "unbalanced stage",
         [RS_FAULT_SLOW_LINK] = "slow link",
+        [RS_FAULT_OVERSUBSCRIBED] = "oversubscribed",
     };
 
     return names[cause];
@@ -474,6 +475,8 @@ static struct rs_wording tell(const struct telling *telling)
 {
     bool has_device = telling->job->members[0].shows & RS_SHOWS_DEVICE;
 
+    if (telling->finding->cause == RS_FAULT_OVERSUBSCRIBED)
+        return rs_word_oversubscription(telling->diagnosis, telling->finding, telling->arena);
     switch (telling->finding->kind) {
     case RS_FINDING_SLOW_RANK:
     case RS_FINDING_SLOW_LINK:

@@ -44,6 +44,12 @@ struct rs_wording rs_word_slowdown(double ratio, bool is_in_work, struct rs_aren
 /* What a diagnosis by sums rests on. */
 const char *rs_word_evidence(const struct rs_diagnosis *diagnosis, struct rs_arena *arena);
 
+/* ---- oversubscription_words.c ---- */
+
+struct rs_wording rs_word_oversubscription(const struct rs_diagnosis *diagnosis,
+                                           const struct rs_finding *finding,
+                                           struct rs_arena *arena);
+
 /* ---- findings.c ---- */
 
 /* NULL if memory has run out. Adding to NULL does nothing. */

@@ -14,4 +14,7 @@ void rs_host_shares_add(struct rs_rank *part, int64_t span_ns, int64_t comm_ns, 
 /* The same from its events, if any is a call of a communication library. */
 void rs_host_shares_derive(struct rs_rank *part);
 
+/* Once the part has its steps: gives each its own total, and leaves the rest in the whole run's. */
+void rs_host_shares_split(struct rs_rank *part);
+
 #endif

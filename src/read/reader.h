@@ -73,7 +73,7 @@ struct rs_read_options {
     RS_VEC(struct rs_phase_pattern) patterns; /* the user's own */
     RS_VEC(const char *) comm_kernels;        /* further kernel names that count as communication */
     rs_vocabulary vocabulary;
-    struct rs_excerpt excerpt; /* a reader may use it to read less; the rest is cut afterwards */
+    struct rs_excerpt excerpt;  /* a reader may use it to read less; the rest is cut afterwards */
     struct rs_symbols *symbols; /* shared by all threads; NULL leaves addresses as they are */
 };
 

@@ -2,6 +2,8 @@
 #include "model/steps.h"
 #include "read/costs/costs.h"
 #include "read/engines.h"
+#include "read/host_shares.h"
+#include "read/loops.h"
 #include "read/phases.h"
 #include "read/roles.h"
 #include "read/strays.h"
@@ -40,9 +42,12 @@ void rs_sink_close(struct rs_sink *sink, struct rs_rank *part, int64_t base_ns, 
                         base_ns);
     rs_engines_find_steps(part);
     rs_roles_find_steps(part, &sink->options->vocabulary);
+    if (rs_rank_needs(part, RS_NEED_LOOPS))
+        rs_loops_find_steps(part);
     rs_steps_assign(part);
     rs_roles_find_groups(part, &sink->options->vocabulary);
     rs_roles_find_files(part);
+    rs_host_shares_split(part);
     if (rs_rank_needs(part, RS_NEED_CAUSES))
         rs_roles_find_causes(part, &sink->options->vocabulary);
     if (rs_rank_needs(part, RS_FACET_CLASSES))

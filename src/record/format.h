@@ -47,7 +47,7 @@ enum rs_rec_flag {
     RS_REC_FLAG_SAMPLED = 1 << 10,
     RS_REC_FLAG_FILES = 1 << 11,         /* its POSIX file I/O was watched */
     RS_REC_FLAG_SILENT_OPENMP = 1 << 12, /* it has an OpenMP runtime that tells tools nothing */
-    RS_REC_FLAG_GAPS = 1 << 16,   /* some calls are in the sums alone */
+    RS_REC_FLAG_GAPS = 1 << 16,          /* some calls are in the sums alone */
     RS_REC_FLAG_LOCKED = 1 << 17, /* the process holds a lock on the file for as long as it lives */
 };
 

@@ -236,7 +236,9 @@ enum rs_status rs_pass_read(struct rs_job *job, const struct rs_pass *pass,
                             const struct rs_plan *plan, struct rs_error *error,
                             struct rs_pass_outcome *outcome)
 {
-    unsigned step_needs = job->steps.count > 0 ? RS_NEED_STEPS | RS_FACET_STEP_TOTALS : 0;
+    unsigned step_needs =
+        job->steps.count > 0 ? RS_NEED_STEPS | RS_NEED_LOOPS | RS_FACET_COMMS | RS_FACET_STEP_TOTALS
+                             : 0;
     /* A user's pattern may name a Python function. */
     bool patterns_apply = (pass->needs & RS_FACET_PHASES) && job->read_options.patterns.count > 0;
     struct running running = {

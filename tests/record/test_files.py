@@ -49,4 +49,4 @@ def test_a_rank_that_writes_for_all_is_the_straggler(flags):
     record_places("dumps", *flags, turns=20)
     [finding] = [row for row in analyze("summary")["summary"] if row["cause"] == "file I/O"]
     assert (finding["kind"], finding["ranks"]) == ("slow-rank", "0")
-    assert finding["where"] == (f"write at {site('dumps', 'DUMPS')}" if flags else None)
+    assert finding["where"] == f"write at {site('dumps', 'DUMPS')}"

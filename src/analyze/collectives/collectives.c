@@ -2,6 +2,7 @@
 #include "analyze/analysis.h"
 #include "analyze/collectives/instances.h"
 #include "analyze/collectives/sums.h"
+#include "analyze/collectives/waits.h"
 #include "base/units.h"
 
 /* clang-format off */
@@ -27,6 +28,7 @@ static const struct rs_schema by_rank = {
                                {"group", RS_TEXT, "group"},
                                {"host", RS_TEXT},
                                SUM_COLUMNS,
+                               {"description", RS_TEXT},
                                {0}},
     "By rank (wait: until the last member came)",
 };
@@ -38,6 +40,7 @@ static const struct rs_schema by_group = {
                                {"kind", RS_TEXT, "kind"},
                                {"group_size", RS_COUNTED, "size"},
                                SUM_COLUMNS,
+                               {"description", RS_TEXT},
                                {0}},
     "By operation and group, summed over ranks (skew: last arrival minus first, on average)",
 };
@@ -49,6 +52,7 @@ static const struct rs_schema by_size = {
                                {"min_bytes", RS_SIZE, "from"},
                                {"max_bytes", RS_SIZE, "to"},
                                SUM_COLUMNS,
+                               {"description", RS_TEXT},
                                {0}},
     "By a rank's input size",
 };
@@ -76,6 +80,12 @@ static const struct rs_schema benchmarks = {
                                {"in_bytes", RS_SIZE},
                                {"time_ns", RS_DURATION},
                                {0}},
+};
+
+/* Each group's name for people, or else its members. */
+static const struct rs_schema descriptions = {
+    "descriptions",
+    (const struct rs_column[]){{"group", RS_TEXT, .fold = RS_KEY}, {"description", RS_TEXT}, {0}},
 };
 
 /* A row in the making. Its first four cells say which calls it holds. */
@@ -229,15 +239,35 @@ static void add_benchmarks(struct study *study, struct rs_table *table)
     }
 }
 
+static int compare_group(const void *group, const void *row)
+{
+    return rs_compare_natural(group, ((const union rs_cell *)row)->text);
+}
+
+static const char *description_of(const struct rs_table *known, const char *group)
+{
+    const union rs_cell *row = group && known->row_count > 0
+                                   ? bsearch(group, known->cells.items, known->row_count,
+                                             known->column_count * sizeof *row, compare_group)
+                                   : NULL;
+
+    return row ? row[1].text : NULL;
+}
+
 static struct rs_table *add_table(struct rs_finishing *finishing, const struct rs_schema *schema,
                                   struct rows *rows, const char *order)
 {
     struct rs_table *table = rs_result_add(finishing->result, schema);
+    int group = table ? rs_table_column(table, "group") : -1;
+    bool is_described = group >= 0 && rows->list.count > 0;
 
     for (size_t i = 0; i < rows->list.count; i++) {
         const union rs_cell *head = rows->list.items[i].head;
         struct rs_call_sums sums = rows->list.items[i].sums;
+        const char *name = group >= 0 ? head[group].text : NULL;
+        const char *description = description_of(finishing->partials[2], name);
 
+        is_described &= description || !name;
         rs_table_add(table,
                      RS_ROW(head[0], head[1], head[2], head[3], rs_int(sums.calls),
                             rs_int(sums.bytes), rs_int(sums.total_ns), rs_int(sums.wait_ns),
@@ -246,9 +276,15 @@ static struct rs_table *add_table(struct rs_finishing *finishing, const struct r
                             rs_real(sums.transfer_ns != RS_UNKNOWN ? NAN : rs_bus_gbps(sums.all)),
                             rs_int(sums.matched), rs_int(sums.exposed_ns),
                             rs_int(sums.matched ? sums.skew_ns / sums.matched : RS_UNKNOWN),
-                            rs_int(sums.most_skew_ns)));
+                            rs_int(sums.most_skew_ns), rs_text(description)));
     }
     rs_table_sort(table, order);
+    if (is_described) {
+        table->columns[group].label = NULL;
+        table->columns[rs_table_column(table, "description")].label = "group";
+    } else if (table && group < 0) {
+        rs_table_remove_column(table, "description");
+    }
     finishing->scratch->failed |= rows->list.failed;
     RS_VEC_FREE(&rows->list);
     rs_numbering_free(&rows->keys, finishing->scratch);
@@ -278,12 +314,37 @@ static bool has_timed_calls(const struct rs_rank *rank)
     return false;
 }
 
+/* MPI's communicators have ids that nobody knows them by. */
+static void describe_groups(const struct rs_rank *rank, struct rs_table *table)
+{
+    enum {
+        RANGES_SHOWN = 4
+    };
+    struct rs_arena arena = {0};
+
+    for (size_t i = 0; rank->computes_between_calls && i < rank->groups.count; i++) {
+        const struct rs_group *group = &rank->groups.items[i];
+        const char *text = rs_rank_text(rank, group->description);
+        rs_ranges members = text ? (rs_ranges){0} : rs_rank_members(rank, group);
+
+        if (members.count > 0)
+            text = rs_arena_printf(&arena, "ranks %s",
+                                   rs_ranges_describe(&members, RANGES_SHOWN, &arena));
+        if (group->name && text)
+            rs_table_add(table, RS_ROW(rs_text(rs_rank_text(rank, group->name)), rs_text(text)));
+        table->failed |= members.failed || arena.failed;
+        RS_VEC_FREE(&members);
+    }
+    rs_arena_free(&arena);
+}
+
 static enum rs_status collectives_map(const struct rs_rank *rank, struct rs_mapping *mapping,
                                       struct rs_error *error)
 {
     bool is_timed = has_timed_calls(rank);
 
     (void)error;
+    describe_groups(rank, mapping->partials[2]);
     for (size_t i = 0; i < rank->benchmarks.count; i++) {
         const struct rs_benchmark *timed = &rank->benchmarks.items[i];
 
@@ -346,6 +407,7 @@ static enum rs_status collectives_finish(struct rs_finishing *finishing, struct 
 {
     struct study study = {rs_job_model_of(finishing->used[0])};
 
+    rs_table_sort(finishing->partials[2], "group");
     add_calls(&study, finishing->scratch);
     add_stated(&study, finishing->partials[0]);
     add_benchmarks(&study, finishing->partials[1]);
@@ -356,7 +418,8 @@ static enum rs_status collectives_finish(struct rs_finishing *finishing, struct 
     struct rs_table *instances = rs_instances_add(study.job, finishing->result);
 
     if (!ranks || !groups || !sizes || !instances ||
-        !rs_result_copy(finishing->result, rs_result_find(finishing->used[0], "clocks")))
+        !rs_result_copy(finishing->result, rs_result_find(finishing->used[0], "clocks")) ||
+        !rs_waits_add(rs_job_places_of(finishing->used[1]), finishing->result))
         return rs_fail_memory(error);
     groups->columns[rs_table_column(groups, "mean_skew_ns")].label = "skew";
     ranks->top = groups->top = 12;
@@ -374,14 +437,15 @@ const struct rs_analysis rs_analysis_collectives = {
             "  alg GB/s  the largest buffer over the transfer time, as in nccl-tests\n"
             "  bus GB/s  the same for what each link carries; compare it with the hardware's peak\n"
             "Calls that cannot be matched count only in calls, bytes and total.\n"
+            "The table waits says which call waits, why, and which call of which rank is late.\n"
             "\n"
             "Examples:\n"
             "  rankscope collectives traces/\n"
             "  rankscope collectives traces/ --table sizes --format csv",
     .options = (const struct rs_option[]){RS_LAYOUT_OPTION, {0}},
-    .uses = {&rs_analysis_job},
-    .partials = {&stated, &benchmarks},
-    .needs = RS_FACET_LINKS,
+    .uses = {&rs_analysis_job, &rs_analysis_job_places},
+    .partials = {&stated, &benchmarks, &descriptions},
+    .needs = RS_FACET_LINKS | RS_FACET_GROUPS,
     .map = collectives_map,
     .finish = collectives_finish,
 };

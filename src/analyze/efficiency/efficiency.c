@@ -3,6 +3,7 @@
 
 #include "analyze/batches.h"
 #include "analyze/efficiency/parts.h"
+#include "analyze/pop.h"
 #include "job/blind_spots.h"
 
 enum {
@@ -63,7 +64,7 @@ static void take_notes(const struct rs_operator_calls *calls, struct rs_mapping 
     }
 
     const bool applies[NOTES] = {
-        [NO_WORK] = !has_work,
+        [NO_WORK] = !has_work && !rank->computes_between_calls,
         [ON_HOST] = has_work && calls->callers.on_host,
         [NO_SHAPES] = has_work && !has_shapes,
         [NO_PEAKS] = lacks_peaks,
@@ -104,6 +105,18 @@ static enum rs_status efficiency_map(const struct rs_rank *rank, struct rs_mappi
     return succeeded ? RS_OK : rs_fail_memory(error);
 }
 
+/* A single rank has no parallel efficiency. */
+static void add_pop(struct rs_finishing *finishing)
+{
+    const struct rs_result *pop = finishing->used[1];
+    struct rs_table *table = rs_result_copy(finishing->result, pop->tables.items[0]);
+
+    if (table && table->row_count > 0 && rs_table_get(table, 0, "ranks").number == 1 &&
+        rs_table_get(table, 0, "threads").number == RS_UNKNOWN)
+        rs_table_truncate(table, 0);
+    rs_messages_append(&finishing->result->notes, &pop->notes);
+}
+
 static enum rs_status efficiency_finish(struct rs_finishing *finishing, struct rs_error *error)
 {
     static const char *const notes[NOTES][2] = {
@@ -128,6 +141,7 @@ static enum rs_status efficiency_finish(struct rs_finishing *finishing, struct r
     rs_phases_finish(finishing, finishing->partials[BATCHES], finishing->partials[PHASES]);
     rs_remedies_finish(finishing, finishing->partials[REMEDIES]);
     rs_roofline_finish(finishing, finishing->partials[ROOFLINE]);
+    add_pop(finishing);
     rs_add_rank_notes(finishing, finishing->partials[NOTED], notes, NOTES);
     return RS_OK;
 }
@@ -142,7 +156,7 @@ const struct rs_analysis rs_analysis_efficiency = {
     .name = "efficiency",
     .summary = "MFU, and each operator against the device's roofline",
     .options = rs_efficiency_options,
-    .uses = {&rs_analysis_job},
+    .uses = {&rs_analysis_job, &rs_analysis_pop},
     .partials = {&rs_utilisation_sums, &rs_batch_steps, &rs_phase_sums, &rs_roofline_sums,
                  &rs_remedy_sums, &rs_noted_ranks},
     .needs = RS_OUTLINE_NEEDS | RS_FACET_COSTS | RS_FACET_STACKS,

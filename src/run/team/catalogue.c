@@ -2,9 +2,10 @@
  *
  * Processes of one build arrive at the same numbers. */
 #include "analyze/diff/diff.h"
+#include "analyze/scaling/scaling.h"
 #include "analyze/steps.h"
-#include "analyze/timeline/view.h"
 #include "analyze/tally/parts.h"
+#include "analyze/timeline/view.h"
 #include "diagnose/moments.h"
 #include "run/team/internal.h"
 
@@ -23,8 +24,9 @@ static void add(struct rs_catalogue *catalogue, const struct rs_analysis *analys
 struct rs_catalogue rs_catalogue_make(void)
 {
     static const struct rs_analysis *const of_commands[] = {
-        &rs_analysis_profile, &rs_analysis_steps, &rs_analysis_modules, &rs_analysis_moments, &rs_analysis_timeline,
-        &rs_analysis_timeline_with_path};
+        &rs_analysis_profile,    &rs_analysis_steps,    &rs_analysis_modules,
+        &rs_analysis_moments,    &rs_analysis_timeline, &rs_analysis_timeline_with_path,
+        &rs_analysis_scaling_run};
     struct rs_catalogue catalogue = {0};
 
     for (const struct rs_analysis *const *analysis = rs_analyses(); *analysis; analysis++)

@@ -31,9 +31,9 @@ static double cpu_ms(void)
 }
 
 /* By the thread's own clock, so that a busy machine changes nothing. */
-#define BURN(ms)                                       \
+#define BURN(ms)                                        \
     for (double end = cpu_ms() + (ms); cpu_ms() < end;) \
-        for (int i = 0; i < 50000; i++)                \
+        for (int i = 0; i < 50000; i++)                 \
     sink += i
 
 APART void forces(double ms)
@@ -76,7 +76,7 @@ static void waits(void)
 
         if (rank == 0) {
             MPI_Irecv(block, 8, MPI_BYTE, 1, 0, WORLD, &request);
-            MPI_Wait(&request, &got);                    /* WAITS */
+            MPI_Wait(&request, &got);                   /* WAITS */
             MPI_Ssend(block, 8, MPI_BYTE, 1, 0, WORLD); /* SENDS */
         } else {
             nap(60);
@@ -220,9 +220,10 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } scenarios[] = {{"sites", sites},   {"waits", waits}, {"uneven", uneven}, {"even", even},
-                     {"amdahl", amdahl}, {"files", files}, {"dumps", dumps},   {"sleeps", sleeps},
-                     {"hybrid", hybrid}, {"hangs", hangs}, {"all-pairs", all_pairs}};
+    } scenarios[] = {{"sites", sites}, {"waits", waits},        {"uneven", uneven},
+                     {"even", even},   {"amdahl", amdahl},      {"files", files},
+                     {"dumps", dumps}, {"sleeps", sleeps},      {"hybrid", hybrid},
+                     {"hangs", hangs}, {"all-pairs", all_pairs}};
 
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(WORLD, &rank);
