@@ -4,7 +4,7 @@ PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
 COMPILE = cmake --build $(BUILD) --parallel $(JOBS) -- --no-print-directory
 
-.PHONY: all setup install deb tarball demo test lint bench clean
+.PHONY: all setup install deb tarball wheel demo test lint bench clean
 
 all:
 	@command -v cmake >/dev/null || { echo "cmake is missing: run 'make setup'" >&2; exit 1; }
@@ -24,6 +24,10 @@ deb:
 
 tarball:
 	@scripts/tarball
+
+wheel:
+	@scripts/setup build demo wheel
+	@scripts/wheel
 
 demo:
 	@scripts/setup build demo

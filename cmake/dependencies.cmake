@@ -9,8 +9,8 @@ function(rankscope_require name header)
         find_library(${name}_LIBRARY ${ARGN})
     endif()
     if(NOT ${name}_INCLUDE_DIR OR (ARGN AND NOT ${name}_LIBRARY))
-        message(FATAL_ERROR "rankscope needs ${header} and its library. "
-            "On Debian or Ubuntu, `make setup` installs them.")
+        set(missing_headers ${missing_headers} ${header} PARENT_SCOPE)
+        return()
     endif()
     target_include_directories(rankscope_dependencies SYSTEM INTERFACE ${${name}_INCLUDE_DIR})
     target_link_libraries(rankscope_dependencies INTERFACE ${${name}_LIBRARY})
@@ -28,6 +28,14 @@ rankscope_require(CAIRO cairo/cairo-pdf.h)
 rankscope_require(BABELTRACE babeltrace2/babeltrace.h)
 rankscope_require(OTF2 otf2/otf2.h)
 rankscope_require(DW elfutils/libdwfl.h)
+
+if(missing_headers)
+    file(STRINGS ${PROJECT_SOURCE_DIR}/setup/build.apt packages)
+    list(JOIN packages " " packages)
+    list(JOIN missing_headers ", " missing_headers)
+    message(FATAL_ERROR "rankscope needs these headers and their libraries: ${missing_headers}. "
+        "On Debian or Ubuntu, run `make setup`, or: apt-get install ${packages}")
+endif()
 
 # Some distributions switch sqlite3_deserialize on before 3.36, so the version does not tell.
 include(CheckCSourceCompiles)

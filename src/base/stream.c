@@ -76,9 +76,11 @@ static enum rs_status read_stored(struct rs_stream *stream, char *buffer, size_t
         total += (size_t)count;
         stream->offset += count;
     }
-    if (stream->file->progress_bytes)
+    /* Whoever wants the reading to stop makes the count negative. */
+    if (stream->file->progress_bytes &&
         atomic_fetch_add_explicit(stream->file->progress_bytes, (int64_t)total,
-                                  memory_order_relaxed);
+                                  memory_order_relaxed) < 0)
+        return rs_fail(error, RS_IO_ERROR, "interrupted");
     *got = total;
     return RS_OK;
 }

@@ -93,18 +93,6 @@ static enum rs_status read_side(const struct rs_invocation *whole, int side, str
     return status;
 }
 
-/* Both sides may say the same, and a message without a file must tell whose it is. */
-static void pass_on(struct rs_messages *to, const struct rs_messages *from, int side)
-{
-    for (size_t i = 0; i < from->list.count; i++)
-        rs_messages_add(to, from->list.items[i].file, "%s%s",
-                        from->list.items[i].file ? ""
-                        : side                   ? "B: "
-                                                 : "A: ",
-                        from->list.items[i].text);
-    rs_messages_settle(to);
-}
-
 static enum rs_status compare(const struct rs_invocation *invocation, struct rs_error *error,
                               struct rs_result *result)
 {
@@ -114,8 +102,7 @@ static enum rs_status compare(const struct rs_invocation *invocation, struct rs_
 
     for (int side = 0; side < 2 && status == RS_OK; side++) {
         status = read_side(invocation, side, &arena, error, &sides[side]);
-        pass_on(&result->warnings, &sides[side].profile.warnings, side);
-        pass_on(&result->notes, &sides[side].profile.notes, side);
+        rs_diff_pass_on(result, &sides[side].profile, side);
     }
     if (status == RS_OK)
         status = rs_diff_compare(sides, error, result);

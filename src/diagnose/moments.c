@@ -114,7 +114,7 @@ static enum rs_status moments_finish(struct rs_finishing *finishing, struct rs_e
 
         struct moment moment = {job, finding, (int64_t)i + 1,
                                 diagnosis->graph->periods.items[period], peer != RS_UNKNOWN};
-        if (!moment.is_worst) {
+        if (peer == RS_UNKNOWN || finding->kind == RS_FINDING_BUBBLE) {
             show_any(table, &moment);
             continue;
         }

@@ -100,7 +100,9 @@ struct rs_job {
 
     void (*progress)(void *context, int64_t done_bytes, int64_t total_bytes);
     void *progress_context;
-    atomic_int_fast64_t done_bytes;
+    atomic_int_fast64_t done_bytes, total_bytes;
+    atomic_bool is_interrupted;
+    struct rs_kept *kept; /* NULL unless sources are kept; see session.h */
     atomic_int spare_threads;
 
     /* With --mpi. */

@@ -5,6 +5,7 @@
 #include "model/clock.h"
 #include "read/phases.h"
 #include "read/symbols/symbols.h"
+#include "run/session.h"
 #include "run/team/internal.h"
 
 #include <ctype.h>
@@ -262,6 +263,7 @@ void rs_job_close(struct rs_job *job)
         return;
     if (job->team)
         rs_team_close(job);
+    rs_job_forget(job);
     for (size_t i = 0; i < job->files.count; i++) {
         if (job->files.items[i].input.file.has_fd)
             close(job->files.items[i].input.file.fd);

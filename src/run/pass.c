@@ -9,6 +9,7 @@
 #include "run/join.h"
 #include "run/roster.h"
 #include "run/runs.h"
+#include "run/session.h"
 #include "run/team/internal.h"
 
 #include <pthread.h>
@@ -52,12 +53,12 @@ static struct rs_job_part describe(struct rs_rank *part)
                                 rs_origin_of(part)};
 }
 
-static enum rs_status read_parts(struct rs_job_source *source, struct rs_sink *sink,
-                                 struct rs_error *error)
+static enum rs_status read_parts(struct rs_job *job, struct rs_job_source *source,
+                                 struct rs_sink *sink, struct rs_error *error)
 {
     unsigned long shortages = rs_shortage_count();
     enum rs_status status =
-        source->reader ? source->reader->read(&source->source, sink, error)
+        source->reader ? rs_job_read_source(job, source, sink, error)
                        : rs_fail(error, RS_BAD_INPUT, "%s", rs_source_file(source)->problem);
 
     for (size_t i = 0; i < sink->parts.count && status == RS_OK; i++)
@@ -76,8 +77,16 @@ static enum rs_status read_source(const struct running *running, struct rs_job_s
 
     rs_messages_free(&source->messages);
     source->parts.count = 0;
-    source->status = read_parts(source, &sink, error);
+    source->status = read_parts(running->job, source, &sink, error);
     source->is_surveyed = true;
+    if (running->job->is_interrupted) {
+        /* Nothing was learnt of it. */
+        source->is_surveyed = false;
+        source->status = RS_OK;
+        source->parts.count = 0;
+        rs_sink_free(&sink);
+        return rs_fail(error, RS_IO_ERROR, "interrupted");
+    }
     if (source->status != RS_OK) {
         source->parts.count = 0;
         rs_messages_free(&source->messages);
@@ -216,6 +225,7 @@ static enum rs_status run_tasks(struct running *running, struct rs_pass_outcome 
     for (size_t i = 0; i < job->workers; i++)
         running->workers[i].ranks = rs_roster_create();
     job->done_bytes = 0;
+    job->total_bytes = running->plan->size_bytes;
     job->spare_threads = (int)rs_max((int64_t)job->workers - (int64_t)running->tasks_left, 0);
     rs_parallel_run(&(struct rs_parallel){running->plan->tasks.count, job->workers, run_task,
                                           job->progress ? tick : NULL, running});
@@ -268,6 +278,7 @@ enum rs_status rs_pass_run(struct rs_job *job, const struct rs_pass *pass, struc
     *outcome = (struct rs_pass_outcome){.ranks = rs_roster_create()};
     if (status == RS_OK && outcome->ranks)
         status = (job->team ? rs_team_read : rs_pass_read)(job, pass, &plan, error, outcome);
+    job->is_surveyed &= !job->is_interrupted;
     rs_table_sort(outcome->ranks, "rank");
     if (status == RS_OK && rs_table_failed(outcome->ranks))
         status = rs_fail_memory(error);

@@ -1,5 +1,6 @@
 /* sql/sql.c: prepares statements, making each table when it is first named. */
 #include "base/database.h"
+#include "run/session.h"
 #include "sql/internal.h"
 
 #include <stdarg.h>
@@ -26,6 +27,11 @@ enum rs_status rs_sql_execute(struct rs_sql *sql, struct rs_error *error, const 
     return code == SQLITE_OK ? RS_OK : rs_sql_fail(sql, RS_IO_ERROR, error);
 }
 
+static int is_interrupted(void *job)
+{
+    return rs_job_is_interrupted(job);
+}
+
 enum rs_status rs_sql_open(struct rs_job *job, const struct rs_settings *settings,
                            struct rs_result *result, struct rs_error *error, struct rs_sql **sql)
 {
@@ -41,6 +47,8 @@ enum rs_status rs_sql_open(struct rs_job *job, const struct rs_settings *setting
         rs_sql_close(opened);
         return rs_fail_memory(error);
     }
+    const int instructions_between_checks = 100000;
+    sqlite3_progress_handler(opened->database, instructions_between_checks, is_interrupted, job);
     *sql = opened;
     return RS_OK;
 }

@@ -24,6 +24,9 @@ struct rs_diff_side {
     struct rs_result profile;
 };
 
+/* Adds the warnings and notes of side 0 or 1. */
+void rs_diff_pass_on(struct rs_result *result, const struct rs_result *profile, int side);
+
 /* Gives the tables `diff`, whose first row is the step's time, `names` and `setup`. Fails if the
  * runs cannot be compared. Free `result` whatever the status. */
 enum rs_status rs_diff_compare(const struct rs_diff_side sides[2], struct rs_error *error,

@@ -1,0 +1,193 @@
+"""Profiles a few steps of PyTorch on every rank, and prints the verdict once.
+
+Ranks never wait for each other here: rank 0 learns of the others' traces from the folder, on a
+thread of its own, and a separate process analyses them.
+"""
+
+import contextlib
+import os
+import re
+import shlex
+import subprocess
+import threading
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from ._launch import rank_and_size, tell
+from ._program import PROGRAM
+
+__all__ = ["Profiler", "on_trace_ready", "profile"]
+
+_TRACE_NAME = re.compile(r"rank(\d+)\.\d+\.pt\.trace\.json")
+_LOOK_EVERY_S = 0.2
+_PATIENCE_S = 15.0  # since the last trace arrived, or one grew
+_ANALYSIS_S = 120.0
+
+
+def _sizes(folder: Path) -> dict[str, int]:
+    sizes = {}
+    with contextlib.suppress(OSError), os.scandir(folder) as entries:
+        for entry in entries:
+            with contextlib.suppress(OSError):
+                sizes[entry.name] = entry.stat().st_size
+    return sizes
+
+
+class _Saver:
+    """PyTorch calls it with each finished trace."""
+
+    def __init__(self, folder: str | os.PathLike[str], verdict: bool) -> None:
+        self.typed, self.folder = os.fspath(folder), Path(folder).absolute()
+        self.owes_verdict, self.has_saved = verdict, False
+        self.older = set(_sizes(self.folder)) if verdict and rank_and_size()[0] == 0 else set()
+        self.is_abandoned = threading.Event()
+
+    def __call__(self, profiler: Any) -> None:
+        rank, size = rank_and_size()
+        name = f"rank{rank}.{time.time_ns()}.pt.trace.json"
+        unfinished = self.folder / f".{name}"
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            profiler.export_chrome_trace(str(unfinished))
+            unfinished.rename(self.folder / name)
+            if self.owes_verdict and rank == 0:
+                threading.Thread(target=self._give_verdict, args=[size], daemon=False).start()
+        except Exception as error:
+            tell(f"rank {rank} saved no trace, and goes on: {error}")
+            with contextlib.suppress(OSError):
+                unfinished.unlink()
+        self.owes_verdict, self.has_saved = False, True
+
+    def _await_traces(self, size: int) -> int:
+        """How many ranks' traces came."""
+        seen: dict[str, int] = {}
+        while True:
+            sizes = _sizes(self.folder)
+            if sizes != seen or not seen:
+                seen, deadline = sizes or {"": 0}, time.monotonic() + _PATIENCE_S
+            ranks = {m[1] for m in map(_TRACE_NAME.fullmatch, set(sizes) - self.older) if m}
+            is_over = len(ranks) >= size or not ranks or time.monotonic() > deadline
+            if is_over or self.is_abandoned.wait(_LOOK_EVERY_S):
+                return len(ranks)
+
+    def _give_verdict(self, size: int) -> None:
+        count = self._await_traces(size)
+        again = f"run: rankscope {shlex.quote(self.typed)}"
+        if count < size:
+            return tell(
+                f"{self.typed} has the traces of {count} of {size} ranks. With all, {again}"
+            )
+        path = self.typed if Path(self.typed).absolute() == self.folder else self.folder
+        try:
+            # One thread, so that it takes little from the training.
+            done = subprocess.run(
+                [PROGRAM, "summary", "--jobs=1", "--", path],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                timeout=_ANALYSIS_S,
+            )
+            tell(done.stdout.decode(errors="replace").rstrip().removeprefix("rankscope: "))
+        except (OSError, subprocess.SubprocessError) as error:
+            tell(f"no verdict here ({error}); {again}")
+
+
+def on_trace_ready(
+    folder: str | os.PathLike[str], *, verdict: bool = True
+) -> Callable[[Any], None]:
+    """For torch.profiler.profile(on_trace_ready=...). The first traces get a verdict."""
+    return _Saver(folder, verdict)
+
+
+def _is_profiling() -> bool:
+    return bool(torch.autograd.profiler._is_profiler_enabled)
+
+
+class Profiler:
+    """What profile() gives."""
+
+    def __init__(self, make: Callable[[], Any], skip: int, steps: int) -> None:
+        self._make, self._skip, self._last = make, skip, skip + 1 + steps
+        self._profiler: Any = None
+        self._count, self._is_over = 0, False
+        self._advance()
+
+    def step(self) -> None:
+        """Call it at the end of each step."""
+        self._count += 1
+        self._advance()
+
+    def _advance(self) -> None:
+        if self._is_over or self._count < self._skip:
+            return
+        try:
+            # PyTorch has one profiler, and starting a second would end the program's own.
+            if self._count <= self._skip + 1 and _is_profiling():
+                self._profiler = None
+                raise RuntimeError("another profiler is running; give it on_trace_ready()")
+            if self._profiler is None:
+                self._profiler = self._make()
+                self._profiler.start()
+            else:
+                self._profiler.step()
+        except Exception as error:
+            tell(f"no profile, and the training goes on: {error}")
+            self._stop()
+        if self._count >= self._last:
+            self._stop()
+
+    def _stop(self) -> None:
+        profiler, self._profiler, self._is_over = self._profiler, None, True
+        try:
+            if profiler is not None:
+                profiler.stop()
+        except Exception as error:
+            tell(f"the profiler did not stop cleanly: {error}")
+
+
+@contextlib.contextmanager
+def profile(
+    folder: str | os.PathLike[str],
+    *,
+    steps: int = 5,
+    skip: int = 3,
+    stacks: bool = False,
+    memory: bool = False,
+    verdict: bool = True,
+) -> Iterator[Profiler]:
+    """Skips some steps, warms up for one, and profiles `steps` of them into `folder`.
+
+    `stacks` gives time by module and line, and `memory` what fills the memory. Both slow the host.
+    """
+    saver = _Saver(folder, verdict)
+
+    def make() -> Any:
+        made = torch.profiler.profile(
+            schedule=torch.profiler.schedule(wait=skip, warmup=1, active=steps, repeat=1),
+            on_trace_ready=saver,
+            record_shapes=True,
+            with_stack=stacks,
+            profile_memory=memory,
+        )
+        # So that the trace has the loop's own step numbers.
+        made.step_num = skip
+        made.current_action = made.schedule(skip)
+        return made
+
+    profiler = Profiler(make, skip, steps)
+    try:
+        yield profiler
+    except BaseException:
+        saver.owes_verdict = False
+        saver.is_abandoned.set()
+        raise
+    finally:
+        was_waiting = not profiler._is_over
+        profiler._stop()
+        if was_waiting and not saver.has_saved and saver.owes_verdict and rank_and_size()[0] == 0:
+            count = profiler._count
+            tell(f"no profile: step() was called {count} times, and {skip + 1} only warm up")
