@@ -19,7 +19,9 @@ Op = Literal[
     "all_reduce", "all_gather", "reduce_scatter", "broadcast", "reduce", "all_to_all", "barrier",
 ]  # fmt: skip
 
-_COLUMNS = "rank,stage,replica,step,op,name,microbatch,chunk,group,bytes,start_ns,duration_ns"
+_COLUMNS = (
+    "rank,stage,replica,host,pid,step,op,name,microbatch,chunk,group,bytes,start_ns,duration_ns"
+)
 _WRITE_EVERY_S = 0.5
 _CLOSE_WITHIN_S = 2.0
 _BACKLOG_MAX = 200_000
@@ -35,7 +37,7 @@ class Log:
         sync: Callable[[], object] | None,
     ) -> None:
         self.step = 0
-        self._place, self._sync = place, sync
+        self._place, self._sync = (*place, os.uname().nodename, os.getpid()), sync
         self._rows: deque[tuple[object, ...]] = deque()
         self._added = self._dropped = 0
         self._is_over = threading.Event()

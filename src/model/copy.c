@@ -20,13 +20,14 @@ static void copy_facets(struct rs_rank *copy, const struct rs_rank *rank)
     }
 }
 
-/* Readers leave out Python frames and instants that nobody needs. */
+/* Readers leave out instants, and the Python frames that explain pauses, unless they are needed. */
 static void drop_unneeded(struct rs_rank *copy, unsigned needs)
 {
     bool has_dropped = false;
 
     for (size_t i = 0; i < copy->events.count; i++) {
-        if ((copy->events.kind[i] == RS_KIND_PYTHON && !(needs & RS_NEED_PYTHON)) ||
+        if ((copy->events.kind[i] == RS_KIND_PYTHON &&
+             !(needs & (RS_NEED_PYTHON | RS_NEED_CAUSES))) ||
             (copy->events.kind[i] == RS_KIND_INSTANT && !(needs & RS_NEED_INSTANTS))) {
             copy->events.kind[i] = RS_KIND_DROPPED;
             has_dropped = true;

@@ -20,6 +20,8 @@ enum column {
     OP,
     GROUP,
     NAME,
+    HOST,
+    PID,
     START,
     DURATION,
     COLUMNS
@@ -32,9 +34,9 @@ enum {
 /* In production logs an operation may begin this long before the end of the one it needs. */
 static const int64_t TIMER_SLACK_NS = 1000000;
 
-static const char *const column_names[] = {"rank",       "step",  "stage", "replica",
-                                           "microbatch", "chunk", "bytes", "op",
-                                           "group",      "name",  "start", "duration"};
+static const char *const column_names[] = {"rank",  "step",  "stage", "replica", "microbatch",
+                                           "chunk", "bytes", "op",    "group",   "name",
+                                           "host",  "pid",   "start", "duration"};
 
 struct layout {
     int position[COLUMNS]; /* -1 if absent */
@@ -231,6 +233,8 @@ static struct rs_rank *part_of(struct log *log, const struct row *row)
     if (!part)
         return NULL;
     part->number = (int32_t)row->number[RANK];
+    part->host = rs_rank_intern(part, field(log, HOST));
+    part->pid = rs_parse_int(field(log, PID));
     part->facets = RS_FACET_EVENTS;
     part->states_steps = part->has_unlogged_time = true;
     part->timer_slack_ns = TIMER_SLACK_NS;

@@ -59,8 +59,8 @@ static void read_whole(struct rs_job *job, const struct rs_job_source *source, u
     struct rs_error error;
 
     drop(job, kept);
-    kept->sink = (struct rs_sink){needs | RS_NEED_EVERYTHING | RS_FACET_WINDOWS, &job->read_options,
-                                  &kept->warnings};
+    kept->sink = (struct rs_sink){(needs | RS_NEED_EVERYTHING | RS_FACET_WINDOWS) & ~RS_NEED_PYTHON,
+                                  &job->read_options, &kept->warnings};
     kept->excerpt = job->read_options.excerpt;
     kept->status = source->reader->read(&source->source, &kept->sink, &error);
     if (kept->status != RS_OK)
@@ -98,7 +98,10 @@ static bool is_same_excerpt(const struct rs_excerpt *a, const struct rs_excerpt 
 enum rs_status rs_job_read_source(struct rs_job *job, const struct rs_job_source *source,
                                   struct rs_sink *sink, struct rs_error *error)
 {
-    struct kept_source *kept = job->kept ? &job->kept->sources[source - job->sources.items] : NULL;
+    /* All Python frames would often be most of what is kept, and few questions need them. */
+    struct kept_source *kept = job->kept && !(sink->needs & RS_NEED_PYTHON)
+                                   ? &job->kept->sources[source - job->sources.items]
+                                   : NULL;
     bool is_at_hand = kept && kept->is_kept && !(sink->needs & ~kept->sink.needs) &&
                       is_same_excerpt(&kept->excerpt, &job->read_options.excerpt);
 

@@ -93,9 +93,9 @@ def test_tables_go_to_arrow_pandas_polars_duckdb_and_parquet(tmp_path):
         arrow.validate(full=True)
         assert arrow.to_pylist() == list(table) == table.to_polars().to_dicts()
         assert list(table.to_pandas().columns) == table.columns
-        assert duckdb.sql("SELECT count(*) FROM arrow").fetchone() == (len(table),)
+        assert duckdb.sql("SELECT count(*) FROM arrow").fetchall() == [(len(table),)]
     events = tables[-1]
-    total = duckdb.sql("SELECT sum(dur_ns) FROM events WHERE name = 'aten::mm'").fetchone()[0]
+    total = duckdb.sql("SELECT sum(dur_ns) FROM events WHERE name = 'aten::mm'").fetchall()[0][0]
     assert total == sum(row["dur_ns"] for row in events if row["name"] == "aten::mm") > 0
     pyarrow.parquet.write_table(events.to_arrow(), tmp_path / "e.parquet")
     assert polars.read_parquet(tmp_path / "e.parquet").to_dicts() == list(events)
@@ -186,7 +186,7 @@ def test_errors_are_exceptions_and_warnings_come_once(tmp_path):
         rankscope.open(EXAMPLE, ranks="x")
     job = rankscope.open(EXAMPLE / "rank0.pt.trace.json.gz")
     with pytest.raises(rankscope.BadUsage, match="no such column"):
-        job.sql("SELECT nothing FROM events")
+        job.sql("SELECT absent FROM events")
     with pytest.raises(rankscope.BadUsage, match="one of the inputs"):
         job.report(EXAMPLE / "rank0.pt.trace.json.gz")
     with pytest.warns(rankscope.TraceWarning, match="missing") as told:

@@ -1,5 +1,6 @@
 """rankscope.log: its files are operation logs, and it never stops the loop."""
 
+import multiprocessing
 import subprocess
 import sys
 import threading
@@ -30,7 +31,11 @@ def run_ranks(folder, slow_rank):
 
 def test_a_slow_rank_is_found_in_the_newest_run(tmp_path):
     for slow_rank in 1, 2:
-        run_ranks(tmp_path, slow_rank)
+        run = multiprocessing.get_context("fork").Process(
+            target=run_ranks, args=[tmp_path, slow_rank]
+        )
+        run.start()
+        run.join()
         found = result("summary", tmp_path)["tables"]
         assert pick(found["summary"], "kind", "rank")[0] == ("slow-rank", slow_rank)
         assert pick(found["job"], "ranks", "steps") == [(3, 6)]
