@@ -1,5 +1,7 @@
 /* diagnose/pricing.c: mends the findings one after another, the largest gain first, so that each
- * loss is counted once. Those with a culprit or a named cause come before the general ones. */
+ * loss is counted once. Those with a culprit or a named cause come before the general ones.
+ * Better kernels come last: they replace their launches too, so what the host would lose after that
+ * is not in the trace. */
 #include "diagnose/diagnosis.h"
 
 struct pricing {
@@ -109,24 +111,38 @@ static bool mend_together(struct pricing *pricing, struct rs_arena *scratch)
     return true;
 }
 
-/* Both lists keep the order of their turns; between them, the larger cost comes first. */
-static void merge_turns(struct rs_diagnosis *diagnosis, size_t first_general,
-                        struct rs_arena *scratch)
+enum {
+    ROUNDS = 3
+};
+
+static size_t round_of(const struct rs_finding *finding)
 {
-    size_t count = diagnosis->findings.count, named = 0, general = first_general, done = 0;
+    return rs_finding_is_general(finding) + (finding->kind == RS_FINDING_INEFFICIENT_KERNELS);
+}
+
+/* Each round keeps the order of its turns; between them, the larger cost comes first. */
+static void merge_rounds(struct rs_diagnosis *diagnosis, const size_t *firsts,
+                         struct rs_arena *scratch)
+{
+    size_t count = diagnosis->findings.count, next[ROUNDS], done = 0;
     struct rs_finding **findings = diagnosis->findings.items,
                       **merged = RS_NEW(scratch, struct rs_finding *, count);
 
     if (!merged || count == 0)
         return;
+    memcpy(next, firsts, sizeof next);
     while (done < diagnosis->shown_count) {
-        bool has_named = named < first_general && findings[named]->is_shown;
-        bool has_general = general < count && findings[general]->is_shown;
+        size_t best = 0;
+        double most_ns = -INFINITY;
 
-        merged[done++] = findings[has_named && (!has_general || findings[named]->cost_ns >=
-                                                                    findings[general]->cost_ns)
-                                      ? named++
-                                      : general++];
+        for (size_t round = 0; round < ROUNDS; round++) {
+            if (next[round] < firsts[round + 1] && findings[next[round]]->is_shown &&
+                findings[next[round]]->cost_ns > most_ns) {
+                best = round;
+                most_ns = findings[next[round]]->cost_ns;
+            }
+        }
+        merged[done++] = findings[next[best]++];
     }
     for (size_t i = 0; i < count; i++)
         if (!findings[i]->is_shown)
@@ -155,19 +171,19 @@ void rs_diagnosis_price(struct rs_diagnosis *diagnosis)
 {
     struct rs_arena scratch = {0};
     struct pricing pricing = {diagnosis, diagnosis->findings.items};
-    size_t first_general = 0;
+    size_t firsts[ROUNDS + 1] = {0};
 
-    while (first_general < diagnosis->findings.count &&
-           !rs_finding_is_general(diagnosis->findings.items[first_general]))
-        first_general++;
     diagnosis->mended_ns = diagnosis->replayed_ns;
-    for (int is_general = 0; is_general < 2; is_general++) {
-        pricing.first = is_general ? first_general : 0;
-        pricing.end = is_general ? diagnosis->findings.count : first_general;
+    for (size_t round = 0; round < ROUNDS; round++) {
+        pricing.first = pricing.end;
+        while (pricing.end < diagnosis->findings.count &&
+               round_of(pricing.findings[pricing.end]) <= round)
+            pricing.end++;
+        firsts[round + 1] = pricing.end;
         while (mend_largest(&pricing) || mend_together(&pricing, &scratch))
             continue;
     }
-    merge_turns(diagnosis, first_general, &scratch);
+    merge_rounds(diagnosis, firsts, &scratch);
     diagnosis->work_ns = work_left_ns(diagnosis);
     diagnosis->arena.failed |= scratch.failed;
     rs_arena_free(&scratch);

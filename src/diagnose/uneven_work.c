@@ -59,13 +59,15 @@ static void find_heavy_members(struct study *study)
     rs_balance_share(&diagnosis->balance, finding->names, &finding->change, &study->scratch);
 }
 
-/* Whether hardly more than one member works at a time. */
+/* Whether the others do next to nothing while one member works. */
 static bool take_turns(const struct rs_diagnosis *diagnosis, struct rs_unevenness work)
 {
     size_t members =
         diagnosis->balance.groups.count == 1 ? rs_bucket_size(&diagnosis->balance.groups, 0) : 0;
 
-    return members > 2 && work.mean_ns * (double)members < (1 + RS_TAKING_TURNS) * work.largest_ns;
+    return members > 2 &&
+           (work.mean_ns * (double)members - work.largest_ns) / (double)(members - 1) <
+               RS_CUT_OFF * work.largest_ns;
 }
 
 static void find_moving_work(struct study *study)

@@ -41,6 +41,7 @@ struct rs_comm {
     int64_t sequence; /* within its group, or among a pair's messages; the same on every member */
     int64_t tag;      /* of a send or receive */
     uint32_t label;   /* tells apart calls of one group that need not keep their order */
+    uint32_t splits;  /* of an all-to-all, with RS_FACET_LINKS: the members' shares, as "[3, 5]" */
     bool owns_stream; /* no other group uses its stream; set when the part is closed */
 };
 
@@ -91,7 +92,7 @@ struct rs_arrivals {
     X(rs_benchmark, benchmarks, RS_STRING_FIELD(rs_benchmark, variant))                          \
     X(rs_comm, comms, RS_EVENT_FIELD(rs_comm, event), RS_STRING_FIELD(rs_comm, group),           \
       RS_STRING_FIELD(rs_comm, dtype), RS_STRING_FIELD(rs_comm, label),                          \
-      RS_TIME_FIELD(rs_comm, called_ns))                                                         \
+      RS_STRING_FIELD(rs_comm, splits), RS_TIME_FIELD(rs_comm, called_ns))                       \
     X(rs_group, groups, RS_STRING_FIELD(rs_group, name), RS_STRING_FIELD(rs_group, description), \
       RS_STRING_FIELD(rs_group, members))
 

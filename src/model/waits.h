@@ -45,6 +45,8 @@ struct rs_recent_call {
     uint32_t signature; /* its name, and those arguments that all members must give alike */
     int64_t sequence;
     bool is_leaving; /* it ends the communication library */
+    int64_t given,
+        taken; /* elements of an all-to-all, which add up alike over its members; else 0 */
 };
 
 struct rs_message_count {

@@ -220,3 +220,32 @@ def test_a_pickle_of_endless_repeats_is_refused(tmp_path):
     dump["entries"] *= 3000
     (tmp_path / "dump_0").write_bytes(pickle.dumps(dump, 2))
     assert "repeats its own parts" in run("hang", tmp_path, status=1).stderr
+
+
+@pytest.mark.parametrize("others_go_on", [True, False])
+def test_a_rank_left_in_a_collective_that_its_partners_finished(tmp_path, others_go_on):
+    ranks = job(4)
+    for rank in ranks:
+        rank.call(done=rank.number != 2)
+        if others_go_on:
+            rank.call()
+    culprits, kinds, text = diagnose(tmp_path, ranks)
+    assert (culprits, kinds) == ([2], ["hang-stalled"])
+    assert "Rank 2 is still in nccl:all_reduce #2 of default_pg, which ranks 0-1,3 finished" in text
+
+
+def test_one_rank_that_got_through_does_not_convict_all_the_others(tmp_path):
+    ranks = [rank.call(done=rank.number == 2) for rank in job(4)]
+    assert diagnose(tmp_path, ranks)[:2] == ([], ["hang-stalled"])
+
+
+@pytest.mark.parametrize(("expected", "kind"), [(12, "hang-stalled"), (16, "hang-mismatch")])
+def test_the_sizes_of_an_all_to_all_must_add_up(tmp_path, expected, kind):
+    sizes = [(10, 20), (20, expected), (12, 10)]
+    ranks = [
+        rank.call("all_to_all", input_sizes=[[sent]], output_sizes=[[received]])
+        for rank, (sent, received) in zip(job(3), sizes, strict=True)
+    ]
+    culprits, kinds, text = diagnose(tmp_path, ranks)
+    assert (culprits, kinds) == ([], [kind])
+    assert ("send 42 elements and expect 46" in text) == (expected == 16)

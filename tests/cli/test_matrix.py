@@ -223,6 +223,22 @@ def test_a_huge_all_to_all_stays_sparse_and_keeps_its_bytes(tmp_path):
     }
 
 
+@pytest.mark.parametrize(
+    ("splits", "expected"),
+    [
+        ("[1, 0, 5]", {("rank0", "rank2"): (200, 1)}),
+        ("[]", {("rank0", "rank1"): (80, 1), ("rank0", "rank2"): (80, 1)}),
+        ("[1, ..., 5]", {("rank0", "rank1"): (80, 1), ("rank0", "rank2"): (80, 1)}),
+    ],
+)
+def test_split_sizes_say_where_an_all_to_all_goes(tmp_path, splits, expected):
+    """The tensor has 6 rows of 10 floats."""
+    event = call("all_to_allv", 60)
+    event["args"]["In split size"] = splits
+    write_job(tmp_path, 3, lambda rank: [event], ranks=[0])
+    assert cells(tmp_path) == expected
+
+
 def test_the_heat_map_has_sources_as_rows(job):
     assert run("matrix", job, "--kind", "p2p,collective", "--counts").stdout.endswith(
         "Transfers: p2p + collective, with estimates\n"

@@ -8,8 +8,8 @@
 /* A wait so long is no transfer under way. */
 #define LONG_WAIT_NS INT64_C(10000000000)
 
-static const struct rs_key *waiters_of(const struct rs_hang_verdicts *verdicts, uint32_t node,
-                                       size_t *count)
+const struct rs_key *rs_hang_waiters_of(const struct rs_hang_verdicts *verdicts, uint32_t node,
+                                        size_t *count)
 {
     size_t first = rs_keys_count_up_to(&verdicts->waiters, node, -1);
 
@@ -17,11 +17,11 @@ static const struct rs_key *waiters_of(const struct rs_hang_verdicts *verdicts, 
     return *count ? verdicts->waiters.items + first : NULL;
 }
 
-static const char *name_waiters(const struct rs_hang_verdicts *verdicts, uint32_t node,
-                                const char *one, const char *several)
+const char *rs_hang_name_waiters(const struct rs_hang_verdicts *verdicts, uint32_t node,
+                                 const char *one, const char *several)
 {
     size_t count;
-    const struct rs_key *keys = waiters_of(verdicts, node, &count);
+    const struct rs_key *keys = rs_hang_waiters_of(verdicts, node, &count);
 
     return rs_arena_printf(verdicts->scene->arena, "%s %s",
                            count ? rs_hang_name_ranks(verdicts->scene, keys, count) : "others",
@@ -80,7 +80,7 @@ static void report_absent(struct rs_hang_verdicts *verdicts, uint32_t witness,
     const char *call = rs_hang_name_call(scene, node->call);
     const char *place = rs_arena_printf(scene->arena, "%s %s", count == 1 ? "It is" : "They are",
                                         rs_hang_name_place(scene, first));
-    const char *waiters = name_waiters(verdicts, witness, "waits", "wait"), *message;
+    const char *waiters = rs_hang_name_waiters(verdicts, witness, "waits", "wait"), *message;
 
     for (size_t i = 0; i < count; i++)
         rs_hang_blame(scene, ranks[i].item, ranks[i].item);
@@ -92,9 +92,9 @@ static void report_absent(struct rs_hang_verdicts *verdicts, uint32_t witness,
         message = rs_arena_printf(scene->arena, "%s never arrived at %s, where %s. %s.", who, call,
                                   waiters, place);
     else
-        message = rs_arena_printf(scene->arena, "%s never answered: %s in %s. %s.", who,
-                                  name_waiters(verdicts, witness, "waits", "wait, the first"), call,
-                                  place);
+        message = rs_arena_printf(
+            scene->arena, "%s never answered: %s in %s. %s.", who,
+            rs_hang_name_waiters(verdicts, witness, "waits", "wait, the first"), call, place);
     rs_hang_add_finding(verdicts, "hang-absent", first, node->call, message);
     if (first->is_frozen || first->state == RS_HANG_FINISHED || first->state == RS_HANG_MISSING ||
         first->process.life == RS_LIFE_SILENT)
@@ -176,63 +176,7 @@ static void report_absences(struct rs_hang_verdicts *verdicts)
     rs_strings_free(&places);
 }
 
-/* ---- Operations that have all they need ---- */
-
-static void report_stalled_meeting(struct rs_hang_verdicts *verdicts, uint32_t index)
-{
-    struct rs_hang_scene *scene = verdicts->scene;
-    const struct rs_hang_node *node = &scene->nodes.items[index];
-
-    rs_hang_add_finding(
-        verdicts, verdicts->is_settled ? "hang-stalled" : "hang-unclear", NULL, node->call,
-        rs_arena_printf(scene->arena, "Every member has begun %s, yet %s in it. %s",
-                        rs_hang_name_call(scene, node->call),
-                        name_waiters(verdicts, index, "is still", "are still"),
-                        !verdicts->is_settled ? "It may only have been under way."
-                        : scene->is_dumped
-                            ? "Suspect the network or a device."
-                            : "Suspect counts or types that differ, the network or a device."));
-}
-
-/* A message that has lain unreceived beside an open receive does not fit it. */
-static void report_stalled_transfers(struct rs_hang_verdicts *verdicts, uint32_t index)
-{
-    struct rs_hang_scene *scene = verdicts->scene;
-    size_t count;
-    const struct rs_key *ranks = waiters_of(verdicts, index, &count);
-    const struct rs_hang_call *call = scene->nodes.items[index].call;
-    struct rs_hang_rank *misfit = NULL;
-
-    for (size_t i = count; i-- > 0;) {
-        struct rs_hang_rank *rank = &scene->ranks.items[ranks[i].item];
-
-        if (rank->shown->unreceived > 0) {
-            misfit = rank;
-            if (verdicts->is_settled)
-                rs_hang_blame(scene, ranks[i].item, index);
-        }
-    }
-    if (misfit)
-        rs_hang_add_finding(
-            verdicts, verdicts->is_settled ? "hang-mismatch" : "hang-unclear",
-            verdicts->is_settled ? misfit : NULL, misfit->shown,
-            rs_arena_printf(scene->arena,
-                            "Rank %d is in %s, and has been sent %s message%s that it has "
-                            "not received. %s tag or communicator differs.",
-                            misfit->number, rs_hang_name_call(scene, misfit->shown),
-                            rs_human_count(misfit->shown->unreceived).text,
-                            rs_plural(misfit->shown->unreceived),
-                            verdicts->is_settled ? "Probably the"
-                                                 : "Either that was under way, or the"));
-    else
-        rs_hang_add_finding(
-            verdicts, verdicts->is_settled ? "hang-stalled" : "hang-unclear", NULL, call,
-            rs_arena_printf(scene->arena, "Sends and receives are matched, yet %s in %s. %s",
-                            name_waiters(verdicts, index, "waits", "wait, the first"),
-                            rs_hang_name_call(scene, call),
-                            verdicts->is_settled ? "Suspect the network or a device."
-                                                 : "They may only have been under way."));
-}
+/* ---- All ends of the waits ---- */
 
 static void report_other_roots(struct rs_hang_verdicts *verdicts, enum rs_hang_node_kind kind)
 {
@@ -244,9 +188,9 @@ static void report_other_roots(struct rs_hang_verdicts *verdicts, enum rs_hang_n
         if (kind == RS_NODE_MISMATCH)
             rs_hang_report_mismatch(verdicts, i);
         else if (kind == RS_NODE_MEETING)
-            report_stalled_meeting(verdicts, i);
+            rs_hang_report_stalled_meeting(verdicts, i);
         else
-            report_stalled_transfers(verdicts, i);
+            rs_hang_report_stalled_transfers(verdicts, i);
     }
 }
 
@@ -299,11 +243,12 @@ void rs_hang_add_findings(struct rs_hang_scene *scene, struct rs_table *findings
             report_long_wait(&verdicts, longest);
     } else if (verdicts.came_from) {
         report_other_roots(&verdicts, RS_NODE_MISMATCH);
-        /* Any log that was cut short has ranks that lag, so only `hang` takes that for one. */
-        if (verdicts.is_alone || !scene->is_logged) {
+        if (verdicts.is_alone || !scene->is_logged)
             rs_hang_report_cycles(&verdicts);
+        /* A healthy job that is cut short has ranks that lag too, so only `hang` takes that for
+         * one. */
+        if (verdicts.is_alone || (verdicts.is_settled && !scene->is_logged))
             report_absences(&verdicts);
-        }
         if (verdicts.is_settled || verdicts.is_alone) {
             report_other_roots(&verdicts, RS_NODE_MEETING);
             report_other_roots(&verdicts, RS_NODE_TRANSFER);

@@ -41,6 +41,8 @@ const struct rs_schema rs_hang_partials[] = {
                                            {"sequence", RS_INT},
                                            {"signature", RS_TEXT},
                                            {"is_leaving", RS_BOOL},
+                                           {"given", RS_INT},
+                                           {"taken", RS_INT},
                                            {0}}},
     {"messages", (const struct rs_column[]){{"from", RS_INT, .fold = RS_KEY},
                                             {"to", RS_INT, .fold = RS_KEY},
@@ -150,7 +152,7 @@ enum rs_status rs_hang_map(const struct rs_rank *rank, struct rs_mapping *mappin
         rs_table_add(mapping->partials[RS_HANG_RECENTS],
                      RS_ROW(text_of(rank, call->group), rs_int(rank->number),
                             rs_int(call->sequence), text_of(rank, call->signature),
-                            rs_int(call->is_leaving)));
+                            rs_int(call->is_leaving), rs_int(call->given), rs_int(call->taken)));
     }
     return RS_OK;
 }

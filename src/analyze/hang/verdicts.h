@@ -29,6 +29,15 @@ void rs_hang_add_finding(const struct rs_hang_verdicts *verdicts, const char *ki
                          const struct rs_hang_rank *rank, const struct rs_hang_call *call,
                          const char *message);
 
+/* As keys whose items are ranks; NULL if there are none. */
+const struct rs_key *rs_hang_waiters_of(const struct rs_hang_verdicts *verdicts, uint32_t node,
+                                        size_t *count);
+/* Those ranks, followed by the verb that fits their number. */
+const char *rs_hang_name_waiters(const struct rs_hang_verdicts *verdicts, uint32_t node,
+                                 const char *one, const char *several);
+
+void rs_hang_report_stalled_meeting(struct rs_hang_verdicts *verdicts, uint32_t index);
+void rs_hang_report_stalled_transfers(struct rs_hang_verdicts *verdicts, uint32_t index);
 void rs_hang_report_mismatch(struct rs_hang_verdicts *verdicts, uint32_t index);
 void rs_hang_report_cycles(struct rs_hang_verdicts *verdicts);
 

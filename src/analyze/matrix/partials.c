@@ -312,6 +312,52 @@ static void add_call_sum(struct mapper *mapper, const union rs_cell *sum)
     add_collective(mapper, &total, members, size);
 }
 
+/* The sum of a list such as "[3, 5]". Unknown unless it has `count` numbers: long ones are cut. */
+static int64_t sum_of_splits(struct rs_bytes list, int64_t count)
+{
+    int64_t sum = 0;
+
+    for (struct rs_bytes item; rs_bytes_split(&list, ',', &item); count--) {
+        int64_t rows = rs_parse_int(rs_bytes_trim(item));
+
+        if (rows < 0 || (sum = rs_add(sum, rows)) < 0)
+            return RS_UNKNOWN;
+    }
+    return count == 0 ? sum : RS_UNKNOWN;
+}
+
+/* Split sizes count rows of any width, so they give each member's share of the bytes. Says whether
+ * the call has them. */
+static bool add_splits(const struct mapper *mapper, const struct rs_comm *comm)
+{
+    const struct rs_rank *rank = mapper->rank;
+    struct rs_bytes list = rs_strings_get(&rank->strings, comm->splits), item;
+
+    if (list.size <= strlen("[]") || comm->in_bytes < 0)
+        return false;
+    list = (struct rs_bytes){list.data + 1, list.size - 2};
+
+    rs_ranges members = rs_rank_members(
+        rank, &(struct rs_group){.members = members_of(rank, comm->group, comm->group_size)});
+    int64_t all_rows = sum_of_splits(list, rs_ranges_length(&members));
+    bool are_usable = all_rows > 0 && comm->in_bytes % all_rows == 0;
+
+    for (int64_t i = 0; are_usable && rs_bytes_split(&list, ',', &item); i++) {
+        int64_t bytes = comm->in_bytes / all_rows * rs_parse_int(rs_bytes_trim(item));
+        int32_t peer = (int32_t)rs_ranges_at(&members, i);
+
+        if (bytes > 0 && peer != rank->number)
+            add_cell(mapper, (struct rs_link){RS_TRAFFIC_COLLECTIVE,
+                                              {RS_PLACE_RANK, rank->number},
+                                              {RS_PLACE_RANK, peer},
+                                              bytes,
+                                              1,
+                                              RS_UNKNOWN});
+    }
+    RS_VEC_FREE(&members);
+    return are_usable;
+}
+
 static bool add_calls(struct mapper *mapper)
 {
     const struct rs_rank *rank = mapper->rank;
@@ -328,6 +374,8 @@ static bool add_calls(struct mapper *mapper)
         /* A message counts at its sender. */
         if (comm->op == RS_OP_RECV || comm->op == RS_OP_BARRIER ||
             !(comm->op == RS_OP_SEND ? wants(mapper, RS_TRAFFIC_P2P) : wants_op(mapper, comm->op)))
+            continue;
+        if (comm->splits && add_splits(mapper, comm))
             continue;
         unsized += comm->in_bytes < 0 && comm->op != RS_OP_UNKNOWN && comm->op <= RS_OP_SEND;
         rs_table_add(sums, RS_ROW(rs_int(comm->op), rs_int(comm->group), rs_int(comm->group_size),

@@ -65,6 +65,8 @@ static void take_arguments(struct rs_chrome_part *part, const struct rs_json_rec
     comm->group_size = rs_chrome_small(rs_chrome_int(record, RS_CHROME_GROUP_SIZE));
     comm->peer = rs_chrome_small(rs_chrome_int(record, RS_CHROME_PEER));
     comm->sequence = sequence >= 0 ? sequence : RS_UNKNOWN;
+    if (comm->op == RS_OP_ALL_TO_ALL && rs_rank_needs(part->rank, RS_FACET_LINKS))
+        comm->splits = rs_chrome_intern(part, rs_json_get(record, RS_CHROME_IN_SPLITS));
     if (comm->op == RS_OP_SEND || comm->op == RS_OP_RECV)
         call->group_peer = rs_chrome_small(rs_chrome_int(record, RS_CHROME_GROUP_RANK));
 }

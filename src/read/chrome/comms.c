@@ -23,6 +23,7 @@ static void fill_in(struct rs_chrome_call *call, const struct rs_chrome_call *fr
     comm->op = comm->op != RS_OP_UNKNOWN ? comm->op : more->op;
     comm->group = comm->group ? comm->group : more->group;
     comm->dtype = comm->dtype ? comm->dtype : more->dtype;
+    comm->splits = comm->splits ? comm->splits : more->splits;
     comm->group_size = comm->group_size != RS_NONE ? comm->group_size : more->group_size;
     comm->peer = comm->peer != RS_NONE ? comm->peer : more->peer;
     comm->in_bytes = comm->in_bytes != RS_UNKNOWN ? comm->in_bytes : more->in_bytes;

@@ -35,6 +35,7 @@ static const struct rs_json_field fields[] = {
     {"Collective name", RS_CHROME_COLLECTIVE, true},
     {"In msg nelems", RS_CHROME_IN_ELEMENTS, true},
     {"Out msg nelems", RS_CHROME_OUT_ELEMENTS, true},
+    {"In split size", RS_CHROME_IN_SPLITS, true},
     {"dtype", RS_CHROME_DTYPE, true},
     {"Group size", RS_CHROME_GROUP_SIZE, true},
     {"Process Group Name", RS_CHROME_GROUP_NAME, true},

@@ -105,9 +105,13 @@ static void add_calls(const struct rs_flight_dump *dump, struct progress *groups
             llabs(entry->sequence - middle) > RECENT_SPAN)
             continue;
         progress->last_compared = entry->sequence;
+
+        bool exchanges = entry->op == RS_OP_ALL_TO_ALL;
         RS_PUSH(&dump->part->recent_calls,
                 (struct rs_recent_call){dump->groups.items[entry->group].name,
-                                        signature_of(dump->part, entry), entry->sequence});
+                                        signature_of(dump->part, entry), entry->sequence,
+                                        .given = exchanges ? entry->in_elements : 0,
+                                        exchanges ? entry->out_elements : 0});
     }
 }
 
