@@ -10,11 +10,14 @@ struct sample {
     uint32_t channel, class;
     double count, median_ns, quick_ns; /* three quarters take at least the second time */
     double sound_ns;                   /* on the quicker channels; 0 if there is no other */
+    bool is_timed;                     /* most of them are */
 };
 
 struct channel {
     double count, median_ns, quick_ns, sound_ns; /* over its samples that have a like */
     bool spans_hosts, is_slow;
+    bool shares_calls; /* which end with the slowest of their messages */
+    uint32_t pair;     /* the same for both directions between two members */
 };
 
 struct study {
@@ -44,8 +47,7 @@ static bool spans_hosts(const struct rs_job_model *job, const struct rs_channel 
     return false;
 }
 
-/* The call whose transfer is the link's doing, or NULL. A receive that the program looks at late
- * says nothing of when its message came. */
+/* The call whose transfer is the link's doing, or NULL. */
 static const struct rs_call *witness_of(const struct rs_job_model *job, size_t instance)
 {
     const struct rs_call *call = &job->calls[job->instances[instance].last];
@@ -57,7 +59,15 @@ static const struct rs_call *witness_of(const struct rs_job_model *job, size_t i
     call = call->op == RS_OP_RECV ? call : rs_call_partner(job, call);
 
     bool lingers = (call->flags & (RS_CALL_OVERLAPS | RS_CALL_ON_DEVICE)) == RS_CALL_OVERLAPS;
-    return call->wait_ns > 0 || !(lingers || call->flags & RS_CALL_WAITS_APART) ? call : NULL;
+    return call->wait_ns > 0 || !lingers ? call : NULL;
+}
+
+/* A receive that the program looks at late may have been under way before. It can show that a link
+ * is slow, but not how fast one is. */
+static bool is_timed(const struct rs_call *witness)
+{
+    return witness->op != RS_OP_RECV || witness->wait_ns > 0 ||
+           !(witness->flags & RS_CALL_WAITS_APART);
 }
 
 /* Transfers of one class should take equally long. Sizes within a fifth of each other count as one.
@@ -90,6 +100,8 @@ static void classify(struct study *study)
         const struct rs_call *witness = witness_of(study->job, i);
         uint64_t key = witness ? class_key(study, i, witness) : 0;
 
+        if (key)
+            study->channels[witness->channel].shares_calls |= witness->sharers > 1;
         study->class_of[i] = key ? rs_numbering_take(&classes, key) : RS_NO_BUCKET;
         study->sample_of[i] =
             key ? rs_numbering_take(&samples, rs_key_join(key, witness->channel)) : RS_NO_BUCKET;
@@ -100,11 +112,19 @@ static void classify(struct study *study)
     rs_numbering_free(&samples, &study->scratch);
 }
 
-static void list_transfers(struct study *study, const struct rs_buckets *buckets, size_t bucket)
+/* Into `values`. Returns how many there are. */
+static size_t list_transfers(struct study *study, const struct rs_buckets *buckets, size_t bucket,
+                             bool only_timed)
 {
-    for (size_t i = 0; i < rs_bucket_size(buckets, bucket); i++)
-        study->values[i] =
-            (double)witness_of(study->job, rs_bucket_items(buckets, bucket)[i])->transfer_ns;
+    size_t count = 0;
+
+    for (size_t i = 0; i < rs_bucket_size(buckets, bucket); i++) {
+        const struct rs_call *witness = witness_of(study->job, rs_bucket_items(buckets, bucket)[i]);
+
+        if (!only_timed || is_timed(witness))
+            study->values[count++] = (double)witness->transfer_ns;
+    }
+    return count;
 }
 
 /* In the ideal job, every transfer takes the median of its class. */
@@ -116,12 +136,12 @@ static void add_ideal_transfers(struct study *study)
                                                 study->class_count, &study->scratch);
 
     for (size_t class = 0; class < classes.count; class ++) {
-        list_transfers(study, &classes, class);
+        double median_ns = rs_median(study->values, list_transfers(study, &classes, class, true));
 
-        double median_ns = rs_median(study->values, rs_bucket_size(&classes, class));
         for (size_t i = 0; i < rs_bucket_size(&classes, class); i++) {
             uint32_t instance = rs_bucket_items(&classes, class)[i];
-            double transfer_ns = (double)witness_of(job, instance)->transfer_ns;
+            const struct rs_call *witness = witness_of(job, instance);
+            double transfer_ns = is_timed(witness) ? (double)witness->transfer_ns : 0;
 
             for (size_t j = 0; transfer_ns > 0 && transfer_ns != median_ns &&
                                j < rs_bucket_size(&job->by_instance, instance);
@@ -149,27 +169,32 @@ static void take_samples(struct study *study)
     if (study->scratch.failed)
         return;
     for (size_t i = 0; i < by_sample.count; i++) {
-        size_t count = rs_bucket_size(&by_sample, i), instance = rs_bucket_items(&by_sample, i)[0];
+        size_t instance = rs_bucket_items(&by_sample, i)[0],
+               timed = list_transfers(study, &by_sample, i, true);
+        bool are_timed = 2 * timed > rs_bucket_size(&by_sample, i);
+        size_t count = are_timed ? timed : list_transfers(study, &by_sample, i, false);
 
-        list_transfers(study, &by_sample, i);
         study->samples[i] = (struct sample){witness_of(study->job, instance)->channel,
-                                            class_of[i] = study->class_of[instance], (double)count,
+                                            class_of[i] = study->class_of[instance],
+                                            (double)count,
                                             rs_median(study->values, count),
-                                            rs_select(study->values, count, (count - 1) / 4)};
+                                            rs_select(study->values, count, (count - 1) / 4),
+                                            .is_timed = are_timed};
     }
 
     struct rs_buckets by_class =
         rs_buckets_make(class_of, study->sample_count, study->class_count, &study->scratch);
     for (size_t class = 0; class < by_class.count; class ++) {
         const uint32_t *samples = rs_bucket_items(&by_class, class);
-        size_t count = rs_bucket_size(&by_class, class);
+        size_t count = rs_bucket_size(&by_class, class), timed = 0;
 
         for (size_t i = 0; i < count; i++)
-            study->values[i] = study->samples[samples[i]].median_ns;
+            if (study->samples[samples[i]].is_timed)
+                study->values[timed++] = study->samples[samples[i]].median_ns;
 
-        double sound_ns = count > 1
-                              ? fmax(rs_select(study->values, count,
-                                               (size_t)(RS_FEWEST_SOUND * (double)(count - 1))),
+        double sound_ns = count > 1 && timed > 0
+                              ? fmax(rs_select(study->values, timed,
+                                               (size_t)(RS_FEWEST_SOUND * (double)(timed - 1))),
                                      1)
                               : 0;
         for (size_t i = 0; i < count; i++)
@@ -192,10 +217,14 @@ static double doubt_ns(const struct rs_job_model *job, const struct rs_channel *
     return sum_ns;
 }
 
-static size_t mark_slow_channels(struct study *study)
+static bool seems_slow(const struct channel *channel, double doubt_ns)
 {
-    size_t count = 0;
+    return channel->count >= RS_ENOUGH_PERIODS &&
+           channel->quick_ns - channel->count * doubt_ns > RS_SLOW_LINK * channel->sound_ns;
+}
 
+static void sum_samples(struct study *study)
+{
     for (size_t i = 0; i < study->sample_count; i++) {
         struct sample sample = study->samples[i];
         struct channel *channel = &study->channels[sample.channel];
@@ -207,14 +236,48 @@ static size_t mark_slow_channels(struct study *study)
         channel->quick_ns += sample.count * sample.quick_ns;
         channel->sound_ns += sample.count * sample.sound_ns;
     }
-    for (size_t i = 0; i < study->job->channel_count; i++) {
+}
+
+/* The channels of messages between two members. */
+struct pair {
+    size_t judged, slow;
+};
+
+/* No error of the clocks makes both directions look slow. Where such a pair explains a slow call,
+ * its other messages, whose opposite direction is quick, are cleared. */
+static size_t mark_slow_channels(struct study *study)
+{
+    const struct rs_job_model *job = study->job;
+    struct pair *pairs = RS_NEW(&study->scratch, struct pair, job->channel_count);
+    struct rs_numbering numbers = {0};
+    bool any_is_sure = false;
+    size_t count = 0;
+
+    sum_samples(study);
+    for (size_t i = 0; pairs && i < job->channel_count; i++) {
+        const struct rs_channel *ends = &job->channels[i];
         struct channel *channel = &study->channels[i];
 
+        channel->pair =
+            ends->type == RS_CHANNEL_MESSAGES && ends->member_count == 2 &&
+                    channel->count >= RS_ENOUGH_PERIODS
+                ? rs_numbering_take(&numbers, (uint64_t)ends->members[0] << 32 | ends->members[1])
+                : RS_NO_BUCKET;
+        if (channel->pair == RS_NO_BUCKET)
+            continue;
+        pairs[channel->pair].judged++;
+        any_is_sure |= (pairs[channel->pair].slow += seems_slow(channel, 0)) > 1;
+    }
+    rs_numbering_free(&numbers, &study->scratch);
+    for (size_t i = 0; pairs && i < job->channel_count; i++) {
+        struct channel *channel = &study->channels[i];
+        struct pair pair = channel->pair == RS_NO_BUCKET ? (struct pair){0} : pairs[channel->pair];
+        bool is_cleared = any_is_sure && channel->shares_calls && pair.slow < pair.judged;
+
         channel->is_slow =
-            channel->count >= RS_ENOUGH_PERIODS &&
-            !rs_channel_is_crowded(study->diagnosis, &study->job->channels[i]) &&
-            channel->quick_ns - channel->count * doubt_ns(study->job, &study->job->channels[i]) >
-                RS_SLOW_LINK * channel->sound_ns;
+            ((pair.slow > 1 && pair.slow == pair.judged) ||
+             (seems_slow(channel, doubt_ns(job, &job->channels[i])) && !is_cleared)) &&
+            !rs_channel_is_crowded(study->diagnosis, &job->channels[i]);
         count += channel->is_slow;
     }
     return count;

@@ -95,6 +95,10 @@ static struct rs_interval pause_for(const struct pauses *pauses, const struct rs
             break;
         if (length_ns >= late_ns && length_ns > longest.end_ns - longest.start_ns)
             longest = pause;
+        /* A long pause that ends with the call was for it, however long an earlier one was. */
+        if (tried == 0 && length_ns >= RS_PAUSE_NS && next < pauses->busy->count &&
+            pauses->busy->items[next].start_ns - op->end_ns < length_ns / 4)
+            break;
         if (next == 0 || pause.start_ns == op->asked_ns)
             break;
     }

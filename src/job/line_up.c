@@ -163,6 +163,24 @@ static struct fit search(const struct lists *lists, struct fit likely, int64_t c
     return CLEARLY_BETTER * best.misfit_ns < second_ns ? best : likely;
 }
 
+/* A send may be timed until its program looks at it, so the ends of messages say little. It is
+ * enough that none arrives before it is sent, and that some are under way together. */
+static bool can_be_messages(const struct lists *lists, struct fit fit)
+{
+    bool any_overlaps = false;
+
+    for (size_t i = (size_t)rs_max(0, -fit.shift), j = (size_t)rs_max(0, fit.shift);
+         i < lists->a.count && j < lists->b.count; i++, j++) {
+        const struct rs_call *a = call_at(lists->a, i), *b = call_at(lists->b, j);
+        const struct rs_call *send = a->op == RS_OP_SEND ? a : b, *receive = send == a ? b : a;
+
+        if (!rs_call_is_message(a) || receive->end_ns + RS_JITTER_NS < send->posted_ns)
+            return false;
+        any_overlaps |= receive->posted_ns <= send->end_ns;
+    }
+    return any_overlaps;
+}
+
 static struct fit choose_shift(const struct lists *lists, int64_t by_steps, bool on_one_host)
 {
     struct fit timed = try_shift(lists, shift_by_time(lists), INFINITY);
@@ -170,7 +188,8 @@ static struct fit choose_shift(const struct lists *lists, int64_t by_steps, bool
 
     if (!fits(likely) && by_steps == NO_SHIFT && lists->a.count == lists->b.count)
         likely = try_shift(lists, 0, INFINITY);
-    if (on_one_host && needs_no_offset(likely))
+    if ((on_one_host && needs_no_offset(likely)) ||
+        (fits(likely) && can_be_messages(lists, likely)))
         return likely;
     /* An offset of about a whole step also makes calls overlap, but less steadily. */
     if (needs_no_offset(timed) &&
