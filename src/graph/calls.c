@@ -52,6 +52,17 @@ static bool is_unclear(const struct rs_job_model *job, const struct rs_call *cal
            (call->channel != RS_NO_BUCKET || call->flags & RS_CALL_ON_DEVICE || job->matched == 0);
 }
 
+/* A framework times a send until the program looks at it, which may be after another wait. It was
+ * over when it had been received. */
+static int64_t done_ns(const struct rs_job_model *job, const struct rs_call *call)
+{
+    bool may_linger = call->op == RS_OP_SEND && !(call->flags & RS_CALL_ON_DEVICE) &&
+                      job->members[call->member].shows & RS_SHOWS_WORK &&
+                      job->members[call->member].shows & RS_SHOWS_PAUSES;
+
+    return may_linger ? rs_call_partner(job, call)->end_ns : INT64_MAX;
+}
+
 static void measure_transfers(struct rs_graph *graph, const struct rs_member *member)
 {
     for (size_t i = member->first_call; i < member->first_call + member->call_count; i++) {
@@ -62,8 +73,10 @@ static void measure_transfers(struct rs_graph *graph, const struct rs_member *me
         int64_t ready_ns =
             rs_max(graph->nodes[node->before].end_ns, rs_graph_end_ns(graph, node->after));
 
-        if (node->is_partial)
-            node->end_ns = ready_ns;
+        node->end_ns = node->is_partial
+                           ? ready_ns
+                           : rs_min(node->end_ns,
+                                    rs_max(done_ns(graph->job, &graph->job->calls[i]), ready_ns));
         transfer->ns = node->end_ns - ready_ns;
         if (transfer->use == RS_USE_TRANSFER && (is_unclear(graph->job, &graph->job->calls[i]) ||
                                                  (earlier && earlier->use == RS_USE_UNMATCHED)))

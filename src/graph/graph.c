@@ -66,6 +66,8 @@ static enum rs_status graph_finish(struct rs_finishing *finishing, struct rs_err
         rs_graph_find_periods(graph);
     if (!graph->arena.failed)
         rs_graph_link_calls(graph);
+    if (!graph->arena.failed)
+        rs_graph_excuse_closing(graph);
     return graph->arena.failed ? rs_fail_memory(error) : RS_OK;
 }
 

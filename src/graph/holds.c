@@ -271,8 +271,11 @@ static void hold_for_device(struct launching *launching, uint32_t event)
 
     int64_t released_ns =
         rs_max(hold.start_ns, hold.op == RS_NO_OP ? RS_UNKNOWN : ops[hold.op].end_ns);
-    if (surely_waits && hold.end_ns - released_ns >= RS_PAUSE_NS)
+    /* The device was busy with work that is missing, so not to wait would gain nothing known. */
+    if (surely_waits && hold.end_ns - released_ns >= RS_PAUSE_NS) {
         hold.rest = RS_USE_UNKNOWN;
+        hold.edge = RS_EDGE_OTHER;
+    }
     if (hold.end_ns > hold.start_ns && (surely_waits || hold.op != RS_NO_OP))
         RS_PUSH(&building->holds, hold);
 }

@@ -17,4 +17,7 @@ void rs_graph_link_calls(struct rs_graph *graph);
 /* graph.c: a join of the nodes that were added to `join_inputs` since the last one. */
 uint32_t rs_graph_close_join(struct rs_graph *graph);
 
+/* closing.c */
+void rs_graph_excuse_closing(struct rs_graph *graph);
+
 #endif

@@ -63,7 +63,8 @@ static bool is_on_device(const struct rs_building *building, const struct rs_op_
 }
 
 /* On a device, an op that begins a little before the one ahead of it ends counts from that end. On
- * the host, ranges that overlap are independent. */
+ * the host, ranges that overlap are independent, and so are all that the program itself opens and
+ * closes. */
 static void line_up(struct rs_building *building)
 {
     struct rs_op_run *ops = building->ops.items;
@@ -75,6 +76,11 @@ static void line_up(struct rs_building *building)
         bool overlaps = previous && previous->end_ns > ops[i].start_ns;
         bool is_inside = previous && previous->end_ns > ops[i].end_ns;
 
+        if (building->events->kind[ops[i].event] == RS_KIND_COMM_OP &&
+            rs_building_drives(building, building->events->track[ops[i].event])) {
+            ops[i].previous = RS_NO_OP;
+            continue;
+        }
         ops[i].previous = *last - 1;
         if (overlaps &&
             (!is_on_device(building, &ops[i]) || (is_inside && ops[i].call != RS_NO_BUCKET))) {

@@ -92,7 +92,10 @@ static double measure_passes(struct study *study, struct rs_replayer *replayer)
         if (stretch->action != RS_ACTION_NONE && stretch->period != RS_NO_BUCKET &&
             member->stage != RS_NONE) {
             find_extent(replayer, ends_ns, i, &first_ns, &last_ns);
-            study->pass_ns[i] = fmax(last_ns - (isnan(before_ns) ? first_ns : before_ns), 0);
+            /* Before the job's time begins, it may wait for a rank whose capture starts late. */
+            study->pass_ns[i] = fmax(last_ns - fmax(isnan(before_ns) ? first_ns : before_ns, 0),
+                                     fmin(rs_scenario_stretch_ns(study->scenario, i, RS_WORK),
+                                          fmax(last_ns - first_ns, 0)));
             RS_PUSH(&study->passes,
                     (struct rs_key){(int64_t)stretch->period << 32 | (member->replica + 1),
                                     stretch->member, i});
