@@ -97,7 +97,7 @@ struct rs_finding *rs_diagnosis_add_slowdown(struct rs_diagnosis *diagnosis, con
         return NULL;
     finding->time = (struct rs_interval){paces->items[episode.first].begin_ns,
                                          paces->items[episode.end - 1].end_ns};
-    finding->began = true;
+    finding->began = episode.first > 0;
     finding->ended = episode.end < paces->count;
     finding->worst_ns = episode.length_ns;
     finding->usual_ns = episode.length_ns - episode.loss_ns;

@@ -165,14 +165,23 @@ static inline int64_t rs_diagnosis_time_ns(const struct rs_diagnosis *diagnosis)
     return diagnosis->is_by_sums ? llround(diagnosis->time_ns) : diagnosis->job->time_ns;
 }
 
-/* How many steps its time holds; 1 if there are none. */
-static inline double rs_diagnosis_steps(const struct rs_diagnosis *diagnosis)
+/* Of a job with steps. Where the sums do not count them, it is estimated from the sample. */
+static inline int64_t rs_diagnosis_step_count(const struct rs_diagnosis *diagnosis)
 {
     const struct rs_job_model *job = diagnosis->job;
 
-    return job->has_steps && job->time_ns > 0
-               ? (double)job->step_count * (diagnosis->time_ns / (double)job->time_ns)
-               : 1;
+    if (!diagnosis->is_by_sums || job->time_ns <= 0)
+        return (int64_t)job->step_count;
+    return diagnosis->course->steps > 0 ? diagnosis->course->steps
+                                        : rs_max(llround((double)job->step_count *
+                                                         diagnosis->time_ns / (double)job->time_ns),
+                                                 1);
+}
+
+/* What a time of the whole job is divided by, to give that of a step. */
+static inline double rs_diagnosis_steps(const struct rs_diagnosis *diagnosis)
+{
+    return diagnosis->job->has_steps ? (double)rs_diagnosis_step_count(diagnosis) : 1;
 }
 
 static inline bool rs_diagnosis_has_gains(const struct rs_diagnosis *diagnosis)

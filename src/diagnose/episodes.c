@@ -95,7 +95,8 @@ static double bytes_a_call(const struct rs_pace *paces, size_t count)
 }
 
 /* From those before `end` whose calls were of that size. All NaN if they are too few. */
-static struct past measure_past(const struct search *search, size_t end, double size)
+static struct past measure_past(const struct search *search, size_t end, double size,
+                                double least_ns)
 {
     double *even_ns = search->losses_ns, *work_ns = search->lengths_ns, seen_ns = 0;
     size_t count = 0;
@@ -107,9 +108,10 @@ static struct past measure_past(const struct search *search, size_t end, double 
             continue;
         even_ns[count] = pace->even_ns / pace->progress;
         work_ns[count++] = pace->work_ns / pace->progress;
-        seen_ns += (double)(pace[1].begin_ns - pace->begin_ns);
+        seen_ns +=
+            (double)((i + 1 < search->count ? pace[1].begin_ns : pace->end_ns) - pace->begin_ns);
     }
-    if ((double)count < RS_ENOUGH_PERIODS || seen_ns < RS_LASTING_NS)
+    if ((double)count < RS_ENOUGH_PERIODS || seen_ns < least_ns)
         return (struct past){NAN, NAN, NAN};
 
     double usual_ns = rs_median(even_ns, count);
@@ -166,10 +168,26 @@ struct rs_slowdown rs_slowdown_find(const struct rs_pace *paces, size_t count, s
 
     for (size_t first = from, end; !scratch->failed && (end = end_of_lasting(&search, first));
          first++) {
-        struct past past = measure_past(&search, first, bytes_a_call(paces + first, end - first));
+        struct past past =
+            measure_past(&search, first, bytes_a_call(paces + first, end - first), RS_LASTING_NS);
 
         if (stays_slow(&search, first, end, past))
             return measure(&search, first, past);
     }
     return (struct rs_slowdown){0};
+}
+
+struct rs_slowdown rs_slowdown_find_brief(const struct rs_pace *paces, size_t count,
+                                          struct rs_arena *scratch)
+{
+    struct search search = {paces, count, RS_NEW(scratch, double, count),
+                            RS_NEW(scratch, double, count)};
+
+    if (scratch->failed)
+        return (struct rs_slowdown){0};
+
+    struct past past = measure_past(&search, count, bytes_a_call(paces, count), 0);
+    struct rs_slowdown worst =
+        isnan(past.even_ns) ? (struct rs_slowdown){0} : measure(&search, 0, past);
+    return worst.ratio * past.even_ns > past.limit_ns ? worst : (struct rs_slowdown){0};
 }

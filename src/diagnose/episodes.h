@@ -37,4 +37,8 @@ struct rs_slowdown {
 struct rs_slowdown rs_slowdown_find(const struct rs_pace *paces, size_t count, size_t from,
                                     struct rs_arena *scratch);
 
+/* The worst one of any length, against the usual pace. Only steps are regular enough for that. */
+struct rs_slowdown rs_slowdown_find_brief(const struct rs_pace *paces, size_t count,
+                                          struct rs_arena *scratch);
+
 #endif

@@ -160,7 +160,7 @@ static void add_whatif(const struct rs_diagnosis *diagnosis, struct rs_table *ta
                       rs_int(rs_diagnosis_time_ns(diagnosis)), rs_time_cell(diagnosis->replayed_ns),
                       rs_time_cell(known * diagnosis->ideal_ns),
                       rs_real(rs_diagnosis_replay_error(diagnosis)),
-                      rs_int(job->has_steps ? (int64_t)job->step_count : RS_UNKNOWN)));
+                      rs_int(job->has_steps ? rs_diagnosis_step_count(diagnosis) : RS_UNKNOWN)));
     add_parts(table, "stage", &diagnosis->stages, known);
     add_parts(table, "replica", &diagnosis->replicas, known);
     rs_table_sort(table, "real_ns,-scope,id");

@@ -83,13 +83,13 @@ static void add_counters(const struct rs_finishing *finishing, struct rs_table *
 static void add_job(const struct rs_diagnosis *diagnosis, struct rs_table *table)
 {
     const struct rs_job_model *job = diagnosis->job;
-    int64_t steps = job->has_steps ? (int64_t)job->step_count : RS_UNKNOWN;
+    int64_t steps = job->has_steps ? rs_diagnosis_step_count(diagnosis) : RS_UNKNOWN;
 
-    rs_table_add(table, RS_ROW(rs_int((int64_t)job->member_count), rs_int(steps),
-                               rs_int(steps > 0 ? job->time_ns / steps : RS_UNKNOWN),
-                               rs_int(rs_diagnosis_time_ns(diagnosis)),
-                               rs_real(rs_diagnosis_replay_error(diagnosis)),
-                               rs_real(diagnosis->coverage)));
+    rs_table_add(
+        table, RS_ROW(rs_int((int64_t)job->member_count), rs_int(steps),
+                      rs_int(steps > 0 ? rs_diagnosis_time_ns(diagnosis) / steps : RS_UNKNOWN),
+                      rs_int(rs_diagnosis_time_ns(diagnosis)),
+                      rs_real(rs_diagnosis_replay_error(diagnosis)), rs_real(diagnosis->coverage)));
 }
 
 static void add_part(struct rs_table *ledger, const char *part, int64_t time_ns, int64_t whole_ns,
@@ -151,10 +151,12 @@ static void add_headline(const struct rs_diagnosis *diagnosis, const struct rs_f
     if (job->pipeline.layout.count > 0)
         text = counted(text, job->pipeline.schedule.microbatches, "microbatch", "es", arena);
     if (job->has_steps && job->step_count > 0)
-        text = rs_arena_printf(arena, "%s of %s",
-                               counted(text, (int64_t)job->step_count, "step", "s", arena),
-                               rs_human_time(job->time_ns / (int64_t)job->step_count).text);
-    if (diagnosis->time_ns > 0 && (!job->has_steps || diagnosis->is_by_sums))
+        text = rs_arena_printf(
+            arena, "%s of %s",
+            counted(text, rs_diagnosis_step_count(diagnosis), "step", "s", arena),
+            rs_human_time(rs_diagnosis_time_ns(diagnosis) / rs_diagnosis_step_count(diagnosis))
+                .text);
+    else if (diagnosis->time_ns > 0)
         text = rs_arena_printf(arena, "%s, %s", text,
                                rs_human_moment(rs_diagnosis_time_ns(diagnosis)).text);
     rs_messages_add(&finishing->result->headlines, NULL, "%s, %s event%s", text,

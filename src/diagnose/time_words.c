@@ -59,8 +59,8 @@ struct rs_wording rs_word_slowdown(double ratio, bool is_in_work, struct rs_aren
 {
     return (struct rs_wording){
         rs_arena_printf(arena,
-                        "The whole job has slowed down: it takes %.2f times as long as it did "
-                        "earlier for the same progress. The extra time is mostly in %s.",
+                        "The whole job has slowed down: it takes %.2f times as long as "
+                        "usual for the same progress. The extra time is mostly in %s.",
                         ratio, is_in_work ? "the ranks' own work" : "communication or waiting"),
         .advice = is_in_work
                       ? "see whether the work has grown; if not, check the hosts' clocks and "

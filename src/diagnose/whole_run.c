@@ -111,35 +111,30 @@ static void extend_finding(const struct extension *extension, struct rs_finding 
         finding->worst_ns *= weight;
         finding->usual_ns *= weight;
     }
-    finding->periods_struck *= extension->diagnosis->job->has_steps;
+    finding->periods_struck = 0;
     finding->time = (struct rs_interval){extension->paces.items[extension->alike.first].begin_ns,
                                          extension->paces.items[extension->alike.end - 1].end_ns};
     finding->began = extension->alike.first > 0;
     finding->ended = extension->alike.end < extension->paces.count;
 }
 
-/* Longer work is for the sums to judge. The sample may only say why it is longer. */
-static void yield_to_sums(const struct extension *extension, struct rs_finding *finding)
+static bool is_longer_work(const struct rs_finding *finding)
+{
+    return finding->cause >= RS_FAULT_SLOWER_KERNELS && finding->cause <= RS_FAULT_BETWEEN_CALLS;
+}
+
+static struct rs_finding *same_by_sums(const struct extension *extension,
+                                       const struct rs_finding *finding)
 {
     const struct rs_diagnosis *diagnosis = extension->diagnosis;
 
     for (size_t i = extension->of_sample; i < diagnosis->findings.count; i++) {
         struct rs_finding *summed = diagnosis->findings.items[i];
 
-        if (!summed->names || !summed->names[finding->worst] ||
-            !overlap(summed->time, finding->time))
-            continue;
-        summed->cause = finding->cause;
-        summed->where = finding->where;
-        summed->is_narrow = finding->is_narrow;
-        summed->blames_hosts = finding->blames_hosts;
-        summed->worst_period = finding->worst_period;
-        if (finding->cause == RS_FAULT_SLOWER_KERNELS)
-            summed->gain_ns = summed->cost_ns = summed->if_slower_ns;
-        if (finding->cause == RS_FAULT_SLOWER_KERNELS || finding->cause == RS_FAULT_MORE_WORK)
-            summed->if_slower_ns = NAN;
+        if (summed->names && summed->names[finding->worst] && overlap(summed->time, finding->time))
+            return summed;
     }
-    withdraw(finding);
+    return NULL;
 }
 
 /* The sums take a rank's wait for its files, or for a core, for work. */
@@ -163,10 +158,37 @@ static void take_from_sums(const struct extension *extension, const struct rs_fi
     }
 }
 
-static bool is_of_longer_work(const struct rs_finding *finding)
+/* The sums say whether a rank works longer, and when; the sample may say why. For a fault that is
+ * there throughout, whole steps give the better price. */
+static void reconcile(const struct extension *extension, struct rs_finding *finding)
 {
-    return finding->kind == RS_FINDING_SLOW_RANK && finding->cause >= RS_FAULT_SLOWER_KERNELS &&
-           finding->cause <= RS_FAULT_BETWEEN_CALLS;
+    const struct rs_diagnosis *diagnosis = extension->diagnosis;
+    struct rs_finding *summed = same_by_sums(extension, finding);
+
+    if (!summed) {
+        if (is_longer_work(finding) && diagnosis->course->has_member[finding->worst])
+            withdraw(finding);
+        return;
+    }
+    if (diagnosis->job->has_steps && !summed->began && !summed->ended) {
+        summed->cost_ns = 0;
+        withdraw(summed);
+        return;
+    }
+    if (!is_longer_work(finding)) {
+        summed->worst_ns += finding->usual_ns - summed->usual_ns;
+        summed->usual_ns = finding->usual_ns;
+    }
+    summed->cause = finding->cause;
+    summed->is_narrow = finding->is_narrow;
+    summed->blames_hosts = finding->blames_hosts;
+    summed->where = finding->where;
+    summed->worst_period = finding->worst_period;
+    if (!is_longer_work(finding) || finding->cause == RS_FAULT_SLOWER_KERNELS)
+        summed->gain_ns = summed->cost_ns = summed->if_slower_ns;
+    if (isnan(finding->if_slower_ns))
+        summed->if_slower_ns = NAN;
+    withdraw(finding);
 }
 
 /* Returns the cost of those that are left and name a cause. */
@@ -193,9 +215,9 @@ static double extend_sample(const struct extension *extension)
         if (finding->names &&
             (finding->cause == RS_FAULT_FILE || finding->cause == RS_FAULT_OVERSUBSCRIBED))
             take_from_sums(extension, finding);
-        if (is_of_longer_work(finding))
-            yield_to_sums(extension, finding);
-        else if (!rs_finding_is_general(finding))
+        else if (finding->kind == RS_FINDING_SLOW_RANK && finding->cause != RS_FAULT_SLOW_LINK)
+            reconcile(extension, finding);
+        if (finding->is_shown && !rs_finding_is_general(finding))
             named_ns += finding->cost_ns;
     }
     return named_ns;
@@ -211,6 +233,10 @@ static void add_slowdowns(struct extension *extension, double *more_work_ns, dou
     for (size_t from = 0;;) {
         struct rs_slowdown slowdown =
             rs_slowdown_find(paces->items, paces->count, from, &extension->scratch);
+
+        if (from == 0 && slowdown.episode.end == 0 && diagnosis->job->has_steps)
+            slowdown = rs_slowdown_find_brief(paces->items, paces->count, &extension->scratch);
+
         struct rs_finding *finding = slowdown.episode.end > from
                                          ? rs_diagnosis_add_slowdown(diagnosis, paces, slowdown)
                                          : NULL;

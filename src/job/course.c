@@ -15,7 +15,7 @@ enum {
 struct sum {
     int64_t end_ns;
     float work_ns, calls, bytes;
-    bool is_on_host;
+    bool is_on_host, counts_steps; /* in the first */
 };
 
 static size_t most_windows(int64_t members)
@@ -45,7 +45,10 @@ static enum rs_status course_map(const struct rs_rank *rank, struct rs_mapping *
             (sums.count > 0 && window->start_ns < sums.items[sums.count - 1].end_ns))
             continue;
         if (sums.count == 0)
-            RS_PUSH(&sums, (struct sum){window->start_ns, .is_on_host = window->device == RS_NONE});
+            RS_PUSH(&sums, (struct sum){window->start_ns,
+                                        .is_on_host = window->device == RS_NONE &&
+                                                      rank->computes_between_calls,
+                                        .counts_steps = !rank->computes_between_calls});
         if (seen++ % joined == 0 && !RS_PUSH(&sums, (struct sum){0}))
             break;
 
@@ -185,6 +188,12 @@ static enum rs_status course_finish(struct rs_finishing *finishing, struct rs_er
     course->bytes = RS_NEW(&course->arena, double, course->count);
     for (size_t i = 0; !course->arena.failed && course->count > 0 && i < count; i++)
         spread(course, list[i]);
+
+    double calls = 0;
+    for (size_t i = 0; !course->arena.failed && i < course->count; i++)
+        calls += course->calls[i];
+    if (count > 0 && list->sums->counts_steps)
+        course->steps = llround(calls / (double)count);
     return course->arena.failed ? rs_fail_memory(error) : RS_OK;
 }
 

@@ -86,6 +86,9 @@ enum rs_status rs_job_analyze(struct rs_job *job, const struct rs_analysis *anal
     struct rs_pass pass = rs_schedule_pass(&schedule);
 
     *result = (struct rs_result){0};
+    if ((analysis == &rs_analysis_summary || analysis == &rs_analysis_stragglers) &&
+        job->ranks.count == 0)
+        schedule.sampled_sources = (int64_t)job->sources.count;
     if (status == RS_OK)
         status = rs_job_choose_excerpt(job, schedule.needs, error);
     for (int attempt = 0; status == RS_OK && !outcome.holds; attempt++) {

@@ -3,12 +3,14 @@
 
 #include "base/parallel.h"
 #include "base/shortage.h"
+#include "job/sample.h"
 #include "model/renumber.h"
 #include "model/steps.h"
 #include "model/totals.h"
 #include "run/join.h"
 #include "run/roster.h"
 #include "run/runs.h"
+#include "run/schedule.h"
 #include "run/session.h"
 #include "run/team/internal.h"
 
@@ -113,8 +115,9 @@ static enum rs_status read_source(const struct running *running, struct rs_job_s
     return RS_NO_MEMORY;
 }
 
+/* `task_parts` is how many parts were read together with the rank's. */
 static enum rs_status hand_over(const struct running *running, size_t worker, struct rs_rank *rank,
-                                struct rs_error *error)
+                                size_t task_parts, struct rs_error *error)
 {
     struct worker *mine = &running->workers[worker];
     const struct rs_excerpt *excerpt = &running->job->read_options.excerpt;
@@ -135,6 +138,13 @@ static enum rs_status hand_over(const struct running *running, size_t worker, st
         return rs_fail_memory(error);
     if (!running->pass->take)
         return RS_OK;
+
+    const struct rs_schedule *schedule = running->pass->schedule;
+    int64_t ranks = schedule && schedule->sampled_sources > 0
+                        ? rs_max(schedule->sampled_sources, (int64_t)task_parts)
+                        : 0;
+    if (rs_sample_applies(rank, ranks))
+        return rs_schedule_map_sample(schedule, worker, rank, ranks, &mine->warnings, error);
     return running->pass->take(running->pass->context, worker, rank, &mine->warnings, error);
 }
 
@@ -158,7 +168,7 @@ static enum rs_status hand_over_all(const struct running *running, size_t worker
 
         struct rs_rank *rank =
             rs_join_parts(of_rank.items, of_rank.count, &running->workers[worker].warnings);
-        status = hand_over(running, worker, rank, error);
+        status = hand_over(running, worker, rank, found->count, error);
         rs_rank_destroy(rank);
         of_rank.count = 0;
     }

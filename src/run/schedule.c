@@ -1,6 +1,9 @@
 /* run/schedule.c: orders analyses, maps ranks into partial tables, and merges those. */
 #include "run/schedule.h"
 
+#include "job/outline.h"
+#include "job/sample.h"
+
 #include <assert.h>
 
 size_t rs_schedule_position(const struct rs_schedule *schedule, const struct rs_analysis *analysis)
@@ -66,10 +69,23 @@ enum rs_status rs_schedule_start(struct rs_schedule *schedule, struct rs_error *
     return RS_OK;
 }
 
-static enum rs_status map_rank(void *context, size_t worker, struct rs_rank *rank,
+enum selection {
+    OF_RANK = 1,
+    OF_JOB = 2
+};
+
+static enum selection selection_of(const struct rs_analysis *analysis)
+{
+    return (analysis->needs & RS_OUTLINE_NEEDS) == RS_OUTLINE_NEEDS ||
+                   analysis->needs & RS_FACET_WINDOWS
+               ? OF_JOB
+               : OF_RANK;
+}
+
+static enum rs_status map_some(const struct rs_schedule *schedule, size_t worker,
+                               unsigned selections, const struct rs_rank *rank,
                                struct rs_messages *warnings, struct rs_error *error)
 {
-    const struct rs_schedule *schedule = context;
     struct rs_shared shared = {0};
     enum rs_status status = RS_OK;
 
@@ -78,13 +94,32 @@ static enum rs_status map_rank(void *context, size_t worker, struct rs_rank *ran
 
         mapping->warnings = warnings;
         mapping->shared = &shared;
-        if (schedule->analyses[i]->map)
+        if (schedule->analyses[i]->map && selection_of(schedule->analyses[i]) & selections)
             status = schedule->analyses[i]->map(rank, mapping, error);
         mapping->shared = NULL;
     }
     if (shared.value)
         shared.destroy(shared.value);
     return status;
+}
+
+static enum rs_status map_rank(void *context, size_t worker, struct rs_rank *rank,
+                               struct rs_messages *warnings, struct rs_error *error)
+{
+    return map_some(context, worker, OF_RANK | OF_JOB, rank, warnings, error);
+}
+
+enum rs_status rs_schedule_map_sample(const struct rs_schedule *schedule, size_t worker,
+                                      struct rs_rank *rank, int64_t ranks,
+                                      struct rs_messages *warnings, struct rs_error *error)
+{
+    enum rs_status status = map_some(schedule, worker, OF_RANK, rank, warnings, error);
+
+    if (status != RS_OK)
+        return status;
+    rs_sample_take(rank, ranks);
+    return rs_rank_failed(rank) ? rs_fail_memory(error)
+                                : map_some(schedule, worker, OF_JOB, rank, warnings, error);
 }
 
 struct rs_pass rs_schedule_pass(struct rs_schedule *schedule)

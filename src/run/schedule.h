@@ -13,6 +13,8 @@ struct rs_schedule {
     const struct rs_analysis *analyses[RS_SCHEDULED_MAX]; /* each after those it uses */
     size_t count, workers;
     unsigned needs;
+    int64_t
+        sampled_sources; /* if the job's calls may be sampled, how many sources it has; else 0 */
     struct rs_mapping *mappings; /* for each worker, one an analysis */
 };
 
@@ -31,6 +33,12 @@ enum rs_status rs_schedule_start(struct rs_schedule *schedule, struct rs_error *
 
 /* The pass that maps each rank into them. */
 struct rs_pass rs_schedule_pass(struct rs_schedule *schedule);
+
+/* Maps one of so many ranks. The analyses that look at it alone see all of it, and those of the
+ * job's model only its sample; see job/sample.h. */
+enum rs_status rs_schedule_map_sample(const struct rs_schedule *schedule, size_t worker,
+                                      struct rs_rank *rank, int64_t ranks,
+                                      struct rs_messages *warnings, struct rs_error *error);
 
 /* Moves all rows into the first worker's tables, so those of analysis i are in mappings[i]. */
 void rs_schedule_merge(struct rs_schedule *schedule);

@@ -1,5 +1,6 @@
 """--time, the dates of findings, and runs that are judged by their sums in windows."""
 
+import gzip
 from functools import partial
 from pathlib import Path
 
@@ -158,3 +159,40 @@ def test_a_fault_that_is_there_throughout_has_no_dates(tmp_path):
     finding = rows("summary", write_log(tmp_path / "log.csv", range(60)))[0]
     assert (finding["began"], finding["ended"], finding["from_ns"]) == (False, False, 0)
     assert "began" not in finding["message"]
+
+
+def write_wide_traces(folder, work_us):
+    """Each of 20 steps has 50 all-reduces of 2,100 ranks: too many for one graph."""
+    ranks, bodies = 2100, {}
+    for kind in (7, 0):
+        lines, now = [], 0
+        for step in range(20):
+            work, length = work_us(kind, step), max(work_us(7, step), work_us(0, step)) + 1
+            mark = f'"cat":"user_annotation","name":"ProfilerStep#{step}","pid":1,"tid":1'
+            lines.append(f'{{"ph":"X",{mark},"ts":{now},"dur":{50 * length - 0.5}}}')
+            for _ in range(50):
+                head = '{"ph":"X","cat":"kernel","pid":0,"tid":7,"name":'
+                lines.append(f'{head}"gemm","ts":{now},"dur":{work}}}')
+                lines.append(
+                    f'{head}"ncclDevKernel_AllReduce","ts":{now + work},"dur":{length - work},'
+                    f'"args":{{"Collective name":"allreduce","Group size":{ranks}}}}}'
+                )
+                now += length
+        bodies[kind] = gzip.compress((",".join(lines) + "]}").encode())
+    for rank in range(ranks):
+        head = f'{{"distributedInfo":{{"rank":{rank},"world_size":{ranks}}},"traceEvents":['
+        body = bodies[7 if rank == 7 else 0]
+        (folder / f"{rank}.json.gz").write_bytes(gzip.compress(head.encode()) + body)
+
+
+def test_the_steps_before_the_sample_of_a_wide_job_are_judged_by_their_sums(tmp_path):
+    def work_us(rank, step):
+        return 1500 if step in (14, 15) else 750 if rank == 7 and 4 <= step < 10 else 500
+
+    write_wide_traces(tmp_path, work_us)
+    found = result("summary", tmp_path)
+    assert any("by the single calls of 75" in note for note in found["notes"])
+    findings = found["tables"]["summary"]
+    assert pick(findings, "kind", "rank", "ended") == [("slowdown", None, True), ("slow-rank", 7, True)]
+    assert pick(findings, "cost_ns") == [pytest.approx(ms * 1e6, rel=0.1) for ms in (100, 75)]
+    assert found["tables"]["tally"][0]["calls"] == 2100 * 1000

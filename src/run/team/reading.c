@@ -236,6 +236,7 @@ enum rs_status rs_team_read(struct rs_job *job, const struct rs_pass *pass,
 
     struct rs_wire *wire = rs_team_order(job, RS_ORDER_READ);
     rs_put_number(wire, pass->needs);
+    rs_put_number(wire, share.schedule->sampled_sources);
     rs_put_bytes(wire, &job->read_options.excerpt, sizeof job->read_options.excerpt);
     rs_put_settings(wire, share.schedule->settings);
     for (size_t i = 0; i < share.schedule->count; i++)
@@ -261,6 +262,7 @@ void rs_follow_read(struct rs_job *job)
     struct rs_error error;
 
     schedule.needs = (unsigned)rs_take_number(wire);
+    schedule.sampled_sources = rs_take_number(wire);
     rs_take_bytes(wire, &job->read_options.excerpt, sizeof job->read_options.excerpt);
     rs_take_settings(wire, &settings);
 
