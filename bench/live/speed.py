@@ -33,7 +33,8 @@ def brief(cost: Cost) -> str:
 
 
 def culprits(program: Path, path: Path) -> list[int]:
-    output = subprocess.check_output([program, "summary", "--format", "json", path])
+    command = [str(program), "summary", "--format", "json", str(path)]
+    output = subprocess.run(command, capture_output=True, check=True).stdout
     findings = json.loads(output)["tables"]["summary"]
     return [finding["rank"] for finding in findings if finding["kind"] == "slow-rank"]
 
@@ -124,7 +125,7 @@ class GrowingFile:
 def follow(program: Path, work: Path, ranks: int) -> None:
     sound, slow = Phase(100, 10_000_000, 0), Phase(83, 10_000_000, 0, [2], 12_000_000)
     past = [sound] * 20
-    make = partial(image, ranks=ranks, phases=past, has_ended=False)
+    make = partial(image, ranks=ranks, phases=past, has_ended=False, start_ns=time.time_ns())
     folder = write(work / "job", ranks, make)
     files = [GrowingFile(folder / f"node{r // 8}.{r + 1}.rsrec") for r in range(ranks)]
     alarm, begin = work / "alarm", time.monotonic()

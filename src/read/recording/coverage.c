@@ -39,6 +39,7 @@ static struct rs_capture extent_of(const struct rs_recording *recording,
     }
     extent.end_ns =
         rs_max(extent.end_ns, end_ticks ? rs_recording_time_ns(recording, end_ticks) : RS_UNKNOWN);
+    rs_recording_release(recording);
     return extent;
 }
 

@@ -280,6 +280,7 @@ static bool take_trace(struct rs_recording *recording, uint32_t type, struct rec
         trace.sequence = sequence;
     }
     RS_PUSH(&recording->traces, trace);
+    rs_recording_release(recording);
     return used <= room;
 }
 
@@ -474,15 +475,15 @@ enum rs_status rs_recording_read(const struct rs_file *file, struct rs_error *er
     return recording->arena.failed EACH_LIST(OR_FAILED) ? rs_fail_memory(error) : RS_OK;
 }
 
-void rs_recording_release(const struct rs_recording *recording,
-                          const struct rs_recording_trace *trace)
+/* All of it, since one touch may map megabytes around it. */
+void rs_recording_release(const struct rs_recording *recording)
 {
-    size_t offset = (size_t)((const char *)trace->words - recording->data);
-    size_t beyond_page = offset % (size_t)sysconf(_SC_PAGESIZE);
+    enum {
+        SMALL_BYTES = 8 << 20
+    };
 
-    if (recording->is_mapped)
-        madvise(recording->data + offset - beyond_page,
-                beyond_page + trace->count * sizeof *trace->words, MADV_DONTNEED);
+    if (recording->is_mapped && recording->size > SMALL_BYTES)
+        madvise(recording->data, recording->size, MADV_DONTNEED);
 }
 
 void rs_recording_free(struct rs_recording *recording)

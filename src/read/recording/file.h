@@ -71,9 +71,8 @@ enum rs_status rs_recording_read(const struct rs_file *file, struct rs_error *er
                                  struct rs_recording *recording);
 void rs_recording_free(struct rs_recording *recording);
 
-/* Gives back the memory that reading a trace took. It can still be read. */
-void rs_recording_release(const struct rs_recording *recording,
-                          const struct rs_recording_trace *trace);
+/* Gives back the memory that reading its traces took. They can still be read. */
+void rs_recording_release(const struct rs_recording *recording);
 
 /* NULL for 0, and for an id whose text the file lacks. */
 static inline const char *rs_recording_name(const struct rs_recording *recording, uint32_t id)

@@ -494,7 +494,7 @@ void rs_convert_trace(struct rs_conversion *conversion)
         follows = !may_skip(&decoder, i) && hold_still(&decoder, &trace);
         if (follows)
             decode_record(&decoder, &trace);
-        rs_recording_release(recording, &recording->traces.items[i]);
+        rs_recording_release(recording);
     }
     pair_requests(&decoder);
     rs_operations_finish(&decoder.operations, conversion, &decoder.launches);

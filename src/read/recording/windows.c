@@ -229,7 +229,7 @@ static void replay_trace(struct replay *replay, const struct rs_recording_trace 
         else
             replay->count += 1 + ((word & 0xff) == RS_REC_ITEM_REPEAT_PAIR);
     }
-    rs_recording_release(replay->conversion->recording, trace);
+    rs_recording_release(replay->conversion->recording);
 }
 
 static void add_traced(struct rs_conversion *conversion, struct rs_capture extent)
