@@ -1,7 +1,7 @@
 /* read/loops.c: finds the shortest sequence of collectives that repeats through most of a run.
  *
- * Every rank must arrive at the same steps alone, so only what MPI makes equal on all of them is
- * looked at: the order of one communicator's collectives, their kinds, and some of their sizes. */
+ * Every rank must arrive at the same steps alone, so calls are told apart only by what MPI makes
+ * equal on all of them: the order of one communicator's collectives, their kinds, and some of their sizes. */
 #include "read/loops.h"
 
 #include "base/sort.h"
@@ -57,20 +57,29 @@ static rs_keys list_collectives(struct rs_rank *part)
 
 struct loop {
     size_t first, end, turn_calls;
+    int64_t length_ns;
 };
 
-static struct loop longest_loop(const rs_keys *calls)
+/* A longer turn must cover clearly more, or the ranks' clocks would decide between two. */
+static bool is_clearly_longer(int64_t length_ns, int64_t than_ns)
 {
+    return length_ns - length_ns / 4 > than_ns;
+}
+
+static struct loop longest_loop(const rs_keys *calls, int64_t whole_ns)
+{
+    const struct rs_key *keys = calls->items;
     struct loop best = {0};
 
-    /* Nothing can beat a loop by a whole turn once too few calls lie outside it. */
-    for (size_t turn = 1; turn <= TURN_CALLS_MAX && best.end - best.first + turn <= calls->count;
+    for (size_t turn = 1; turn <= TURN_CALLS_MAX && is_clearly_longer(whole_ns, best.length_ns);
          turn++) {
         for (size_t first = 0, end = turn; end <= calls->count; end++) {
-            if (end < calls->count && calls->items[end].minor == calls->items[end - turn].minor)
+            if (end < calls->count && keys[end].minor == keys[end - turn].minor)
                 continue;
-            if (end - first >= TURNS_MIN * turn && end - first >= best.end - best.first + turn)
-                best = (struct loop){first, end, turn};
+
+            int64_t length_ns = keys[end - 1].major - keys[first].major;
+            if (end - first >= TURNS_MIN * turn && is_clearly_longer(length_ns, best.length_ns))
+                best = (struct loop){first, end, turn, length_ns};
             first = end - turn + 1;
         }
     }
@@ -97,8 +106,9 @@ void rs_loops_find_steps(struct rs_rank *part)
         return;
 
     rs_keys calls = list_collectives(part);
-    struct loop loop = longest_loop(&calls);
-    if (2 * (loop.end - loop.first) > calls.count) {
+    int64_t whole_ns = calls.count ? calls.items[calls.count - 1].major - calls.items[0].major : 0;
+    struct loop loop = longest_loop(&calls, whole_ns);
+    if (loop.length_ns > whole_ns / 2) {
         int64_t start_ns = loop_start_ns(part, &calls, loop);
 
         for (size_t end = loop.first + loop.turn_calls; end <= loop.end; end += loop.turn_calls) {

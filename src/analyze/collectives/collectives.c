@@ -414,12 +414,12 @@ static enum rs_status collectives_finish(struct rs_finishing *finishing, struct 
 
     struct rs_table *ranks = add_table(finishing, &by_rank, &study.ranks, "rank,-total_ns");
     struct rs_table *groups = add_table(finishing, &by_group, &study.groups, "-total_ns");
+    struct rs_table *waits = rs_waits_add(rs_job_places_of(finishing->used[1]), finishing->result);
     struct rs_table *sizes = add_table(finishing, &by_size, &study.sizes, "op,kind,min_bytes");
     struct rs_table *instances = rs_instances_add(study.job, finishing->result);
 
-    if (!ranks || !groups || !sizes || !instances ||
-        !rs_result_copy(finishing->result, rs_result_find(finishing->used[0], "clocks")) ||
-        !rs_waits_add(rs_job_places_of(finishing->used[1]), finishing->result))
+    if (!ranks || !groups || !waits || !sizes || !instances ||
+        !rs_result_copy(finishing->result, rs_result_find(finishing->used[0], "clocks")))
         return rs_fail_memory(error);
     groups->columns[rs_table_column(groups, "mean_skew_ns")].label = "skew";
     ranks->top = groups->top = 12;

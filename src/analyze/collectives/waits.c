@@ -10,7 +10,7 @@ static const struct rs_schema schema = {
     "waits",
     (const struct rs_column[]){
         {"state", RS_TEXT, "state"},
-        {"name", RS_SYMBOL, "in"},
+        {"name", RS_TEXT, "in"},
         {"site", RS_TEXT, "at"},
         {"wait_ns", RS_DURATION, "wait"},
         {"share", RS_RATIO, "share"},

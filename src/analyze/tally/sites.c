@@ -57,8 +57,8 @@ static const struct rs_schema tally = {
     (const struct rs_column[]){
         {"domain", RS_TEXT, "domain"},
         {"rank", RS_INT, "rank"},
-        {"name", RS_SYMBOL, "name"},
-        {"site", RS_TEXT, "site"},
+        {"name", RS_TEXT, "name"},
+        {"site", RS_SYMBOL, "site"},
         {"total_ns", RS_DURATION, "total"},
         {"share", RS_RATIO, "share"},
         {"calls", RS_COUNTED, "calls"},

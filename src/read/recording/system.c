@@ -112,8 +112,8 @@ void rs_convert_usage(struct rs_conversion *conversion)
         rs_stored_amount(usage->process_cpu_ns),
         rs_stored_amount(usage->voluntary_switches),
         rs_stored_amount(usage->involuntary_switches),
-        rs_stored_amount(usage->preempted_in_calls_ns),
-        rs_stored_amount(usage->preempted_between_ns),
+        usage->knows_preemption ? rs_stored_amount(usage->preempted_in_calls_ns) : RS_UNKNOWN,
+        usage->knows_preemption ? rs_stored_amount(usage->preempted_between_ns) : RS_UNKNOWN,
         recording->header.flags & RS_REC_FLAG_SILENT_OPENMP,
     };
     add_openmp(recording, &use);

@@ -140,11 +140,11 @@ void *rs_row_add(struct rs_row_key key, const struct rs_rec_head *model);
 
 struct rs_usage_state {
     struct rs_rec_usage *record; /* NULL until the first look, or without room */
-    bool is_stopped;
+    bool is_stopped, knows_delay;
     uint32_t looks;
     /* At the latest look. */
     uint64_t ticks;
-    int64_t host_ns, cpu_ns, process_cpu_ns, voluntary, involuntary;
+    int64_t host_ns, cpu_ns, process_cpu_ns, delay_ns, voluntary, involuntary;
 };
 
 /* ---- sites.c, modules.c, sampler.c ---- */

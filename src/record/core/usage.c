@@ -1,29 +1,48 @@
 /* record/core/usage.c: what each thread gets of the processors.
  *
- * A thread looks at its CPU clock at the first start or end of a call after half a millisecond. A
- * longer time without a processor is thus noticed at the end of the very call, or gap between
- * calls, that it fell in. */
+ * A thread looks at its count of switches at the first start or end of a call after half a
+ * millisecond. A longer time without a processor is thus noticed at the end of the very call, or
+ * gap between calls, that it fell in. The thread's CPU clock is no use for this: reading it makes
+ * the kernel end a turn that is used up, which would move the program's waits into ours. */
 #include "record/core/core.h"
 #include "record/core/places.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sched.h>
+#include <stdlib.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 enum {
     LOOK_NS = 500000,
     LOOKS_BETWEEN_SURVEYS = 256,
-    /* The two clocks, read one after the other, differ by less. */
+    LONG_SLEEP_NS = 2000000,
+    /* A shorter time says little about the rate of the cycle counter. */
     CLOCK_NOISE_NS = 10000
 };
 
-static int64_t read_clock(clockid_t clock)
+static int64_t cpu_ns_of(const struct rusage *usage)
 {
-    struct timespec now = {0};
+    return (usage->ru_utime.tv_sec + usage->ru_stime.tv_sec) * INT64_C(1000000000) +
+           (usage->ru_utime.tv_usec + usage->ru_stime.tv_usec) * INT64_C(1000);
+}
 
-    clock_gettime(clock, &now);
-    return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
+/* How long the thread has been ready without running; negative if the kernel does not say. The
+ * C library's functions may be watched, and a thread can be cancelled in them. */
+static int64_t read_delay_ns(void)
+{
+    char text[96] = "", *rest;
+    long file = syscall(SYS_openat, AT_FDCWD, "/proc/thread-self/schedstat", O_RDONLY | O_CLOEXEC);
+
+    if (file < 0)
+        return -1;
+    syscall(SYS_read, file, text, sizeof text - 1);
+    syscall(SYS_close, file);
+
+    int64_t delay_ns = strtoll(text + strcspn(text, " "), &rest, 10);
+    return strtoll(rest, NULL, 10) > 0 ? delay_ns : -1; /* the count of its turns */
 }
 
 static uint64_t growth(int64_t *before, int64_t now)
@@ -37,47 +56,46 @@ static uint64_t growth(int64_t *before, int64_t now)
 /* What changes rarely, or takes longer to ask for. */
 static void survey(struct rs_usage_state *usage)
 {
+    struct rusage process = {0};
     cpu_set_t allowed;
 
     _Static_assert(sizeof allowed == sizeof usage->record->allowed, "a bit for each processor");
-    usage->record->process_cpu_ns +=
-        growth(&usage->process_cpu_ns, read_clock(CLOCK_PROCESS_CPUTIME_ID));
+    if (getrusage(RUSAGE_SELF, &process) == 0)
+        usage->record->process_cpu_ns += growth(&usage->process_cpu_ns, cpu_ns_of(&process));
     if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
         memcpy(usage->record->allowed, &allowed, sizeof allowed);
 }
 
-/* Without any switch the time went to a hypervisor, and with both kinds it may have been sleep. */
-static void account_for_absence(struct rs_usage_state *usage, uint64_t absent_ns, bool in_call)
+static void account_for_delay(struct rs_usage_state *usage, bool in_call)
 {
     struct rs_rec_usage *record = usage->record;
-    struct rusage now;
+    int64_t delay_ns = usage->knows_delay ? read_delay_ns() : -1;
 
-    if (getrusage(RUSAGE_THREAD, &now) != 0)
-        return;
-
-    uint64_t voluntary = growth(&usage->voluntary, now.ru_nvcsw);
-    uint64_t involuntary = growth(&usage->involuntary, now.ru_nivcsw);
-    record->voluntary_switches += voluntary;
-    record->involuntary_switches += involuntary;
-    if (voluntary && !in_call)
-        record->asleep_between_ns += absent_ns;
-    else if (involuntary && !voluntary)
-        *(in_call ? &record->preempted_in_calls_ns : &record->preempted_between_ns) += absent_ns;
+    if (delay_ns >= 0)
+        *(in_call ? &record->preempted_in_calls_ns : &record->preempted_between_ns) +=
+            growth(&usage->delay_ns, delay_ns);
 }
 
 /* Returns the time since the look before. */
 static uint64_t update(struct rs_usage_state *usage, bool in_call, bool thoroughly)
 {
     struct rs_rec_usage *record = usage->record;
-    /* Reading the CPU clock can end the thread's turn, which must not fall between two looks. */
-    uint64_t cpu_ns = growth(&usage->cpu_ns, read_clock(CLOCK_THREAD_CPUTIME_ID));
     uint64_t span_ns = growth(&usage->host_ns, rs_clock_host_ns());
-    uint32_t change = rs_rec_change_begin(&record->head);
+    struct rusage now;
 
+    if (getrusage(RUSAGE_THREAD, &now) != 0)
+        return span_ns;
+
+    uint64_t voluntary = growth(&usage->voluntary, now.ru_nvcsw);
+    uint64_t involuntary = growth(&usage->involuntary, now.ru_nivcsw);
+    uint32_t change = rs_rec_change_begin(&record->head);
     record->span_ns += span_ns;
-    record->cpu_ns += cpu_ns;
-    if (thoroughly || span_ns > cpu_ns + CLOCK_NOISE_NS)
-        account_for_absence(usage, span_ns > cpu_ns ? span_ns - cpu_ns : 0, in_call);
+    record->cpu_ns += growth(&usage->cpu_ns, cpu_ns_of(&now));
+    record->voluntary_switches += voluntary;
+    record->involuntary_switches += involuntary;
+    /* A thread that wakes may have to wait too, but one that sleeps often must not pay each time. */
+    if (thoroughly || involuntary || (voluntary && span_ns > LONG_SLEEP_NS))
+        account_for_delay(usage, in_call);
     if (thoroughly)
         survey(usage);
     rs_rec_change_end(&record->head, change);
@@ -98,6 +116,9 @@ static void restart(struct rs_core_thread *thread)
     usage->is_stopped = !record;
     if (!record)
         return;
+    usage->delay_ns = read_delay_ns();
+    usage->knows_delay = usage->delay_ns >= 0;
+    fresh.knows_preemption = usage->knows_delay;
     update(usage, false, true);
     memcpy(fresh.allowed, record->allowed, sizeof fresh.allowed);
 
