@@ -140,7 +140,8 @@ static void note_source(const struct rs_rank *rank, const struct rs_shares *shar
 {
     if (rank->steps_are_inferred && rank->computes_between_calls)
         note(mapping, INFERRED_STEPS, rank);
-    if (!shares->are_measured && choice.per_step && rank->computes_between_calls && rank->steps.count == 0)
+    if (!shares->are_measured && choice.per_step && rank->computes_between_calls &&
+        rank->steps.count == 0)
         note(mapping, NO_LOOP, rank);
     if (rank->steps_by_device_time)
         note(mapping, STEPS_BY_TIME, rank);
@@ -271,7 +272,9 @@ static enum rs_status breakdown_finish(struct rs_finishing *finishing, struct rs
         [NO_SUCH_MODEL] = {"The model did not run on", "left out."},
         [INFERRED_STEPS] = {"No step marks on",
                             "a step is one turn of the loop in which the collectives repeat."},
-        [NO_LOOP] = {"No step marks on", "one row holds the whole run. Steps are also found in a whole trace, if collectives of all ranks repeat through most of it."},
+        [NO_LOOP] = {"No step marks on",
+                     "one row holds the whole run. Steps are also found in a whole trace, if "
+                     "collectives of all ranks repeat through most of it."},
         [EMPTY] = {"No timed events on", "its times are unknown."},
         [NO_STEPS] = {"No step marks on", "one row holds the whole trace. In PyTorch, give the "
                                           "profiler a schedule and call its step()."},

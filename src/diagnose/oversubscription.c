@@ -14,7 +14,9 @@ static double in_job_ns(const struct rs_diagnosis *diagnosis, size_t member, int
 {
     double span_ns = (double)diagnosis->processors->uses[member].span_ns;
 
-    return span_ns > 0 && whole_run_ns > 0 ? (double)whole_run_ns * fmin(diagnosis->time_ns / span_ns, 1) : 0;
+    return span_ns > 0 && whole_run_ns > 0
+               ? (double)whole_run_ns * fmin(diagnosis->time_ns / span_ns, 1)
+               : 0;
 }
 
 static double preempted_ns(const struct rs_diagnosis *diagnosis, size_t member)

@@ -1,7 +1,8 @@
 /* read/loops.c: finds the shortest sequence of collectives that repeats through most of a run.
  *
  * Every rank must arrive at the same steps alone, so calls are told apart only by what MPI makes
- * equal on all of them: the order of one communicator's collectives, their kinds, and some of their sizes. */
+ * equal on all of them: the order of one communicator's collectives, their kinds, and some of their
+ * sizes. */
 #include "read/loops.h"
 
 #include "base/sort.h"

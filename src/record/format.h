@@ -275,7 +275,7 @@ struct rs_rec_usage {
     /* It could have run, but had no processor. */
     uint64_t preempted_in_calls_ns, preempted_between_ns;
     uint64_t knows_preemption; /* 0 if the kernel does not say, and those two are 0 */
-    uint64_t allowed[16]; /* a bit for each processor that it may run on; none if unknown */
+    uint64_t allowed[16];      /* a bit for each processor that it may run on; none if unknown */
 };
 
 enum rs_rec_access {

@@ -93,7 +93,8 @@ static uint64_t update(struct rs_usage_state *usage, bool in_call, bool thorough
     record->cpu_ns += growth(&usage->cpu_ns, cpu_ns_of(&now));
     record->voluntary_switches += voluntary;
     record->involuntary_switches += involuntary;
-    /* A thread that wakes may have to wait too, but one that sleeps often must not pay each time. */
+    /* A thread that wakes may have to wait too, but one that sleeps often must not pay each time.
+     */
     if (thoroughly || involuntary || (voluntary && span_ns > LONG_SLEEP_NS))
         account_for_delay(usage, in_call);
     if (thoroughly)

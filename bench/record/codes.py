@@ -1,0 +1,106 @@
+"""Checks recordings of GROMACS and LAMMPS against the programs' own timers, and against a rerun.
+
+It needs Debian's gromacs and lammps, and two free cores."""
+
+import argparse
+import json
+import re
+import resource
+import statistics
+from pathlib import Path
+from typing import Any
+
+from speed import ROOT, Command, output, scratch, show, start_table
+
+SLAB: Command = ["lmp", "-in", ROOT / "tests/record/programs/in.slab", "-log", "none"]
+TOPOLOGY = """#include "oplsaa.ff/forcefield.itp"
+#include "oplsaa.ff/spce.itp"
+[ system ]
+water
+[ molecules ]
+SOL {molecules}
+"""
+SETTINGS = "nsteps=600 dt=0.001 coulombtype=PME fourierspacing=0.08 gen-vel=yes"
+# A row of GROMACS's log, and the function that waits there.
+WAITS = {
+    "PME wait for PP": "gmx_pmeonly",
+    "Send X to PME": "gmx_pme_send_coordinates",
+    "Comm. coord.": "dd_move_x",
+    "Wait + Comm. F": "dd_move_f",
+    "Wait + Recv. PME F": "gmx_pme_receive_f",
+}
+
+
+def tables(program: Path, folder: Path, *arguments: str) -> Any:
+    return json.loads(output([program, *arguments, "--format=json", "out"], folder))["tables"]
+
+
+def gromacs(program: Path, _rounds: int) -> None:
+    with scratch() as folder:
+        output("gmx solvate -cs spc216 -box 3.5 -o conf.gro".split(), folder)
+        atoms = int((folder / "conf.gro").read_text().splitlines()[1])
+        (folder / "topol.top").write_text(TOPOLOGY.format(molecules=atoms // 3))
+        (folder / "grompp.mdp").write_text("\n".join(SETTINGS.split()) + "\n")
+        output(["gmx", "grompp"], folder)
+        launch = "mpiexec.openmpi -n 3 --oversubscribe gmx_mpi mdrun -npme 1 -ntomp 1 -notunepme"
+        output([program, "record", "-o", "out", "--depth", "2", "--", *launch.split()], folder)
+        log = (folder / "md.log").read_text()
+        rows = tables(program, folder, "tally", "--by", "site", "--per-rank")["tally"]
+    start_table("GROMACS's log", "seconds", "sites under", "seconds", "difference")
+    for label, function in WAITS.items():
+        found = re.search(rf"^ {re.escape(label)}.* (\S+) +\S+ +\S+$", log, re.MULTILINE)
+        own = [row for row in rows if function in (row["site"] or "")]
+        if found and own:
+            ours = sum(row["total_ns"] for row in own) / len({row["rank"] for row in own}) / 1e9
+            theirs = float(found[1])
+            show(label, found[1], f"`{function}`", f"{ours:.3f}", f"{ours / theirs - 1:+.1%}")
+
+
+def loop_seconds(printed: str) -> float:
+    return float(re.findall(r"Loop time of (\S+)", printed)[0])
+
+
+def lammps(program: Path, rounds: int) -> None:
+    start_table("rank", "where", "gain predicted", "gain of fix balance")
+    launch = ["mpiexec.openmpi", "-n", "2", *SLAB]
+    for _ in range(rounds):
+        with scratch() as folder:
+            record: Command = [program, "record", "-o", "out", "--sample", "--"]
+            before = loop_seconds(output([*record, *launch], folder))
+            after = loop_seconds(output([*launch, "-var", "balance", "1"], folder))
+            first = tables(program, folder, "summary")["summary"][0]
+        where = first["where"] or first["cause"]
+        show(str(first["ranks"]), where, f"{first['gain_ratio']:.1%}", f"{1 - after / before:.1%}")
+
+
+def children_cpu_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def sampling(program: Path, rounds: int) -> None:
+    """On one rank, which never spins, so that its CPU time is its cost."""
+    seconds: dict[str, list[float]] = {"--no-tally": [], "--no-tally --sample": []}
+    for _ in range(rounds):
+        for options, runs in seconds.items():
+            with scratch() as folder:
+                start = children_cpu_seconds()
+                output(["mpiexec.openmpi", "-n", "1", program, "record", *options.split(), *SLAB], folder)
+                runs.append(children_cpu_seconds() - start)
+    start_table("CPU seconds", "least", "median")
+    for options, runs in seconds.items():
+        show(f"record {options}", f"{min(runs):.3f}", f"{statistics.median(runs):.3f}")
+
+
+def main() -> None:
+    parts = {"gromacs": gromacs, "lammps": lammps, "sampling": sampling}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("part", choices=parts)
+    parser.add_argument("--build", type=Path, default=ROOT / "build")
+    parser.add_argument("--rounds", type=int, default=5)
+    arguments = parser.parse_args()
+    parts[arguments.part](arguments.build.resolve() / "rankscope", arguments.rounds)
+
+
+if __name__ == "__main__":
+    main()
