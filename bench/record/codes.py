@@ -85,7 +85,10 @@ def sampling(program: Path, rounds: int) -> None:
         for options, runs in seconds.items():
             with scratch() as folder:
                 start = children_cpu_seconds()
-                output(["mpiexec.openmpi", "-n", "1", program, "record", *options.split(), *SLAB], folder)
+                output(
+                    ["mpiexec.openmpi", "-n", "1", program, "record", *options.split(), *SLAB],
+                    folder,
+                )
                 runs.append(children_cpu_seconds() - start)
     start_table("CPU seconds", "least", "median")
     for options, runs in seconds.items():

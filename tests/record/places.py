@@ -22,7 +22,9 @@ def build(*flags, abi="openmpi", env=None):
     return Path("places").resolve()
 
 
-def record_places(scenario, *flags, ranks=2, turns=10, abi="openmpi", out="out", before=(), env=None):
+def record_places(
+    scenario, *flags, ranks=2, turns=10, abi="openmpi", out="out", before=(), env=None
+):
     program = Path("places").resolve() if Path("places").exists() else build(abi=abi)
     launch = [*before, *mpiexec(abi, ranks), program, scenario, turns]
     return record("-o", out, "--no-tally", *flags, "--", *launch, env=env)

@@ -78,9 +78,9 @@ def test_analysing_over_hosts_gives_the_same_answer(hosts):
 
 @pytest.mark.parametrize("place", ["outside", "inside"])
 def test_srun_is_recorded(slurm, place):
-    srun = ["srun", "--mpi=pmix", "-N2", "-n4", "--distribution=cyclic"]
+    srun = ["srun", "--mpi=pmix", "-N2", "--ntasks-per-node=2"]
     slurm.run(*([*RECORD, *srun] if place == "outside" else [*srun, *RECORD]), build(), "sites")
-    assert hosts_of_ranks() == {0: "n1", 1: "n2", 2: "n1", 3: "n2"}
+    assert hosts_of_ranks() == {0: "n1", 1: "n1", 2: "n2", 3: "n2"}
     assert_whole(4)
 
 

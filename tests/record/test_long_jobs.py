@@ -31,7 +31,9 @@ def test_a_default_recording_stays_small_and_its_counts_whole(job):
 
 def test_a_rank_that_turns_slow_past_the_cap_is_named_and_dated(job):
     flags = ["--trace", "--trace-limit", "16KiB"]
-    record("-o", "out", "--no-tally", *flags, "--", *mpiexec("openmpi", 2), job, 6, 1000, 1, 4, 6, 9)
+    record(
+        "-o", "out", "--no-tally", *flags, "--", *mpiexec("openmpi", 2), job, 6, 1000, 1, 4, 6, 9
+    )
     found = analyze("summary")
     finding = next(row for row in found["summary"] if row["kind"] == "slow-rank")
     assert (finding["rank"], finding["began"], finding["ended"]) == (1, True, False)

@@ -42,7 +42,8 @@ def test_the_lammps_matrix_equals_open_mpis_monitor():
         own = [total for total in tally["tally"] if total["rank"] == row["rank"]]
         own = [total for total in own if total["name"] not in ("MPI_Init", "MPI_Finalize")]
         rounding_ns = sum(total["calls"] for total in own)
-        assert abs(row["comm_ns"] - sum(total["total_ns"] for total in own)) <= rounding_ns
+        in_calls_ns = row["comm_ns"] + row["io_ns"]
+        assert abs(in_calls_ns - sum(total["total_ns"] for total in own)) <= rounding_ns
 
 
 def test_hpcc_passes_its_own_checks():
