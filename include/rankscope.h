@@ -101,6 +101,13 @@ RANKSCOPE_API enum rankscope_status rankscope_diff(struct rankscope_job *a, stru
                                                    struct rankscope_error *error,
                                                    struct rankscope_result **result);
 
+/* Runs of several sizes. Its option is weak. */
+RANKSCOPE_API enum rankscope_status rankscope_scaling(struct rankscope_job *const *jobs,
+                                                      size_t count,
+                                                      const struct rankscope_option *options,
+                                                      struct rankscope_error *error,
+                                                      struct rankscope_result **result);
+
 /* Writes the HTML report; its options are layout and anonymise. Here and below, `result` gets only
  * messages, and may be NULL. */
 RANKSCOPE_API enum rankscope_status rankscope_report(struct rankscope_job *job, const char *path,

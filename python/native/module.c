@@ -197,6 +197,39 @@ static PyObject *ask(PyObject *module, PyObject *args, enum question question)
                  : answer;
 }
 
+/* (jobs, options) */
+static PyObject *scaling(PyObject *module, PyObject *args)
+{
+    PyObject *job_tuple, *option_tuple, *answer = NULL;
+
+    if (!PyArg_ParseTuple(args, "O!O", &PyTuple_Type, &job_tuple, &option_tuple))
+        return NULL;
+
+    size_t count = (size_t)PyTuple_Size(job_tuple), taken = 0;
+    struct rankscope_job **jobs = (struct rankscope_job **)calloc(count + 1, sizeof(void *));
+    if (!jobs)
+        return PyErr_NoMemory();
+    while (taken < count &&
+           as_job(PyTuple_GetItem(job_tuple, (Py_ssize_t)taken), (void *)&jobs[taken]))
+        taken++;
+
+    const char **texts = taken == count ? texts_of(option_tuple) : NULL;
+    if (texts) {
+        struct rankscope_result *result = NULL;
+        struct rankscope_error error;
+        PyThreadState *thread = PyEval_SaveThread();
+        enum rankscope_status status =
+            rankscope_scaling(jobs, count, as_options(texts), &error, &result);
+
+        PyEval_RestoreThread(thread);
+        answer =
+            status ? fail(module, status, &error) : PyCapsule_New(result, result_name, free_result);
+    }
+    free((void *)texts);
+    free((void *)jobs);
+    return answer;
+}
+
 #define QUESTION(function, question)                            \
     static PyObject *function(PyObject *module, PyObject *args) \
     {                                                           \
@@ -394,6 +427,7 @@ static PyMethodDef functions[] = {
     {"run", run, METH_VARARGS},
     {"sql", sql, METH_VARARGS},
     {"diff", diff, METH_VARARGS},
+    {"scaling", scaling, METH_VARARGS},
     {"report", report, METH_VARARGS},
     {"events", events, METH_VARARGS},
     {"result_tables", result_tables, METH_O},

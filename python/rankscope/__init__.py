@@ -10,7 +10,7 @@ from types import ModuleType
 
 from . import _native
 from ._errors import BadInput, BadUsage, Error, FileError, TraceWarning
-from ._job import Job, diff, open
+from ._job import Job, diff, open, scaling
 from ._log import Log, log
 from ._result import Result, Table
 
@@ -28,6 +28,7 @@ __all__ = [
     "diff",
     "log",
     "open",
+    "scaling",
 ]
 
 

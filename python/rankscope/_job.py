@@ -1,7 +1,6 @@
 """An open job, with a method for each command."""
 
 import os
-import subprocess
 import warnings
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
@@ -9,8 +8,8 @@ from typing import Any
 
 from . import _native
 from ._call import Handle, call, someone_watches
-from ._errors import BadUsage, Error, TraceWarning
-from ._program import PROGRAM, Options, arguments_of, options_of
+from ._errors import BadUsage, TraceWarning
+from ._program import Options, options_of, run_program
 from ._result import Result, Table
 
 PathLike = str | os.PathLike[str]
@@ -89,16 +88,7 @@ class Job:
         return result
 
     def _run_program(self, command: str, keywords: Mapping[str, Any]) -> None:
-        arguments = arguments_of(self._options + options_of(keywords))
-        done = subprocess.run(
-            [PROGRAM, command, *arguments, "--", *self._paths],
-            cwd=self._folder,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-        )
-        if done.returncode != 0:
-            said = done.stderr.decode(errors="replace").strip().replace("rankscope: ", "")
-            raise (BadUsage if done.returncode == 2 else Error)(said)
+        run_program(command, self._options + options_of(keywords), self._paths, self._folder)
 
     def _analyse(self, command: str, arguments: Mapping[str, Any]) -> Result:
         keywords = _given(arguments)
@@ -291,12 +281,21 @@ def diff(
 ) -> Result:
     """What changed from a to b. To compare ranks or steps, open each side with its own."""
     options = options_of({"whole": whole, "by": by, "domain": domain})
-    first, second = (side if isinstance(side, Job) else open(side, keep_mb=0) for side in (a, b))
-    handles = [first._handle, second._handle]
-    return first._result(
-        call(
-            lambda: _native.diff(handles[0].job, handles[1].job, options),
-            handles,
-            first._shows_progress,
-        )
-    )
+    return _compare([a, b], lambda jobs: _native.diff(jobs[0], jobs[1], options))
+
+
+def scaling(runs: Iterable[Job | Paths], *, weak: bool = False) -> Result:
+    """Speed-up and efficiency over runs of several sizes, and what stops them."""
+    return _compare(runs, lambda jobs: _native.scaling(jobs, options_of({"weak": weak})))
+
+
+def _compare(
+    runs: Iterable[Job | Paths], question: Callable[[tuple[object, ...]], object]
+) -> Result:
+    jobs = [run if isinstance(run, Job) else open(run, keep_mb=0) for run in runs]
+    if len(jobs) < 2:
+        raise BadUsage("give two or more runs")
+    handles = [job._handle for job in jobs]
+    natives = tuple(handle.job for handle in handles)
+    answer = call(lambda: question(natives), handles, jobs[0]._shows_progress)
+    return jobs[0]._result(answer, depth=4)

@@ -1,8 +1,11 @@
 """Where the program is, and how keywords become its options."""
 
 import os
-from collections.abc import Mapping
+import subprocess
+from collections.abc import Iterable, Mapping
 from pathlib import Path
+
+from ._errors import BadUsage, Error
 
 PROGRAM = Path(__file__).with_name("bin") / "rankscope"
 
@@ -41,7 +44,16 @@ def options_of(keywords: Mapping[str, object]) -> Options:
     return tuple(options)
 
 
-def arguments_of(options: Options) -> list[bytes]:
-    """The same for the command line."""
+def run_program(command: str, options: Options, paths: Iterable[bytes], folder: str) -> None:
+    """For the files that only the program writes."""
     pairs = zip(options[::2], options[1::2], strict=True)
-    return [b"--" + b"=".join(part for part in pair if part is not None) for pair in pairs]
+    arguments = [b"--" + b"=".join(part for part in pair if part is not None) for pair in pairs]
+    done = subprocess.run(
+        [PROGRAM, command, *arguments, "--", *paths],
+        cwd=folder,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+    )
+    if done.returncode != 0:
+        said = done.stderr.decode(errors="replace").strip().replace("rankscope: ", "")
+        raise (BadUsage if done.returncode == 2 else Error)(said)

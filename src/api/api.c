@@ -2,6 +2,7 @@
 #include "analyze/diff/diff.h"
 #include "analyze/domains.h"
 #include "analyze/gather.h"
+#include "analyze/scaling/scaling.h"
 #include "api/frame.h"
 #include "api/handles.h"
 #include "api/report.h"
@@ -300,6 +301,42 @@ enum rankscope_status rankscope_diff(struct rankscope_job *a, struct rankscope_j
         question.status = rs_diff_compare(sides, &question.cause, &question.answer);
     rs_result_free(&sides[0].profile);
     rs_result_free(&sides[1].profile);
+    return end(&question, error, result);
+}
+
+enum rankscope_status rankscope_scaling(struct rankscope_job *const *jobs, size_t count,
+                                        const struct rankscope_option *options,
+                                        struct rankscope_error *error,
+                                        struct rankscope_result **result)
+{
+    static const struct rs_option known[] = {{"weak"}, {0}};
+    struct question question;
+
+    if (count < 2)
+        return rs_api_status(rs_fail(&question.cause, RS_BAD_USAGE, "give two or more runs"),
+                             &question.cause, error);
+    for (size_t i = 1; i < count; i++)
+        rs_job_set_interrupted((struct rs_job *)jobs[i], false);
+    begin(&question, jobs[0], options, (const struct rs_option *const[]){known, NULL});
+
+    struct rs_scaling_run *runs = calloc(count, sizeof *runs);
+    if (!runs)
+        question.status = rs_fail_memory(&question.cause);
+    for (size_t i = 0; runs && i < count && question.status == RS_OK; i++) {
+        question.job = (struct rs_job *)jobs[i];
+        runs[i].label = rs_job_label(question.job);
+        question.status = rs_job_analyze(question.job, &rs_analysis_scaling_run, &question.settings,
+                                         &question.cause, &runs[i].profile);
+        rs_scaling_pass_on(&runs[i], &question.answer);
+    }
+    if (question.status == RS_OK)
+        question.status =
+            rs_scaling_compare(runs, count, rs_settings_has(&question.settings, "weak"),
+                               &question.cause, &question.answer);
+    rs_result_settle(&question.answer);
+    for (size_t i = 0; runs && i < count; i++)
+        rs_result_free(&runs[i].profile);
+    free(runs);
     return end(&question, error, result);
 }
 

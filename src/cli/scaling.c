@@ -5,18 +5,6 @@
 #include "render/canvas.h"
 #include "render/scaling_plot.h"
 
-/* A warning without a file must tell whose it is. */
-static void pass_on(const struct rs_scaling_run *run, struct rs_result *result)
-{
-    for (size_t i = 0; i < run->profile.warnings.list.count; i++) {
-        const char *file = run->profile.warnings.list.items[i].file;
-
-        rs_messages_add(&result->warnings, file ? file : run->label, "%s",
-                        run->profile.warnings.list.items[i].text);
-    }
-    rs_messages_append(&result->notes, &run->profile.notes);
-}
-
 static enum rs_status compare(const struct rs_invocation *whole, struct rs_error *error,
                               struct rs_result *result)
 {
@@ -33,7 +21,7 @@ static enum rs_status compare(const struct rs_invocation *whole, struct rs_error
         part.operand_count = 1;
         runs[i].label = paths[0];
         status = rs_cli_analyze(&part, error, &runs[i].profile);
-        pass_on(&runs[i], result);
+        rs_scaling_pass_on(&runs[i], result);
     }
     if (status == RS_OK)
         status = rs_scaling_compare(runs, whole->operand_count,

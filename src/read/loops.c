@@ -6,6 +6,8 @@
 #include "read/loops.h"
 
 #include "base/sort.h"
+#include "model/steps.h"
+#include "read/host_shares.h"
 #include "read/roles.h"
 
 enum {
@@ -123,4 +125,13 @@ void rs_loops_find_steps(struct rs_rank *part)
     }
     part->failed |= calls.failed;
     RS_VEC_FREE(&calls);
+}
+
+void rs_loops_add_steps_later(struct rs_rank *part)
+{
+    if (part->steps.count > 0)
+        return;
+    rs_loops_find_steps(part);
+    rs_steps_assign(part);
+    rs_host_shares_split(part);
 }

@@ -8,4 +8,7 @@
  * one and the part has no steps yet. */
 void rs_loops_find_steps(struct rs_rank *part);
 
+/* The same for a part that was closed without them. */
+void rs_loops_add_steps_later(struct rs_rank *part);
+
 #endif

@@ -3,6 +3,7 @@
 
 #include "base/shortage.h"
 #include "model/copy.h"
+#include "read/loops.h"
 #include "run/internal.h"
 
 struct kept_source {
@@ -59,7 +60,8 @@ static void read_whole(struct rs_job *job, const struct rs_job_source *source, u
     struct rs_error error;
 
     drop(job, kept);
-    kept->sink = (struct rs_sink){(needs | RS_NEED_EVERYTHING | RS_FACET_WINDOWS) & ~RS_NEED_PYTHON,
+    kept->sink = (struct rs_sink){(needs | RS_NEED_EVERYTHING | RS_FACET_WINDOWS) &
+                                      ~(RS_NEED_PYTHON | RS_NEED_LOOPS),
                                   &job->read_options, &kept->warnings};
     kept->excerpt = job->read_options.excerpt;
     kept->status = source->reader->read(&source->source, &kept->sink, &error);
@@ -85,6 +87,9 @@ static enum rs_status hand_out(const struct kept_source *kept, struct rs_sink *s
             rs_rank_destroy(copy);
             return rs_fail_memory(error);
         }
+        /* Only some questions take a loop's turns for steps. */
+        if (sink->needs & RS_NEED_LOOPS)
+            rs_loops_add_steps_later(copy);
     }
     return RS_OK;
 }
@@ -102,7 +107,8 @@ enum rs_status rs_job_read_source(struct rs_job *job, const struct rs_job_source
     struct kept_source *kept = job->kept && !(sink->needs & RS_NEED_PYTHON)
                                    ? &job->kept->sources[source - job->sources.items]
                                    : NULL;
-    bool is_at_hand = kept && kept->is_kept && !(sink->needs & ~kept->sink.needs) &&
+    bool is_at_hand = kept && kept->is_kept &&
+                      !(sink->needs & ~(kept->sink.needs | RS_NEED_LOOPS)) &&
                       is_same_excerpt(&kept->excerpt, &job->read_options.excerpt);
 
     if (is_at_hand)

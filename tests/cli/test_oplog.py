@@ -2,8 +2,6 @@
 
 import gzip
 import re
-import subprocess
-import sys
 
 import pytest
 from harness import ROOT, pick, result, rows, run, tables, warnings
@@ -134,7 +132,6 @@ def test_refusals(log, text, message):
 
 
 def test_the_example_in_the_manual(tmp_path):
-    example = re.search(r"```python\n(.*?)```", (ROOT / "docs/oplog.md").read_text(), re.S)[1]
-    setting = "rank, stage, steps, microbatches = 0, 0, 2, 3\nforward = backward = lambda m: None\n"
-    subprocess.run([sys.executable, "-c", setting + example], cwd=tmp_path, check=True)
-    assert pick(tables("pipeline", tmp_path)["schedule"], "name", "microbatches") == [("gpipe", 3)]
+    example = re.search(r"```\n(.*?)```", (ROOT / "docs/oplog.md").read_text(), re.S)[1]
+    (tmp_path / "log.csv").write_text(example)
+    assert pick(tables("tally", tmp_path)["tally"], "name", "total_ns") == [("F", 250_000)]

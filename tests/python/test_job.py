@@ -1,5 +1,6 @@
 """rankscope.open and its answers, against the command line."""
 
+import doctest
 import inspect
 import os
 import re
@@ -48,6 +49,13 @@ def test_a_kept_job_answers_as_the_command_does(path):
         printed = harness.result(name.replace("_", "-"), path)
         answer = getattr(job, name)()
         assert (rows_of(answer), answer.notes) == (printed["tables"], printed["notes"]), name
+
+
+def test_a_loops_turns_are_steps_only_for_the_questions_that_want_them():
+    path = ROOT / "tests/truth/jobs/mpi-reduce-more-work/traces"
+    job = rankscope.open(path)
+    assert rows_of(job.breakdown(per_step=True)) == harness.tables("breakdown", path, "--per-step")
+    assert rows_of(job.summary()) == harness.tables("summary", path)
 
 
 def test_every_command_and_option_has_its_method_and_keyword():
@@ -170,6 +178,11 @@ def test_diff_report_timeline_and_plots(tmp_path):
         assert (tmp_path / f"a.{kind}").read_bytes() == (tmp_path / f"b.{kind}").read_bytes()
 
 
+def test_scaling():
+    runs = [ROOT / "examples/mpi/run1", ROOT / "examples/mpi/run2"]
+    assert rows_of(rankscope.scaling(runs, weak=True)) == harness.tables("scaling", *runs, "--weak")
+
+
 def test_results_show_themselves(tmp_path, monkeypatch):
     monkeypatch.setenv("COLUMNS", "120")
     assert f"{rankscope.open(EXAMPLE).summary()}\n" == harness.run(EXAMPLE).stdout
@@ -238,3 +251,10 @@ def test_the_command_hands_on_its_signals_and_environment(tmp_path):
         for program in ([harness.PROGRAM], [sys.executable, "-m", "rankscope"])
     )
     assert through_python == direct and b"unset" in direct
+
+
+def test_the_session_in_the_manual(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    session = re.search(r"(?s)```pycon\n(.*?)```", (ROOT / "docs/python.md").read_text())[1]
+    parsed = doctest.DocTestParser().get_doctest(session, {}, "python.md", None, 0)
+    assert doctest.DocTestRunner().run(parsed) == (0, session.count(">>>"))

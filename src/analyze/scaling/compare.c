@@ -228,3 +228,15 @@ enum rs_status rs_scaling_compare(struct rs_scaling_run *runs, size_t count, boo
     add_headline(&comparison, result);
     return RS_OK;
 }
+
+/* A warning without a file must tell whose it is. */
+void rs_scaling_pass_on(const struct rs_scaling_run *run, struct rs_result *result)
+{
+    for (size_t i = 0; i < run->profile.warnings.list.count; i++) {
+        const char *file = run->profile.warnings.list.items[i].file;
+
+        rs_messages_add(&result->warnings, file ? file : run->label, "%s",
+                        run->profile.warnings.list.items[i].text);
+    }
+    rs_messages_append(&result->notes, &run->profile.notes);
+}

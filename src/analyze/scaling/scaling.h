@@ -12,6 +12,9 @@ struct rs_scaling_run {
     struct rs_result profile;
 };
 
+/* Adds a run's warnings and notes. */
+void rs_scaling_pass_on(const struct rs_scaling_run *run, struct rs_result *result);
+
 /* Adds the tables "scaling" and "sites", and puts the runs in order of size. With `is_weak`, the
  * problem grows with the ranks. */
 enum rs_status rs_scaling_compare(struct rs_scaling_run *runs, size_t count, bool is_weak,

@@ -1,0 +1,1 @@
+rankscope_add_pytest(manual)
