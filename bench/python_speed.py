@@ -2,11 +2,10 @@
 
 Usage, after `make test`: PYTHONPATH=build/python .venv/bin/python bench/python_speed.py TRACE
 
-The trace is enlarged to 100 MB, and hard links to it stand for many ranks.
+The trace is enlarged to 100 MB and copied for many ranks, under zstd to spare the disk. Figures
+are CPU time, the best of three turns.
 """
 
-import os
-import re
 import resource
 import subprocess
 import sys
@@ -16,7 +15,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import pyarrow
-from enlarge import enlarge
+from enlarge import enlarge, with_rank
 
 import rankscope
 from rankscope._program import PROGRAM
@@ -32,14 +31,14 @@ def cpu_seconds() -> float:
 def main() -> None:
     warnings.simplefilter("ignore", rankscope.TraceWarning)
     with tempfile.TemporaryDirectory() as folder:
-        first = Path(folder, "rank0.json")
-        enlarge(Path(sys.argv[1]), first, 100_000_000)
-        # Each copy takes its rank from its name.
-        first.write_bytes(re.sub(rb'"distributedInfo"', b'"unusedInfo"', first.read_bytes()))
-        for rank in range(1, -(-EVENTS // len(rankscope.open(first).events()))):
-            os.link(first, first.with_name(f"rank{rank}.json"))
-        kept = rankscope.open(folder)
-        print(f"{len(kept.events()):,} events")
+        plain = Path(folder, "plain.json")
+        enlarge(Path(sys.argv[1]), plain, 100_000_000)
+        text, ranks = plain.read_bytes(), -(-EVENTS // len(rankscope.open(plain).events()))
+        plain.unlink()
+        for rank in range(ranks):
+            packing = ["zstd", "-q", "-1", "-o", f"{folder}/rank{rank}.json.zst"]
+            subprocess.run(packing, input=with_rank(text, rank, ranks), check=True)
+        print(f"{len(rankscope.open(folder, keep_mb=0).events()):,} events")
         command = [str(PROGRAM), "breakdown", folder]
         contenders: dict[str, Callable[[], object]] = {
             "rankscope breakdown": lambda: subprocess.run(command, capture_output=True, check=True),
@@ -48,8 +47,6 @@ def main() -> None:
             "the same with keep_mb=0": lambda: pyarrow.table(
                 rankscope.open(folder, keep_mb=0).events()
             ),
-            "events() as a second question": lambda: pyarrow.table(kept.events()),
-            "breakdown() as a second question": kept.breakdown,
         }
         best = dict.fromkeys(contenders, float("inf"))
         for _ in range(ROUNDS):
@@ -57,6 +54,11 @@ def main() -> None:
                 start = cpu_seconds()
                 contender()
                 best[name] = min(best[name], cpu_seconds() - start)
+        kept = rankscope.open(folder)
+        kept.info()
+        start = cpu_seconds()
+        kept.breakdown()
+        best["breakdown() as a second question"] = cpu_seconds() - start
         for name, seconds in best.items():
             print(f"{name:34} {seconds:6.2f} s  {seconds / best['rankscope breakdown']:.2f}x")
 
