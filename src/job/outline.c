@@ -86,12 +86,9 @@ static void outline_sums(struct rs_outline *outline)
     RS_VEC_FREE(&totals);
 }
 
-/* A range of the host that asks for a whole program is no launch call: a runtime queues the
- * program, and holds the host back in ways that no call shows. */
 static bool has_launch_call(const struct rs_events *events, size_t event)
 {
-    return rs_kind_is_device_work(events->kind[event]) && events->launch[event] != RS_NO_EVENT &&
-           events->kind[events->launch[event]] != RS_KIND_ANNOTATION;
+    return rs_kind_is_device_work(events->kind[event]) && events->launch[event] != RS_NO_EVENT;
 }
 
 /* From the launch of the first device work that has one, until that work starts. What else runs
@@ -127,7 +124,7 @@ static unsigned find_what_shows(const struct rs_rank *rank)
     }
 
     bool shows_work = device_work > 0 ? has_kernels : has_operators;
-    bool has_launches = 2 * launched > device_work - backlog;
+    bool has_launches = !rank->queues_programs && 2 * launched > device_work - backlog;
     return RS_SHOWS_TIMES | (device_work > 0 ? RS_SHOWS_DEVICE : 0) |
            (shows_work ? RS_SHOWS_WORK : 0) |
            /* With communication alone on the device, the host's time is mostly unseen work. */

@@ -277,6 +277,7 @@ void rs_rank_absorb(struct rs_rank *rank, const struct rs_rank *part)
     rank->richness += part->richness;
     rank->computes_between_calls |= part->computes_between_calls;
     rank->shows_files |= part->shows_files;
+    rank->queues_programs |= part->queues_programs;
     rank->has_unlogged_time |= part->has_unlogged_time;
     rank->states_steps |= part->states_steps;
     rank->timer_slack_ns = rs_max(rank->timer_slack_ns, part->timer_slack_ns);

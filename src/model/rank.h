@@ -39,6 +39,9 @@ struct rs_rank {
     bool shows_files;
     /* Only chosen operations were timed, so what the rank did between them is unknown. */
     bool has_unlogged_time;
+    /* Its runtime queues whole programs and launches their work from threads of its own. What holds
+     * those back shows in no call, so the launches do not tell who waits for whom. */
+    bool queues_programs;
     /* It shows graphs being captured, and none being run. */
     bool is_start_up;
     /* It has only the memory of a process, over a time of its own. */

@@ -119,6 +119,12 @@ def test_a_slow_gpu_of_one_process_is_found(tmp_path):
     ]
 
 
+def test_and_also_when_the_host_s_lead_is_small_beside_a_long_profile(tmp_path):
+    [finding, *_] = rows("summary", write(tmp_path, *gpu_job(slow=2, steps=60)))
+    assert pick([finding], "kind", "ranks") == [("slow-rank", "2")]
+    assert finding["gain_ratio"] == pytest.approx(375 / 1600, abs=0.01)
+
+
 def test_a_kernel_has_the_step_of_its_launch_and_its_device_the_launching_thread(tmp_path):
     path = write(tmp_path, *gpu_job(devices=2, steps=3))
     query = """SELECT k.rank, k.step, c.track, k.start_ns - 1750000000000000000 FROM events k

@@ -102,7 +102,7 @@ static void add_call(const struct rs_operator_calls *calls, const struct rs_oper
     const struct rs_events *events = &calls->rank->events;
     uint32_t step = rs_operator_call_step(calls, call);
 
-    if (step == RS_NO_BUCKET)
+    if (step == RS_NO_BUCKET || !device->by_step)
         return;
 
     struct sums *sums = &device->by_step[step];
@@ -173,7 +173,10 @@ static void add_device(const struct rs_rank *rank, const struct rs_rated_device 
 
 bool rs_utilisation_map(const struct rs_operator_calls *calls, struct rs_table *table)
 {
-    struct device_sums *devices = calloc(calls->devices.count + 1, sizeof *devices);
+    if (calls->devices.count == 0)
+        return true;
+
+    struct device_sums *devices = calloc(calls->devices.count, sizeof *devices);
     bool has_room = devices != NULL;
     rs_keys order = {0};
 

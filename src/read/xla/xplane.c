@@ -262,6 +262,7 @@ static void close_parts(struct rs_xla_profile *profile, const char *path)
     int64_t base_ns = profile->capture.start_ns < year_2001_ns ? rs_max(profile->start_ns, 0) : 0;
 
     profile->whole->facets |= RS_FACET_EVENTS;
+    profile->whole->queues_programs = true;
     RS_PUSH(&profile->whole->captures, profile->capture);
     rs_sink_split_devices(sink, profile->whole);
     for (size_t i = first; i < sink->parts.count; i++) {
