@@ -40,6 +40,16 @@ def test_on_a_tpu_a_loop_is_no_work_and_a_second_half_is_waiting(tmp_path):
     assert pick(rows("collectives", trace), "op", "calls") == [("all_gather", 1)]
 
 
+def test_the_host_of_jax_does_not_set_the_pace(tmp_path):
+    events = [named("process", 1, "/device:GPU:0"), named("thread", 1, "Stream #8", 3)]
+    for i in range(60):
+        link = {"correlation_id": str(i + 1)}
+        events.append(event(None, "cuLaunchKernel", 1000 * i + 1, 5, 7, 1, link))
+        events.append(event(None, "fusion", 1000 * i + 2000, 1000, 1, 3, link))
+    table = rows("predict", save(tmp_path / "t.json", events), "--faster", "kernel:fusion=2")
+    assert table[-1]["gain_ratio"] == pytest.approx(0.5, abs=0.03)
+
+
 def test_copies_of_jax_on_rocm(tmp_path):
     copies = [("CopyHostToDevice", 1, 20, {"memcpy_details": "kind:Unknown size:4096 dest:0"})]
     trace = jax_device(tmp_path / "t.json", "/device:GPU:0", "Stream #8", copies)

@@ -151,7 +151,7 @@ void rs_chrome_name_tracks(struct rs_chrome_part *part)
             struct rs_bytes number = rs_bytes_after(rs_bytes_after(process, "/device:"), ":");
 
             track->device = rs_chrome_small(rs_take_int(&number));
-            part->has_device_ranks = true;
+            part->has_device_ranks = part->rank->queues_programs = true;
         }
         if (name.size == 0) {
             snprintf(fallback, sizeof fallback, is_text_id(row.tid) ? "%s" : "%s %" PRId64,
