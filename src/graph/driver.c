@@ -148,7 +148,7 @@ static void add_hold(struct sweep *sweep, struct rs_hold hold)
         if (op) {
             op->is_direct = false;
             node.after = RS_END_OF_OP | hold.op;
-            node.edge = hold.edge;
+            node.edge = (uint8_t)hold.edge;
         }
         if (!label && hold.event != RS_NO_EVENT)
             label = rs_building_place(building, hold.event, hold.start_ns, hold.end_ns);

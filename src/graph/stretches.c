@@ -6,7 +6,7 @@ static uint32_t add_stretch(struct rs_building *building, uint32_t step, uint32_
 {
     RS_PUSH(&building->stretches,
             (struct rs_stretch){
-                .period = step, .key = key, .ends_with = RS_NO_BUCKET, .action = action});
+                .period = step, .key = key, .ends_with = RS_NO_BUCKET, .action = (uint8_t)action});
     return (uint32_t)building->stretches.count - 1;
 }
 

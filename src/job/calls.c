@@ -131,7 +131,7 @@ static struct rs_call call_of(struct listing *listing, const struct rs_call_sour
                            source->comm.in_bytes,
                            .step = events->step[source->event],
                            .flags = kind == RS_KIND_COMM_KERNEL ? RS_CALL_ON_DEVICE : 0,
-                           .op = source->comm.op};
+                           .op = source->comm.op & 0xFu};
 
     /* A collective on a worker thread takes part only once it runs. A host's other calls do so as
      * soon as they are posted. */

@@ -130,7 +130,7 @@ static void find_outlasted(struct rs_job_model *job, struct rs_arena *scratch)
 
             if (member->step_count > 0 && member->uncertainty_ns != RS_UNKNOWN)
                 member->steps[member->step_count - 1].is_outlasted |=
-                    last_post_ns[i] - RS_JITTER_NS > member->steps[member->step_count - 1].end_ns;
+                    last_post_ns[i] > member->steps[member->step_count - 1].end_ns + RS_JITTER_NS;
         }
     }
 }

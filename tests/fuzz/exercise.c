@@ -82,7 +82,7 @@ static enum rs_status show_rank(void *context, const struct rs_rank *rank, struc
         if (events->dur_ns[i] < 0 || events->track[i] >= rank->tracks.count ||
             (events->launch[i] != RS_NO_EVENT && events->launch[i] >= events->count))
             abort();
-    if (rs_view_make(rank, showing->settings, error, &view) == RS_OK)
+    if (rs_view_make(rank, showing->settings, NULL, error, &view) == RS_OK)
         rs_timeline_add(showing->timeline,
                         &(struct rs_timeline_rank){view.rank, "rank", view.is_shown, {1, 0}},
                         error);
@@ -126,7 +126,8 @@ void exercise_with(const char *path, const struct rs_settings *settings)
     else /* alone, readers store less */
         analyze_alone(job, &rs_analysis_collectives, settings);
     compare_with_itself(job, settings);
-    write_timeline(job, settings, rs_settings_has(settings, "per-step") ? "out.json" : "out.pftrace");
+    write_timeline(job, settings,
+                   rs_settings_has(settings, "per-step") ? "out.json" : "out.pftrace");
     if (rs_settings_has(settings, "per-step"))
         write_timeline(job, settings, "out.otf2");
     rs_job_close(job);
