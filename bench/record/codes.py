@@ -37,7 +37,7 @@ def tables(program: Path, folder: Path, *arguments: str) -> Any:
 
 def gromacs(program: Path, _rounds: int) -> None:
     with scratch() as folder:
-        output("gmx solvate -cs spc216 -box 3.5 -o conf.gro".split(), folder)
+        output(["gmx", "solvate", "-cs", "spc216", "-box", "3.5", "-o", "conf.gro"], folder)
         atoms = int((folder / "conf.gro").read_text().splitlines()[1])
         (folder / "topol.top").write_text(TOPOLOGY.format(molecules=atoms // 3))
         (folder / "grompp.mdp").write_text("\n".join(SETTINGS.split()) + "\n")

@@ -294,7 +294,7 @@ def test_a_million_calls_before_mpi_init_with_a_tiny_cap():
         for name in ("clGetPlatformIDs", "MPI_Init", "MPI_Barrier", "MPI_Finalize")
     }
     assert len(rsrec.read_folder("out")) == 2
-    assert "dropped from the end of the trace" in warnings()
+    assert "dropped from the trace" in warnings()
 
 
 # ---- Real programs ----

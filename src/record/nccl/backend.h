@@ -165,7 +165,8 @@ struct rs_nccl_operation {
     int32_t peer;                       /* or the root, as the communicator numbers it */
     const struct rs_function *function; /* under whose name its traffic counts */
     uint64_t called_ticks;
-    const void *graph; /* that it is captured into, or NULL */
+    const void *graph;         /* that it is captured into, or NULL */
+    struct rs_rec_total *site; /* the row of the call that asked for it, or NULL */
 
     /* Set as operations.h says. */
     struct rs_rec_operations *row;

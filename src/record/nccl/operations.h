@@ -49,7 +49,10 @@ RS_INLINE void rs_nccl_find_row(struct rs_nccl_operation *operation)
 /* Gives it its place in the communicator. Those of one `batch` are launched together. */
 RS_INLINE void rs_nccl_enter(struct rs_nccl_operation *operation, uint64_t batch)
 {
+    static struct rs_rec_total no_site;
     struct rs_nccl_comm *comm = operation->comm;
+    /* Members may ask for one collective by different functions, and its name must not differ. */
+    bool has_site = operation->site && operation->site->name == operation->kind->function.name_id;
 
     if (RS_UNLIKELY(!operation->row))
         return;
@@ -58,6 +61,7 @@ RS_INLINE void rs_nccl_enter(struct rs_nccl_operation *operation, uint64_t batch
         operation->number =
             rs_group_enter(comm->group,
                            &(struct rs_call){.function = &operation->kind->function,
+                                             .row = has_site ? operation->site : &no_site,
                                              .start_ticks = operation->called_ticks},
                            operation->op, operation->peer);
     if (RS_UNLIKELY(comm->has_tasks) && batch)

@@ -17,7 +17,8 @@ RS_INLINE struct rs_nccl_operation describe(const struct rs_call *call, enum rs_
                                       peer,
                                       call->function,
                                       call->start_ticks,
-                                      rs_nccl_graph_of(stream)};
+                                      rs_nccl_graph_of(stream),
+                                      call->row};
 }
 
 /* A non-blocking communicator launches later, from a thread of its own. */
