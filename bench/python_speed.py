@@ -15,9 +15,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 import pyarrow
-from enlarge import enlarge, with_rank
-
 import rankscope
+from enlarge import enlarge, with_rank
 from rankscope._program import PROGRAM
 
 EVENTS, ROUNDS = 10_000_000, 3

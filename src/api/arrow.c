@@ -13,7 +13,7 @@ static void release_schema(struct ArrowSchema *schema)
 {
     struct schema_owner *owner = schema->private_data;
 
-    for (int64_t i = 0; i < schema->n_children; i++)
+    for (int64_t i = 0; owner->children && i < schema->n_children; i++)
         if (owner->children[i].release)
             owner->children[i].release(&owner->children[i]);
     if (owner->dictionary.release)
@@ -93,7 +93,7 @@ static void release_array(struct ArrowArray *array)
 {
     struct array_owner *owner = array->private_data;
 
-    for (int64_t i = 0; i < array->n_children; i++)
+    for (int64_t i = 0; owner->children && i < array->n_children; i++)
         if (owner->children[i].release)
             owner->children[i].release(&owner->children[i]);
     if (owner->dictionary.release)

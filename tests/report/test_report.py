@@ -323,6 +323,12 @@ def test_efficiency_modules_and_memory(view, tmp_path):
         assert view(path).texts(f"#{command} .picture text") == drawn != []
 
 
+def test_an_mpi_job_has_its_parallel_efficiency(view):
+    path = ROOT / "examples/mpi/run2"
+    [factors] = tables("efficiency", path)["pop"]
+    assert f"{factors['load_balance']:.1%}" in view(path).texts("#efficiency > div > .table td")
+
+
 def private_job(folder):
     folder.mkdir(parents=True)
     for rank in range(2):

@@ -328,9 +328,9 @@ function idlePlots({ launches }) {
 function pathPlots({ paths }) {
     return [
         stackPlot({
-            label: "The job's path, by kind",
+            label: "Each rank's part of the job's path, by kind",
             rows: paths.rows,
-            describe: () => ({ label: "the path" }),
+            describe: byRank(paths.rows),
             series: seriesOf(
                 ["kernel_ns", "compute", "kernel"],
                 ["comm_ns", "comm", "comm"],

@@ -73,7 +73,10 @@ function momentPlot(number, parts) {
     return lanePlot({
         label: moment + (isWorst ? ", where it shows most" : parts.summary.tables.job.rows[0].steps > 1 ? ", of usual length" : ""),
         lanes: [...lanes.values()],
-        series: distinct(slices.map((slice) => SLICE_LOOKS[slice.kind])),
+        series: [
+            ...distinct(slices.map((slice) => SLICE_LOOKS[slice.kind])),
+            { kind: "blank", label: "outside any recorded event" },
+        ],
         end,
         laneHeight: 20,
     });

@@ -38,8 +38,8 @@ class Section {
         );
         const open =
             look.isPaired && this.charts.length > 1
-                ? null
-                : (look.open ?? (look.title ? null : part.name));
+                ? []
+                : [look.open ?? (look.title ? [] : part.name)].flat();
         this.element = html(
             "section",
             { id: part.name, tabindex: -1, "aria-label": this.title },
@@ -56,14 +56,14 @@ class Section {
                 { class: look.isPaired && "pair" },
                 this.charts.map((chart) => chart.element),
                 tables
-                    .filter((table) => table.name === open)
+                    .filter((table) => open.includes(table.name))
                     .map((table) => this.addTable(table, look, true)),
             ),
             html(
                 "div",
                 { class: "folded" },
                 tables
-                    .filter((table) => table.name !== open)
+                    .filter((table) => !open.includes(table.name))
                     .map((table) => this.addTable(table, look, false)),
             ),
             listOf(

@@ -19,8 +19,8 @@ const leversOf = ({ predict }) => predict?.rows.filter((row) => row.gain_ratio >
 const modulesOf = ({ modules }) => modules?.rows.filter((row) => row.name && row.share >= TINY) ?? [];
 
 /**
- * In the order of the page. `tables` gives the options of TableView by table; the table named in
- * `open` is in view, beside the plot if `isPaired`, and the others are folded away.
+ * In the order of the page. `tables` gives the options of TableView by table; those named in
+ * `open` are in view, beside the plot if `isPaired`, and the others are folded away.
  * `when(tables, part, job)` can refuse a section that has rows.
  */
 const SECTIONS = {
@@ -43,10 +43,11 @@ const SECTIONS = {
     efficiency: {
         title: "How far from the peak",
         menu: "Efficiency",
-        when: ({ efficiency, classes }) =>
+        when: ({ efficiency, classes, pop }) =>
+            pop?.rows[0].ranks > 1 ||
             efficiency?.rows.some((row) => isKnown(row.flops)) ||
             (efficiency?.rows.some((row) => isKnown(row.device)) && classes?.rows.length > 1),
-        open: "classes",
+        open: ["classes", "pop"],
         tables: {
             efficiency: { title: "Each device" },
             waterfall: null,

@@ -1,6 +1,6 @@
 """Records the trace beside this script: a toy language model that serves requests on a CPU.
 
-It marks its steps as SGLang does. Usage, with PyTorch installed: python examples/serve/record.py
+It marks its steps as SGLang does. Usage, with PyTorch installed: python examples/serve/serve.py
 """
 
 from pathlib import Path
