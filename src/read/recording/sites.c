@@ -5,6 +5,11 @@
 
 #include <inttypes.h>
 
+/* Above what is recorded. It bounds the work for a damaged site. */
+enum {
+    FRAMES_MAX = 64
+};
+
 struct located {
     struct rs_code_place place;
     const char *module; /* its path, or NULL */
@@ -82,41 +87,81 @@ static struct rs_site_total site_at(struct rs_conversion *conversion, struct loc
     };
 }
 
-/* How many frames lie between the program's line and a launch. Compilers call a function with the
- * kernel's name there. Clang's is itself the stub; NVIDIA's calls a stub. */
-static size_t count_stubs(struct rs_conversion *conversion, const struct rs_rec_site *stored)
+/* A site's frames from the innermost on, with those that were inlined. */
+struct walk {
+    const struct rs_rec_site *stored;
+    size_t next;
+    struct located at;
+};
+
+static bool step_out(struct rs_conversion *conversion, struct walk *walk)
 {
-    static const char *const starts[] = {"cudaLaunch", "__cudaLaunch", "__cudart", "libcudart_",
-                                         "__wrapper__device_stub"};
-    size_t stubs = 0;
+    if (walk->at.place.outer)
+        walk->at.place = *walk->at.place.outer;
+    else if (walk->next < walk->stored->frame_count)
+        walk->at = locate(conversion, &walk->stored->frames[walk->next++]);
+    else
+        return false;
+    return true;
+}
 
-    for (size_t i = 0; i + stored->depth < stored->frame_count; i++) {
-        const char *name = locate(conversion, &stored->frames[i]).place.function;
-        struct rs_bytes function = rs_bytes_of(name ? name : "");
+static bool launches(struct rs_bytes function)
+{
+    static const char *const starts[] = {"cudaLaunch", "__cudaLaunch", "__cudart", "libcudart_"};
 
-        if (rs_bytes_contains(function, "__device_stub__"))
-            stubs = i + 1;
-        for (size_t j = 0; j < RS_COUNT(starts); j++)
-            stubs = rs_bytes_starts(function, starts[j]) ? i + 1 : stubs;
-        if (rs_bytes_starts(function, "__device_stub__Z") ||
-            rs_bytes_starts(function, "__wrapper__device_stub"))
-            stubs = i + 2;
+    for (size_t i = 0; i < RS_COUNT(starts); i++)
+        if (rs_bytes_starts(function, starts[i]))
+            return true;
+    return rs_bytes_contains(function, "__device_stub_");
+}
+
+/* NVIDIA's compiler calls a stub through a function of the kernel's name, unless that is a jump. The
+ * stub's name holds the kernel's, mangled. */
+static bool is_kernel_of(const char *stub, const char *function, struct rs_arena *arena)
+{
+    const char *end = function + strcspn(function, "<"), *start = end;
+
+    while (start > function && start[-1] != ':')
+        start--;
+    return strstr(stub,
+                  rs_arena_printf(arena, "%d%.*s", (int)(end - start), (int)(end - start), start));
+}
+
+/* Goes on to the line that launches a kernel. A static runtime's own frames have no names. */
+static struct walk skip_stubs(struct rs_conversion *conversion, struct walk walk)
+{
+    struct walk found = walk;
+    const char *stub = "";
+
+    for (bool has_more = true; has_more;) {
+        const char *function = walk.at.place.function ? walk.at.place.function : "";
+        bool is_stub = launches(rs_bytes_of(function)) ||
+                       (*function && is_kernel_of(stub, function, &conversion->arena));
+
+        if (!is_stub && *stub)
+            break;
+        stub = rs_bytes_starts(rs_bytes_of(function), "__device_stub__") ? function : stub;
+        has_more = step_out(conversion, &walk);
+        found = is_stub ? walk : found;
     }
-    return stubs < stored->frame_count ? stubs : stored->frame_count - 1u;
+    return found;
 }
 
 static struct rs_site_total describe(struct rs_conversion *conversion,
                                      const struct rs_rec_site *stored)
 {
-    size_t first = count_stubs(conversion, stored);
-    struct located found = locate(conversion, &stored->frames[first]);
-    const char *words = in_words(found, &conversion->arena);
+    struct walk walk = {stored};
 
-    for (size_t i = first + 1; i < stored->frame_count && i < first + stored->depth; i++)
-        words =
-            rs_arena_printf(&conversion->arena, "%s < %s", words,
-                            in_words(locate(conversion, &stored->frames[i]), &conversion->arena));
-    return site_at(conversion, found, words);
+    step_out(conversion, &walk);
+    if (stored->frame_count > stored->depth)
+        walk = skip_stubs(conversion, walk);
+
+    struct located first = walk.at;
+    const char *words = in_words(first, &conversion->arena);
+    for (size_t i = 1; i < stored->depth && i < FRAMES_MAX && step_out(conversion, &walk); i++)
+        words = rs_arena_printf(&conversion->arena, "%s < %s", words,
+                                in_words(walk.at, &conversion->arena));
+    return site_at(conversion, first, words);
 }
 
 static struct rs_site_total site_named(struct rs_conversion *conversion, uint32_t name)

@@ -103,50 +103,11 @@ static bool is_of_standard_library(const char *file)
                     strstr(file, "/lib/gcc/") || strstr(file, "/lib/clang/"));
 }
 
-/* What is inlined from the standard library counts for the line that uses it. */
-static struct rs_code_place place_found(struct search *search)
-{
-    const struct rs_libdw *call = search->call;
-    Dwarf_Line *line = call->getsrc_die(&search->unit, search->address);
-    struct rs_code_place place = {.file = line ? call->linesrc(line, NULL, NULL) : NULL};
-    Dwarf_Files *files;
-    size_t file_count;
-
-    call->lineno(line, &place.line);
-    while (search->depth > 1 && is_of_standard_library(place.file) &&
-           call->getsrcfiles(&search->unit, &files, &file_count) == 0) {
-        Dwarf_Die *inlined = &search->functions[--search->depth];
-
-        place.file = call->filesrc(files, number_of(search, inlined, DW_AT_call_file), NULL, NULL);
-        place.line = (int32_t)number_of(search, inlined, DW_AT_call_line);
-    }
-    if (!place.file || place.line <= 0)
-        place = (struct rs_code_place){0};
-    if (search->depth > 0) {
-        Dwarf_Die *function = &search->functions[search->depth - 1];
-        const char *mangled = text_of(search, function, DW_AT_linkage_name);
-
-        /* Only that has a C++ function's class and namespace. */
-        place.function = mangled && strncmp(mangled, "_Z", 2) == 0
-                             ? mangled
-                             : text_of(search, function, DW_AT_name);
-    }
-    return place;
-}
-
-/* In a stripped file the symbol before an address is often another function's. */
-static const char *symbol_around(const struct rs_open_module *module, uint64_t offset)
-{
-    GElf_Off distance;
-    GElf_Sym symbol;
-    const char *name =
-        module->call->module_addrinfo(module->handle, offset, &distance, &symbol, NULL, NULL, NULL);
-
-    return name && distance < symbol.st_size ? name : NULL;
-}
-
 static const char *plain_name(const char *symbol, struct rs_arena *arena)
 {
+    if (!symbol || !*symbol)
+        return NULL;
+
     /* After these come a version, or the compiler's mark of a copy. */
     const char *bare =
         rs_arena_copy(arena, (struct rs_bytes){symbol, strcspn(symbol + 1, "@.") + 1});
@@ -161,6 +122,73 @@ static const char *plain_name(const char *symbol, struct rs_arena *arena)
     return name + (strncmp(name, "void ", 5) == 0 ? 5 : 0);
 }
 
+static const char *function_name(const struct search *search, Dwarf_Die *function,
+                                 struct rs_arena *arena)
+{
+    const char *mangled = text_of(search, function, DW_AT_linkage_name);
+
+    /* Only that has a C++ function's class and namespace. */
+    return plain_name(mangled && strncmp(mangled, "_Z", 2) == 0
+                          ? mangled
+                          : text_of(search, function, DW_AT_name),
+                      arena);
+}
+
+static struct rs_code_place line_in(const char *file, int64_t line)
+{
+    return file && line > 0 && line <= INT32_MAX ? (struct rs_code_place){NULL, file, (int32_t)line}
+                                                 : (struct rs_code_place){0};
+}
+
+static struct rs_code_place call_of(struct search *search, Dwarf_Die *inlined)
+{
+    Dwarf_Files *files;
+    size_t count;
+
+    if (search->call->getsrcfiles(&search->unit, &files, &count) != 0)
+        return (struct rs_code_place){0};
+    return line_in(
+        search->call->filesrc(files, number_of(search, inlined, DW_AT_call_file), NULL, NULL),
+        (int64_t)number_of(search, inlined, DW_AT_call_line));
+}
+
+/* What is inlined from the standard library counts for the line that uses it. */
+static struct rs_code_place place_found(struct search *search, struct rs_arena *arena)
+{
+    Dwarf_Line *line = search->call->getsrc_die(&search->unit, search->address);
+    struct rs_code_place *places = RS_NEW(arena, struct rs_code_place, search->depth + 1);
+    size_t first = 0;
+    int number = 0;
+
+    if (!places)
+        return (struct rs_code_place){0};
+    search->call->lineno(line, &number);
+    places[0] = line_in(line ? search->call->linesrc(line, NULL, NULL) : NULL, number);
+    for (size_t i = 0; i < search->depth; i++) {
+        Dwarf_Die *function = &search->functions[search->depth - 1 - i];
+
+        places[i].function = function_name(search, function, arena);
+        if (i + 1 < search->depth) {
+            places[i + 1] = call_of(search, function);
+            places[i].outer = &places[i + 1];
+        }
+    }
+    while (places[first].outer && is_of_standard_library(places[first].file))
+        first++;
+    return places[first];
+}
+
+/* In a stripped file the symbol before an address is often another function's. */
+static const char *symbol_around(const struct rs_open_module *module, uint64_t offset)
+{
+    GElf_Off distance;
+    GElf_Sym symbol;
+    const char *name =
+        module->call->module_addrinfo(module->handle, offset, &distance, &symbol, NULL, NULL, NULL);
+
+    return name && distance < symbol.st_size ? name : NULL;
+}
+
 struct rs_code_place rs_module_look_up(struct rs_open_module *module, uint64_t offset,
                                        struct rs_arena *arena)
 {
@@ -170,10 +198,9 @@ struct rs_code_place rs_module_look_up(struct rs_open_module *module, uint64_t o
     struct rs_code_place place = {0};
 
     if (debug && search_module(&search, module, debug))
-        place = place_found(&search);
+        place = place_found(&search, arena);
     if (!place.function)
-        place.function = symbol_around(module, offset);
-    place.function = place.function && *place.function ? plain_name(place.function, arena) : NULL;
+        place.function = plain_name(symbol_around(module, offset), arena);
     arena->failed |= module->functions.failed;
     return place;
 }

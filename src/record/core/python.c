@@ -141,6 +141,9 @@ static bool names_library(const char *path)
     for (size_t i = 0; i < sizeof frameworks / sizeof *frameworks; i++)
         if (strstr(path, frameworks[i]))
             return true;
+    /* From 3.13 on, the interpreter's own frame around a constructor has this for its file. */
+    if (strcmp(path, "__init__") == 0)
+        return true;
     return strstr(path, "/lib/python3") && !strstr(path, "-packages/");
 }
 
