@@ -13,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -20,6 +21,7 @@ sys.path[:0] = [str(Path(__file__).parents[1]), str(Path(__file__).parents[2] / 
 
 from long_recordings import TICK_NS, Phase, image, write  # noqa: E402
 from scale import MB, Cost, measure  # noqa: E402
+from stragglers_speed import SLOW_RANK, write_job  # noqa: E402
 from timing import BUILD, print_table  # noqa: E402
 
 
@@ -59,7 +61,7 @@ def long_jobs(program: Path, work: Path, rounds: int) -> None:
     print_table(["Calls", "Format", "`summary`", "`breakdown`", "Ratio"], rows)
 
 
-def write_log(path: Path, ranks: int, steps: int) -> Path:
+def write_log(path: Path, ranks: int, steps: int) -> None:
     chance, now = random.Random(1), 0
     with path.open("w") as log:
         log.write("rank,step,op,group,bytes,start_us,duration_us\n")
@@ -72,24 +74,30 @@ def write_log(path: Path, ranks: int, steps: int) -> Path:
                 for rank, work in enumerate(works)
             )
             now += length
-    return path
+
+
+def write_recording(path: Path, ranks: int, calls: int) -> None:
+    write(path, ranks, partial(image, ranks=ranks, phases=turning_slow(calls), traced=2, version=1))
 
 
 def wide_jobs(program: Path, released: Path | None, work: Path, rounds: int) -> None:
     rows = []
-    for ranks, calls, is_log in ((4096, 1000, False), (4096, 1000, True), (100_000, 100, False)):
+    jobs: list[tuple[int, int, str, Callable[[Path, int, int], None]]] = [
+        (4096, 1000, "PyTorch traces", write_job),
+        (4096, 1000, "recording", write_recording),
+        (4096, 1000, "operation log", write_log),
+        (100_000, 100, "recording", write_recording),
+    ]
+    for ranks, calls, kind, write_input in jobs:
         with tempfile.TemporaryDirectory(dir=work) as name:
-            make = partial(image, ranks=ranks, phases=turning_slow(calls), traced=2, version=1)
-            path = Path(name, "job")
-            path = write_log(path, ranks, calls) if is_log else write(path, ranks, make)
-            assert culprits(program, path) == [2]
+            write_input(path := Path(name, "job"), ranks, calls)
+            assert culprits(program, path) == [SLOW_RANK if write_input is write_job else 2]
             ours = cost_of(program, "summary", path, rounds)
             cells = ["", ""]
             if released and ranks < 100_000:
                 theirs = cost_of(released, "summary", path, rounds)
                 shares = ours.cpu_s / theirs.cpu_s, ours.peak_bytes / theirs.peak_bytes
                 cells = [brief(theirs), "{:.2f}, {:.2f}".format(*shares)]
-            kind = "operation log" if is_log else "recording"
             rows.append([f"{ranks:,} x {calls:,}, {kind}", brief(ours), *cells])
     print_table(["Ranks x collectives", "`summary`", "The released build", "Ratios"], rows)
 

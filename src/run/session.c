@@ -104,7 +104,9 @@ enum rs_status rs_job_read_source(struct rs_job *job, const struct rs_job_source
                                   struct rs_sink *sink, struct rs_error *error)
 {
     /* All Python frames would often be most of what is kept, and few questions need them. */
-    struct kept_source *kept = job->kept && !(sink->needs & RS_NEED_PYTHON)
+    /* Where calls are missing, the needs decide whether the rest of them or the sums are read. */
+    bool depends_on_needs = job->read_options.excerpt.has_gaps;
+    struct kept_source *kept = job->kept && !depends_on_needs && !(sink->needs & RS_NEED_PYTHON)
                                    ? &job->kept->sources[source - job->sources.items]
                                    : NULL;
     bool is_at_hand = kept && kept->is_kept &&
