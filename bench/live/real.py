@@ -7,6 +7,7 @@ Usage, after `make`: .venv/bin/python bench/live/real.py slow|healthy|lammps
 import argparse
 import json
 import os
+import shlex
 import shutil
 import signal
 import subprocess
@@ -24,8 +25,8 @@ from timing import BUILD  # noqa: E402
 from truth.real import hosts  # noqa: E402
 from truth.real.runners import HERE, OPEN_MPI, build_dozing, launcher_on_hosts  # noqa: E402
 
-ON_ONE_HOST = "mpirun.openmpi -n 4 --mca btl self,vader --mca oob_tcp_if_include lo".split()
-LAMMPS = "lmp -in slab.lammps -log none -screen none -var filled 39.9 -var balanced 0".split()
+ON_ONE_HOST = shlex.split("mpirun.openmpi -n 4 --mca btl self,vader --mca oob_tcp_if_include lo")
+LAMMPS = shlex.split("lmp -in slab.lammps -log none -screen none -var filled 39.9 -var balanced 0")
 BEGIN = time.monotonic()
 
 
@@ -110,7 +111,7 @@ def main() -> None:
         if args.what == "lammps":
             harm_lammps(args.program)
         elif args.what == "slow":
-            with watched(args.program, ON_ONE_HOST, "./job 45 20000 2 20 45 1.2".split()):
+            with watched(args.program, ON_ONE_HOST, shlex.split("./job 45 20000 2 20 45 1.2")):
                 say("rank 2 will turn 20% slower 20 s after MPI has started")
         else:
             with watched(args.program, ON_ONE_HOST, ["./job", "600", "20000"]):

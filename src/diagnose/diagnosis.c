@@ -140,7 +140,7 @@ static enum rs_status diagnosis_finish(struct rs_finishing *finishing, struct rs
     else if (diagnosis->verdicts)
         diagnose_without_time(diagnosis);
     if (!diagnosis->arena.failed && diagnosis->course->count > 0 &&
-        (rs_diagnosis_lacks_calls(diagnosis) ||
+        (rs_diagnosis_needs_sums(diagnosis) ||
          rs_settings_has(finishing->settings, RS_LOOK_BY_SUMS)))
         rs_diagnosis_extend(diagnosis);
     if (!diagnosis->arena.failed) {

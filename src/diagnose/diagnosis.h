@@ -247,8 +247,8 @@ void rs_diagnosis_date(struct rs_diagnosis *diagnosis);
 void rs_diagnosis_doubt(struct rs_diagnosis *diagnosis);
 /* NULL if memory has run out. */
 struct rs_finding *rs_diagnosis_add_doubt(struct rs_diagnosis *diagnosis, enum rs_doubt doubt);
-/* whole_run.c: where the course covers time that the graph does not, it judges all of the run. */
-bool rs_diagnosis_lacks_calls(const struct rs_diagnosis *diagnosis);
+/* whole_run.c: where the course shows what the graph does not, it judges all of the run. */
+bool rs_diagnosis_needs_sums(struct rs_diagnosis *diagnosis);
 void rs_diagnosis_extend(struct rs_diagnosis *diagnosis);
 /* between_calls.c: gives those findings their place in the program. */
 void rs_locate_between_calls(struct rs_diagnosis *diagnosis);

@@ -18,17 +18,17 @@ struct extension {
     double weight;           /* their time over the sample's */
 };
 
-bool rs_diagnosis_lacks_calls(const struct rs_diagnosis *diagnosis)
+static bool lacks_calls(const struct rs_diagnosis *diagnosis)
 {
-    bool lacks_calls = diagnosis->time_ns == 0;
+    bool lacks = diagnosis->time_ns == 0;
 
     for (size_t i = 0; i < diagnosis->job->member_count; i++) {
         const struct rs_member *member = &diagnosis->job->members[i];
 
-        lacks_calls |= diagnosis->course->has_member[i] &&
-                       (member->untraced_ns > 0 || !(member->shows & RS_SHOWS_TIMES));
+        lacks |= diagnosis->course->has_member[i] &&
+                 (member->untraced_ns > 0 || !(member->shows & RS_SHOWS_TIMES));
     }
-    return lacks_calls;
+    return lacks;
 }
 
 static double work_share(const struct rs_pace *pace)
@@ -191,6 +191,22 @@ static void reconcile(const struct extension *extension, struct rs_finding *find
     withdraw(finding);
 }
 
+/* A slow rank that the sample did not single out is part of its uneven work. */
+static void take_from_uneven(const struct extension *extension, struct rs_finding *uneven)
+{
+    const struct rs_diagnosis *diagnosis = extension->diagnosis;
+
+    for (size_t i = extension->of_sample; i < diagnosis->findings.count; i++) {
+        const struct rs_finding *summed = diagnosis->findings.items[i];
+        int64_t common_ns = rs_min(summed->time.end_ns, uneven->time.end_ns) -
+                            rs_max(summed->time.start_ns, uneven->time.start_ns);
+        double share = (double)common_ns / (double)(summed->time.end_ns - summed->time.start_ns);
+
+        if (common_ns > 0 && summed->worst_period == RS_NO_BUCKET)
+            uneven->gain_ns = uneven->cost_ns = fmax(uneven->cost_ns - share * summed->cost_ns, 0);
+    }
+}
+
 /* Returns the cost of those that are left and name a cause. */
 static double extend_sample(const struct extension *extension)
 {
@@ -217,6 +233,12 @@ static double extend_sample(const struct extension *extension)
             take_from_sums(extension, finding);
         else if (finding->kind == RS_FINDING_SLOW_RANK && finding->cause != RS_FAULT_SLOW_LINK)
             reconcile(extension, finding);
+    }
+    for (size_t i = 0; i < extension->of_sample; i++) {
+        struct rs_finding *finding = diagnosis->findings.items[i];
+
+        if (finding->is_shown && finding->kind == RS_FINDING_MOVING)
+            take_from_uneven(extension, finding);
         if (finding->is_shown && !rs_finding_is_general(finding))
             named_ns += finding->cost_ns;
     }
@@ -272,11 +294,11 @@ static void add_communication(struct extension *extension, double explained_ns)
 }
 
 /* A fault that began late in a long run has cost little so far, but will go on. */
-static bool is_worth_showing(const struct extension *extension, const struct rs_finding *finding)
+static bool is_worth_showing(double run_ns, const struct rs_finding *finding)
 {
     double lasts_ns = (double)(finding->time.end_ns - finding->time.start_ns);
 
-    return finding->cost_ns >= RS_CUT_OFF * extension->run_ns ||
+    return finding->cost_ns >= RS_CUT_OFF * run_ns ||
            (!rs_finding_is_general(finding) && finding->began && !finding->ended &&
             lasts_ns >= RS_LASTING_NS && finding->cost_ns >= RS_CUT_OFF * lasts_ns);
 }
@@ -295,7 +317,7 @@ static void put_in_order(struct extension *extension)
         bool has_price = finding->kind != RS_FINDING_CANNOT_TELL;
 
         if (has_price && (finding->is_shown || i >= extension->of_sample))
-            finding->is_shown = is_worth_showing(extension, finding);
+            finding->is_shown = is_worth_showing(extension->run_ns, finding);
         if (!finding->is_shown)
             withdraw(finding);
         diagnosis->shown_count += finding->is_shown;
@@ -329,6 +351,42 @@ static double mean_work_ns(const struct rs_diagnosis *diagnosis)
         members += counts;
     }
     return sum_ns / fmax(members, 1);
+}
+
+static bool is_named(const struct rs_diagnosis *diagnosis, uint32_t member)
+{
+    for (size_t i = 0; i < diagnosis->shown_count; i++)
+        if (diagnosis->findings.items[i]->kind == RS_FINDING_SLOW_RANK &&
+            diagnosis->findings.items[i]->names[member])
+            return true;
+    return false;
+}
+
+/* The graph compares ranks over all its time, in which a fault of only a part may drown. */
+static bool misses_lasting_fault(struct rs_diagnosis *diagnosis)
+{
+    struct rs_diagnosis trial = {diagnosis->job, diagnosis->graph, diagnosis->course};
+    bool misses = false;
+
+    trial.verdicts = RS_NEW(&trial.arena, struct rs_verdict, diagnosis->job->member_count);
+    if (trial.verdicts)
+        rs_find_slow_ranks_by_sums(&trial);
+    for (size_t i = 0; i < trial.findings.count; i++) {
+        const struct rs_finding *finding = trial.findings.items[i];
+
+        misses |= (finding->began || finding->ended) && !is_named(diagnosis, finding->worst) &&
+                  (double)(finding->time.end_ns - finding->time.start_ns) >= RS_LASTING_NS &&
+                  is_worth_showing(diagnosis->time_ns, finding);
+    }
+    diagnosis->arena.failed |= trial.arena.failed;
+    RS_VEC_FREE(&trial.findings);
+    rs_arena_free(&trial.arena);
+    return misses;
+}
+
+bool rs_diagnosis_needs_sums(struct rs_diagnosis *diagnosis)
+{
+    return lacks_calls(diagnosis) || misses_lasting_fault(diagnosis);
 }
 
 void rs_diagnosis_extend(struct rs_diagnosis *diagnosis)

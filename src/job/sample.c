@@ -12,7 +12,9 @@ enum {
     /* It takes so many to see a fault stay or move. */
     FEWEST_STEPS = 3,
     /* A rank with that many times fewer calls than its peers still needs their windows. */
-    UNEVENNESS = 8
+    UNEVENNESS = 8,
+    /* In fewer, a fault that began late is a large enough part of the whole to show in it. */
+    LONG_RUN_STEPS = 64
 };
 
 static int64_t all_calls(const struct rs_rank *rank, int64_t ranks)
@@ -23,10 +25,11 @@ static int64_t all_calls(const struct rs_rank *rank, int64_t ranks)
 bool rs_sample_applies(const struct rs_rank *rank, int64_t ranks)
 {
     const struct rs_step *steps = rank->steps.items;
+    bool is_large = all_calls(rank, ranks) > MOST_CALLS / UNEVENNESS;
+    bool is_long = ranks > 1 && rank->steps.count >= LONG_RUN_STEPS;
 
-    if (all_calls(rank, ranks) <= MOST_CALLS / UNEVENNESS || rank->steps.count <= FEWEST_STEPS ||
-        rank->captures.count > 1 || rank->steps_are_chosen || rank->is_cut ||
-        rank->windows.count > 0)
+    if (!(is_large || is_long) || rank->steps.count <= FEWEST_STEPS || rank->captures.count > 1 ||
+        rank->steps_are_chosen || rank->is_cut || rank->windows.count > 0)
         return false;
     for (size_t i = 1; i < rank->steps.count; i++)
         if (steps[i].number != steps[i - 1].number + 1 ||

@@ -5,7 +5,8 @@
 
 #include "model/rank.h"
 
-/* Whether one of so many ranks has enough calls for that, and steps to cut them by. */
+/* Whether one of so many ranks has enough calls or steps to need windows, and steps to make them
+ * from. */
 bool rs_sample_applies(const struct rs_rank *rank, int64_t ranks);
 
 /* Gives such a rank a window for each step, and drops its earlier steps if it has too many calls.

@@ -193,6 +193,15 @@ def test_the_steps_before_the_sample_of_a_wide_job_are_judged_by_their_sums(tmp_
     found = result("summary", tmp_path)
     assert any("by the single calls of 75" in note for note in found["notes"])
     findings = found["tables"]["summary"]
-    assert pick(findings, "kind", "rank", "ended") == [("slowdown", None, True), ("slow-rank", 7, True)]
+    assert pick(findings, "kind", "rank", "ended") == [
+        ("slowdown", None, True),
+        ("slow-rank", 7, True),
+    ]
     assert pick(findings, "cost_ns") == [pytest.approx(ms * 1e6, rel=0.1) for ms in (100, 75)]
     assert found["tables"]["tally"][0]["calls"] == 2100 * 1000
+
+
+def test_a_fault_in_the_last_steps_of_a_long_log_is_shown(tmp_path):
+    (finding,) = rows("summary", write_log(tmp_path / "log.csv", range(2900, 3000), steps=3000))
+    assert (finding["rank"], finding["from_ns"], finding["ended"]) == (1, seconds(292.9), False)
+    assert finding["cost_ns"] == pytest.approx(100 * 37_500_000, rel=0.05)
