@@ -1,4 +1,4 @@
-/* Times cheap MPI calls on one rank. Prints, for each pattern, the nanoseconds a call took in the
+/* Times cheap MPI calls on one rank. Prints, for each pattern, the CPU time that a call took in the
  * fastest batch and on average; only the average holds page faults and the growth of files. */
 #include <mpi.h>
 #include <stdio.h>
@@ -49,7 +49,7 @@ static double now_ns(void)
 {
     struct timespec now;
 
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
     return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
 }
 

@@ -111,6 +111,12 @@ void rs_diagnosis_date(struct rs_diagnosis *diagnosis)
     for (size_t i = 0; rs_job_shows_times(diagnosis->job) && i < diagnosis->shown_count; i++) {
         struct rs_finding *finding = diagnosis->findings.items[i];
 
+        /* Its evidence is a sum over the whole run. */
+        if (finding->cause == RS_FAULT_OVERSUBSCRIBED) {
+            finding->time = (struct rs_interval){diagnosis->job->steps[0].begin_ns,
+                diagnosis->job->steps[diagnosis->job->step_count - 1].end_ns};
+            continue;
+        }
         /* Ranks that mostly exchange messages have few periods, and of any length. */
         if (finding->cause == RS_FAULT_BETWEEN_CALLS && finding->kind == RS_FINDING_SLOW_RANK &&
             longest_period_ns(diagnosis->graph) > longest_window_ns(diagnosis->course))

@@ -115,8 +115,8 @@ static bool launches(struct rs_bytes function)
     return rs_bytes_contains(function, "__device_stub_");
 }
 
-/* NVIDIA's compiler calls a stub through a function of the kernel's name, unless that is a jump. The
- * stub's name holds the kernel's, mangled. */
+/* NVIDIA's compiler calls a stub through a function of the kernel's name, unless that is a jump.
+ * The stub's name holds the kernel's, mangled. */
 static bool is_kernel_of(const char *stub, const char *function, struct rs_arena *arena)
 {
     const char *end = function + strcspn(function, "<"), *start = end;

@@ -109,7 +109,7 @@ void rs_convert_usage(struct rs_conversion *conversion)
         rs_stored_number((int32_t)usage->processors),
         rs_stored_amount(usage->span_ns),
         rs_stored_amount(usage->cpu_ns),
-        rs_stored_amount(usage->process_cpu_ns),
+        rs_max(rs_stored_amount(usage->process_cpu_ns), rs_stored_amount(usage->cpu_ns)),
         rs_stored_amount(usage->voluntary_switches),
         rs_stored_amount(usage->involuntary_switches),
         usage->knows_preemption ? rs_stored_amount(usage->preempted_in_calls_ns) : RS_UNKNOWN,

@@ -128,10 +128,9 @@ static const char *function_name(const struct search *search, Dwarf_Die *functio
     const char *mangled = text_of(search, function, DW_AT_linkage_name);
 
     /* Only that has a C++ function's class and namespace. */
-    return plain_name(mangled && strncmp(mangled, "_Z", 2) == 0
-                          ? mangled
-                          : text_of(search, function, DW_AT_name),
-                      arena);
+    return plain_name(
+        mangled && strncmp(mangled, "_Z", 2) == 0 ? mangled : text_of(search, function, DW_AT_name),
+        arena);
 }
 
 static struct rs_code_place line_in(const char *file, int64_t line)

@@ -16,9 +16,9 @@ struct rs_module {
 
 /* The texts live as long as the cache. */
 struct rs_code_place {
-    const char *function, *file; /* may be NULL */
-    int32_t line;                /* 0 if unknown */
-    const char *problem;         /* why the module could not be read, or NULL */
+    const char *function, *file;       /* may be NULL */
+    int32_t line;                      /* 0 if unknown */
+    const char *problem;               /* why the module could not be read, or NULL */
     const struct rs_code_place *outer; /* the call that the function was inlined at, or NULL */
 };
 

@@ -1,5 +1,5 @@
-/* A test double of what nvcc's code calls in the CUDA runtime. It records each launch from one frame
- * further in, as the back end does from CUPTI's callback. */
+/* A test double of what nvcc's code calls in the CUDA runtime. It records each launch from one
+ * frame further in, as the back end does from CUPTI's callback. */
 #include "record/recorder.h"
 
 static struct rs_backend backend = {"cuda"};
