@@ -113,8 +113,9 @@ void rs_diagnosis_date(struct rs_diagnosis *diagnosis)
 
         /* Its evidence is a sum over the whole run. */
         if (finding->cause == RS_FAULT_OVERSUBSCRIBED) {
-            finding->time = (struct rs_interval){diagnosis->job->steps[0].begin_ns,
-                diagnosis->job->steps[diagnosis->job->step_count - 1].end_ns};
+            finding->time =
+                (struct rs_interval){diagnosis->job->steps[0].begin_ns,
+                                     diagnosis->job->steps[diagnosis->job->step_count - 1].end_ns};
             continue;
         }
         /* Ranks that mostly exchange messages have few periods, and of any length. */
