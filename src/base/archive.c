@@ -295,19 +295,18 @@ enum rs_status rs_unpack(const struct rs_file *file, struct rs_unpacking *unpack
         return rs_fail_memory(error);
     reader->unpacking = unpacking;
     reader->error = error;
-    reader->file_fd = -1;
-    reader->folder_fd = open(unpacking->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    reader->file_fd = reader->folder_fd = -1;
 
     /* libarchive drops a name that the locale cannot spell. */
     locale_t unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL), before = uselocale(unicode);
-    enum rs_status status =
-        reader->folder_fd < 0
-            ? rs_fail_errno(error, "cannot open a folder in TMPDIR")
-            : rs_library_load("libarchive.so.13", function_names,
-                              "unpacking it needs libarchive (Debian: libarchive13)", error,
-                              &reader->library);
-    if (status == RS_OK)
-        status = open_archive(reader, file);
+    enum rs_status status = rs_library_load("libarchive.so.13", function_names,
+                                            "unpacking it needs libarchive (Debian: libarchive13)",
+                                            error, &reader->library);
+    if (status == RS_OK) {
+        reader->folder_fd = open(unpacking->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+        status = reader->folder_fd < 0 ? rs_fail_errno(error, "cannot open a folder in TMPDIR")
+                                       : open_archive(reader, file);
+    }
     if (status == RS_OK)
         status = take_entries(reader);
     if (reader->archive)

@@ -194,7 +194,7 @@ bool rs_utilisation_map(const struct rs_operator_calls *calls, struct rs_table *
     if (has_room && calls->callers.on_host && calls->devices.count == 1)
         add_host_comms(calls->outline, &order);
     rs_keys_sort(&order);
-    for (size_t i = 0; i < order.count; i++)
+    for (size_t i = 0; has_room && i < order.count; i++)
         cover(calls, order.items[i], devices);
     for (size_t i = 0; has_room && i < calls->devices.count; i++)
         add_device(calls->rank, &calls->devices.items[i], devices[i].flops, table);
