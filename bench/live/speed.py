@@ -137,7 +137,7 @@ def follow(program: Path, work: Path, ranks: int) -> None:
     folder = write(work / "job", ranks, make)
     files = [GrowingFile(folder / f"node{r // 8}.{r + 1}.rsrec") for r in range(ranks)]
     alarm, begin = work / "alarm", time.monotonic()
-    command = [program, "watch", folder, "--linger", "1h", "--wait", "1min", "--until-finding"]
+    command = [str(program), "watch", str(folder), "--wait", "1min", "--until-finding"]
     with subprocess.Popen(
         [*command, "--on-finding", f"cat > {alarm}"], stdout=subprocess.DEVNULL
     ) as watcher:

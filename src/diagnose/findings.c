@@ -138,8 +138,8 @@ static void add_finding(struct rs_table *table, const struct rs_diagnosis *diagn
     struct rs_dates dates = rs_finding_dates(diagnosis, finding);
     const struct rs_member *worst =
         finding->worst == RS_NO_BUCKET ? NULL : &job->members[finding->worst];
-    bool has_events =
-        worst && worst->shows & RS_SHOWS_TIMES && finding->worst_period != RS_NO_BUCKET;
+    bool has_events = finding->worst != RS_NO_BUCKET && worst->shows & RS_SHOWS_TIMES &&
+                      finding->worst_period != RS_NO_BUCKET;
     bool names_one = finding->kind == RS_FINDING_SLOW_RANK ||
                      finding->kind == RS_FINDING_UNBALANCED_STAGE || finding->is_on_worst;
     const struct rs_member *peer =
@@ -154,7 +154,7 @@ static void add_finding(struct rs_table *table, const struct rs_diagnosis *diagn
         table,
         RS_ROW(
             rs_text(rs_finding_kind_name(finding->kind)),
-            rs_id(names_one && worst ? worst->rank : RS_NONE),
+            rs_id(names_one && finding->worst != RS_NO_BUCKET ? worst->rank : RS_NONE),
             rs_time_cell(known * finding->cost_ns), rs_text(wording.message),
             rs_text(next_command(wording, dates, has_events, number, finishing)),
             rs_id(has_events ? worst->rank : RS_NONE), rs_id(has_events ? peer->rank : RS_NONE),

@@ -384,9 +384,29 @@ static bool misses_lasting_fault(struct rs_diagnosis *diagnosis)
     return misses;
 }
 
+static bool misses_slowdown(struct rs_diagnosis *diagnosis)
+{
+    struct rs_arena scratch = {0};
+    rs_paces paces = rs_list_paces(diagnosis, &scratch);
+    struct rs_episode episode = rs_slowdown_find(paces.items, paces.count, 0, &scratch).episode;
+    bool misses = episode.loss_ns >= RS_CUT_OFF * diagnosis->time_ns;
+
+    for (size_t i = 0; misses && i < diagnosis->shown_count; i++) {
+        const struct rs_finding *finding = diagnosis->findings.items[i];
+        struct rs_interval time = {paces.items[episode.first].begin_ns,
+                                   paces.items[episode.end - 1].end_ns};
+
+        misses = !(finding->began && overlap(finding->time, time));
+    }
+    diagnosis->arena.failed |= scratch.failed;
+    RS_VEC_FREE(&paces);
+    rs_arena_free(&scratch);
+    return misses;
+}
+
 bool rs_diagnosis_needs_sums(struct rs_diagnosis *diagnosis)
 {
-    return lacks_calls(diagnosis) || misses_lasting_fault(diagnosis);
+    return lacks_calls(diagnosis) || misses_lasting_fault(diagnosis) || misses_slowdown(diagnosis);
 }
 
 void rs_diagnosis_extend(struct rs_diagnosis *diagnosis)

@@ -6,16 +6,16 @@
 
 #include <math.h>
 
-#define KEEP_IF(rows, row, condition)                                                    \
-    do {                                                                                 \
-        size_t kept = 0;                                                                 \
-        for (size_t i = 0; i < (rows).count; i++) {                                      \
-            __typeof__(*(rows).items) row =                                              \
-                (rows).items[i]; /* NOLINT(bugprone-macro-parentheses): a declaration */ \
-            if (condition)                                                               \
-                (rows).items[kept++] = (row);                                            \
-        }                                                                                \
-        (rows).count = kept;                                                             \
+/* The condition looks at `row`. */
+#define KEEP_IF(rows, condition)                             \
+    do {                                                     \
+        size_t kept = 0;                                     \
+        for (size_t i = 0; i < (rows).count; i++) {          \
+            __typeof__(*(rows).items) row = (rows).items[i]; \
+            if (condition)                                   \
+                (rows).items[kept++] = row;                  \
+        }                                                    \
+        (rows).count = kept;                                 \
     } while (0)
 
 static bool holds(struct rs_interval time, int64_t time_ns)
@@ -71,11 +71,11 @@ static void keep_spans(struct rs_rank *rank, struct rs_interval time)
     }
     for (size_t i = 0; i < rank->windows.count; i++)
         rank->windows.items[i] = rs_time_window_within(rank->windows.items[i], time);
-    KEEP_IF(rank->captures, capture, capture.start_ns <= capture.end_ns);
-    KEEP_IF(rank->windows, window, window.start_ns < window.end_ns);
-    KEEP_IF(rank->steps, step, step.start_ns >= time.start_ns && step.end_ns <= time.end_ns);
-    KEEP_IF(rank->samples, sample, holds(time, sample.time_ns));
-    KEEP_IF(rank->memory_uses, use, holds(time, use.time_ns));
+    KEEP_IF(rank->captures, row.start_ns <= row.end_ns);
+    KEEP_IF(rank->windows, row.start_ns < row.end_ns);
+    KEEP_IF(rank->steps, row.start_ns >= time.start_ns && row.end_ns <= time.end_ns);
+    KEEP_IF(rank->samples, holds(time, row.time_ns));
+    KEEP_IF(rank->memory_uses, holds(time, row.time_ns));
 }
 
 /* A reader that has windows has cut its sums to the time itself. */
@@ -90,10 +90,9 @@ static bool keep_sums(struct rs_rank *rank)
     for (size_t i = 0; i < rank->steps.count; i++)
         rs_numbering_take(&steps, (uint64_t)rank->steps.items[i].number);
     if (!has_windows)
-        KEEP_IF(rank->step_totals, total,
-                rs_numbering_find(&steps, (uint64_t)total.step) != RS_NO_BUCKET);
-    KEEP_IF(rank->links, link,
-            link.has_step && rs_numbering_find(&steps, (uint64_t)link.step) != RS_NO_BUCKET);
+        KEEP_IF(rank->step_totals, rs_numbering_find(&steps, (uint64_t)row.step) != RS_NO_BUCKET);
+    KEEP_IF(rank->links,
+            row.has_step && rs_numbering_find(&steps, (uint64_t)row.step) != RS_NO_BUCKET);
     rs_sites_recount(rank);
     rank->file_totals.count = 0;
     rank->totals.count = rank->collective_totals.count = rank->remote_accesses.count = 0;

@@ -1,6 +1,8 @@
 """--time, the dates of findings, and runs that are judged by their sums in windows."""
 
 import gzip
+import random
+import struct
 from functools import partial
 from pathlib import Path
 
@@ -88,8 +90,9 @@ def test_two_faults_at_different_times_are_two_findings(job):
 @pytest.mark.parametrize(
     ("slow", "where"), [(SLOW_NETWORK, "communication"), (Phase(20_000, 1_490_000), "own work")]
 )
-def test_all_ranks_slowing_together_is_a_slowdown(job, slow, where):
-    (finding,) = rows("summary", job(SOUND, SOUND, slow))
+@pytest.mark.parametrize("traced", [0, 3])
+def test_all_ranks_slowing_together_is_a_slowdown(job, slow, where, traced):
+    (finding,) = rows("summary", job(SOUND, SOUND, slow, traced=traced))
     assert (finding["kind"], finding["from_ns"]) == ("slowdown", seconds(40.4))
     assert finding["cost_ns"] == pytest.approx(9.8 * S, rel=0.03)
     assert "1.49 times" in finding["message"] and where in finding["message"]
@@ -205,3 +208,17 @@ def test_a_fault_in_the_last_steps_of_a_long_log_is_shown(tmp_path):
     (finding,) = rows("summary", write_log(tmp_path / "log.csv", range(2900, 3000), steps=3000))
     assert (finding["rank"], finding["from_ns"], finding["ended"]) == (1, seconds(292.9), False)
     assert finding["cost_ns"] == pytest.approx(100 * 37_500_000, rel=0.05)
+
+
+def test_random_damage_to_sums_by_time_never_crashes(job):
+    folder = job(*[Phase(400, 10_000_000)] * 4, Phase(400, 10_000_000, 10_000, [1], 15_000_000))
+    path, chance = next(iter(sorted(folder.iterdir()))), random.Random(1)
+    sound = path.read_bytes()
+    course = sound.index(struct.pack("<iI", -3, 56))
+    for _ in range(40):
+        damaged = bytearray(sound)
+        for _ in range(chance.choice([1, 5, 50])):
+            at = course + chance.randrange(5000)
+            damaged[at] = chance.choice([0, 255, 127, chance.randrange(256)])
+        path.write_bytes(damaged)
+        assert tables("summary", folder, *chance.choice([[], ["--time", "2s-18s"]]))["job"]

@@ -39,7 +39,7 @@ void rs_hooks_start(rs_hooks *hooks, const char *command, const struct rs_table 
     enum rs_status status = input < 0 ? rs_fail(&error, RS_IO_ERROR, "%s", strerror(errno))
                                       : rs_output_attach(input, "its input", &error, &out);
 
-    if (status == RS_OK) {
+    if (out) {
         rs_put_json_row(out, findings, row);
         rs_put_char(out, '\n');
         status = rs_output_close(out, RS_OK, &error);

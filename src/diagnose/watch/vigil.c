@@ -52,7 +52,7 @@ static void remember(rs_paces *past, const struct rs_look *look)
 
         if (!(share > (look->has_steps ? 0.5 : 0)))
             continue;
-        if (!look->has_steps && share < 1)
+        if (last && !look->has_steps && share < 1)
             pace =
                 (struct rs_pace){last->end_ns,         pace.end_ns,           share * pace.even_ns,
                                  share * pace.work_ns, share * pace.progress, share * pace.bytes};
@@ -140,6 +140,13 @@ static bool is_hang(const char *kind)
     return rs_bytes_starts(rs_bytes_of(kind), "hang-");
 }
 
+static bool is_slow_link(const struct rs_table *findings, size_t row)
+{
+    const char *cause = rs_table_get(findings, row, "cause").text;
+
+    return cause && strcmp(cause, rs_fault_name(RS_FAULT_SLOW_LINK)) == 0;
+}
+
 static bool has_lasted(const struct judging *judging, const struct rs_concern *concern,
                        int64_t to_ns)
 {
@@ -189,11 +196,7 @@ static void judge(struct judging *judging, const struct rs_table *findings, size
                 &judging->scratch)));
     judging->shows_hang |= is_hang(kind);
     judging->explains_pace |=
-        is_current &&
-        (is_slowdown || strcmp(kind, rs_finding_kind_name(RS_FINDING_SLOW_LINK)) == 0 ||
-         (rs_table_get(findings, row, "cause").text &&
-          strcmp(rs_table_get(findings, row, "cause").text, rs_fault_name(RS_FAULT_SLOW_LINK)) ==
-              0));
+        concern && (is_slowdown || (concern->is_raised && is_slow_link(findings, row)));
     cells[count] = rs_int(concern && concern->is_raised);
     cells[count + 1] = rs_int(is_new);
     rs_table_add(judging->judged, (struct rs_row){cells, count + 2});

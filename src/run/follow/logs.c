@@ -122,7 +122,7 @@ enum rs_status rs_logs_spool(const struct rs_follower *follower, struct rs_error
         spool < 0 ? rs_fail(error, RS_IO_ERROR, "cannot keep the new rows: %s", strerror(errno))
                   : rs_output_attach(spool, "the new rows", error, &out);
 
-    for (size_t i = 0; status == RS_OK && i < follower->rows.count; i++)
+    for (size_t i = 0; out && i < follower->rows.count; i++)
         rs_put_bytes(out, (struct rs_bytes){follower->rows.items[i].text.items,
                                             follower->rows.items[i].text.count});
     status = rs_output_close(out, status, error);
