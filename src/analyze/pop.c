@@ -2,6 +2,7 @@
  * transfer. The last two take a replay of the job with transfers that cost nothing. */
 #include "analyze/pop.h"
 
+#include "base/units.h"
 #include "graph/replay.h"
 #include "job/outline.h"
 #include "job/processors.h"
@@ -62,7 +63,8 @@ struct sums {
     double time_ns;
     int64_t ranks, threads;
     double useful_ns, most_useful_ns;
-    double offered_ns, used_ns; /* of all threads, while their rank was useful */
+    double offered_ns, used_ns;   /* of all threads, while their rank was useful */
+    double span_ns, preempted_ns; /* of the whole runs */
     bool has_silent_threads;
 };
 
@@ -77,6 +79,9 @@ static void add_member(struct sums *sums, const struct rs_processor_use *use, do
         used_ns += (threads - 1) * fmin(share * (double)use->parallel_ns, useful_ns) -
                    share * (double)use->thread_wait_ns;
     sums->ranks++;
+    sums->span_ns += (double)use->span_ns;
+    sums->preempted_ns +=
+        (double)rs_max(rs_add(use->preempted_in_calls_ns, use->preempted_between_ns), 0);
     sums->useful_ns += useful_ns;
     sums->most_useful_ns = fmax(sums->most_useful_ns, useful_ns);
     sums->threads += (int64_t)threads;
@@ -188,6 +193,12 @@ static enum rs_status pop_finish(struct rs_finishing *finishing, struct rs_error
         rs_messages_add(
             &finishing->result->notes, NULL,
             "Serialisation and transfer need every call, as 'record --trace' keeps them.");
+    if (sums.preempted_ns > sums.span_ns / 10)
+        rs_messages_add(&finishing->result->notes, NULL,
+                        "The run of %lld rank%s waited for cores for %s of its time, which "
+                        "distorts the factors.",
+                        (long long)sums.ranks, rs_plural((uint64_t)sums.ranks),
+                        rs_human_percent(sums.preempted_ns / sums.span_ns).text);
     if (sums.has_silent_threads)
         rs_messages_add(
             &finishing->result->notes, NULL,

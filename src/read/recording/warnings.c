@@ -29,7 +29,7 @@ static void warn_of_losses(const struct rs_recording *recording, const char *pat
         [RS_REC_LOSS_GROUPS] = "communicators are not described",
         [RS_REC_LOSS_DETAILS] = "calls or transfers are missing from the details",
         [RS_REC_LOSS_DROPPED] = "records of kernels and copies were dropped by the GPU's profiler",
-        [RS_REC_LOSS_SITES] = "call sites found no room, so their calls count without a site",
+        [RS_REC_LOSS_SITES] = "times a call site found no room, so some calls count without one",
         [RS_REC_LOSS_SAMPLES] = "samples were dropped",
     };
     const struct rs_rec_header *header = &recording->header;

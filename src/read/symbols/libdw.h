@@ -4,7 +4,7 @@
 
 #include "base/arena.h"
 #include "base/library.h"
-#include "base/vec.h"
+#include "base/sort.h"
 #include "read/symbols/symbols.h"
 
 #include <elfutils/libdwelf.h>
@@ -13,7 +13,7 @@
 /* clang-format off */
 #define RS_LIBDW_FUNCTIONS(X) \
     X(dwfl_, begin) X(dwfl_, end) X(dwfl_, report_elf) X(dwfl_, report_end) \
-    X(dwfl_, module_build_id) X(dwfl_, module_info) X(dwfl_, module_addrinfo) \
+    X(dwfl_, module_build_id) X(dwfl_, module_info) X(dwfl_, module_getsymtab) X(dwfl_, module_getsym_info) \
     X(dwfl_, module_getdwarf) X(dwfl_, build_id_find_debuginfo) \
     X(dwelf_, elf_begin) X(dwelf_, elf_gnu_build_id) X(, elf_end) \
     X(dwarf_, addrdie) X(dwarf_, get_units) X(dwarf_, haspc) X(dwarf_, child) X(dwarf_, siblingof) \
@@ -37,6 +37,9 @@ struct rs_open_module {
         Dwarf_Die function;
     })
     functions;
+    /* As (start, size, index). libdw searches all of them for each address. */
+    rs_keys symbols;
+    bool has_listed_symbols;
 };
 
 /* lines.c */

@@ -177,15 +177,40 @@ static struct rs_code_place place_found(struct search *search, struct rs_arena *
     return places[first];
 }
 
-/* In a stripped file the symbol before an address is often another function's. */
-static const char *symbol_around(const struct rs_open_module *module, uint64_t offset)
+static void list_symbols(struct rs_open_module *module)
 {
-    GElf_Off distance;
-    GElf_Sym symbol;
-    const char *name =
-        module->call->module_addrinfo(module->handle, offset, &distance, &symbol, NULL, NULL, NULL);
+    int count = module->call->module_getsymtab(module->handle);
 
-    return name && distance < symbol.st_size ? name : NULL;
+    for (int i = 0; i < count; i++) {
+        GElf_Sym symbol;
+        GElf_Addr start;
+
+        if (module->call->module_getsym_info(module->handle, i, &symbol, &start, NULL, NULL,
+                                             NULL) &&
+            GELF_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_size > 0 &&
+            symbol.st_shndx != SHN_UNDEF)
+            RS_PUSH(&module->symbols,
+                    (struct rs_key){(int64_t)start, (int64_t)symbol.st_size, (uint32_t)i});
+    }
+    rs_keys_sort(&module->symbols);
+    module->has_listed_symbols = true;
+}
+
+/* In a stripped file the symbol before an address is often another function's. */
+static const char *symbol_around(struct rs_open_module *module, uint64_t offset)
+{
+    GElf_Sym symbol;
+    GElf_Addr start;
+
+    if (!module->has_listed_symbols)
+        list_symbols(module);
+
+    size_t begun = rs_keys_count_up_to(&module->symbols, (int64_t)offset, INT64_MAX);
+    const struct rs_key *last = begun > 0 ? &module->symbols.items[begun - 1] : NULL;
+    return last && offset - (uint64_t)last->major < (uint64_t)last->minor
+               ? module->call->module_getsym_info(module->handle, (int)last->item, &symbol, &start,
+                                                  NULL, NULL, NULL)
+               : NULL;
 }
 
 struct rs_code_place rs_module_look_up(struct rs_open_module *module, uint64_t offset,
@@ -200,6 +225,6 @@ struct rs_code_place rs_module_look_up(struct rs_open_module *module, uint64_t o
         place = place_found(&search, arena);
     if (!place.function)
         place.function = plain_name(symbol_around(module, offset), arena);
-    arena->failed |= module->functions.failed;
+    arena->failed |= module->functions.failed || module->symbols.failed;
     return place;
 }

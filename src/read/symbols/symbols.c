@@ -40,6 +40,7 @@ void rs_symbols_destroy(struct rs_symbols *symbols)
         if (symbols->modules.items[i]->session)
             symbols->call.end(symbols->modules.items[i]->session);
         RS_VEC_FREE(&symbols->modules.items[i]->functions);
+        RS_VEC_FREE(&symbols->modules.items[i]->symbols);
     }
     RS_VEC_FREE(&symbols->modules);
     RS_VEC_FREE(&symbols->places);

@@ -15,7 +15,9 @@ enum {
     MAX_SITES = 4096,
     MAX_ROWS = 8192,
     SITE_SLOTS = 2 * MAX_SITES,
-    STEP_SLOTS = 1 << 15,
+    MAX_SITES_A_BACKEND = MAX_SITES / 2, /* so that Python's imports leave room for its calls */
+    STEP_SLOTS = 1 << 17,
+    MAX_FRESH_STARTS = 8,
     STUB_FRAMES = 8,
     BINDING_FRAMES = 24,
     MAX_FRAMES = RS_DEPTH_MAX + STUB_FRAMES,
@@ -30,12 +32,13 @@ static struct site {
     uint64_t hash;
     uint32_t name, number;
 } sites[SITE_SLOTS];
-static uint32_t site_count, row_count;
+static uint32_t site_count, row_count, backend_site_counts[32];
 
 void rs_sites_disown(void)
 {
     if (site_count)
         memset(sites, 0, sizeof sites);
+    memset(backend_site_counts, 0, sizeof backend_site_counts);
     site_count = row_count = 0;
 }
 
@@ -59,7 +62,9 @@ static struct site find_site(const struct rs_function *function, const struct fr
     size_t slot = hash % SITE_SLOTS, bytes = frames->count * sizeof *frames->items;
     while (sites[slot].name && sites[slot].hash != hash)
         slot = (slot + 1) % SITE_SLOTS;
-    if (sites[slot].name || site_count == MAX_SITES)
+
+    uint32_t *backend_count = &backend_site_counts[__builtin_ctz(function->backend->bit)];
+    if (sites[slot].name || site_count == MAX_SITES || *backend_count == MAX_SITES_A_BACKEND)
         return sites[slot];
 
     struct rs_rec_site *record = rs_store_reserve(sizeof *record + bytes);
@@ -70,6 +75,7 @@ static struct site find_site(const struct rs_function *function, const struct fr
         rs_store_publish(&record->head, RS_REC_SITE, 0);
         sites[slot] = (struct site){hash, record->name, rs_threads_number_site()};
         site_count++;
+        ++*backend_count;
     }
     return sites[slot];
 }
@@ -113,7 +119,7 @@ enum next {
 };
 
 struct rs_known_walks {
-    size_t count;
+    size_t count, fresh_starts;
     struct step {
         uint64_t path;
         char *next; /* NULL in a free slot */
@@ -127,6 +133,11 @@ RS_INLINE struct step *step_of(struct rs_known_walks *walks, uint64_t path)
     while (walks->steps[slot].next && walks->steps[slot].path != path)
         slot = (slot + 1) % STEP_SLOTS;
     return &walks->steps[slot];
+}
+
+static bool is_full(const struct rs_known_walks *walks)
+{
+    return walks && walks->count > (size_t)STEP_SLOTS / 4 * 3;
 }
 
 static void remember(struct rs_known_walks *walks, uint64_t path, enum next next,
@@ -193,7 +204,9 @@ static bool take_frame(struct walk *walk, uintptr_t return_address)
         return true;
     walk->is_in_python |= is_first && role == RS_CODE_PYTHON;
     walk->frames.items[walk->frames.count++] = frame;
-    return walk->frames.count < walk->wanted;
+    /* Python's line lies beyond any stub. */
+    return walk->frames.count <
+           (walk->is_in_python ? (size_t)rs_core_settings.depth : walk->wanted);
 }
 
 /* Where the frame before keeps the address at which this one goes on. */
@@ -263,8 +276,11 @@ static __attribute__((noinline)) struct rs_rec_total *explore(struct rs_thread *
         rs_modules_locate(walk.caller - 1, &walk.frames.items[walk.frames.count++]);
 
     struct rs_rec_total *row = row_for(shared, function, &walk.frames);
-    if (thread->walks && thread->walks->count > STEP_SLOTS / 4 * 3)
-        rs_sites_forget_stack(thread);
+    if (is_full(thread->walks)) {
+        memset(thread->walks->steps, 0, sizeof thread->walks->steps);
+        thread->walks->count = 0;
+        thread->walks->fresh_starts++;
+    }
     if (!walk.can_be_remembered ||
         (!thread->walks && !(thread->walks = calloc(1, sizeof *thread->walks))))
         return row;
@@ -299,6 +315,11 @@ struct rs_rec_total *rs_site_row(struct rs_thread *thread, struct rs_function *f
     if (walks && (row = follow(walks, start))) {
         *rs_recent_site(thread, caller) = (struct rs_recent_site){tag, row};
         return row;
+    }
+    /* A thread with more ways than fit would unwind at every call. */
+    if (is_full(walks) && walks->fresh_starts == MAX_FRESH_STARTS) {
+        rs_recorder_lose(RS_REC_LOSS_SITES, 1);
+        return thread->rows[function->index].calls;
     }
 
     int error = errno;
