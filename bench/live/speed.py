@@ -83,8 +83,8 @@ def write_recording(path: Path, ranks: int, calls: int) -> None:
 def wide_jobs(program: Path, released: Path | None, work: Path, rounds: int) -> None:
     rows = []
     jobs: list[tuple[int, int, str, Callable[[Path, int, int], None]]] = [
-        (4096, 1000, "PyTorch traces", write_job),
         (4096, 1000, "recording", write_recording),
+        (4096, 1000, "PyTorch traces", write_job),
         (4096, 1000, "operation log", write_log),
         (100_000, 100, "recording", write_recording),
     ]
@@ -99,6 +99,7 @@ def wide_jobs(program: Path, released: Path | None, work: Path, rounds: int) -> 
                 shares = ours.cpu_s / theirs.cpu_s, ours.peak_bytes / theirs.peak_bytes
                 cells = [brief(theirs), "{:.2f}, {:.2f}".format(*shares)]
             rows.append([f"{ranks:,} x {calls:,}, {kind}", brief(ours), *cells])
+            print(*rows[-1], sep="; ", file=sys.stderr)
     print_table(["Ranks x collectives", "`summary`", "The released build", "Ratios"], rows)
 
 

@@ -102,10 +102,11 @@ def test_another_phase_of_the_program_is_no_slowdown(job):
     assert rows("summary", job(SOUND, SOUND, Phase(20_000, 1_490_000, size=4096))) == []
 
 
-def test_a_wide_job_is_judged_by_sums_alone(job):
-    phases = Phase(20, 20_000_000), Phase(20, 20_000_000, 10_000, [77], 25_000_000)
-    (finding,) = rows("summary", job(*phases, ranks=300))
-    assert finding["rank"] == 77
+def test_many_small_files_are_sampled_too(job):
+    phases = Phase(500, 1_000_000), Phase(500, 1_000_000, 10_000, [77], 1_500_000)
+    found = result("summary", job(*phases, ranks=700, traced=2, version=1))
+    assert pick(found["tables"]["summary"], "rank") == [77]
+    assert any("by the single calls of 3" in note for note in found["notes"])
 
 
 @pytest.mark.parametrize("traced", [0, 3])
@@ -222,3 +223,13 @@ def test_random_damage_to_sums_by_time_never_crashes(job):
             damaged[at] = chance.choice([0, 255, 127, chance.randrange(256)])
         path.write_bytes(damaged)
         assert tables("summary", folder, *chance.choice([[], ["--time", "2s-18s"]]))["job"]
+
+
+def test_a_device_that_turns_slow_is_found_in_its_sums(job):
+    folder = job(SOUND, SLOW_RANK, SOUND, device=0)
+    finding = next(row for row in rows("summary", folder) if row["kind"] == "slow-rank")
+    assert (finding["rank"], finding["from_ns"]) == (2, seconds(20.2))
+    assert finding["cost_ns"] == pytest.approx(7.5 * S, rel=0.02)
+    assert pick(rows("breakdown", folder, "--time", "25s-40s"), "compute_ns") == [
+        pytest.approx(15 * S * work / 1.51, rel=0.01) for work in (1, 1, 1.5, 1)
+    ]

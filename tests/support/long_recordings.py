@@ -16,7 +16,8 @@ START_NS = 1_700_000_000 * 10**9
 CHUNK_CALLS = 30_000
 POINTS = 1024
 TRACE, CYCLE_CLOCK, EXITED, FINALIZED, RUNTIME_RANK, GAPS = 1, 4, 16, 32, 64, 1 << 16
-MPI, ALLREDUCE, WORLD = 1, 2, 3
+MPI, ALLREDUCE, WORLD, GEMM, NCCL = 1, 2, 3, 4, 5
+HOST = -3
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ def chunks(rank: int, phases: Sequence[Phase], traced: int) -> list[bytes]:
     return found
 
 
-def course(rank: int, phases: Sequence[Phase], start_ns: int) -> bytes:
+def course(rank: int, phases: Sequence[Phase], start_ns: int, device: int) -> bytes:
     period = max(sum(phase.calls * phase.call_ns for phase in phases) // 700, 250_000_000)
     steps = [(0, 0, 0, 0)]
     for phase in phases:
@@ -79,10 +80,12 @@ def course(rank: int, phases: Sequence[Phase], start_ns: int) -> bytes:
             steps.append((calls * phase.call_ns, calls * wait, calls, calls * phase.size))
     sums = zip(*(accumulate(column) for column in zip(*steps, strict=True)), strict=True)
     points = [
-        struct.pack("<7q", 1 + now, start_ns + now, comm, 0, 0, calls, size)
+        struct.pack(
+            "<7q", 1 + now, start_ns + now, comm, (device >= 0) * (now - comm), 0, calls, size
+        )
         for now, comm, calls, size in sums
     ]
-    head = struct.pack("<iIQq24x", -3, 56, len(points), 0)
+    head = struct.pack("<iIQq24x", device, 56, len(points), 0)
     return record(24, head + b"".join(points), room=len(head) + 56 * POINTS)
 
 
@@ -96,8 +99,10 @@ def image(
     has_ended: bool = True,
     start_ns: int = START_NS,
     pid: int = 0,
+    device: int = HOST,
 ) -> bytes:
-    """One rank's file. The first `traced` phases have their single calls."""
+    """One rank's file. The first `traced` phases have their single calls. With a `device`, the
+    work and the waiting are kernels there."""
     calls = sum(phase.calls for phase in phases)
     end = 1 + sum(phase.calls * phase.call_ns for phase in phases) // TICK_NS
     waits = [(phase.call_ns - phase.work_of(rank)) // TICK_NS for phase in phases]
@@ -108,14 +113,21 @@ def image(
     total += struct.pack("<3I2H2i2I32x", ALLREDUCE, 0, MPI, 1, 0, -1, -1, 1, 0)
     thread = (rank + 1, 0, first, end - waits[-1], end, ALLREDUCE, 1, -1, -1)
     names = {MPI: b"mpi", ALLREDUCE: b"MPI_Allreduce", WORLD: b"MPI_COMM_WORLD"}
+    names |= {GEMM: b"gemm", NCCL: b"ncclDevKernel_AllReduce"}
+    on_device = {GEMM: (end - 1 - ticks) * TICK_NS, NCCL: ticks * TICK_NS} if device >= 0 else {}
+    kernels = [
+        struct.pack("<6Q", calls, ns, 1, ns, 0, 0)
+        + struct.pack("<3I2H2i2I2q16x", name, 0, MPI, 2, 0, device, -1, 0, 0, 1, end * TICK_NS)
+        for name, ns in on_device.items()
+    ]
     records = [
         *(record(1, struct.pack("<2I", n, len(text)) + text) for n, text in names.items()),
         record(2, struct.pack("<iI3Q2I2i", *thread), 1),
-        record(3, total, 1),
+        *(record(3, row, 1) for row in (total, *kernels)),
         record(7, struct.pack("<2I2iI", 1, 1, 0, 1, ranks)),
         record(8, struct.pack("<Q6IQ", 1, 1, MPI, WORLD, 1, 0, 0, calls), room=40 + 8 * 32),
         record(10, struct.pack("<3Q3IiI", calls, size, ticks, MPI, 8, 1, -1, 0), 1),
-        *([course(rank, phases, start_ns)] if version > 1 else []),
+        *([course(rank, phases, start_ns, device)] if version > 1 else []),
         *chunks(rank, phases, traced),
     ]
     flags = CYCLE_CLOCK | RUNTIME_RANK | (TRACE if traced else 0)

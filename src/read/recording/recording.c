@@ -80,6 +80,26 @@ static int32_t rank_of(const struct rs_rec_header *header)
     return rs_stored_number(header->rank) == RS_NONE ? 0 : header->rank;
 }
 
+/* The size says how many a large file holds. That of a small one is mostly spare room, but its
+ * totals are among its first records. */
+static int64_t estimate_calls(const struct rs_rec_header *header, struct rs_bytes head)
+{
+    const uint64_t spare_bytes = 256 << 10, call_bytes = RS_WORDS_A_CALL * sizeof(uint64_t);
+    uint64_t bytes = header->file_bytes < UINT64_MAX >> 20 ? header->file_bytes : 0;
+    int64_t counted = 0;
+    struct rs_rec_total row;
+
+    for (size_t at = header->header_bytes; at + sizeof row <= head.size; at += row.head.bytes) {
+        memcpy(&row, head.data + at, sizeof row);
+        if (row.head.bytes < RS_REC_ALIGN)
+            break;
+        if (row.head.type == RS_REC_TOTAL && row.measure == RS_REC_CALL_TICKS && !row.detail)
+            counted = rs_min(counted + (int64_t)(row.count % (UINT64_C(1) << 48)),
+                             (int64_t)(bytes / call_bytes));
+    }
+    return rs_max(counted, bytes > spare_bytes ? (int64_t)((bytes - spare_bytes) / call_bytes) : 0);
+}
+
 static struct rs_probe_result recording_probe(const struct rs_head *head)
 {
     struct rs_rec_header header;
@@ -96,16 +116,11 @@ static struct rs_probe_result recording_probe(const struct rs_head *head)
 
     /* NCCL may give a rank to a process that no launcher numbered. */
     bool is_joint = header.flags & RS_REC_FLAG_JOINT;
-    /* Sums and a course take this much. */
-    const uint64_t untraced_bytes = 128 << 10, call_bytes = RS_WORDS_A_CALL * sizeof(uint64_t);
-    uint64_t bytes = header.file_bytes < UINT64_MAX >> 20 && header.file_bytes > untraced_bytes
-                         ? header.file_bytes - untraced_bytes
-                         : 0;
 
     return (struct rs_probe_result){RS_MATCH_CERTAIN,
                                     .has_gaps = header.flags & RS_REC_FLAG_GAPS ||
                                                 header.losses[RS_REC_LOSS_TRACE],
-                                    .calls = (int64_t)(bytes / call_bytes),
+                                    .calls = estimate_calls(&header, head->bytes),
                                     .states_rank = !is_joint || header.rank >= 0,
                                     .rank = rank_of(&header),
                                     .variant = is_joint ? RS_RECORDING_JOINT : 0};
