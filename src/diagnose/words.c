@@ -429,6 +429,11 @@ static struct rs_wording cannot_tell(const struct telling *telling)
                 "or use 'rankscope record --trace'; for a pipeline, give its stages with --layout",
             "collectives", ""};
     case RS_DOUBT_MISSING_WORK:
+        if (!rs_job_shows_times(job) && telling->diagnosis->is_by_sums)
+            return (struct rs_wording){
+                "Cannot tell how much communication is hidden, or how long the devices idle: sums "
+                "do not say what ran side by side.",
+                .advice = "record with --trace", "tally", ""};
         return (struct rs_wording){
             SAY("Cannot tell what the device did for %s of the time: the host was blocked on it, "
                 "or work was queued, and no work is recorded.",

@@ -227,7 +227,8 @@ def test_random_damage_to_sums_by_time_never_crashes(job):
 
 def test_a_device_that_turns_slow_is_found_in_its_sums(job):
     folder = job(SOUND, SLOW_RANK, SOUND, device=0)
-    finding = next(row for row in rows("summary", folder) if row["kind"] == "slow-rank")
+    finding, doubt = rows("summary", folder)
+    assert doubt["kind"] == "cannot-tell" and "side by side" in doubt["message"]
     assert (finding["rank"], finding["from_ns"]) == (2, seconds(20.2))
     assert finding["cost_ns"] == pytest.approx(7.5 * S, rel=0.02)
     assert pick(rows("breakdown", folder, "--time", "25s-40s"), "compute_ns") == [
