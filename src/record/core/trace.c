@@ -38,7 +38,9 @@ void rs_trace_disown(void)
 
 static int64_t ring_limit_bytes(void)
 {
-    return rs_recorder_settings.trace ? rs_core_settings.trace_bytes / 2 : DEFAULT_RING_BYTES;
+    int64_t half = rs_core_settings.trace_bytes / 2;
+
+    return rs_recorder_settings.trace ? half - half % SMALLEST_CHUNK_BYTES : DEFAULT_RING_BYTES;
 }
 
 /* ---- With the lock ---- */
