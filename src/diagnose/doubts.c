@@ -9,6 +9,20 @@ static double time_in(struct rs_diagnosis *diagnosis, enum rs_use use)
            rs_replay(&diagnosis->replayer, NULL, &(struct rs_change){1u << use});
 }
 
+/* A busy host may hide such calls, and then they cost only once it is mended. */
+static double unmatched_ns(struct rs_diagnosis *diagnosis)
+{
+    const double *use_ns = diagnosis->use_ns;
+    double time_ns = time_in(diagnosis, RS_USE_UNMATCHED);
+
+    for (size_t i = 0; i < diagnosis->shown_count; i++)
+        if (diagnosis->findings.items[i]->kind == RS_FINDING_EXPOSED_COMM)
+            time_ns =
+                fmax(time_ns, diagnosis->findings.items[i]->cost_ns * use_ns[RS_USE_UNMATCHED] /
+                                  (use_ns[RS_USE_UNMATCHED] + use_ns[RS_USE_TRANSFER]));
+    return time_ns;
+}
+
 /* Time that any member lacks. Whole graphs hide only waiting, which a rank alone does not have. */
 static void measure_members(const struct rs_diagnosis *diagnosis, double *blind_ns)
 {
@@ -50,7 +64,7 @@ void rs_diagnosis_doubt(struct rs_diagnosis *diagnosis)
     /* With all ranks there, the one that communicates least has waited for nobody. */
     if (lacks_ranks || rs_job_shows_times(job))
         blind_ns[lacks_ranks ? RS_DOUBT_ABSENT_RANKS : RS_DOUBT_UNMATCHED] =
-            time_in(diagnosis, RS_USE_UNMATCHED);
+            unmatched_ns(diagnosis);
     blind_ns[RS_DOUBT_MISSING_WORK] = time_in(diagnosis, RS_USE_UNKNOWN);
     blind_ns[RS_DOUBT_REPLAY] = fabs(diagnosis->replayed_ns - diagnosis->time_ns);
     measure_members(diagnosis, blind_ns);

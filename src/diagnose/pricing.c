@@ -150,6 +150,12 @@ static void merge_rounds(struct rs_diagnosis *diagnosis, const size_t *firsts,
     memcpy(findings, merged, count * sizeof(struct rs_finding *));
 }
 
+/* Without a device, the short times between operators are the program's work too. */
+static unsigned work_of(const struct rs_member *member)
+{
+    return RS_WORK | (member->shows & RS_SHOWS_DEVICE ? 0 : RS_USE(HOST));
+}
+
 /* The mean over the members that work. */
 static double work_left_ns(const struct rs_diagnosis *diagnosis)
 {
@@ -159,7 +165,9 @@ static double work_left_ns(const struct rs_diagnosis *diagnosis)
     for (size_t i = 0; i < graph->stretch_count; i++)
         if (graph->stretches[i].period != RS_NO_BUCKET &&
             !diagnosis->job->members[graph->stretches[i].member].only_coordinates)
-            sum_ns += rs_scenario_stretch_ns(&diagnosis->mended, i, RS_WORK) *
+            sum_ns += rs_scenario_stretch_ns(
+                          &diagnosis->mended, i,
+                          work_of(&diagnosis->job->members[graph->stretches[i].member])) *
                       graph->members[graph->stretches[i].member].work_overlap;
     for (size_t i = 0; i < diagnosis->job->member_count; i++)
         members +=

@@ -210,6 +210,27 @@ static const struct {
          "share the work evenly; if it is even, check the host and the binding of the ranks"},
 };
 
+/* Where the others do next to nothing, and are the fewer, they are the news. */
+static const char *idlers(const struct telling *telling)
+{
+    const struct rs_job_model *job = telling->job;
+    const struct rs_finding *finding = telling->finding;
+    const uint32_t *group_of = telling->diagnosis->balance.group_of;
+    bool *is_idle = RS_NEW(telling->arena, bool, job->member_count);
+    size_t count = 0;
+
+    if (!is_idle || !group_of || finding->cause <= RS_FAULT_SLOWER_KERNELS ||
+        !(finding->usual_ns < RS_CUT_OFF * finding->worst_ns))
+        return "";
+    for (size_t i = 0; i < job->member_count; i++)
+        count += is_idle[i] = !finding->names[i] && group_of[i] == group_of[finding->worst];
+    return count == 0 || count > telling->count
+               ? ""
+               : capitalised(telling, SAY("%s %s next to no work. ",
+                                          rs_word_members(job, is_idle, telling->arena),
+                                          count == 1 ? "has" : "have"));
+}
+
 static struct rs_wording slow_rank(const struct telling *telling)
 {
     const struct rs_finding *finding = telling->finding;
@@ -222,7 +243,7 @@ static struct rs_wording slow_rank(const struct telling *telling)
     else if (finding->is_narrow)
         more = " Only some kernels are slower, so their time may depend on the data.";
     return (struct rs_wording){
-        SAY("%s %s%s. %s takes %s%s, against %s.%s%s", who(telling),
+        SAY("%s%s %s%s. %s takes %s%s, against %s.%s%s", idlers(telling), who(telling),
             faults[finding->cause].deed[telling->count > 1], when(telling),
             faults[finding->cause].subject, rate(telling, finding->worst_ns),
             telling->count > 1 ? SAY(" on rank %d", telling->job->members[finding->worst].rank)
@@ -271,11 +292,11 @@ static struct rs_wording unbalanced_stage(const struct telling *telling)
     const struct rs_finding *finding = telling->finding;
 
     return (struct rs_wording){
-        SAY("Stage %d has more to do than the others. Its work takes %s, against %s. That is on "
-            "%s.",
-            telling->job->members[finding->worst].stage, rate(telling, finding->worst_ns),
-            step_share(telling->diagnosis, finding->usual_ns).text,
-            rs_word_members(telling->job, finding->names, telling->arena)),
+        SAY("Stage %d (%s) has more to do than the others. Its work takes %s, against %s.",
+            telling->job->members[finding->worst].stage,
+            rs_word_members(telling->job, finding->names, telling->arena),
+            rate(telling, finding->worst_ns),
+            step_share(telling->diagnosis, finding->usual_ns).text),
         .advice = "move layers from it to the other stages", "predict", " --balance stages"};
 }
 

@@ -274,13 +274,18 @@ void rs_balance_share(struct rs_balance *balance, const bool *is_named, struct r
             all_room_ns += is_heavy[share.member] ? 0 : room_ns[share.member];
         }
         for (struct share share = {cell};
-             shed_ns != 0 && all_room_ns > 0 && next_share(balance, &share);)
-            resize(balance, &share,
-                   is_heavy[share.member]
-                       ? mean_ns
-                       : share.work_ns + shed_ns * room_ns[share.member] / all_room_ns,
-                   change);
+             shed_ns != 0 && all_room_ns > 0 && next_share(balance, &share);) {
+            double added_ns = is_heavy[share.member]
+                                  ? mean_ns - share.work_ns
+                                  : shed_ns * room_ns[share.member] / all_room_ns;
+
+            if (added_ns <= share.work_ns ||
+                !rs_balance_take_over(balance, share.stretches, share.count, added_ns, change,
+                                      arena))
+                resize(balance, &share, share.work_ns + added_ns, change);
+        }
     }
+    balance->arrivals_ns = NULL;
 }
 
 void rs_balance_drop(struct rs_balance *balance, const bool *is_heavy, struct rs_change *change)

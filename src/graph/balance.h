@@ -12,9 +12,10 @@ struct rs_balance {
     struct rs_buckets groups; /* of peers */
     struct rs_buckets cells;
     bool has_passes;
-    double *work_ns;      /* by stretch, after the changes so far */
-    bool has_even_totals; /* of bytes */
-    double *values;       /* room for one of each member */
+    double *work_ns;            /* by stretch, after the changes so far */
+    bool has_even_totals;       /* of bytes */
+    const int64_t *arrivals_ns; /* for taking_over.c, while work is shared */
+    double *values;             /* room for one of each member */
 };
 
 /* Notes a lack of memory in the arena. */
@@ -47,6 +48,11 @@ void rs_balance_scale(struct rs_balance *balance, size_t stretch, double factor,
  * goes to the others, by how far each is below that mean over the whole job. */
 void rs_balance_share(struct rs_balance *balance, const bool *is_named, struct rs_change *change,
                       struct rs_arena *arena);
+
+/* taking_over.c: adds work to one member's stretches where it waited. False if it did not wait that
+ * long. */
+bool rs_balance_take_over(struct rs_balance *balance, const uint32_t *stretches, size_t count,
+                          double added_ns, struct rs_change *change, struct rs_arena *arena);
 
 /* The heavy members get the median of the others, and the rest of their work is gone. */
 void rs_balance_drop(struct rs_balance *balance, const bool *is_heavy, struct rs_change *change);

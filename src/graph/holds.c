@@ -79,7 +79,7 @@ static struct rs_interval pause_before(const struct pauses *pauses, size_t next,
  * little before that end, and a worker thread may close its range long after. Empty if it did not.
  */
 static struct rs_interval pause_for(const struct pauses *pauses, const struct rs_op_run *op,
-                                    bool may_close_late)
+                                    bool may_close_late, int64_t held_until_ns)
 {
     enum {
         PAUSES_TRIED = 512
@@ -93,12 +93,11 @@ static struct rs_interval pause_for(const struct pauses *pauses, const struct rs
 
         if (late_ns > pauses->slack_ns && !may_close_late)
             break;
+        /* Of two long pauses in a row, the first was for the call before. */
+        if (longest.end_ns - longest.start_ns >= RS_PAUSE_NS && pause.start_ns < held_until_ns)
+            break;
         if (length_ns >= late_ns && length_ns > longest.end_ns - longest.start_ns)
             longest = pause;
-        /* A long pause that ends with the call was for it, however long an earlier one was. */
-        if (tried == 0 && length_ns >= RS_PAUSE_NS && next < pauses->busy->count &&
-            pauses->busy->items[next].start_ns - op->end_ns < length_ns / 4)
-            break;
         if (next == 0 || pause.start_ns == op->asked_ns)
             break;
     }
@@ -122,9 +121,11 @@ static void hold_for_call(struct rs_building *building, const struct pauses *pau
         if (!rs_building_drives(building, track))
             return;
     } else {
-        pause = pause_for(pauses, op,
-                          is_on_host && !rs_call_is_message(call) &&
-                              building->outline->shows & RS_SHOWS_PAUSES);
+        pause = pause_for(
+            pauses, op,
+            is_on_host && !rs_call_is_message(call) && building->outline->shows & RS_SHOWS_PAUSES,
+            building->holds.count > 0 ? building->holds.items[building->holds.count - 1].end_ns
+                                      : RS_UNKNOWN);
         /* A hidden call may happen to end between two kernels. */
         if (pause.end_ns - pause.start_ns < (pause.start_ns > op->start_ns ? RS_SHORT_GAP_NS : 0))
             return;
