@@ -121,13 +121,13 @@ static uint32_t label_within(struct rs_building *building, uint32_t event, uint3
                                            keeps_track ? events->track[event] : 0));
 
     if (!*label)
-        *label =
-            add_label(building, (struct rs_label){parent, text_of(building, events->name[event]),
-                                                  keeps_track ? text_of(building, track.name) : 0,
-                                                  track.device, events->kind[event],
-                                                  building->is_stall[events->name[event]],
-                                                  building->is_product[events->name[event]] ||
-                                                      building->labels.items[parent].is_product});
+        *label = add_label(building,
+                           (struct rs_label){parent, text_of(building, events->name[event]),
+                                             keeps_track ? text_of(building, track.name) : 0,
+                                             track.device, events->kind[event],
+                                             .is_stall = building->is_stall[events->name[event]],
+                                             building->is_product[events->name[event]] ||
+                                                 building->labels.items[parent].is_product});
     return (uint32_t)*label;
 }
 

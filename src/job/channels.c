@@ -210,7 +210,9 @@ static void number_call(struct rs_channel_ends *ends, const struct rs_call_sourc
                !ends->has_subgroups) {
         key = 0;
     } else {
-        call->sequence = comm->called_ns;
+        /* A device keeps the order of its calls, and the first may have no launch in the capture.
+         */
+        call->sequence = call->flags & RS_CALL_ON_DEVICE ? call->start_ns : comm->called_ns;
         return;
     }
 

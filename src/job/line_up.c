@@ -89,10 +89,19 @@ static size_t first_of_step(struct rs_call_list list, int64_t step)
     return position < list.count && call_at(list, position)->step == step ? position : SIZE_MAX;
 }
 
+/* Calls that were launched before the capture began have none. */
+static int64_t first_step(struct rs_call_list list)
+{
+    for (size_t i = 0; i < list.count; i++)
+        if (call_at(list, i)->step != RS_NO_STEP)
+            return call_at(list, i)->step;
+    return 0;
+}
+
 /* By the start of a step that both have; not by the first such, if possible, as it may be cut. */
 static int64_t shift_by_steps(const struct lists *lists)
 {
-    int64_t first = rs_max(rs_max(call_at(lists->a, 0)->step, call_at(lists->b, 0)->step), 0);
+    int64_t first = rs_max(first_step(lists->a), first_step(lists->b));
 
     for (int64_t step = first + 1; step >= first; step--) {
         size_t in_a = first_of_step(lists->a, step), in_b = first_of_step(lists->b, step);

@@ -7,7 +7,7 @@ from harness import ROOT, pick, rows, tables
 from launch_traces import call, launched
 from rounds import gemm, write_rounds
 from simulator import simulate
-from traces import annotation, event, kernel, op, step, write
+from traces import ALL_REDUCE, annotation, event, kernel, launch, op, step, write
 
 MS = 1_000_000
 
@@ -59,6 +59,34 @@ def test_any_number_of_groups_without_a_name(tmp_path):
             ]
         write(tmp_path / f"{rank}.json", events, rank=rank, world=40)
     assert pick(rows("collectives", tmp_path), "matched") == [8] * 40
+
+
+def test_captures_that_begin_while_the_device_is_steps_behind(tmp_path):
+    """Both hosts are two steps ahead. Rank 1's capture begins a step later than rank 0's."""
+    for rank in range(2):
+        events = []
+        for number in range(8):
+            start, asked = 30_000 + 10_000 * number, 10_000 + 10_000 * number
+            correlation = 2 * number + 1
+            events += [step(number, asked, 10_000)] * (number >= 2 + rank)
+            events += [launch(asked + 1, correlation), launch(asked + 5, correlation + 1)] * (
+                number >= 2 + rank
+            )
+            events += [
+                kernel("gemm", start, 9000 + 100 * rank, correlation=correlation),
+                kernel(
+                    ALL_REDUCE,
+                    start + 9000 + 100 * rank,
+                    1000 - 100 * rank,
+                    20,
+                    correlation=correlation + 1,
+                ),
+            ] * (number >= rank)
+        write(tmp_path / f"{rank}.json", events, rank=rank, world=2)
+    assert pick(rows("collectives", tmp_path), "rank", "matched", "wait_ns") == [
+        (0, 7, 700_000),
+        (1, 7, 0),
+    ]
 
 
 def test_a_pipeline_has_the_same_bubble_under_shifted_clocks(tmp_path):

@@ -65,6 +65,11 @@ def test_the_levers_are_ranked_and_can_be_pasted(uneven):
         assert gain(uneven, *shlex.split(lever["change"])) == lever["gain_ratio"]
 
 
+def test_a_stall_is_among_the_levers():
+    first = rows("predict", ROOT / "examples/ddp/traces")[0]
+    assert first["change"].startswith("--without 'range:enumerate(DataLoader)")
+
+
 def test_a_findings_next_command_predicts_its_gain(uneven):
     finding = rows("summary", uneven)[0]
     _, command, *arguments = shlex.split(finding["next"])

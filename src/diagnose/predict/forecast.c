@@ -159,15 +159,17 @@ static double overlap(struct rs_predictor *predictor)
     return most_ns;
 }
 
-static const char *describe_path(struct rs_predictor *predictor, double time_ns)
+static const char *describe_path(struct rs_predictor *predictor)
 {
     enum {
         LISTED = 3
     };
-    double by_bound_ns[RS_BOUNDS] = {0};
+    double by_bound_ns[RS_BOUNDS] = {0}, time_ns = 0;
     const char *text = NULL;
 
     rs_path_sum_bounds(&predictor->scenario, predictor->ends_ns, by_bound_ns);
+    for (enum rs_bound bound = 0; bound < RS_BOUNDS; bound++)
+        time_ns += by_bound_ns[bound];
     for (int i = 0; i < LISTED; i++) {
         enum rs_bound most = 0;
 
@@ -261,9 +263,7 @@ enum rs_status rs_forecast(struct rs_predictor *predictor, const struct rs_reque
     double transfers_ns = overlaps ? overlap(predictor) : 0;
     forecast->after_ns =
         rs_replay_nodes(&predictor->replayer, &predictor->scenario, predictor->ends_ns);
-    forecast->bound = transfers_ns > forecast->after_ns
-                          ? "comm 100%"
-                          : describe_path(predictor, forecast->after_ns);
+    forecast->bound = transfers_ns > forecast->after_ns ? "comm 100%" : describe_path(predictor);
     forecast->after_ns = fmax(forecast->after_ns, transfers_ns);
     if (is_unclear(predictor))
         forecast->note = "calls without their partners keep their recorded time";
