@@ -1,7 +1,7 @@
 """What users' programs and scripts rely on may grow, but nothing of it may go or change its name.
 
 pinned.txt has a line for each owner, with its names after the colon. RANKSCOPE_PIN=1 adds what is
-new to it, and never takes anything out."""
+new to it. A name may go only once CHANGELOG.md gives its upgrade step."""
 
 import os
 import re
@@ -73,6 +73,7 @@ def columns(folder):
         ["pipeline", commands.LOG, "--per-step"],
         ["launches", job, "--per-rank"],
         ["critical-path", job, "--chain", "--per-rank", "--per-step"],
+        ["predict", job],
         ["hang", dumps],
         ["counters", counters, "--per-dispatch"],
         ["diff", job, job],
@@ -118,10 +119,30 @@ def write_pinned(pairs):
     )
 
 
+def has_upgrade_step(changelog, owner, name):
+    """One step must name both it and its command or function, each as code."""
+    sections = re.findall(r"(?ms)^### Upgrading$(.*?)(?=^#|\Z)", changelog)
+    wanted = {name.rstrip("="), owner.split()[1]}
+    return any(
+        wanted <= set(" ".join(re.findall(r"`([^`]+)`", step)).split())
+        for section in sections
+        for step in section.split("\n- ")
+    )
+
+
+def test_only_an_upgrade_step_lets_a_name_go():
+    changelog = "### Upgrading\n\n- `tally --by` is `--per`.\n- `diff`\n\n### Added\n\n- `sql --top`\n"
+    assert has_upgrade_step(changelog, "flags tally", "--by=")
+    assert not has_upgrade_step(changelog, "flags diff", "--by=")
+    assert not has_upgrade_step(changelog, "flags sql", "--top=")
+
+
 @pytest.mark.parametrize("kind", ["api", "flags", "columns"])
 def test_nothing_is_removed_or_renamed(tmp_path, kind):
     present = list({"api": declarations(), "flags": flags(), "columns": columns(tmp_path)}[kind])
     if os.environ.get("RANKSCOPE_PIN"):
         write_pinned(read_pinned() + present)
     pinned = {pair for pair in read_pinned() if pair[0].startswith(kind)}
-    assert pinned and sorted(pinned - set(present)) == []
+    changelog = (ROOT / "CHANGELOG.md").read_text()
+    gone = sorted(pair for pair in pinned - set(present) if not has_upgrade_step(changelog, *pair))
+    assert pinned and gone == []
