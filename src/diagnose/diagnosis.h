@@ -60,6 +60,7 @@ enum rs_doubt {
     RS_DOUBT_UNTRACED,
     RS_DOUBT_REPLAY,
     RS_DOUBT_ROUNDED,
+    RS_DOUBT_COUNTERS,
     RS_DOUBTS
 };
 

@@ -67,6 +67,8 @@ void rs_diagnosis_doubt(struct rs_diagnosis *diagnosis)
             unmatched_ns(diagnosis);
     blind_ns[RS_DOUBT_MISSING_WORK] = time_in(diagnosis, RS_USE_UNKNOWN);
     blind_ns[RS_DOUBT_REPLAY] = fabs(diagnosis->replayed_ns - diagnosis->time_ns);
+    if (job->member_count > 0 && job->members[0].shows & RS_SHOWS_COUNTERS)
+        blind_ns[RS_DOUBT_COUNTERS] = diagnosis->replayed_ns - diagnosis->work_ns;
     measure_members(diagnosis, blind_ns);
     for (enum rs_doubt doubt = 0; doubt < RS_DOUBTS; doubt++) {
         double whole_ns = diagnosis->time_ns + (doubt == RS_DOUBT_UNTRACED ? blind_ns[doubt] : 0);

@@ -28,6 +28,8 @@ void rs_find_general_losses(struct rs_diagnosis *diagnosis)
     for (size_t i = 0; i < graph->node_count; i++)
         edges |= 1u << graph->nodes[i].edge;
 
+    if (shows & RS_SHOWS_COUNTERS)
+        return;
     add(diagnosis, RS_FINDING_BUBBLE, 0, edges & 1u << RS_EDGE_PIPELINE);
     add(diagnosis, RS_FINDING_EXPOSED_COMM, RS_COMMUNICATION | RS_USE(SKEW), 0);
     add(diagnosis, RS_FINDING_SYNC, 0, edges & 1u << RS_EDGE_SYNC);

@@ -459,9 +459,15 @@ static struct rs_wording cannot_tell(const struct telling *telling)
             SAY("Cannot tell what the device did for %s of the time: the host was blocked on it, "
                 "or work was queued, and no work is recorded.",
                 share),
-            .advice = "capture again with the kernels of graphs recorded singly, and with no other "
-                      "process on the device",
+            .advice =
+                "capture again with each kernel of a graph recorded, and the device to itself",
             "launches", " --table gaps"};
+    case RS_DOUBT_COUNTERS:
+        return (struct rs_wording){
+            SAY("Cannot tell what the job does between its kernels, which is %s of the time: to "
+                "collect counters, a profiler runs them one at a time.",
+                share),
+            .advice = "trace a run without counters", "counters", ""};
     case RS_DOUBT_ROUNDED:
         return (struct rs_wording){
             SAY("Cannot tell who waits for whom: the start times are rounded to %s.",

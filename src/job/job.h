@@ -73,6 +73,7 @@ enum rs_shows {
     RS_SHOWS_PAUSES = 1 << 4,   /* time without an event is time in which nothing ran */
     RS_SHOWS_END = 1 << 5,      /* its file is not cut off */
     RS_SHOWS_COPIES = 1 << 6,
+    RS_SHOWS_COUNTERS = 1 << 7, /* for which a profiler runs the kernels one at a time */
 };
 
 /* One member's share of a step. Without step marks, a capture is one step without a number. */

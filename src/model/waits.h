@@ -78,6 +78,10 @@ struct rs_process {
     int64_t seen_ns;          /* when all this was so */
     int64_t calls;            /* that have returned */
     int64_t progress;         /* grows with launches, copies, communication and waits that return */
+    int64_t first_ns;         /* when it began, if it `is_killed` */
+    int32_t signal;           /* that ended the job, or 0 */
+    bool is_killed;           /* at `seen_ns` */
+    bool owns_signal;         /* it died of that one itself */
     int64_t longest_pause_ns; /* after which it went on; 0 if unknown */
 };
 
@@ -91,6 +95,7 @@ struct rs_process {
       RS_STRING_FIELD(rs_recent_call, signature))                                       \
     X(rs_message_count, message_counts, RS_STRING_FIELD(rs_message_count, group))       \
     X(rs_process, processes, RS_STRING_FIELD(rs_process, last_call),                    \
-      RS_TIME_FIELD(rs_process, last_ns), RS_TIME_FIELD(rs_process, seen_ns))
+      RS_TIME_FIELD(rs_process, first_ns), RS_TIME_FIELD(rs_process, last_ns),          \
+      RS_TIME_FIELD(rs_process, seen_ns))
 
 #endif

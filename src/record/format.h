@@ -49,6 +49,9 @@ enum rs_rec_flag {
     RS_REC_FLAG_SILENT_OPENMP = 1 << 12, /* it has an OpenMP runtime that tells tools nothing */
     RS_REC_FLAG_GAPS = 1 << 16,          /* some calls are in the sums alone */
     RS_REC_FLAG_LOCKED = 1 << 17, /* the process holds a lock on the file for as long as it lives */
+    /* `record` found it dead, and put the signal that ended the job, or 0, into `exit_code`. */
+    RS_REC_FLAG_KILLED = 1 << 18,
+    RS_REC_FLAG_OWN_SIGNAL = 1 << 19, /* that signal was this process's own */
 };
 
 enum rs_rec_loss {
@@ -84,7 +87,10 @@ struct rs_rec_header {
     int32_t world_size; /* or RS_REC_NONE */
     int32_t exit_code;  /* with RS_REC_FLAG_EXITED, or RS_REC_NONE */
     int32_t disk_errno; /* why the file stopped growing, or 0 */
-    uint64_t exit_ticks;
+    union {
+        uint64_t exit_ticks;
+        int64_t killed_wall_ns; /* with RS_REC_FLAG_KILLED */
+    };
     int64_t copied_wall_ns; /* with RS_REC_FLAG_STAGED: when this copy was made */
     char host[72];
     char program[64];

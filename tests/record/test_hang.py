@@ -99,7 +99,7 @@ def test_a_receive_cycle_is_a_deadlock_and_its_bystander_is_cleared(abi):
             "tag 7; rank 1 is in MPI_Recv from rank 0 with tag 7."
         )
     assert all(row["waited_ns"] >= 20e6 for row in live["hang"])
-    assert all(row["waited_ns"] is None for row in killed["hang"])
+    assert all(row["waited_ns"] >= 20e6 for row in killed["hang"])
     assert live["findings"][0]["next"].startswith(f"gdb -p {live['hang'][0]['pid']} ")
 
 
@@ -136,6 +136,43 @@ def test_an_advancing_job_gets_no_blame_until_a_rank_is_stopped():
         tables = wait_until(lambda: (seen := look())["findings"] and seen)
         assert culprits(tables) == [1]
         assert places(tables)["1"].startswith("stopped ")
+
+
+def test_a_job_that_was_advancing_when_it_was_told_to_end():
+    command = [*mpiexec("openmpi", 2), built("scenarios-openmpi"), "uneven"]
+    with started(RANKSCOPE, "record", "-o", "out", "--no-tally", "--", *command) as record:
+        wait_until(lambda: min(r["calls"] for r in (glance() or {}).get("activity") or [{"calls": 0}]) > 100)
+        record.send_signal(signal.SIGTERM)
+        finish(record, status=None)
+    tables = look()
+    assert culprits(tables) == [] and tables["findings"] == []
+
+
+@pytest.mark.parametrize("is_each_recorded", [True, False])
+def test_a_rank_that_died_of_a_signal(is_each_recorded):
+    recorder, launcher = [RANKSCOPE, "record", "-o", "out", "--no-tally", "--"], mpiexec("openmpi", 3)
+    start = launcher + recorder if is_each_recorded else recorder + launcher
+    run(*start, built("scenarios-openmpi"), "crash", status=None)
+    tables = look()
+    assert culprits(tables) == [1]
+    message = only_finding(tables, "hang-died" if is_each_recorded else "hang-absent")
+    assert "signal 11 (Segmentation fault)" in message
+    assert analyze("summary")["summary"][0]["message"] == message
+
+
+def test_a_collective_file_call_waits_for_the_others():
+    with job("openmpi", "skip-file-collective", 2, ["MPI_File_set_size", "MPI_File_write_at_all"]):
+        tables = look()
+    assert culprits(tables) == [1]
+    assert "never arrived at MPI_File_set_size #2" in only_finding(tables, "hang-absent")
+
+
+@pytest.mark.parametrize(("scenario", "blamed"), [("write-checkpoint", []), ("write-log", [0])])
+def test_writing_a_checkpoint_is_progress_and_writing_a_log_is_not(scenario, blamed):
+    command = [*mpiexec("openmpi", 2), built("scenarios-openmpi"), scenario]
+    with started(RANKSCOPE, "record", "-o", "out", "--no-tally", "--", *command):
+        wait_until(lambda: Path("data").exists() and "MPI_Barrier" in str(glance()))
+        assert culprits(look("1s")) == blamed
 
 
 IDLE_CALLS = (

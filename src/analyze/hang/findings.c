@@ -95,9 +95,13 @@ static void report_absent(struct rs_hang_verdicts *verdicts, uint32_t witness,
         message = rs_arena_printf(
             scene->arena, "%s never answered: %s in %s. %s.", who,
             rs_hang_name_waiters(verdicts, witness, "waits", "wait, the first"), call, place);
+    if (scene->crash)
+        message = rs_arena_printf(
+            scene->arena, "%s The job ended with %s, so %s may have died there.", message,
+            rs_hang_name_signal(scene, scene->crash), count == 1 ? "it" : "one");
     rs_hang_add_finding(verdicts, "hang-absent", first, node->call, message);
-    if (first->is_frozen || first->state == RS_HANG_FINISHED || first->state == RS_HANG_MISSING ||
-        first->process.life == RS_LIFE_SILENT)
+    if (scene->crash || first->is_frozen || first->state == RS_HANG_FINISHED ||
+        first->state == RS_HANG_MISSING || first->process.life == RS_LIFE_SILENT)
         return;
     if (scene->is_live)
         rs_messages_add(&scene->finishing->result->notes, NULL,
@@ -220,12 +224,53 @@ static const struct rs_hang_rank *longest_waiter(const struct rs_hang_verdicts *
     return longest;
 }
 
+/* In a healthy job some rank has always not yet arrived, but nobody has waited for long. */
+static bool was_advancing(const struct rs_hang_verdicts *verdicts)
+{
+    enum {
+        WAITS_IN_A_RUN = 20
+    };
+
+    for (size_t i = 0; i < verdicts->waiters.count; i++) {
+        const struct rs_hang_rank *rank =
+            &verdicts->scene->ranks.items[verdicts->waiters.items[i].item];
+        int64_t waited_ns = rs_hang_waited_ns(rank);
+
+        if (!rank->process.is_killed || waited_ns == RS_UNKNOWN || waited_ns > LONG_WAIT_NS ||
+            waited_ns > (rank->process.seen_ns - rank->process.first_ns) / WAITS_IN_A_RUN)
+            return false;
+    }
+    return !verdicts->scene->is_live && !verdicts->scene->crash;
+}
+
+static void report_ends(struct rs_hang_verdicts *verdicts)
+{
+    struct rs_hang_scene *scene = verdicts->scene;
+
+    report_other_roots(verdicts, RS_NODE_MISMATCH);
+    if (verdicts->is_alone || !scene->is_logged)
+        rs_hang_report_cycles(verdicts);
+    if (was_advancing(verdicts)) {
+        scene->was_advancing = verdicts->table->row_count == 0;
+        return;
+    }
+    /* Any job that is cut short has ranks that lag, so only `hang` takes that for one. */
+    if (verdicts->is_alone || scene->crash || (verdicts->is_settled && !scene->is_logged))
+        report_absences(verdicts);
+    if (verdicts->is_settled || verdicts->is_alone) {
+        report_other_roots(verdicts, RS_NODE_MEETING);
+        report_other_roots(verdicts, RS_NODE_TRANSFER);
+    }
+}
+
 void rs_hang_add_findings(struct rs_hang_scene *scene, struct rs_table *findings)
 {
     struct rs_hang_verdicts verdicts = {
         scene, findings, .is_alone = rs_settings_has(scene->finishing->settings, RS_HANG_ALONE),
         .came_from = RS_NEW(scene->arena, uint32_t, scene->nodes.count)};
 
+    if (rs_hang_report_deaths(&verdicts) || scene->edges.count == 0)
+        return;
     for (size_t i = 0; i < scene->first_edge[scene->ranks.count]; i++) {
         struct rs_key edge = scene->edges.items[i];
 
@@ -242,17 +287,7 @@ void rs_hang_add_findings(struct rs_hang_scene *scene, struct rs_table *findings
         if (longest)
             report_long_wait(&verdicts, longest);
     } else if (verdicts.came_from) {
-        report_other_roots(&verdicts, RS_NODE_MISMATCH);
-        if (verdicts.is_alone || !scene->is_logged)
-            rs_hang_report_cycles(&verdicts);
-        /* A healthy job that is cut short has ranks that lag too, so only `hang` takes that for
-         * one. */
-        if (verdicts.is_alone || (verdicts.is_settled && !scene->is_logged))
-            report_absences(&verdicts);
-        if (verdicts.is_settled || verdicts.is_alone) {
-            report_other_roots(&verdicts, RS_NODE_MEETING);
-            report_other_roots(&verdicts, RS_NODE_TRANSFER);
-        }
+        report_ends(&verdicts);
     }
     scene->failed |= verdicts.waiters.failed;
     RS_VEC_FREE(&verdicts.waiters);

@@ -142,6 +142,10 @@ static const char *word_blame(struct rs_hang_scene *scene, const struct census *
     const char *verb = scene->is_live ? (census->waiting == 1 ? "waits" : "wait")
                                       : (census->waiting == 1 ? "was waiting" : "were waiting");
 
+    if (census->waiting == 0 && census->culprits.count > 0)
+        return rs_arena_printf(
+            scene->arena, "The job ended because of %s.",
+            rs_hang_name_ranks(scene, census->culprits.items, census->culprits.count));
     if (census->waiting == 0 && scene->is_logged)
         return "The logs show no collective that a rank lacks or calls differently. A log does not "
                "say whether the last ones ended.";
@@ -189,6 +193,9 @@ static void add_headline(struct rs_hang_scene *scene)
         rs_messages_add(&result->headlines, NULL, "Cannot tell whether the job hangs.");
     else if (census.finished == census.present)
         rs_messages_add(&result->headlines, NULL, "Nothing hangs: every recorded rank finished.");
+    else if (scene->was_advancing)
+        rs_messages_add(&result->headlines, NULL,
+                        "Nothing hung: the job was advancing when it was killed.");
     else if (scene->has_advanced)
         rs_messages_add(&result->headlines, NULL,
                         "The job is advancing: %s made progress between "
@@ -222,7 +229,7 @@ static enum rs_status hang_finish(struct rs_finishing *finishing, struct rs_erro
     rs_hang_compare_looks(&scene);
     if (scene.calls.count > 0 && !rs_hang_scene_failed(&scene))
         rs_hang_follow_waits(&scene);
-    if (scene.edges.count > 0 && !rs_hang_scene_failed(&scene))
+    if (!rs_hang_scene_failed(&scene))
         rs_hang_add_findings(&scene, findings);
     if (shows_no_call(&scene))
         rs_table_add(findings, RS_ROW(rs_text("cannot-tell"), rs_id(RS_NONE), rs_int(RS_UNKNOWN),

@@ -14,6 +14,10 @@ const struct rs_schema rs_hang_partials[] = {
                                          {"seen_ns", RS_INT},
                                          {"calls", RS_INT},
                                          {"progress", RS_INT},
+                                         {"first_ns", RS_INT},
+                                         {"signal", RS_INT},
+                                         {"is_killed", RS_BOOL},
+                                         {"owns_signal", RS_BOOL},
                                          {0}}},
     {"calls", (const struct rs_column[]){{"rank", RS_INT},
                                          {"start_ns", RS_INT},
@@ -133,7 +137,8 @@ enum rs_status rs_hang_map(const struct rs_rank *rank, struct rs_mapping *mappin
                         text_of(rank, process.last_call), rs_int(process.life), rs_int(is_finished),
                         rs_int(process.is_copy), rs_int(process.exit_code), rs_int(process.pid),
                         rs_int(process.last_ns), rs_int(process.seen_ns), rs_int(process.calls),
-                        rs_int(process.progress)));
+                        rs_int(process.progress), rs_int(process.first_ns), rs_int(process.signal),
+                        rs_int(process.is_killed), rs_int(process.owns_signal)));
     if (!is_finished)
         map_waits(rank, mapping->partials);
     map_messages(rank, is_finished, mapping->partials[RS_HANG_MESSAGES]);
@@ -191,7 +196,11 @@ static void load_ranks(struct rs_hang_scene *scene)
                                      .last_ns = cells[8].number,
                                      .seen_ns = cells[9].number,
                                      .calls = cells[10].number,
-                                     .progress = cells[11].number};
+                                     .progress = cells[11].number,
+                                     .first_ns = rs_table_get(table, row, "first_ns").number,
+                                     .signal = (int32_t)rs_table_get(table, row, "signal").number,
+                                     .is_killed = rs_table_get(table, row, "is_killed").number,
+                                     .owns_signal = rs_table_get(table, row, "owns_signal").number};
 
         RS_PUSH(&scene->ranks,
                 (struct rs_hang_rank){(int32_t)cells[0].number,
@@ -199,6 +208,7 @@ static void load_ranks(struct rs_hang_scene *scene)
                                       cells[1].text, cells[2].text});
         scene->is_live |= process.life == RS_LIFE_RUNNING || process.life == RS_LIFE_STOPPED;
         scene->is_dumped |= process.life == RS_LIFE_DUMPED;
+        scene->crash = rs_hang_is_crash(process.signal) ? process.signal : scene->crash;
         scene->is_logged |= process.life == RS_LIFE_LOGGED;
     }
     RS_VEC_SORT(&scene->ranks, compare_ranks);

@@ -102,6 +102,8 @@ struct rs_hang_scene {
     size_t *first_edge;            /* for each node, and one more */
 
     bool is_live, is_dumped, is_logged, has_advanced;
+    bool was_advancing; /* when it was killed */
+    int crash;          /* the signal of a fault that ended the job, or 0 */
     int64_t watched_ns; /* since the earlier look; unknown without one that counts */
     bool failed;
 };
@@ -169,6 +171,10 @@ const char *rs_hang_name_place(struct rs_hang_scene *scene, const struct rs_hang
 
 /* How long it has been in its call, or outside any. */
 int64_t rs_hang_waited_ns(const struct rs_hang_rank *rank);
+
+/* deaths.c */
+bool rs_hang_is_crash(int signal);
+const char *rs_hang_name_signal(struct rs_hang_scene *scene, int signal);
 
 /* findings.c: marks the culprits, and words each root. */
 void rs_hang_add_findings(struct rs_hang_scene *scene, struct rs_table *findings);

@@ -36,6 +36,8 @@ const struct rs_key *rs_hang_waiters_of(const struct rs_hang_verdicts *verdicts,
 const char *rs_hang_name_waiters(const struct rs_hang_verdicts *verdicts, uint32_t node,
                                  const char *one, const char *several);
 
+/* Says whether any rank died of its own signal. */
+bool rs_hang_report_deaths(struct rs_hang_verdicts *verdicts);
 void rs_hang_report_stalled_meeting(struct rs_hang_verdicts *verdicts, uint32_t index);
 void rs_hang_report_stalled_transfers(struct rs_hang_verdicts *verdicts, uint32_t index);
 void rs_hang_report_mismatch(struct rs_hang_verdicts *verdicts, uint32_t index);

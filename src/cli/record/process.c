@@ -14,6 +14,7 @@
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -124,19 +125,26 @@ static struct rs_ending follow(pid_t program, const sigset_t *watched)
 {
     /* Started after the program, it has seen no signal that the program has not. */
     struct witness witness = start_witness();
+    struct timespec ended = {0};
     int status = 0;
 
     while (waitpid(program, &status, WNOHANG) == 0) {
         int number = sigwaitinfo(watched, NULL);
 
+        /* A launcher may linger long after its ranks have died. */
+        if (number == SIGTERM || number == SIGINT)
+            clock_gettime(CLOCK_REALTIME, &ended);
         if (number > 0 && number != SIGCHLD &&
             (!witness_saw(witness, number) || getpgid(program) != getpgrp()))
             kill(program, number);
     }
     stop_witness(witness);
-    if (WIFSIGNALED(status))
-        return (struct rs_ending){.signal = WTERMSIG(status), .status = 128 + WTERMSIG(status)};
-    return (struct rs_ending){.status = WEXITSTATUS(status)};
+    if (ended.tv_sec == 0)
+        clock_gettime(CLOCK_REALTIME, &ended);
+
+    int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+    return (struct rs_ending){0, signal, signal ? 128 + signal : WEXITSTATUS(status), program,
+                              ended.tv_sec * INT64_C(1000000000) + ended.tv_nsec};
 }
 
 struct rs_ending rs_process_run(char *const *command)

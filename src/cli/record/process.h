@@ -4,10 +4,14 @@
 
 #include <stdbool.h>
 
+#include <stdint.h>
+
 struct rs_ending {
     int start_errno; /* why the program could not be started, or 0 */
     int signal;      /* that killed it, or 0 */
     int status;      /* as a shell would report it */
+    int pid;
+    int64_t wall_ns; /* when it was told to end, or else when it did */
 };
 
 /* Passes signals on until the program ends. Afterwards this process ignores SIGPIPE and SIGXFSZ, so

@@ -1,5 +1,6 @@
 /* cli/record/run.c: one rank's part in recording a job, from the folder to the report. */
 #include "base/ranges.h"
+#include "cli/record/deaths.h"
 #include "cli/record/environment.h"
 #include "cli/record/ncu.h"
 
@@ -58,6 +59,7 @@ static void conclude(const struct rs_record_options *options, const struct rs_ba
                      struct rs_folder *folder, struct rs_ending ending)
 {
     rs_folder_rescue(folder);
+    rs_note_deaths(folder, ending);
     if (!rs_folder_leave(folder))
         return;
     rs_paths files = rs_folder_files(folder);

@@ -5,6 +5,10 @@
  * has waited. */
 #include "read/recording/recording.h"
 
+enum {
+    FILE_BLOCK_BYTES = 1 << 20
+};
+
 static bool contains_any(const char *name, const char *const *words, size_t count)
 {
     for (size_t i = 0; i < count; i++)
@@ -43,6 +47,12 @@ void rs_count_work(const struct rs_recording *recording, struct rs_process *proc
 
         process->longest_pause_ns = i == 0 ? pause_ns : rs_min(process->longest_pause_ns, pause_ns);
     }
+    /* A checkpoint or a data set moves whole blocks, and a watchdog's log hardly ever fills one. */
+    for (size_t i = 0; i < recording->files.count; i++)
+        for (size_t j = 0; j < RS_REC_ACCESSES; j++)
+            process->progress = rs_add(
+                process->progress,
+                rs_stored_amount(recording->files.items[i]->accesses[j].bytes / FILE_BLOCK_BYTES));
     for (size_t i = 0; i < recording->totals.count; i++) {
         const struct rs_rec_total *row = recording->totals.items[i];
         const char *name = rs_recording_name(recording, row->name);

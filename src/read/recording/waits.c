@@ -4,6 +4,7 @@
 #include "read/recording/recording.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <stdio.h>
 #include <time.h>
 #include <unistd.h>
@@ -21,6 +22,34 @@ static struct rs_bytes name_of(const struct rs_recording *recording, uint32_t id
 static bool tests_requests(struct rs_bytes name)
 {
     return rs_bytes_starts(name, "MPI_Test") || rs_bytes_is(name, "MPI_Request_get_status");
+}
+
+/* Nor does a file have one. All who make such calls on any file are taken for a group. */
+static const char files_group[] = "file access";
+
+static bool is_collective_on_file(struct rs_bytes name)
+{
+    return rs_bytes_starts(name, "MPI_File_") && !rs_bytes_starts(name, "MPI_File_i") &&
+           (rs_bytes_contains(name, "_all") || rs_bytes_contains(name, "_ordered") ||
+            rs_bytes_ends(name, "_close") || rs_bytes_ends(name, "_sync") ||
+            rs_bytes_ends(name, "_set_view") || rs_bytes_ends(name, "_set_size"));
+}
+
+/* Those that have returned; unknown if the process has opened no file. */
+static int64_t count_file_collectives(const struct rs_recording *recording)
+{
+    int64_t count = RS_UNKNOWN;
+
+    for (size_t i = 0; i < recording->totals.count; i++) {
+        const struct rs_rec_total *row = recording->totals.items[i];
+        struct rs_bytes name = name_of(recording, row->name);
+
+        if (row->measure != RS_REC_CALL_TICKS || row->detail)
+            continue;
+        if (is_collective_on_file(name) || rs_bytes_is(name, "MPI_File_open"))
+            count = rs_add(count, is_collective_on_file(name) ? rs_stored_amount(row->count) : 0);
+    }
+    return count;
 }
 
 static bool is_mpi(const struct rs_recording *recording, uint32_t backend)
@@ -83,6 +112,8 @@ static enum rs_life life_of(const struct rs_recording *recording, int64_t now_ns
 
     if (header->flags & RS_REC_FLAG_EXITED)
         return RS_LIFE_EXITED;
+    if (header->flags & RS_REC_FLAG_KILLED)
+        return RS_LIFE_GONE;
     gethostname(host, sizeof host - 1);
     if (recording->is_held)
         return is_stopped(header->pid) && proc_file_holds(header->pid, "maps", RS_REC_SUFFIX) > 0
@@ -126,7 +157,13 @@ static void add_process(struct rs_conversion *conversion)
         .seen_ns = RS_UNKNOWN,
     };
 
-    if (process.is_copy)
+    if (header->flags & RS_REC_FLAG_KILLED) {
+        process.is_killed = true;
+        process.owns_signal = header->flags & RS_REC_FLAG_OWN_SIGNAL;
+        process.signal = header->exit_code > 0 && header->exit_code < NSIG ? header->exit_code : 0;
+        process.first_ns = rs_recording_time_ns(recording, header->clock[0].ticks);
+        process.seen_ns = since_start(conversion, header->killed_wall_ns);
+    } else if (process.is_copy)
         process.seen_ns = since_start(conversion, header->copied_wall_ns);
     else if (process.life == RS_LIFE_RUNNING || process.life == RS_LIFE_STOPPED)
         process.seen_ns = since_start(conversion, now_ns);
@@ -282,6 +319,9 @@ static void add_thread_call(struct rs_conversion *conversion, const struct rs_re
     if (rs_bytes_is(name, "MPI_Init") || rs_bytes_is(name, "MPI_Init_thread")) {
         call.group = rs_rank_intern(conversion->part, rs_bytes_of(start_up_group));
         call.sequence = 1;
+    } else if (is_collective_on_file(name)) {
+        call.group = rs_rank_intern(conversion->part, rs_bytes_of(files_group));
+        call.sequence = rs_add(count_file_collectives(conversion->recording), 1);
     } else if (group && rs_bytes_starts(name, "ncclCommInit")) {
         /* Those who have joined are before their first collective, and the others not even that. */
         call.sequence = rs_conversion_members(conversion, group->stored) ? 0 : RS_UNKNOWN;
@@ -398,7 +438,15 @@ void rs_convert_open_calls(struct rs_conversion *conversion)
     }
 
     uint32_t start_up = rs_rank_intern(part, rs_bytes_of(start_up_group));
-    for (size_t i = 0; i < part->open_calls.count; i++)
+    struct rs_position files = {rs_rank_intern(part, rs_bytes_of(files_group)),
+                                .begun = count_file_collectives(conversion->recording)};
+    for (size_t i = 0; i < part->open_calls.count; i++) {
         has_begun |= part->open_calls.items[i].group == start_up;
+        files.begun = part->open_calls.items[i].group == files.group
+                          ? part->open_calls.items[i].sequence
+                          : files.begun;
+    }
     RS_PUSH(&part->positions, (struct rs_position){start_up, .begun = has_begun, .is_world = true});
+    if (files.begun >= 0)
+        RS_PUSH(&part->positions, files);
 }

@@ -1,6 +1,9 @@
 /* Scenarios for `rankscope hang`. None ends by itself. */
 #include "scenarios.h"
 
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 static void begin(void)
@@ -72,12 +75,62 @@ static void uneven(void)
     }
 }
 
+static void crash(void)
+{
+    begin();
+    if (rank == 1) {
+        usleep(200000);
+        signal(SIGSEGV, SIG_DFL);
+        setrlimit(RLIMIT_CORE, &(struct rlimit){0});
+        raise(SIGSEGV);
+    }
+    MPI_Barrier(WORLD);
+}
+
+static void skip_file_collective(void)
+{
+    MPI_File file;
+
+    begin();
+    MPI_File_open(WORLD, "data", MPI_MODE_CREATE | MPI_MODE_WRONLY, MPI_INFO_NULL, &file);
+    MPI_File_write_at_all(file, 8 * (MPI_Offset)rank, out, 8, MPI_BYTE, MPI_STATUS_IGNORE);
+    if (rank == 1)
+        pause();
+    MPI_File_set_size(file, 64);
+}
+
+/* Rank 0 writes for ever, while the other waits. */
+static void write_in_pieces(size_t size)
+{
+    static char piece[1 << 18];
+
+    begin();
+    for (int file = open("data", O_WRONLY | O_CREAT, 0600);
+         rank == 0 && pwrite(file, piece, size, 0) > 0;)
+        usleep(5000);
+    MPI_Barrier(WORLD);
+}
+
+static void write_checkpoint(void)
+{
+    write_in_pieces(1 << 18);
+}
+
+static void write_log(void)
+{
+    write_in_pieces(50);
+}
+
 const struct scenario hang_scenarios[] = {
     {"skip-collective", 3, skip_collective},
     {"receive-cycle", 3, receive_cycle},
     {"chain", 4, chain},
     {"wrong-tag", 2, wrong_tag},
     {"uneven", 2, uneven},
+    {"crash", 3, crash},
+    {"skip-file-collective", 2, skip_file_collective},
+    {"write-checkpoint", 2, write_checkpoint},
+    {"write-log", 2, write_log},
 
     {0},
 };
