@@ -142,7 +142,7 @@ void rs_find_slow_steps(struct rs_diagnosis *diagnosis)
     if (!study.scratch.failed && study.signatures.by_period) {
         mark_other_work(&study);
         mend(&study, RS_WORK, true);
-        mend(&study, RS_COMMUNICATION, true);
+        mend(&study, RS_USE(TRANSFER), true);
         mend(&study, RS_USE(HOST), true);
         mend(&study, RS_USE(PAUSE) | RS_USE(IDLE), false);
     }

@@ -16,6 +16,8 @@ struct study {
     unsigned uses;
     enum rs_fault cause;
     bool strikes_are_shared;
+    struct rs_comparison pauses; /* of a host gap: the part in which the host does not launch */
+    enum blame *blames;          /* by member, for one that stands out; else BLAMES */
     struct rs_finding *findings[BLAMES];
 };
 
@@ -30,6 +32,32 @@ static struct rs_finding *finding_for(struct study *study, enum blame blame)
     return study->findings[blame];
 }
 
+/* Takes that share of the member's time in the period off a stretch. A pause that the peers lack
+ * goes first, since it may lie where the device waits for it. */
+static void shorten(const struct study *study, struct rs_change *change, size_t index, double share)
+{
+    const struct rs_graph *graph = study->diagnosis->graph;
+    const struct rs_stretch *stretch = &graph->stretches[index];
+    size_t cell = stretch->member * study->comparison.periods + stretch->period;
+
+    if (study->cause != RS_FAULT_HOST_GAP) {
+        rs_change_stretch(change, graph, index, study->uses, -share);
+        return;
+    }
+
+    double excess_ns = share * study->comparison.ns[cell], own_pauses_ns = study->pauses.ns[cell];
+    double pauses_ns =
+        fmin(rs_comparison_excess_ns(&study->pauses, stretch->member, stretch->period), excess_ns);
+    double rest_ns = excess_ns - fmax(pauses_ns, 0);
+
+    if (pauses_ns > 0)
+        rs_change_stretch(change, graph, index, study->uses & ~RS_USE(HOST),
+                          -pauses_ns / own_pauses_ns);
+    if (rest_ns > 0 && study->comparison.ns[cell] > own_pauses_ns)
+        rs_change_stretch(change, graph, index, RS_USE(HOST),
+                          -rest_ns / (study->comparison.ns[cell] - own_pauses_ns));
+}
+
 static void take_off(struct study *study, enum blame blame, size_t stretch, double share)
 {
     const struct rs_graph *graph = study->diagnosis->graph;
@@ -38,7 +66,7 @@ static void take_off(struct study *study, enum blame blame, size_t stretch, doub
     if (!finding)
         return;
     finding->names[graph->stretches[stretch].member] = true;
-    rs_change_stretch(&finding->change, graph, stretch, study->uses, -share);
+    shorten(study, &finding->change, stretch, share);
 }
 
 /* A named stall is a loss even where all have it. A host's other time is so only in excess. */
@@ -53,14 +81,13 @@ static void blame_stretch(struct study *study, size_t index)
 
     if (own_ns <= 0)
         return;
-    if (comparison->is_culprit[stretch->member])
-        blame = CULPRIT;
+    if (study->blames[stretch->member] != BLAMES)
+        blame = study->blames[stretch->member];
     else if (!study->strikes_are_shared &&
              rs_comparison_strikes(comparison, stretch->member, stretch->period))
         blame = MOVING;
     if (excess > 0)
-        rs_change_stretch(&study->diagnosis->to_ideal, study->diagnosis->graph, index, study->uses,
-                          -excess);
+        shorten(study, &study->diagnosis->to_ideal, index, excess);
     if (blame != NOBODY)
         take_off(study, blame, index, excess);
     if (study->cause != RS_FAULT_HOST_GAP)
@@ -84,6 +111,52 @@ static bool is_common(const struct study *study)
             return true;
     }
     return false;
+}
+
+/* The period that holds most of a member's excess, or RS_NO_BUCKET if none does. */
+static uint32_t only_strike(const struct rs_comparison *comparison, size_t member)
+{
+    double all_ns = 0, most_ns = 0;
+    uint32_t worst = 0;
+
+    for (uint32_t i = 0; i < comparison->periods; i++) {
+        double excess_ns = rs_comparison_excess_ns(comparison, member, i);
+
+        all_ns += fmax(excess_ns, 0);
+        worst = excess_ns > most_ns ? i : worst;
+        most_ns = fmax(most_ns, excess_ns);
+    }
+    return comparison->periods > 1 && most_ns > RS_STAYS * all_ns ? worst : RS_NO_BUCKET;
+}
+
+/* Any host pauses now and then, so one short pause without a name is no fault. Several members that
+ * each stall once, at different times, have one that moves, even if they are not each other's
+ * peers. */
+static void weigh_culprits(struct study *study)
+{
+    const struct rs_comparison *comparison = &study->comparison;
+    size_t members = study->diagnosis->job->member_count, once = 0;
+    uint32_t first = RS_NO_BUCKET;
+    bool times_differ = false;
+
+    for (size_t i = 0; i < members; i++) {
+        uint32_t period = comparison->is_culprit[i] ? only_strike(comparison, i) : RS_NO_BUCKET;
+
+        study->blames[i] = comparison->is_culprit[i] ? CULPRIT : BLAMES;
+        if (period == RS_NO_BUCKET)
+            continue;
+        if (study->cause == RS_FAULT_HOST_GAP &&
+            rs_comparison_excess_ns(comparison, i, period) <
+                2 * RS_SLOW_STEP * rs_period_ns(study->diagnosis->graph, period)) {
+            study->blames[i] = NOBODY;
+            continue;
+        }
+        first = once++ == 0 ? period : first;
+        times_differ |= period != first;
+    }
+    for (size_t i = 0; (double)once >= RS_ENOUGH_PERIODS && times_differ && i < members; i++)
+        if (study->blames[i] == CULPRIT && only_strike(comparison, i) != RS_NO_BUCKET)
+            study->blames[i] = MOVING;
 }
 
 static void describe_shared(struct study *study, struct rs_finding *finding)
@@ -159,6 +232,12 @@ static void find(struct rs_diagnosis *diagnosis, unsigned uses, enum rs_fault ca
         rs_compare_peers(diagnosis, rs_graph_sum(graph, uses, &scratch), false, &scratch), uses,
         cause};
 
+    study.blames = RS_NEW(&scratch, enum blame, diagnosis->job->member_count);
+    if (cause == RS_FAULT_HOST_GAP)
+        study.pauses = rs_compare_peers(
+            diagnosis, rs_graph_sum(graph, uses & ~RS_USE(HOST), &scratch), false, &scratch);
+    if (!scratch.failed)
+        weigh_culprits(&study);
     study.strikes_are_shared = !scratch.failed && is_common(&study);
     for (size_t i = 0; !scratch.failed && i < graph->stretch_count; i++)
         if (graph->stretches[i].period != RS_NO_BUCKET)

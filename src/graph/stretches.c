@@ -114,8 +114,9 @@ uint32_t rs_building_stretch_at(const struct rs_building *building, uint32_t ste
 
 struct signing {
     struct rs_building *building;
-    uint64_t *hashes;  /* by string id; 0 until needed */
-    int64_t *sized_ns; /* by stretch: the work with sizes, less that without */
+    uint64_t *hashes;   /* by string id; 0 until needed */
+    int64_t *sized_ns;  /* by stretch: the work with sizes, less that without */
+    uint64_t *previous; /* by track: the signature of its last work */
     rs_intervals communicating;
     struct rs_numbering specimens;
 };
@@ -131,7 +132,7 @@ static uint64_t hash_of(struct signing *signing, uint32_t string)
 }
 
 /* A kernel has the shapes of the operator behind it. */
-static uint64_t sizes_of(struct signing *signing, uint32_t event)
+static uint64_t sizes_of(struct signing *signing, uint32_t event, bool *any_has_shapes)
 {
     const struct rs_building *building = signing->building;
     const struct rs_events *events = building->events;
@@ -141,6 +142,7 @@ static uint64_t sizes_of(struct signing *signing, uint32_t event)
     struct rs_bytes shapes = rs_strings_get(&building->rank->strings, events->shapes[owner]);
     bool has_shapes = shapes.data[strspn(shapes.data, "[], ")];
 
+    *any_has_shapes |= has_shapes;
     return !has_shapes && !events->blocks[event]
                ? 0
                : rs_key_join(hash_of(signing, events->shapes[owner]), events->blocks[event]) | 1;
@@ -156,7 +158,10 @@ static int64_t bytes_brought(const struct rs_building *building, uint32_t stretc
     return comm && comm->op == RS_OP_ALL_TO_ALL ? comm->out_bytes : 0;
 }
 
-static void sign(struct signing *signing, struct rs_key work, uint64_t signature, bool is_sized)
+/* A grid shows the size of a kernel's output alone. That of its input, as of the batch behind a
+ * weight's gradient, shows in the kernel before it, which is then its `context`. */
+static void sign(struct signing *signing, struct rs_key work, uint64_t signature, uint64_t context,
+                 bool is_sized)
 {
     struct rs_building *building = signing->building;
     int64_t dur_ns = -work.minor - work.major;
@@ -175,7 +180,7 @@ static void sign(struct signing *signing, struct rs_key work, uint64_t signature
     /* Communication slows the work beside it. */
     bool has_company =
         2 * rs_intervals_within_ns(&signing->communicating, work.major, -work.minor) > dur_ns;
-    signature = rs_key_join(signature, has_company);
+    signature = rs_key_join(rs_key_join(signature, has_company), (int64_t)context);
 
     uint32_t number = rs_numbering_take(&signing->specimens, signature);
     if (number == building->specimens.count)
@@ -198,20 +203,23 @@ static void sign_work(struct signing *signing)
     for (size_t first = 0, end; first < work->count; first = end) {
         enum rs_kind kind = events->kind[work->items[first].item];
         uint64_t signature = 0;
-        bool is_sized = false;
+        uint64_t *previous = &signing->previous[events->track[work->items[first].item]];
+        bool is_sized = false, has_shapes = false;
 
         for (end = first; end < work->count &&
                           (end == first || (kind == RS_KIND_OP &&
                                             work->items[end].minor >= work->items[first].minor));
              end++) {
             uint32_t event = work->items[end].item;
-            uint64_t sizes = sizes_of(signing, event);
+            uint64_t sizes = sizes_of(signing, event, &has_shapes);
 
             signature += rs_key_join(hash_of(signing, events->name[event]), (int64_t)sizes);
             is_sized |= sizes != 0;
         }
-        if (kind == RS_KIND_KERNEL || kind == RS_KIND_OP)
-            sign(signing, work->items[first], signature, is_sized);
+        if (kind != RS_KIND_KERNEL && kind != RS_KIND_OP)
+            continue;
+        sign(signing, work->items[first], signature, has_shapes ? 0 : *previous, is_sized);
+        *previous = signature;
     }
 }
 
@@ -232,7 +240,8 @@ static void find_signatures(struct rs_building *building)
     const struct rs_outline *outline = building->outline;
     struct signing signing = {
         building, RS_NEW(&building->arena, uint64_t, rs_strings_limit(&building->rank->strings)),
-        RS_NEW(&building->arena, int64_t, building->stretches.count)};
+        RS_NEW(&building->arena, int64_t, building->stretches.count),
+        RS_NEW(&building->arena, uint64_t, building->rank->tracks.count)};
     rs_keys calls = {0};
 
     for (size_t i = 0; i < outline->calls.count; i++)

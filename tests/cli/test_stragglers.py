@@ -5,6 +5,7 @@ import shlex
 
 import pytest
 from harness import ROOT, pick, rows, run, tables
+from rounds import gemm, pause, write_rounds
 from simulator import Job, Run, simulate
 
 MS = 1_000_000
@@ -242,3 +243,33 @@ def test_the_next_command_cuts_out_the_culprit(tmp_path, marks_steps):
 
 def test_the_recorded_example():
     assert culprits(ROOT / "examples/ddp/traces") == [(2, "data loader", "constant")]
+
+
+def test_a_weights_gradient_has_more_work_in_the_same_grid(tmp_path):
+    def deeds(rank, _):
+        tokens = 150 if rank == 2 else 100
+        return [
+            gemm(20 * tokens, tokens, "input_gradient"),
+            gemm(30 * tokens, 64, "weight_gradient"),
+        ]
+
+    job = write_rounds(tmp_path, 4, 4, deeds)
+    assert pick(rows("summary", job), "ranks", "cause") == [("2", "more work")]
+    assert "--exclude" not in run("stragglers", job).stdout
+
+
+@pytest.mark.parametrize(("pause_us", "blamed"), [(3000, []), (8000, [(1, "host gap", "once")])])
+def test_one_pause_without_a_name_must_be_long(tmp_path, pause_us, blamed):
+    job = write_rounds(tmp_path, 4, 3, lambda *at: [pause(pause_us * (at == (1, 1))), gemm(10_000)])
+    assert culprits(job) == blamed
+
+
+def test_ranks_of_several_stages_that_each_stall_once(tmp_path):
+    stalls = {(0, 1), (5, 2), (10, 3)}
+    job = simulate(
+        tmp_path, pp=3, dp=4, steps=5, stall=lambda *at: at in stalls and ("gc", 200_000)
+    )
+    assert pick(rows("summary", job), "kind", "cause")[0] == (
+        "moving-straggler",
+        "garbage collection",
+    )

@@ -72,7 +72,11 @@ def test_fewest_sound(tmp_path, fast, are_sound):
 def test_common_work(tmp_path, common, cause):
     def deeds(rank, _):
         time = 15_000 if rank == 1 else 10_000
-        return [gemm(time * common, name="adam"), gemm(time * (1 - common), size=2 + rank)]
+        return [
+            gemm(time * (1 - common), size=2 + rank),
+            gemm(1, name="zero"),
+            gemm(time * common, name="adam"),
+        ]
 
     job = write_rounds(tmp_path, 4, 4, deeds)
     assert pick(rows("summary", job), "ranks", "cause") == [("1", cause)]

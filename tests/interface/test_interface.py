@@ -131,7 +131,9 @@ def has_upgrade_step(changelog, owner, name):
 
 
 def test_only_an_upgrade_step_lets_a_name_go():
-    changelog = "### Upgrading\n\n- `tally --by` is `--per`.\n- `diff`\n\n### Added\n\n- `sql --top`\n"
+    changelog = (
+        "### Upgrading\n\n- `tally --by` is `--per`.\n- `diff`\n\n### Added\n\n- `sql --top`\n"
+    )
     assert has_upgrade_step(changelog, "flags tally", "--by=")
     assert not has_upgrade_step(changelog, "flags diff", "--by=")
     assert not has_upgrade_step(changelog, "flags sql", "--top=")

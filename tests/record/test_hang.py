@@ -141,7 +141,11 @@ def test_an_advancing_job_gets_no_blame_until_a_rank_is_stopped():
 def test_a_job_that_was_advancing_when_it_was_told_to_end():
     command = [*mpiexec("openmpi", 2), built("scenarios-openmpi"), "uneven"]
     with started(RANKSCOPE, "record", "-o", "out", "--no-tally", "--", *command) as record:
-        wait_until(lambda: min(r["calls"] for r in (glance() or {}).get("activity") or [{"calls": 0}]) > 100)
+        wait_until(
+            lambda: (
+                min(r["calls"] for r in (glance() or {}).get("activity") or [{"calls": 0}]) > 100
+            )
+        )
         record.send_signal(signal.SIGTERM)
         finish(record, status=None)
     tables = look()
@@ -150,7 +154,10 @@ def test_a_job_that_was_advancing_when_it_was_told_to_end():
 
 @pytest.mark.parametrize("is_each_recorded", [True, False])
 def test_a_rank_that_died_of_a_signal(is_each_recorded):
-    recorder, launcher = [RANKSCOPE, "record", "-o", "out", "--no-tally", "--"], mpiexec("openmpi", 3)
+    recorder, launcher = (
+        [RANKSCOPE, "record", "-o", "out", "--no-tally", "--"],
+        mpiexec("openmpi", 3),
+    )
     start = launcher + recorder if is_each_recorded else recorder + launcher
     run(*start, built("scenarios-openmpi"), "crash", status=None)
     tables = look()

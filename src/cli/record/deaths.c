@@ -16,6 +16,16 @@ static int signal_of(struct rs_ending ending)
     return ending.status > 128 && ending.status < 128 + NSIG ? ending.status - 128 : 0;
 }
 
+/* A dead process that nobody has reaped yet has let go of its lock. */
+static bool is_dead(int file, const struct rs_rec_header *header)
+{
+    struct flock lock = {.l_type = F_WRLCK};
+
+    if (header->flags & RS_REC_FLAG_LOCKED)
+        return fcntl(file, F_OFD_GETLK, &lock) == 0 && lock.l_type == F_UNLCK;
+    return header->pid > 0 && kill(header->pid, 0) != 0 && errno == ESRCH;
+}
+
 static void note_death(const char *path, struct rs_ending ending)
 {
     const ssize_t size = offsetof(struct rs_rec_header, host);
@@ -26,8 +36,7 @@ static void note_death(const char *path, struct rs_ending ending)
         return;
     if (pread(file, &header, (size_t)size, 0) == size &&
         memcmp(header.magic, RS_REC_MAGIC, sizeof header.magic) == 0 &&
-        !(header.flags & RS_REC_FLAG_EXITED) && header.pid > 0 && kill(header.pid, 0) != 0 &&
-        errno == ESRCH) {
+        !(header.flags & RS_REC_FLAG_EXITED) && is_dead(file, &header)) {
         header.flags |=
             RS_REC_FLAG_KILLED | (header.pid == ending.pid ? RS_REC_FLAG_OWN_SIGNAL : 0);
         header.exit_code = signal_of(ending);
