@@ -4,9 +4,10 @@ It needs Debian's gromacs and lammps, and two free cores."""
 
 import argparse
 import json
+import os
 import re
-import resource
 import statistics
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -73,26 +74,24 @@ def lammps(program: Path, rounds: int) -> None:
         show(str(first["ranks"]), where, f"{first['gain_ratio']:.1%}", f"{1 - after / before:.1%}")
 
 
-def children_cpu_seconds() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
-
-
 def sampling(program: Path, rounds: int) -> None:
-    """On one rank, which never spins, so that its CPU time is its cost."""
-    seconds: dict[str, list[float]] = {"--no-tally": [], "--no-tally --sample": []}
-    for _ in range(rounds):
-        for options, runs in seconds.items():
-            with scratch() as folder:
-                start = children_cpu_seconds()
-                output(
-                    ["mpiexec.openmpi", "-n", "1", program, "record", *options.split(), *SLAB],
-                    folder,
-                )
-                runs.append(children_cpu_seconds() - start)
-    start_table("CPU seconds", "least", "median")
-    for options, runs in seconds.items():
-        show(f"record {options}", f"{min(runs):.3f}", f"{statistics.median(runs):.3f}")
+    """Two jobs of one rank run at once on one core, so that both meet the same noise."""
+    core = str(min(os.sched_getaffinity(0)))
+    ratios = []
+
+    def cpu_seconds(options: list[str]) -> float:
+        with scratch() as folder:
+            record: Command = [program, "record", "-o", "out", *options, "--"]
+            launch = ["mpiexec.openmpi", "-n", "1", "--bind-to", "none", "taskset", "-c", core]
+            output([*record, *launch, *SLAB, "-var", "steps", "1500"], folder)
+            return float(tables(program, folder, "breakdown")["cpu"][0]["process_cpu_ns"]) / 1e9
+
+    with ThreadPoolExecutor() as pool:
+        for _ in range(rounds):
+            plain, sampled = pool.map(cpu_seconds, [[], ["--sample"]])
+            ratios.append(sampled / plain - 1)
+    start_table("CPU time added by --sample: least", "median", "most")
+    show(*(f"{pick(ratios):+.1%}" for pick in (min, statistics.median, max)))
 
 
 def main() -> None:

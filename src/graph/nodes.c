@@ -62,6 +62,18 @@ void rs_building_spend_work(struct rs_building *building, uint32_t event, int64_
     rs_building_spend(building, use, label, ns);
 }
 
+/* The same few places come by millions of times. */
+static uint32_t place_of_call(struct rs_building *building, const struct rs_op_run *op)
+{
+    struct rs_tuple key =
+        RS_TUPLE(-3, building->events->name[op->event], building->events->site[op->event]);
+    uint32_t label = (uint32_t)rs_tuples_get(&building->known_labels, key);
+
+    if (!label && (label = rs_building_place(building, op->event, op->start_ns, op->end_ns)))
+        *rs_tuples_at(&building->known_labels, key) = label;
+    return label;
+}
+
 uint32_t rs_building_add_calls(struct rs_building *building, const struct rs_op_run *op,
                                uint32_t start)
 {
@@ -69,8 +81,8 @@ uint32_t rs_building_add_calls(struct rs_building *building, const struct rs_op_
     uint32_t label = op->event == RS_NO_EVENT ? 0 : rs_building_label(building, op->event);
     bool is_on_file = op->event != RS_NO_EVENT && building->is_on_file[op->event];
 
-    if (is_on_file && !label)
-        label = rs_building_place(building, op->event, op->start_ns, op->end_ns);
+    if (!label && op->event != RS_NO_EVENT && (is_on_file || building->events->site[op->event]))
+        label = place_of_call(building, op);
     for (uint32_t call = op->call; call != RS_NO_BUCKET; call = building->next_sharer[call]) {
         node = rs_building_add_node(
             building, (struct rs_node){op->end_ns, node, RS_NO_NODE, .stretch = op->stretch,

@@ -151,7 +151,7 @@ def test_samples_give_each_functions_processor_time():
 
 def test_sampling_interrupts_no_system_call():
     record_places("sleeps", "--sample", ranks=1, turns=3000)
-    assert analyze("tally", "--domain", "sample")["tally"][0]["calls"] > 100
+    assert analyze("tally", "--domain", "sample")["tally"][0]["calls"] > 40
 
 
 def test_hang_says_where_the_call_is():

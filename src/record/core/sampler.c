@@ -18,10 +18,10 @@
 enum {
     /* It is ignored by default, so it does no harm to a program that resets its handlers. */
     SAMPLE_SIGNAL = SIGURG,
-    SAMPLE_NS = 4000000,
-    ROUND_NS = 50000000,
+    SAMPLE_NS = 10000000,
+    ROUND_NS = 125000000,
     FIRST_ROUND_NS = 2000000,
-    ROUNDS_BETWEEN_CHECKS = 16,
+    ROUNDS_BETWEEN_CHECKS = 8,
     QUEUE_SLOTS = 1 << 13,
     MAX_THREADS = 1024,
     MAX_ROWS = 1 << 16
@@ -165,7 +165,7 @@ static void start_timer_if_busy(struct watched *thread)
 
     clock_gettime(cpu_clock_of(thread->tid), &now);
     thread->cpu_ns = now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
-    if (thread->cpu_ns - before_ns < SAMPLE_NS / 4 || blocks_signal(thread->tid))
+    if (thread->cpu_ns - before_ns < SAMPLE_NS / 10 || blocks_signal(thread->tid))
         return;
     thread->has_timer = timer_create(cpu_clock_of(thread->tid), &event, &thread->timer) == 0;
     if (thread->has_timer)
