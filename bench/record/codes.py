@@ -1,6 +1,6 @@
 """Checks recordings of GROMACS and LAMMPS against the programs' own timers, and against a rerun.
 
-It needs Debian's gromacs and lammps, and two free cores."""
+It needs Debian's gromacs and lammps."""
 
 import argparse
 import json
@@ -63,15 +63,17 @@ def loop_seconds(printed: str) -> float:
 
 def lammps(program: Path, rounds: int) -> None:
     start_table("rank", "where", "gain predicted", "gain of fix balance")
-    launch = ["mpiexec.openmpi", "-n", "2", *SLAB]
+    launch = ["mpiexec.openmpi", "-n", "2", *SLAB, "-var", "cells", "40", "-var", "steps", "40"]
     for _ in range(rounds):
         with scratch() as folder:
             record: Command = [program, "record", "-o", "out", "--sample", "--"]
             before = loop_seconds(output([*record, *launch], folder))
             after = loop_seconds(output([*launch, "-var", "balance", "1"], folder))
-            first = tables(program, folder, "summary")["summary"][0]
-        where = first["where"] or first["cause"]
-        show(str(first["ranks"]), where, f"{first['gain_ratio']:.1%}", f"{1 - after / before:.1%}")
+            findings = tables(program, folder, "summary")["summary"]
+        for row in findings:
+            if row["cause"] == "time between calls":
+                gains = row["gain_ratio"], 1 - after / before
+                show(row["ranks"], str(row["where"]), *(f"{gain:.1%}" for gain in gains))
 
 
 def sampling(program: Path, rounds: int) -> None:

@@ -384,9 +384,11 @@ static struct rs_wording exposed_comm(const struct telling *telling)
                 "overlap it with computation, send less or in fewer calls, or use faster links",
             "collectives", ""};
     return (struct rs_wording){
-        is_unclear ? "Communication is not hidden behind computation. It may be transfer, or "
-                     "waiting for ranks that the input does not show."
-                   : "Transfers are not hidden behind computation.",
+        SAY("%s%s",
+            is_unclear ? "Communication is not hidden behind computation. It may be transfer, or "
+                         "waiting for ranks that the input does not show."
+                       : "Transfers are not hidden behind computation.",
+            place(telling, "The largest part is in")),
         .advice = "overlap them with computation, send less or in fewer calls, or use faster links",
         "collectives", ""};
 }
