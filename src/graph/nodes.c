@@ -20,15 +20,14 @@ void rs_building_spend(struct rs_building *building, enum rs_use use, uint32_t l
     uint32_t count = (uint32_t)building->portions.count;
     uint32_t *latest =
         label ? &building->portion_of_label.items[label] : &building->portion_of_use[use];
-    struct rs_portion *portion =
-        *latest >= building->nodes.items[building->nodes.count - 1].first_portion && *latest < count
-            ? &building->portions.items[*latest]
-            : NULL;
+    struct rs_portion *portions = building->portions.items;
+    bool is_in_node = *latest >= building->nodes.items[building->nodes.count - 1].first_portion &&
+                      *latest < count;
 
-    if (portion && portion->use == use && portion->label == label &&
+    if (is_in_node && portions[*latest].use == use && portions[*latest].label == label &&
         (building->detail != RS_DETAIL_EVENTS || (!label && *latest + 1 == count))) {
-        portion->ns += ns;
-        portion->count++;
+        portions[*latest].ns += ns;
+        portions[*latest].count++;
     } else if (RS_PUSH(&building->portions, (struct rs_portion){ns, label, 1, use})) {
         *latest = count;
     }

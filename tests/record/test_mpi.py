@@ -201,7 +201,12 @@ def test_distinct_sizes_cost_no_room():
     sizes = {}
     for name in "one-size", "many-sizes":
         record_scenario("openmpi", name, 1)
-        sizes[name] = sum(path.stat().st_size for path in Path("out").glob("*.rsrec"))
+        [path] = Path("out").glob("*.rsrec")
+        # The latest calls have a cap of their own.
+        records = rsrec.walk(path.read_bytes())
+        sizes[name] = sum(
+            size for _, kind, size in records if kind not in (rsrec.FREE, rsrec.LATEST)
+        )
         Path("out").rename(name)
     assert sizes["one-size"] == sizes["many-sizes"]
     assert cells("p2p", "many-sizes") == {("rank0", "rank0"): (20000 * 20001 // 2, 20000)}
