@@ -58,24 +58,10 @@ static void add_exclusions(const struct rs_table *table, struct rs_messages *hea
     RS_VEC_FREE(&list);
 }
 
-static bool has_several_hosts(const struct rs_job_model *job)
-{
-    const char *first = NULL;
-
-    for (size_t i = 0; i < job->member_count; i++) {
-        first = first ? first : job->members[i].host;
-        if (job->members[i].host && strcmp(first, job->members[i].host) != 0)
-            return true;
-    }
-    return false;
-}
-
 void rs_add_hosts(const struct rs_diagnosis *diagnosis, struct rs_result *result,
                   struct rs_arena *scratch)
 {
     struct rs_table *table = rs_result_add(result, &hosts);
-    /* One host alone does not show that another would do better. */
-    bool may_exclude = has_several_hosts(diagnosis->job);
     size_t listed = 0;
 
     if (!table)
@@ -87,9 +73,13 @@ void rs_add_hosts(const struct rs_diagnosis *diagnosis, struct rs_result *result
         if (member->host)
             rs_table_add(table, RS_ROW(rs_text(member->host), rs_int(1), rs_int(is_straggler),
                                        rs_id(is_straggler ? member->rank : RS_NONE),
-                                       rs_int(may_exclude && blames_host(diagnosis, i))));
+                                       rs_int(blames_host(diagnosis, i))));
     }
     rs_table_sort(table, "-exclude,-stragglers,host");
+    /* If all hosts have the fault, nothing shows that another would do better. */
+    if (table->row_count > 0 && rs_table_get(table, table->row_count - 1, "exclude").number)
+        for (size_t row = 0; row < table->row_count; row++)
+            rs_table_row(table, row)[rs_table_column(table, "exclude")] = rs_int(false);
     add_exclusions(table, &result->headlines, scratch);
     while (listed < table->row_count && (rs_table_get(table, listed, "stragglers").number > 0 ||
                                          rs_table_get(table, listed, "exclude").number))

@@ -42,11 +42,40 @@ static void count_syncs(struct tally *tally)
                   (double)(graph->nodes[i].end_ns - graph->nodes[graph->nodes[i].before].end_ns));
 }
 
+/* Of a culprit, what it has beyond its peers: it may spend longer in a place that all have. */
+static void count_excess(struct tally *tally, const struct rs_diagnosis *diagnosis,
+                         const struct rs_finding *finding)
+{
+    const struct rs_graph *graph = tally->graph;
+    const uint32_t *group_of = diagnosis->balance.group_of;
+    uint32_t group = RS_NO_BUCKET;
+    double counts[2] = {0};
+    unsigned uses = 0;
+
+    for (size_t i = 0; i < finding->change.adjustments.count; i++)
+        uses |= 1u << graph->portions[finding->change.adjustments.items[i].portion].use;
+    for (size_t i = 0; i < graph->job->member_count; i++)
+        group = finding->names[i] ? group_of[i] : group;
+    for (size_t i = 0; i < graph->job->member_count; i++)
+        counts[finding->names[i]] += group_of[i] == group;
+    for (size_t node = 0; node < graph->node_count; node++) {
+        const struct rs_stretch *stretch = rs_node_stretch(graph, node);
+        bool is_named = finding->names[stretch->member];
+
+        RS_FOR_PORTIONS (graph, node, i)
+            if (uses >> graph->portions[i].use & 1 && group_of[stretch->member] == group &&
+                stretch->period != RS_NO_BUCKET)
+                count(tally, graph->portions[i].label,
+                      (double)graph->portions[i].ns * (is_named ? 1 : -1) / counts[is_named]);
+    }
+}
+
 const char *rs_finding_place(struct rs_diagnosis *diagnosis, const struct rs_finding *finding)
 {
     const struct rs_graph *graph = diagnosis->graph;
     const struct rs_change *change = &finding->change;
     struct tally tally = {graph, change->uses};
+    bool has_peers = finding->kind == RS_FINDING_SLOW_RANK && finding->cause == RS_FAULT_HOST_GAP;
     double all_ns = 0;
     uint32_t most = 0;
 
@@ -54,7 +83,9 @@ const char *rs_finding_place(struct rs_diagnosis *diagnosis, const struct rs_fin
         count_syncs(&tally);
     if (change->uses)
         rs_path_of_job(graph, (struct rs_path_visitor){count_segment, &tally});
-    for (size_t i = 0; i < change->adjustments.count; i++) {
+    if (has_peers)
+        count_excess(&tally, diagnosis, finding);
+    for (size_t i = 0; !has_peers && i < change->adjustments.count; i++) {
         struct rs_adjustment adjustment = change->adjustments.items[i];
         const struct rs_portion *portion = &graph->portions[adjustment.portion];
 
@@ -63,7 +94,7 @@ const char *rs_finding_place(struct rs_diagnosis *diagnosis, const struct rs_fin
                   (adjustment.factor < 0 ? -adjustment.factor : 1 - adjustment.factor));
     }
     for (uint32_t id = 0; id < tally.times_ns.count; id++) {
-        all_ns += tally.times_ns.items[id];
+        all_ns += fmax(tally.times_ns.items[id], 0);
         most = id > 0 && (most == 0 || tally.times_ns.items[id] > tally.times_ns.items[most])
                    ? id
                    : most;

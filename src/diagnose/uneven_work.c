@@ -59,21 +59,19 @@ static void find_heavy_members(struct study *study)
     rs_balance_share(&diagnosis->balance, finding->names, &finding->change, &study->scratch);
 }
 
-/* Whether the others do next to nothing while one member works. */
+/* Whether most of the unevenness is one member working while the others do next to nothing. */
 static bool take_turns(const struct rs_diagnosis *diagnosis, struct rs_unevenness work)
 {
     size_t members =
         diagnosis->balance.groups.count == 1 ? rs_bucket_size(&diagnosis->balance.groups, 0) : 0;
 
-    return members > 2 &&
-           (work.mean_ns * (double)members - work.largest_ns) / (double)(members - 1) <
-               RS_CUT_OFF * work.largest_ns;
+    return members > 2 && 2 * work.alone_ns > work.largest_ns - work.mean_ns;
 }
 
 static void find_moving_work(struct study *study)
 {
     struct rs_diagnosis *diagnosis = study->diagnosis;
-    struct rs_unevenness work = rs_balance_unevenness(&diagnosis->balance);
+    struct rs_unevenness work = rs_balance_unevenness(&diagnosis->balance, RS_CUT_OFF);
     bool vary = study->signatures.vary;
 
     if (((double)diagnosis->graph->periods.count < RS_ENOUGH_PERIODS &&

@@ -385,9 +385,10 @@ static struct rs_wording exposed_comm(const struct telling *telling)
             "collectives", ""};
     return (struct rs_wording){
         SAY("%s%s",
-            is_unclear ? "Communication is not hidden behind computation. It may be transfer, or "
-                         "waiting for ranks that the input does not show."
-                       : "Transfers are not hidden behind computation.",
+            is_unclear
+                ? "Communication is not hidden behind computation. It may be transfer, or "
+                  "waiting for ranks that the input does not show, so the gain is an upper bound."
+                : "Transfers are not hidden behind computation.",
             place(telling, "The largest part is in")),
         .advice = "overlap them with computation, send less or in fewer calls, or use faster links",
         "collectives", ""};
@@ -529,8 +530,9 @@ static struct rs_wording tell(const struct telling *telling)
     case RS_FINDING_SERIALISED:
         return (struct rs_wording){"The ranks take turns: each waits for another before it works, "
                                    "although their work is even.",
-                                   .advice = "send before you compute, or in smaller pieces, so "
-                                             "that the ranks work at the same time",
+                                   .advice =
+                                       "let the ranks work at the same time: drop the barriers "
+                                       "between their turns, or send before you compute",
                                    "critical-path", ""};
     case RS_FINDING_SLOWDOWN:
         return rs_word_slowdown(telling->finding->worst_ns / telling->finding->usual_ns,
@@ -576,8 +578,9 @@ static struct rs_wording tell(const struct telling *telling)
                                                  "launch calls says who is late",
                                        "launches", ""};
         return (struct rs_wording){
-            SAY("The ranks pause outside any operator.%s",
-                place(telling, "The longest pauses are in")),
+            SAY("The ranks spend time in which no operator computes: in Python, in another "
+                "library, or asleep.%s",
+                place(telling, "Most of it is in")),
             .advice =
                 "wrap your own code in named ranges, or capture stacks, to see what runs there",
             "critical-path", ""};

@@ -149,7 +149,7 @@ double *rs_balance_sum(const struct rs_balance *balance, struct rs_arena *arena)
     return sums_ns;
 }
 
-struct rs_unevenness rs_balance_unevenness(const struct rs_balance *balance)
+struct rs_unevenness rs_balance_unevenness(const struct rs_balance *balance, double next_to_nothing)
 {
     const struct rs_graph *graph = balance->graph;
     struct rs_unevenness found = {.worst = RS_NO_BUCKET};
@@ -175,6 +175,8 @@ struct rs_unevenness rs_balance_unevenness(const struct rs_balance *balance)
         }
         found.largest_ns += most_ns * shares / members / (double)balance->groups.count;
         found.mean_ns += sum_ns / members / (double)balance->groups.count;
+        if (sum_ns - most_ns < next_to_nothing * most_ns * (shares - 1))
+            found.alone_ns += (most_ns * shares - sum_ns) / members / (double)balance->groups.count;
         if (most_ns - sum_ns / shares > widest_ns) {
             widest_ns = most_ns - sum_ns / shares;
             found.worst = (uint32_t)largest;

@@ -34,10 +34,12 @@ double *rs_balance_sum(const struct rs_balance *balance, struct rs_arena *arena)
 /* Summed over the cells, for the mean member: the largest stretch or pass, and the mean one. */
 struct rs_unevenness {
     double largest_ns, mean_ns;
-    uint32_t worst; /* the stretch that exceeds its cell's mean most; may be RS_NO_BUCKET */
+    double alone_ns; /* of their difference: in cells where the others do next to nothing */
+    uint32_t worst;  /* the stretch that exceeds its cell's mean most; may be RS_NO_BUCKET */
 };
 
-struct rs_unevenness rs_balance_unevenness(const struct rs_balance *balance);
+struct rs_unevenness rs_balance_unevenness(const struct rs_balance *balance,
+                                           double next_to_nothing);
 
 /* Each of the following adds to `change`, and updates the balance's work. */
 

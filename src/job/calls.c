@@ -6,7 +6,10 @@ enum {
     /* Shorter calls that state no operation, such as queries, are the rank's own time. */
     NAMELESS_MIN_NS = 10000,
     /* A loop that asks again sooner than this does no work between; it may sleep. */
-    POLL_GAP_NS = 250000
+    POLL_GAP_NS = 250000,
+    /* A loop that sleeps between its polls: most of its naps, and one that the system stretched. */
+    NAP_NS = 2000000,
+    LONG_NAP_NS = 50000000
 };
 
 typedef RS_VEC(struct rs_call_source) sources;
@@ -87,14 +90,37 @@ static void list_stated(struct listing *listing)
     }
 }
 
+/* A loop that ends with the poll that succeeds did nothing of use between its polls, if they come
+ * in quick succession. `at` is the earliest of them so far. Returns the place of its first. */
+static size_t first_poll(const struct listing *listing, const rs_keys *tasks, size_t at)
+{
+    const uint32_t *names = listing->events->name;
+    size_t first = at;
+    int balance = 0;
+
+    for (; at > 0 && names[tasks->items[at - 1].item] == names[tasks->items[at].item] &&
+           !listing->is_listed[tasks->items[at - 1].item];
+         at--) {
+        int64_t gap_ns = tasks->items[at].major - tasks->items[at - 1].minor;
+
+        balance += gap_ns <= NAP_NS ? 1 : -1;
+        if (gap_ns > LONG_NAP_NS || balance < -2)
+            break;
+        first = balance > 0 && gap_ns <= NAP_NS ? at - 1 : first;
+    }
+    return first;
+}
+
 /* A call that completes nothing takes its start from the probes and polls just before it. */
-static int64_t waiting_since_ns(struct listing *listing, uint32_t event)
+static int64_t waiting_since_ns(struct listing *listing, uint32_t event, bool is_posted)
 {
     const struct rs_events *events = listing->events;
     struct rs_series *tasks = &listing->outline->threads.by_track[events->track[event]].tasks;
     int64_t since_ns = events->start_ns[event];
 
-    for (size_t at = rs_series_count(tasks, since_ns - 1); at-- > 0;) {
+    size_t earliest = rs_series_count(tasks, since_ns - 1), own = earliest;
+
+    for (size_t at = earliest; at-- > 0;) {
         struct rs_key before = tasks->keys.items[at];
         bool is_query = !listing->is_listed[before.item] &&
                         events->kind[before.item] == RS_KIND_COMM_API &&
@@ -105,9 +131,20 @@ static int64_t waiting_since_ns(struct listing *listing, uint32_t event)
         if (awaits(listing, before.item, RS_AWAITS_MESSAGE)) {
             since_ns = before.major;
             listing->is_listed[before.item] = true;
+            earliest = at;
         } else if (!is_query) {
             break;
         }
+    }
+    /* Polls before a call that waits for the request are made in passing, between pieces of work.
+     */
+    if (own == tasks->keys.count || tasks->keys.items[own].item != event ||
+        !awaits(listing, tasks->keys.items[earliest].item, RS_AWAITS_MESSAGE) ||
+        (is_posted && events->name[tasks->keys.items[earliest].item] != events->name[event]))
+        return since_ns;
+    for (size_t first = first_poll(listing, &tasks->keys, earliest); earliest > first;) {
+        since_ns = tasks->keys.items[--earliest].major;
+        listing->is_listed[tasks->keys.items[earliest].item] = true;
     }
     return since_ns;
 }
@@ -151,7 +188,9 @@ static void place(struct listing *listing, struct rs_call *calls, size_t first, 
     bool may_poll = listing->events->kind[event] == RS_KIND_COMM_API &&
                     (listing->found.items[first].comm.op == RS_OP_RECV ||
                      calls[first].flags & RS_CALL_WAITS_APART || end - first > 1);
-    int64_t since_ns = may_poll ? waiting_since_ns(listing, event) : calls[first].start_ns;
+    int64_t since_ns =
+        may_poll ? waiting_since_ns(listing, event, calls[first].flags & RS_CALL_WAITS_APART)
+                 : calls[first].start_ns;
 
     if (!*stream)
         *stream = *stream_count < RS_STREAMS_MAX ? ++*stream_count : RS_STREAMS_MAX;

@@ -7,6 +7,7 @@ import pytest
 from harness import ROOT, pick, rows, run, tables
 from rounds import gemm, pause, write_rounds
 from simulator import Job, Run, simulate
+from traces import annotation
 
 MS = 1_000_000
 
@@ -273,3 +274,29 @@ def test_ranks_of_several_stages_that_each_stall_once(tmp_path):
         "moving-straggler",
         "garbage collection",
     )
+
+
+def test_no_host_is_excluded_if_all_have_slow_devices(tmp_path):
+    job = simulate(tmp_path, dp=4, steps=4, ranks_a_host=2, slow={0: 1.4, 3: 1.4})
+    assert pick(tables("stragglers", job)["hosts"], "stragglers", "exclude") == [(1, False)] * 2
+
+
+def test_a_host_gap_is_placed_where_it_exceeds_the_peers(tmp_path):
+    def within(name, us):
+        return lambda start: annotation(name, start, us)
+
+    def deeds(rank, _):
+        return [
+            within("prepare", 9000),
+            gemm(1000),
+            *[within("tokenize", 5000)] * (rank == 2),
+            gemm(1000),
+        ]
+
+    findings = rows("summary", write_rounds(tmp_path, 4, 4, deeds))
+    assert ("2", "tokenize") in pick(findings, "ranks", "where")
+
+
+def test_ranks_that_take_turns_between_collectives(tmp_path):
+    job = write_rounds(tmp_path, 4, 8, lambda rank, step: [gemm(9000 if rank == step % 4 else 10)])
+    assert pick(rows("summary", job), "kind") == ["serialised"]

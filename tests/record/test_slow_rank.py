@@ -12,7 +12,7 @@ def worst(found):
     return next(finding for finding in found["findings"] if finding["kind"] == "slow-rank")
 
 
-@pytest.mark.parametrize("scenario", ["slow-collectives", "slow-ring"])
+@pytest.mark.parametrize("scenario", ["slow-collectives", "slow-ring", "slow-polled"])
 def test_the_planted_rank_is_named(scenario):
     record_scenario("openmpi", scenario, 4, "--trace")
     found = analyze("stragglers")

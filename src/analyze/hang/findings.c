@@ -255,7 +255,7 @@ static void report_ends(struct rs_hang_verdicts *verdicts)
         return;
     }
     /* Any job that is cut short has ranks that lag, so only `hang` takes that for one. */
-    if (verdicts->is_alone || scene->crash || (verdicts->is_settled && !scene->is_logged))
+    if (verdicts->is_alone || scene->has_killed || (verdicts->is_settled && !scene->is_logged))
         report_absences(verdicts);
     if (verdicts->is_settled || verdicts->is_alone) {
         report_other_roots(verdicts, RS_NODE_MEETING);

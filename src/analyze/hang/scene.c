@@ -209,6 +209,7 @@ static void load_ranks(struct rs_hang_scene *scene)
         scene->is_live |= process.life == RS_LIFE_RUNNING || process.life == RS_LIFE_STOPPED;
         scene->is_dumped |= process.life == RS_LIFE_DUMPED;
         scene->crash = rs_hang_is_crash(process.signal) ? process.signal : scene->crash;
+        scene->has_killed |= process.is_killed;
         scene->is_logged |= process.life == RS_LIFE_LOGGED;
     }
     RS_VEC_SORT(&scene->ranks, compare_ranks);

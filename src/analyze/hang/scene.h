@@ -102,6 +102,7 @@ struct rs_hang_scene {
     size_t *first_edge;            /* for each node, and one more */
 
     bool is_live, is_dumped, is_logged, has_advanced;
+    bool has_killed;    /* processes whose time of death is known */
     bool was_advancing; /* when it was killed */
     int crash;          /* the signal of a fault that ended the job, or 0 */
     int64_t watched_ns; /* since the earlier look; unknown without one that counts */

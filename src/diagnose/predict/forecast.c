@@ -107,7 +107,7 @@ static void share_among_peers(struct rs_balance *balance, enum rs_target target,
     }
     rs_balance_share(balance, NULL, change, arena);
 
-    struct rs_unevenness left = rs_balance_unevenness(balance);
+    struct rs_unevenness left = rs_balance_unevenness(balance, RS_CUT_OFF);
     if (left.largest_ns > left.mean_ns * (1 + RS_UNEVEN))
         rs_balance_level(balance, target == RS_TARGET_REPLICAS ? RS_LEVEL_REPLICAS : RS_LEVEL_TIMES,
                          change, arena);

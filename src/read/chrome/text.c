@@ -43,10 +43,12 @@ uint32_t rs_chrome_intern_list(struct rs_chrome_part *part, struct rs_json_value
 
     if (list.type != RS_JSON_ARRAY || !RS_RESERVE(&part->scratch, list.size))
         return 0;
-    for (size_t i = 0; i < list.size; i++) {
-        quoted ^= list.data[i] == '"';
-        if (quoted || !rs_is_space(list.data[i]))
-            part->scratch.items[size++] = list.data[i];
+
+    char *kept = part->scratch.items;
+    for (const char *at = list.data; at < list.data + list.size; at++) {
+        quoted ^= *at == '"';
+        kept[size] = *at;
+        size += quoted | ((unsigned char)*at > ' ');
     }
     return rs_rank_intern(part->rank, (struct rs_bytes){part->scratch.items, size});
 }

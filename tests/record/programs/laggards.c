@@ -2,6 +2,8 @@
  */
 #include "scenarios.h"
 
+#include <unistd.h>
+
 #include <time.h>
 
 enum {
@@ -63,10 +65,23 @@ static void slow_beside_collectives(void)
     }
 }
 
+static void slow_beside_napping_polls(void)
+{
+    for (int i = 0; i < ITERATIONS; i++) {
+        MPI_Request request;
+
+        work();
+        MPI_Iallreduce(out, in, 8, MPI_INT, MPI_SUM, WORLD, &request);
+        for (int done = 0; MPI_Test(&request, &done, MPI_STATUS_IGNORE) == MPI_SUCCESS && !done;)
+            usleep(500);
+    }
+} /* NOLINT(clang-analyzer-optin.mpi.MPI-Checker): it knows no MPI_Test */
+
 const struct scenario laggard_scenarios[] = {
     {"slow-collectives", 4, slow_before_collectives},
     {"slow-ring", 4, slow_in_a_ring},
     {"slow-broadcasts", 4, slow_before_broadcasts},
     {"slow-overlapped", 4, slow_beside_collectives},
+    {"slow-polled", 4, slow_beside_napping_polls},
     {0},
 };
