@@ -60,6 +60,48 @@ def test_real_work_belongs_to_its_device_and_step(real):
     assert pick(rows("breakdown", real), "overlap_ns") == [0] * 4
 
 
+@pytest.mark.parametrize(
+    ("mode", "expected"),
+    [
+        ("ahead", [(r, step, 12 if r == 2 else 3) for r in range(4) for step in range(8)]),
+        ("alone", [(0, step, step + 1) for step in range(8)]),
+    ],
+)
+def test_real_work_has_its_step_when_the_host_runs_ahead(tmp_path, mode, expected):
+    job = ROOT / "tests/support/jax_job.py"
+    subprocess.run([sys.executable, job, tmp_path, "8", mode], check=True)
+    counts = "SELECT rank, step, count(*) FROM events WHERE name LIKE '%tanh%' GROUP BY 1, 2"
+    assert ask(tmp_path, counts) == expected
+    flops = sum(row["flops"] for row in rows("efficiency", tmp_path))
+    assert flops == sum(n for *_, n in expected) * 2 * (384 if mode == "alone" else 256) ** 3
+
+
+def queued_runs(folder, *runs):
+    """Three steps with one call each. A run is its thread, start and device."""
+    host = Plane("/host:CPU")
+    for step in range(3):
+        host.add("python", "train", 100 + 100 * step, 90, step_num=step)
+        host.add("python", "Executable::ExecuteHelperOnSingleDevice", 110 + 100 * step, 50)
+    for number, (thread, start, device) in enumerate(runs):
+        host.add(thread, "add", start, 10, hlo_op="add", run_id=90 - number, device_ordinal=device)
+    return write(folder, host)
+
+
+def test_runs_from_before_the_capture_and_inside_a_call_do_not_shift_the_others(tmp_path):
+    runs = ("pool", 150, 0), ("python", 220, 0), ("pool", 400, 0), ("pool", 500, 0)
+    path = queued_runs(tmp_path, *runs)
+    steps = ask(path, "SELECT step FROM events WHERE name = 'add' ORDER BY start_ns")
+    assert steps == [(None,), (1,), (0,), (2,)]
+    assert warnings("breakdown", path) == ""
+
+
+def test_queues_of_several_devices_are_not_told_apart_in_silence(tmp_path):
+    path = queued_runs(tmp_path, ("pool", 400, 0), ("pool", 500, 1), ("pool", 600, 0))
+    assert "may have the wrong step" in warnings("breakdown", path)
+    advice = run("efficiency", path).stdout
+    assert ".xplane.pb" in advice and "PyTorch" not in advice
+
+
 def test_real_products_have_their_flops(real):
     product = 2 * 256**3
     flops = pick(rows("efficiency", real), "flops")

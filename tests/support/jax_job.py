@@ -1,6 +1,9 @@
 """A real JAX job on four CPU devices, of which device 2 does four times the others' work.
 
-Usage: python jax_job.py FOLDER [STEPS]
+Usage: python jax_job.py FOLDER [STEPS [MODE]]
+
+In the mode `ahead` the loop does not wait for its steps. `alone` is that on one device, where
+step N does N + 1 products.
 """
 
 import sys
@@ -29,8 +32,21 @@ step = jax.jit(
     jax.shard_map(shard_step, mesh=mesh, in_specs=layout, out_specs=layout, check_vma=False)
 )
 data = jax.device_put(numpy.ones((4 * 256, 256), "float32"), NamedSharding(mesh, layout))
-data = step(data).block_until_ready()
+mode = sys.argv[3] if len(sys.argv) > 3 else "waiting"
+alone = jax.jit(lambda x, n: jax.lax.fori_loop(0, n + 1, lambda _, y: jnp.tanh(y @ y), x))
+square = jnp.ones((384, 384))
+
+
+def call(number):
+    return alone(square, number) if mode == "alone" else step(data)
+
+
+call(0).block_until_ready()
+results = []
 with jax.profiler.trace(sys.argv[1]):
     for number in range(int(sys.argv[2]) if len(sys.argv) > 2 else 8):
         with jax.profiler.StepTraceAnnotation("train", step_num=number):
-            data = step(data).block_until_ready()
+            results.append(call(number))
+            if mode == "waiting":
+                results.pop().block_until_ready()
+    jax.block_until_ready(results)

@@ -1,7 +1,8 @@
 /* read/xla/handovers.c: follows work from thread to thread.
  *
  * JAX's calls return at once, so only the call that asked for an operation tells its step. On a GPU
- * and a CPU an id leads straight to that call. A TPU's program is handed over several times. */
+ * an id leads straight to that call; for CPUs see runs.c. A TPU's program is handed over several
+ * times. */
 #include "read/xla/profile.h"
 
 enum {
@@ -113,7 +114,7 @@ void rs_xla_link(struct rs_xla_profile *profile)
     if (!whole->events.launch)
         return;
     rs_correlations_link(&profile->launches, whole);
-    rs_correlations_link(&profile->runs, whole);
+    rs_xla_link_runs(profile);
     /* Steps that only the device marks count by the time at which the work ran. */
     if (whole->steps.count > 0 || !profile->has_device_steps)
         link_programs(profile);

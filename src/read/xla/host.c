@@ -17,6 +17,8 @@ static void judge(struct rs_xla_profile *profile, const struct rs_xevent_type *s
     struct rs_bytes name = stated->display_name.size > 0 ? stated->display_name : stated->name;
 
     type->is_judged = true;
+    type->is_executor = rs_bytes_starts(name, "ThunkExecutor::");
+    type->is_call_on_one_device = rs_bytes_ends(name, "::ExecuteHelperOnSingleDevice");
     type->kind = rs_bytes_starts(name, "$")       ? RS_KIND_PYTHON
                  : rs_bytes_starts(name, "end: ") ? RS_KIND_DROPPED
                  : is_operator                    ? RS_KIND_OP
@@ -70,9 +72,13 @@ static void take_range(struct thread *thread, const struct rs_xla_type *type,
     if (is_call)
         rs_correlations_add(&profile->launches.calls, rs_xstats_int(stats, RS_XSTAT_CORRELATION),
                             event->start_ns, added);
-    else if (rs_xstats_have(stats, RS_XSTAT_RUN) && !rs_xstats_have(stats, RS_XSTAT_CONSUMER))
+    else if (rs_xstats_have(stats, RS_XSTAT_RUN) && !rs_xstats_have(stats, RS_XSTAT_CONSUMER) &&
+             !type->is_executor)
         rs_correlations_add(&profile->runs.calls, rs_xstats_int(stats, RS_XSTAT_RUN),
                             event->start_ns, added);
+    else if (type->is_call_on_one_device && !profile->has_accelerators)
+        RS_PUSH(&profile->calls_without_id,
+                (struct rs_key){thread->line->id, event->start_ns, added});
     if (profile->has_accelerators)
         rs_xla_note_handovers(profile, stats, added);
 }
@@ -91,6 +97,9 @@ void rs_xla_read_thread(struct rs_xla_profile *profile, struct rs_xplane *plane,
         rs_xla_count_event(profile, &event);
         if (rs_xstats_have(stats, RS_XSTAT_ALLOCATED))
             take_memory(profile, &event);
+        if (rs_xstats_have(stats, RS_XSTAT_RUN) && !profile->has_accelerators &&
+            (type->is_executor || rs_xstats_have(stats, RS_XSTAT_HLO_OP)))
+            rs_xla_note_run(profile, line, &event);
         if (type->kind == RS_KIND_DROPPED)
             rs_xla_take_cpu_end(profile, &event);
         else if (rs_xstats_have(stats, RS_XSTAT_HLO_OP) && !profile->has_accelerators)

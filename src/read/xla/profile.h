@@ -35,6 +35,11 @@ struct rs_xla_cpu {
     rs_keys ends;    /* (id, time) */
 };
 
+/* Where a run of a program on a CPU was seen. */
+struct rs_xla_run {
+    int64_t id, start_ns, thread, device;
+};
+
 struct rs_xla_profile {
     struct rs_sink *sink;
     struct rs_rank *whole;
@@ -56,12 +61,17 @@ struct rs_xla_profile {
     rs_keys producers;               /* (id, type, event) */
     RS_VEC(struct rs_xla_handover) consumers;
     struct rs_xla_cpu cpu;
+    RS_VEC(struct rs_xla_run) sightings;
+    rs_keys calls_without_id; /* (thread, start, event) */
     bool has_device_steps;
+    bool steps_are_doubtful; /* the order of the runs does not tell which call asked for each */
 };
 
 /* What a type of event was found to be, when it first came. */
 struct rs_xla_type {
     bool is_judged;
+    bool is_executor;           /* on a CPU: part of a program's run, and no call */
+    bool is_call_on_one_device; /* of a program */
     uint32_t name;
     enum rs_kind kind;
     size_t op; /* a position in the programs' ops plus one, or 0 */
@@ -129,6 +139,15 @@ void rs_xla_take_cpu_end(struct rs_xla_profile *profile, const struct rs_xevent 
 
 /* Gives the operations their ends and their tracks, and frees `cpu`. */
 void rs_xla_settle_cpus(struct rs_xla_profile *profile);
+
+/* runs.c */
+
+/* For an event that is part of a run, and states its id. */
+void rs_xla_note_run(struct rs_xla_profile *profile, const struct rs_xline *line,
+                     const struct rs_xevent *event);
+
+/* Fills the launch column for the operations of CPUs. */
+void rs_xla_link_runs(struct rs_xla_profile *profile);
 
 /* handovers.c */
 

@@ -305,6 +305,10 @@ static enum rs_status read_profile(struct rs_xla_profile *profile, const struct 
                         " event%s with broken fields, no name or an impossible time",
                         profile->malformed, rs_plural(profile->malformed));
     rs_xla_link(profile);
+    if (profile->steps_are_doubtful)
+        rs_messages_add(profile->sink->warnings, path,
+                        "calls on single devices do not say which device they are for, so some "
+                        "work may have the wrong step; wait for each step's results to be sure");
     rs_xla_number_devices(profile, input->shared ? *(const struct rs_xla_host *)input->shared
                                                  : (struct rs_xla_host){0, 1});
     if (profile->ids_are_doubtful && profile->devices.count > 1)
@@ -328,6 +332,8 @@ static bool free_profile(struct rs_xla_profile *profile)
     rs_correlations_free(&profile->launches);
     rs_correlations_free(&profile->runs);
     RS_VEC_FREE(&profile->devices);
+    RS_VEC_FREE(&profile->sightings);
+    RS_VEC_FREE(&profile->calls_without_id);
     RS_VEC_FREE(&profile->ids);
     RS_VEC_FREE(&profile->collectives);
     RS_VEC_FREE(&profile->producers);
