@@ -24,6 +24,7 @@ target_link_libraries(rankscope_dependencies INTERFACE Threads::Threads stdc++ m
 
 # Loaded on demand: they bring dozens of other libraries, and few commands need them.
 rankscope_require(ARCHIVE archive.h)
+rankscope_require(LZMA lzma.h)
 rankscope_require(CAIRO cairo/cairo-pdf.h)
 rankscope_require(BABELTRACE babeltrace2/babeltrace.h)
 rankscope_require(OTF2 otf2/otf2.h)

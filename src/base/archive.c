@@ -4,6 +4,7 @@
 #include "base/library.h"
 #include "base/number.h"
 #include "base/spool.h"
+#include "base/xz.h"
 
 #include <archive.h>
 #include <archive_entry.h>
@@ -18,11 +19,11 @@
 /* clang-format off */
 #define FUNCTIONS(X) \
     X(archive_, read_new) X(archive_, read_free) X(archive_, read_open) X(archive_, read_open_fd) \
-    X(archive_, read_support_filter_bzip2) X(archive_, read_support_filter_xz) \
+    X(archive_, read_support_filter_bzip2) \
     X(archive_, read_support_filter_lzip) X(archive_, read_support_filter_lz4) \
     X(archive_, read_support_format_tar) X(archive_, read_support_format_zip) \
     X(archive_, read_support_format_7zip) X(archive_, read_support_format_raw) \
-    X(archive_, read_next_header) X(archive_, read_data) X(archive_, format) \
+    X(archive_, read_next_header) X(archive_, read_data_block) X(archive_, format) \
     X(archive_, error_string) X(archive_, entry_pathname) \
     X(archive_, entry_filetype) X(archive_, entry_hardlink) X(archive_, entry_is_encrypted)
 /* clang-format on */
@@ -36,6 +37,7 @@ static const char *const function_names[] = {FUNCTIONS(RS_LIBRARY_NAME) NULL};
 enum {
     BLOCK_SIZE = 256 << 10,
     TAR_MAGIC_AT = 257,
+    HEAD_SIZE = TAR_MAGIC_AT + 5,
     FOLDERS_DEEP_MAX = 64,
     /* What a file or folder costs of the allowance, even if it is empty. */
     ENTRY_BYTES = 4096,
@@ -48,7 +50,7 @@ enum {
 
 static enum rs_packing packing_by_magic(struct rs_bytes head)
 {
-    static const char *const compressions[] = {"\xFD\x37zXZ", "\x04\x22\x4D\x18", "LZIP\x01"};
+    static const char *const compressions[] = {RS_XZ_MAGIC, "\x04\x22\x4D\x18", "LZIP\x01"};
 
     if (rs_bytes_starts(head, "PK\x03\x04") || rs_bytes_starts(head, "7z\xBC\xAF\x27\x1C"))
         return RS_PACKING_ARCHIVE;
@@ -60,22 +62,28 @@ static enum rs_packing packing_by_magic(struct rs_bytes head)
                : RS_PACKING_NONE;
 }
 
-enum rs_packing rs_packing_of(const struct rs_file *file)
+static struct rs_bytes read_head(const struct rs_file *file, char head[HEAD_SIZE])
 {
     struct rs_stream *stream = NULL;
     struct rs_error ignored;
-    char head[TAR_MAGIC_AT + 5];
     size_t size = 0;
 
     if (rs_stream_open(file, &ignored, &stream) == RS_OK)
-        rs_stream_read(stream, head, sizeof head, &ignored, &size);
+        rs_stream_read(stream, head, HEAD_SIZE, &ignored, &size);
     rs_stream_close(stream);
-    return rs_packing_of_head((struct rs_bytes){head, size});
+    return (struct rs_bytes){head, size};
+}
+
+enum rs_packing rs_packing_of(const struct rs_file *file)
+{
+    char head[HEAD_SIZE];
+
+    return rs_packing_of_head(read_head(file, head));
 }
 
 enum rs_packing rs_packing_of_head(struct rs_bytes head)
 {
-    return head.size >= TAR_MAGIC_AT + 5 && memcmp(head.data + TAR_MAGIC_AT, "ustar", 5) == 0
+    return head.size >= HEAD_SIZE && memcmp(head.data + TAR_MAGIC_AT, "ustar", 5) == 0
                ? RS_PACKING_ARCHIVE
                : packing_by_magic(head);
 }
@@ -111,8 +119,9 @@ struct reader {
     bool has_asked;
 
     struct rs_stream *stream;
+    struct rs_xz *xz; /* decodes the stream further, if it is xz */
     enum rs_status stream_status;
-    char packed[BLOCK_SIZE], unpacked[BLOCK_SIZE];
+    char packed[BLOCK_SIZE];
 };
 
 static la_ssize_t read_stream(struct archive *archive, void *context, const void **block)
@@ -123,13 +132,22 @@ static la_ssize_t read_stream(struct archive *archive, void *context, const void
     (void)archive;
     *block = reader->packed;
     reader->stream_status =
-        rs_stream_read(reader->stream, reader->packed, BLOCK_SIZE, reader->error, &size);
+        reader->xz
+            ? rs_xz_read(reader->xz, reader->packed, BLOCK_SIZE, reader->error, &size)
+            : rs_stream_read(reader->stream, reader->packed, BLOCK_SIZE, reader->error, &size);
     return reader->stream_status == RS_OK ? (la_ssize_t)size : -1;
+}
+
+static const char *damage_of(const struct reader *reader)
+{
+    const char *damage = rs_stream_damage(reader->stream);
+
+    return !damage && reader->xz ? rs_xz_damage(reader->xz) : damage;
 }
 
 static enum rs_status fail(const struct reader *reader)
 {
-    const char *cause = rs_stream_damage(reader->stream);
+    const char *cause = damage_of(reader);
 
     reader->unpacking->is_over_limit = reader->stream_status == RS_BAD_INPUT;
     if (reader->stream_status != RS_OK)
@@ -146,19 +164,22 @@ static enum rs_status open_archive(struct reader *reader, const struct rs_file *
     struct archive *archive = reader->archive = library->read_new();
     enum rs_status status = archive ? rs_stream_open(file, reader->error, &reader->stream)
                                     : rs_fail_memory(reader->error);
+    char buffer[HEAD_SIZE];
+    struct rs_bytes head = read_head(file, buffer);
 
+    if (status == RS_OK && rs_bytes_starts(head, RS_XZ_MAGIC))
+        status = rs_xz_create(reader->stream, reader->error, &reader->xz);
     if (status != RS_OK)
         return status;
     library->read_support_filter_bzip2(archive);
-    library->read_support_filter_xz(archive);
     library->read_support_filter_lzip(archive);
     library->read_support_filter_lz4(archive);
     library->read_support_format_tar(archive);
     library->read_support_format_zip(archive);
     library->read_support_format_7zip(archive);
-    if (rs_packing_of(file) == RS_PACKING_COMPRESSED)
+    if (rs_packing_of_head(head) == RS_PACKING_COMPRESSED)
         library->read_support_format_raw(archive);
-    if (rs_stream_compression(reader->stream))
+    if (reader->xz || rs_stream_compression(reader->stream))
         return library->read_open(archive, reader, NULL, read_stream, NULL) == ARCHIVE_OK
                    ? RS_OK
                    : fail(reader);
@@ -176,7 +197,7 @@ static enum rs_status spend(struct reader *reader, int64_t bytes)
 {
     struct rs_unpacking *unpacking = reader->unpacking;
 
-    reader->written_bytes += bytes;
+    reader->written_bytes = rs_add(reader->written_bytes, bytes);
     *unpacking->allowance_bytes -= bytes;
     unpacking->is_over_limit = *unpacking->allowance_bytes < 0;
     if (unpacking->is_over_limit)
@@ -219,19 +240,39 @@ static enum rs_status prepare_path(struct reader *reader, const char *name, char
     return status;
 }
 
+/* A sparse file's blocks have holes between them, which read as zeros. */
+static enum rs_status skip_hole(struct reader *reader, int fd, int64_t from, int64_t to)
+{
+    enum rs_status status = spend(reader, to - from);
+
+    if (status == RS_OK && (ftruncate(fd, to) != 0 || lseek(fd, to, SEEK_SET) < 0))
+        return rs_fail_errno(reader->error, "cannot be unpacked");
+    return status;
+}
+
+/* Block by block, since a read into a buffer of ours drops what it had got when it meets a cut. */
 static enum rs_status copy_data(struct reader *reader, int fd)
 {
     enum rs_status status = spend(reader, ENTRY_BYTES);
 
-    while (status == RS_OK) {
-        la_ssize_t size = reader->library.read_data(reader->archive, reader->unpacked, BLOCK_SIZE);
+    for (int64_t end = 0; status == RS_OK;) {
+        const void *block = NULL;
+        size_t size = 0;
+        la_int64_t offset = end;
+        int result = reader->library.read_data_block(reader->archive, &block, &size, &offset);
 
-        if (size <= 0)
-            return size == 0 ? RS_OK : fail(reader);
-        status =
-            rs_spool_write(fd, (struct rs_bytes){reader->unpacked, (size_t)size}, reader->error);
+        if (result != ARCHIVE_OK && result != ARCHIVE_EOF)
+            return fail(reader);
+        if (offset > end) {
+            status = skip_hole(reader, fd, end, offset);
+            end = offset;
+        }
+        if (status != RS_OK || result == ARCHIVE_EOF)
+            break;
+        end += (int64_t)size;
+        status = rs_spool_write(fd, (struct rs_bytes){block, size}, reader->error);
         if (status == RS_OK)
-            status = spend(reader, size);
+            status = spend(reader, (int64_t)size);
     }
     return status;
 }
@@ -279,7 +320,7 @@ static enum rs_status take_entries(struct reader *reader)
         int result = reader->library.read_next_header(reader->archive, &entry);
 
         if (result == ARCHIVE_EOF)
-            return rs_stream_damage(reader->stream) ? fail(reader) : RS_OK;
+            return damage_of(reader) ? fail(reader) : RS_OK;
         status = result == ARCHIVE_OK || result == ARCHIVE_WARN ? take_entry(reader, entry)
                                                                 : fail(reader);
     }
@@ -314,6 +355,7 @@ enum rs_status rs_unpack(const struct rs_file *file, struct rs_unpacking *unpack
     uselocale(before);
     if (unicode)
         freelocale(unicode);
+    rs_xz_destroy(reader->xz);
     rs_stream_close(reader->stream);
     if (reader->file_fd >= 0)
         close(reader->file_fd);

@@ -164,6 +164,7 @@ static void unpack(struct walk *walk, size_t index)
     bool is_kept = status == RS_OK || (status == RS_BAD_INPUT && !unpacking.is_over_limit);
     if (!is_kept && *opening.folder)
         rs_remove_tree(opening.folder);
+    archive.is_read_in_part = is_kept && status != RS_OK && unpacking.files > 0;
     if (is_kept && unpacking.is_one_file) {
         read_from_copy(job, &job->files.items[index], opening.folder);
         /* The fault needs an entry of its own, or the file would not be read. */
@@ -172,6 +173,7 @@ static void unpack(struct walk *walk, size_t index)
             set_problem(job, job->files.count - 1, error.message);
         return;
     }
+    job->files.items[index].is_read_in_part = archive.is_read_in_part;
     if (unpacking.was_given_up)
         job->files.items[index].input.passed_over =
             "it is a large archive that starts with no trace; name it to read it";

@@ -26,8 +26,9 @@ struct rs_job_file {
     bool is_named;    /* by the user, as opposed to found in a folder */
     const struct rs_reader *reader;
     const char *compression;
-    char *problem; /* owned; why it cannot be read, if it should have been */
-    size_t source; /* an index, or SIZE_MAX */
+    char *problem;        /* owned; why it cannot be read, if it should have been */
+    bool is_read_in_part; /* an archive whose files before the problem are read */
+    size_t source;        /* an index, or SIZE_MAX */
     struct rs_file_place place;
 };
 

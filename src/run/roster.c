@@ -141,6 +141,8 @@ static const char *status_of(const struct rs_job *job, const struct rs_job_sourc
 {
     bool is_chosen = false, is_used = false, is_of_other_run = false;
 
+    if (rs_source_file(source)->is_read_in_part)
+        return "read in part";
     if (source->status != RS_OK)
         return is_passed_over(source) ? "passed over" : "unreadable";
     for (size_t i = 0; i < source->parts.count; i++) {
@@ -265,6 +267,8 @@ static void warn_of_sources(const struct rs_job *job, struct rs_messages *warnin
         } else if (is_passed_over(source) ||
                    (rank != RS_NONE && !rs_ranges_hold(&job->ranks, rank))) {
             continue;
+        } else if (rs_source_file(source)->is_read_in_part) {
+            rs_messages_add(warnings, rs_source_path(source), "read in part: %s", cause_of(source));
         } else if (rank != RS_NONE) {
             rs_messages_add(warnings, rs_source_path(source), "not read (rank %d): %s", rank,
                             cause_of(source));

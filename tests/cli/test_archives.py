@@ -11,6 +11,7 @@ import subprocess
 import tarfile
 import time
 import zipfile
+import zlib
 
 import pytest
 import thapi_traces
@@ -133,6 +134,26 @@ def test_a_cut_off_archive_keeps_what_came_before(tmp_path, ending):
     assert (first["events"], first["cut_off"], second["cut_off"]) == (1, False, True)
     assert 5000 < second["events"] < 20000
     assert f"{path}: " in warnings("info", path) and "damaged or cut off" in warnings("info", path)
+
+
+@pytest.mark.parametrize("ending", ["tar", "tar.gz", "tar.xz", "zip", "json.xz"])
+def test_every_event_before_the_cut_is_kept(tmp_path, ending):
+    whole = trace(20, count=300)
+    data = lzma.compress(whole) if ending == "json.xz" else PACKERS[ending]({"rank0.json": whole})
+    data = data[: len(data) * 2 // 3]
+    path = tmp_path / f"job.{ending}"
+    path.write_bytes(data)
+    if ending == "zip":
+        data = zlib.decompressobj(-15).decompress(data[30 + len("rank0.json") :])
+    elif ending != "tar":
+        decoder = zlib.decompressobj(31) if ending == "tar.gz" else lzma.LZMADecompressor()
+        data = decoder.decompress(data)
+    plain = tmp_path / "plain.json"
+    plain.write_bytes(data[data.index(b'{"traceEvents') :])
+    found = tables("info", path)
+    assert found["ranks"][0]["events"] == tables("info", plain)["ranks"][0]["events"] > 100
+    assert sorted(pick(found["info"], "status")) == ["read in part", "used"]
+    assert "read in part" in warnings("info", path) and "not read" not in warnings("info", path)
 
 
 def test_the_limit_on_the_ratio_holds(tmp_path):

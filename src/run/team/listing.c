@@ -37,6 +37,7 @@ static void put_file(struct rs_wire *wire, const struct rs_job *job, const struc
     rs_put_text(wire, file->input.passed_over);
     rs_put_number(wire, (int64_t)file->root_size);
     rs_put_number(wire, file->is_named);
+    rs_put_number(wire, file->is_read_in_part);
     rs_put_text(wire, file->compression);
     rs_put_text(wire, file->problem);
     rs_put_number(wire, (int64_t)file->place.identity);
@@ -55,6 +56,7 @@ static void take_file(struct rs_wire *wire, struct rs_job *job, struct rs_job_fi
     file->input.passed_over = rs_take_text(wire, &job->arena);
     file->root_size = (size_t)rs_take_number(wire);
     file->is_named = rs_take_number(wire) != 0;
+    file->is_read_in_part = rs_take_number(wire) != 0;
     file->compression = rs_take_text(wire, &job->arena);
 
     const char *problem = rs_take_text(wire, &job->arena);
