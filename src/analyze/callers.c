@@ -7,6 +7,7 @@ enum mark {
     IS_WORK = 1 << 2,
     IS_IN_WORK = 1 << 3,
     LAUNCHES_GRAPH = 1 << 4,
+    IS_WRAPPER = 1 << 5,
 };
 
 static bool has_matrix_cost(const struct rs_source_trace *trace, uint32_t event)
@@ -79,9 +80,21 @@ static void close_trace(struct rs_source_trace *trace)
     free(trace->kernels);
 }
 
-/* Operators nest: `linear` calls `addmm`, which calls `copy_`. The one to count is the outermost
- * that has a class, or holds none that has; but of matrix operators the innermost. */
-static void mark_host_work(struct rs_source_trace *trace)
+/* RS_NO_EVENT if no operator is around it. */
+static uint32_t enclosing_operator(const struct rs_source_trace *trace, uint32_t event)
+{
+    for (int level = 0; level < RS_NESTING_MAX; level++) {
+        event = trace->threads.parent[event];
+        if (event == RS_NO_EVENT || trace->rank->events.kind[event] == RS_KIND_OP)
+            return event;
+    }
+    return RS_NO_EVENT;
+}
+
+/* Operators nest: `linear` calls `addmm`, which calls `copy_`. The one to count whole is the
+ * outermost that has a class, or holds none that has; but of matrix operators the innermost. Those
+ * around it are wrappers, which keep the time that is left. */
+static void mark_host_work(struct rs_source_trace *trace, int64_t *inner_ns)
 {
     const struct rs_rank *rank = trace->rank;
 
@@ -97,11 +110,15 @@ static void mark_host_work(struct rs_source_trace *trace)
                                           ? HOLDS_CLASSED
                                           : HOLDS_MATRIX_COST;
 
-            if (parent != RS_NO_EVENT && trace->marks[parent] & (IS_WORK | IS_IN_WORK))
+            if (parent != RS_NO_EVENT && trace->marks[parent] & (IS_WORK | IS_IN_WORK)) {
                 trace->marks[event] |= IS_IN_WORK;
-            else if (rank->events.kind[event] == RS_KIND_OP &&
-                     !(trace->marks[event] & better_inside))
-                trace->marks[event] |= IS_WORK;
+            } else if (rank->events.kind[event] == RS_KIND_OP) {
+                uint32_t wrapper = enclosing_operator(trace, event);
+
+                trace->marks[event] |= trace->marks[event] & better_inside ? IS_WRAPPER : IS_WORK;
+                if (wrapper != RS_NO_EVENT)
+                    inner_ns[wrapper] = rs_add(inner_ns[wrapper], rank->events.dur_ns[event]);
+            }
         }
     }
 }
@@ -115,8 +132,12 @@ bool rs_callers_make(const struct rs_rank *rank, const struct rs_threads *thread
         return false;
     for (size_t i = 0; i < rank->graph_launches.count; i++)
         callers->own.marks[rank->graph_launches.items[i].event] |= LAUNCHES_GRAPH;
-    if (callers->on_host)
-        mark_host_work(&callers->own);
+    if (callers->on_host) {
+        callers->inner_ns = calloc(rank->events.count + 1, sizeof *callers->inner_ns);
+        if (!callers->inner_ns)
+            return false;
+        mark_host_work(&callers->own, callers->inner_ns);
+    }
     return rs_replays_match(callers);
 }
 
@@ -125,12 +146,27 @@ void rs_callers_free(struct rs_callers *callers)
     close_trace(&callers->own);
     close_trace(&callers->capture);
     free(callers->replayed);
+    free(callers->inner_ns);
 }
 
 bool rs_callers_is_work(const struct rs_callers *callers, uint32_t event)
 {
+    if (rs_callers_is_wrapper(callers, event))
+        return rs_callers_work_ns(callers, event) > 0;
     return callers->on_host ? callers->own.marks[event] & IS_WORK
                             : rs_kind_is_device_work(callers->own.rank->events.kind[event]);
+}
+
+bool rs_callers_is_wrapper(const struct rs_callers *callers, uint32_t event)
+{
+    return callers->own.marks[event] & IS_WRAPPER;
+}
+
+int64_t rs_callers_work_ns(const struct rs_callers *callers, uint32_t work)
+{
+    int64_t dur_ns = callers->own.rank->events.dur_ns[work];
+
+    return callers->on_host ? dur_ns - rs_max(callers->inner_ns[work], 0) : dur_ns;
 }
 
 struct rs_caller rs_caller_of(const struct rs_callers *callers, uint32_t work)
@@ -203,6 +239,8 @@ enum rs_class rs_callers_class(const struct rs_callers *callers, struct rs_calle
 
     if (events->kind[work] == RS_KIND_COMM_KERNEL)
         return RS_CLASS_COMM;
+    if (rs_callers_is_wrapper(callers, work))
+        return RS_CLASS_OTHER;
     /* A matrix operator includes the kernels and memsets that lay out its operands. */
     if (rs_class_is_matrix(asked))
         return asked;

@@ -22,6 +22,7 @@ struct rs_replayed;
 struct rs_callers {
     struct rs_source_trace own, capture;
     struct rs_replayed *replayed; /* by event; NULL if no graph was recognised */
+    int64_t *inner_ns;            /* on the host, by event: of the operators inside a wrapper */
     bool on_host;                 /* the rank has no device work, so its operators are the work */
     bool has_unknown_graphs;
 };
@@ -41,8 +42,15 @@ bool rs_callers_make(const struct rs_rank *rank, const struct rs_threads *thread
                      struct rs_callers *callers);
 void rs_callers_free(struct rs_callers *callers);
 
-/* Device work; or on the host, an operator that is counted whole and overlaps no other such. */
+/* Device work; or on the host, an operator that is counted whole, or a wrapper with time of its
+ * own. */
 bool rs_callers_is_work(const struct rs_callers *callers, uint32_t event);
+
+/* An operator on the host with other work inside it. */
+bool rs_callers_is_wrapper(const struct rs_callers *callers, uint32_t event);
+
+/* Its duration; of a wrapper, without the work inside it. */
+int64_t rs_callers_work_ns(const struct rs_callers *callers, uint32_t work);
 
 struct rs_caller rs_caller_of(const struct rs_callers *callers, uint32_t work);
 

@@ -78,6 +78,20 @@ struct rs_human rs_human_percent(double ratio)
     return human;
 }
 
+struct rs_human rs_human_rate(double rate, int decimals)
+{
+    enum {
+        DECIMALS_MAX = 9
+    };
+    struct rs_human human = {"-"};
+
+    while (rate > 0 && decimals < DECIMALS_MAX && rate * pow(10, decimals) < 9.5)
+        decimals++;
+    if (isfinite(rate))
+        snprintf(human.text, sizeof human.text, "%.*f", decimals, rate);
+    return human;
+}
+
 double rs_ratio(int64_t part, int64_t whole)
 {
     if (part == RS_UNKNOWN || part == RS_OVERFLOW || whole <= 0 || whole == RS_OVERFLOW)

@@ -15,6 +15,9 @@ struct rs_human rs_human_bytes(int64_t bytes); /* 4.71 kB; decimal units */
 struct rs_human rs_human_count(int64_t count); /* 12,345 */
 struct rs_human rs_human_percent(double ratio);
 
+/* With more decimals where it takes them to show two digits: 0.0042 and not 0.00. */
+struct rs_human rs_human_rate(double rate, int decimals);
+
 /* `part` over `whole`; NaN if either is unknown or the whole is not positive. */
 double rs_ratio(int64_t part, int64_t whole);
 

@@ -54,6 +54,9 @@ static inline bool rs_type_is_tensor(struct rs_bytes type)
     return type.size > 0 && !rs_bytes_starts(type, "Scalar") && !rs_bytes_ends(type, "List");
 }
 
+/* An event's `values` if an input is sparse, so that the shapes do not tell its work. */
+#define RS_SPARSE_VALUES "sparse"
+
 /* What the name of a kernel, or of an operator, says that it does. */
 struct rs_named_class {
     uint32_t name;

@@ -72,6 +72,8 @@ static const char *cell_text(union rs_cell cell, const struct rs_column *column,
     case RS_BOOL:
         return cell.number ? "yes" : "no";
     case RS_REAL:
+        if (strstr(column->name, "tflops"))
+            return rs_arena_printf(arena, "%s", rs_human_rate(cell.real, 2).text);
         return rs_arena_printf(arena, "%.2f", cell.real);
     case RS_RATIO:
         return rs_arena_printf(arena, "%s", rs_human_percent(cell.real).text);

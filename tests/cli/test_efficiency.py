@@ -356,3 +356,44 @@ def test_the_plot_and_sql(tmp_path):
     empty = traces.write(tmp_path / "empty.json", [traces.step(1, 10, 10)])
     done = harness.run("efficiency", empty, "--plot", tmp_path / "no.png", status=1)
     assert "no work to draw" in done.stderr
+
+
+def test_an_operator_on_the_host_keeps_the_time_that_its_children_leave(tmp_path):
+    trace = Trace()
+    with trace.module("Net_0"):
+        with trace.inside("my::layer"):
+            trace.now += 500
+            with trace.inside("aten::mm", [10, 20], [20, 30]):
+                trace.now += 98
+        with trace.inside("aten::mkldnn_rnn_layer"):
+            trace.now += 296
+            with trace.inside("aten::copy_"):
+                pass
+    found = tables(tmp_path, trace, "--peak", "bf16=1")
+    assert sorted(pick(found["roofline"], "name", "total_ns", "flops")) == [
+        ("aten::mkldnn_rnn_layer", 300_000, None),
+        ("aten::mm", 100_000, 12_000),
+        ("my::layer", 502_000, None),
+    ]
+    path = tmp_path / "t.json"
+    assert pick(harness.rows("tally", path, "--by", "module"), "total_ns") == [902_000]
+    assert "MFU is at least" in harness.run("efficiency", path, "--peak", "bf16=1").stdout
+
+
+@pytest.mark.parametrize("dtype", ["fp32", "fp64", "fp8"])
+def test_an_own_count_is_set_against_the_peak_that_is_given(tmp_path, dtype):
+    trace = Trace()
+    with trace.step(0), trace.inside("aten::mm"):
+        trace.now += 996
+    options = "--flops-per-step", "4.2e6", "--peak", f"{dtype}=0.1"
+    [row] = tables(tmp_path, trace, *options)["efficiency"]
+    assert (row["dtype"], row["mfu"]) == (dtype, pytest.approx(0.042))
+    text = harness.run("efficiency", tmp_path / "t.json", *options).stdout
+    assert text.count("0.0042 ") == 2 and "give --flops-per-step" not in text
+
+
+@pytest.mark.parametrize(("strides", "flops"), [([20, 1], 12_000), ([], None)])
+def test_a_sparse_product_is_unmodelled(tmp_path, strides, flops):
+    trace = one("aten::mm", [10, 20], [20, 30])
+    trace.events[-1]["args"]["Input Strides"] = [strides, [30, 1]]
+    assert pick(tables(tmp_path, trace)["roofline"], "flops") == [flops]

@@ -132,17 +132,18 @@ static bool has_stacks(const struct rs_rank *rank)
 
 /* An owner's name may be one of the graphs' capture, which has strings of its own. */
 static void add_owner(struct rs_table *table, enum rs_by by, struct rs_owner owner, int32_t step,
-                      const struct rs_events *events, uint32_t work)
+                      const struct rs_callers *callers, uint32_t work)
 {
     const char *nobody = by == RS_BY_MODULE ? "(outside any module)" : "(outside the program)";
     bool by_stack = rs_by_uses_stacks(by);
 
-    rs_table_add(table, RS_ROW(rs_int(by_stack ? RS_DOMAIN_PYTHON : RS_DOMAIN_OP),
-                               rs_text(owner.call < 0
-                                           ? nobody
-                                           : rs_strings_get(&owner.rank->strings, owner.name).data),
-                               rs_id(step), rs_int(events->dur_ns[work]), rs_int(1),
-                               rs_int(by_stack ? RS_KIND_PYTHON : events->kind[work])));
+    rs_table_add(
+        table,
+        RS_ROW(rs_int(by_stack ? RS_DOMAIN_PYTHON : RS_DOMAIN_OP),
+               rs_text(owner.call < 0 ? nobody
+                                      : rs_strings_get(&owner.rank->strings, owner.name).data),
+               rs_id(step), rs_int(rs_callers_work_ns(callers, work)), rs_int(1),
+               rs_int(by_stack ? RS_KIND_PYTHON : callers->own.rank->events.kind[work])));
 }
 
 /* False if memory ran out. */
@@ -163,8 +164,8 @@ static bool sum_work_by_owner(const struct rs_outline *outline, enum rs_by by, b
             continue;
         rs_owners_of(&callers, by, i, &owners);
         for (size_t place = 0; place < owners.count; place++)
-            add_owner(table, by, owners.all[place], per_step ? events->step[i] : RS_NO_STEP, events,
-                      i);
+            add_owner(table, by, owners.all[place], per_step ? events->step[i] : RS_NO_STEP,
+                      &callers, i);
     }
     rs_callers_free(&callers);
     return has_room;

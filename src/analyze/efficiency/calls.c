@@ -53,10 +53,11 @@ static void settle(const struct rs_operator_calls *calls, struct rs_operator_cal
 
     for (uint32_t i = 0; i < call->count; i++) {
         uint32_t work = rs_operator_call_work(calls, call, i);
+        int64_t dur_ns = rs_callers_work_ns(&calls->callers, work);
 
-        call->total_ns = rs_add(call->total_ns, events->dur_ns[work]);
+        call->total_ns = rs_add(call->total_ns, dur_ns);
         if (events->kind[work] == RS_KIND_KERNEL || events->kind[work] == RS_KIND_OP)
-            call->kernel_ns = rs_add(call->kernel_ns, events->dur_ns[work]);
+            call->kernel_ns = rs_add(call->kernel_ns, dur_ns);
     }
 
     const struct rs_cost *cost = rs_caller_cost(call->caller);

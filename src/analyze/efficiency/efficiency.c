@@ -19,6 +19,8 @@ enum note {
     NO_WORK,
     ON_HOST,
     NO_SHAPES,
+    NO_SHAPES_FOR_OPERATORS,
+    NO_SHAPES_IN_PROGRAMS,
     NO_PEAKS,
     UNKNOWN_GRAPHS,
     NO_STEPS,
@@ -52,25 +54,31 @@ static void take_notes(const struct rs_operator_calls *calls, struct rs_mapping 
 {
     const struct rs_rank *rank = calls->rank;
     bool has_work = calls->all.count > 0, has_shapes = false, lacks_peaks = false;
+    bool has_own_count = rs_settings_has(mapping->settings, "flops-per-step");
 
+    for (size_t i = 0; has_own_count && i < calls->devices.count; i++)
+        lacks_peaks |=
+            rs_peaks_usual_precision(&calls->devices.items[i].peaks) == RS_PRECISION_UNKNOWN;
     for (size_t i = 0; i < calls->all.count; i++) {
         const struct rs_operator_call *call = &calls->all.items[i];
 
-        has_shapes = has_shapes || rs_operator_call_shapes(call);
+        has_shapes = has_shapes || call->cost || rs_operator_call_shapes(call);
         lacks_peaks |=
             call->cost && (rs_class_is_matrix(call->class)
                                ? rs_operator_call_peaks(calls, call)->tflops[call->precision]
                                : rs_operator_call_peaks(calls, call)->gbps) == 0;
     }
 
+    bool lacks_shapes = has_work && !has_shapes;
     const bool applies[NOTES] = {
         [NO_WORK] = !has_work && !rank->computes_between_calls,
         [ON_HOST] = has_work && calls->callers.on_host,
-        [NO_SHAPES] = has_work && !has_shapes,
+        [NO_SHAPES] = lacks_shapes && !rank->queues_programs && !has_own_count,
+        [NO_SHAPES_FOR_OPERATORS] = lacks_shapes && !rank->queues_programs && has_own_count,
+        [NO_SHAPES_IN_PROGRAMS] = lacks_shapes && rank->queues_programs && !has_own_count,
         [NO_PEAKS] = lacks_peaks,
         [UNKNOWN_GRAPHS] = calls->callers.has_unknown_graphs,
-        [NO_STEPS] = has_work && rank->steps.count == 0 &&
-                     rs_settings_has(mapping->settings, "flops-per-step"),
+        [NO_STEPS] = has_work && rank->steps.count == 0 && has_own_count,
     };
     for (enum note note = 0; note < NOTES; note++)
         if (applies[note])
@@ -125,6 +133,13 @@ static enum rs_status efficiency_finish(struct rs_finishing *finishing, struct r
         [NO_SHAPES] = {"No shapes on",
                        "FLOPs and bytes are unknown. In PyTorch, profile with record_shapes=True "
                        "and ProfilerActivity.CPU; for an MFU alone, give --flops-per-step."},
+        [NO_SHAPES_FOR_OPERATORS] = {"No shapes on",
+                                     "single operators have no rates. In PyTorch, profile with "
+                                     "record_shapes=True and ProfilerActivity.CPU."},
+        [NO_SHAPES_IN_PROGRAMS] = {"No shapes on",
+                                   "FLOPs and bytes are unknown. They come from the products and "
+                                   "convolutions in an .xplane.pb, and not from its JSON export; "
+                                   "for an MFU alone, give --flops-per-step."},
         [NO_PEAKS] = {"A peak rate is unknown on",
                       "rates have no ratio there. Give the peaks as in "
                       "--peak bf16=989,gbps=3350."},

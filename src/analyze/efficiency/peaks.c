@@ -80,3 +80,16 @@ struct rs_rated_device rs_peaks_rate(const struct rs_rank *rank, int32_t device,
     apply(settings, rated.name ? rated.name : "", &checked_before, &rated.peaks);
     return rated;
 }
+
+enum rs_precision rs_peaks_usual_precision(const struct rs_peaks *peaks)
+{
+    static const enum rs_precision commonest_first[] = {
+        RS_PRECISION_BF16, RS_PRECISION_FP16, RS_PRECISION_FP32, RS_PRECISION_TF32,
+        RS_PRECISION_FP8,  RS_PRECISION_FP64, RS_PRECISION_INT8, RS_PRECISION_FP4,
+    };
+
+    for (size_t i = 0; i < RS_COUNT(commonest_first); i++)
+        if (peaks->tflops[commonest_first[i]] > 0)
+            return commonest_first[i];
+    return RS_PRECISION_UNKNOWN;
+}

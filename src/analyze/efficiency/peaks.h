@@ -24,4 +24,8 @@ struct rs_rated_device {
 struct rs_rated_device rs_peaks_rate(const struct rs_rank *rank, int32_t device,
                                      const struct rs_settings *settings);
 
+/* What MFU is stated against where no shapes tell the type: 16 bits as is common, or else a type
+ * that has a peak. Unknown if none has. */
+enum rs_precision rs_peaks_usual_precision(const struct rs_peaks *peaks);
+
 #endif

@@ -158,10 +158,9 @@ static void add_device(const struct rs_rank *rank, const struct rs_rated_device 
     for (enum rs_precision precision = 0; precision < RS_PRECISIONS; precision++)
         rated = flops[precision] > flops[rated] ? precision : rated;
 
-    /* Without shapes the type is unknown. MFU is commonly stated against the 16-bit peak. */
     bool has_flops = flops[rated] > 0;
     if (!has_flops)
-        rated = device->peaks.tflops[RS_PRECISION_BF16] > 0 ? RS_PRECISION_BF16 : RS_PRECISION_FP16;
+        rated = rs_peaks_usual_precision(&device->peaks);
 
     double peak = device->peaks.tflops[rated];
     rs_table_add(table, RS_ROW(rs_int(rank->number), rs_int(device->number), rs_text(device->name),
@@ -331,8 +330,8 @@ static void add_headline(struct rs_finishing *finishing, const struct rs_table *
     int decimals = (tflops < 10) + (tflops < 100);
     if (count > 0 && !isnan(mfu))
         rs_messages_add(&finishing->result->headlines, NULL,
-                        "MFU is %s%s: %.*f TFLOP/s of matrix work%s.", bound,
-                        rs_human_percent(mfu).text, decimals, tflops,
+                        "MFU is %s%s: %s TFLOP/s of matrix work%s.", bound,
+                        rs_human_percent(mfu).text, rs_human_rate(tflops, decimals).text,
                         table->row_count == 1 ? "" : " on the average device");
 }
 

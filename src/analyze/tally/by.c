@@ -161,12 +161,13 @@ static struct call sum_call(const struct crediting *crediting, struct rs_caller 
 
     for (size_t i = 0; i < count; i++) {
         uint32_t work = credits[i].item;
+        int64_t dur_ns = rs_callers_work_ns(&crediting->callers, work);
 
-        call.total_ns = rs_add(call.total_ns, events->dur_ns[work]);
-        call.self_ns = rs_add(call.self_ns, credits[i].minor == 0 ? events->dur_ns[work] : 0);
+        call.total_ns = rs_add(call.total_ns, dur_ns);
+        call.self_ns = rs_add(call.self_ns, credits[i].minor == 0 ? dur_ns : 0);
         call.bytes = rs_add(call.bytes, events->bytes[work]);
         if (events->kind[work] == RS_KIND_KERNEL)
-            kernels_ns = rs_add(kernels_ns, events->dur_ns[work]);
+            kernels_ns = rs_add(kernels_ns, dur_ns);
     }
     if (crediting->by != RS_BY_OP && crediting->by != RS_BY_SHAPE)
         return call;

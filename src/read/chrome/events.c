@@ -56,6 +56,27 @@ static void mark_step(struct rs_chrome_part *part, int64_t number, uint32_t even
         RS_PUSH(&part->step_marks, (struct rs_key){number, 0, event});
 }
 
+static bool has_items(struct rs_json_value list)
+{
+    struct rs_json_cursor cursor = rs_json_enter(list);
+    struct rs_json_value item;
+
+    return rs_json_next_item(&cursor, &item) && item.type;
+}
+
+/* A sparse tensor has sizes, but no strides. */
+static bool has_sparse_input(const struct slice *slice)
+{
+    struct rs_json_cursor shapes = rs_json_enter(rs_json_get(slice->record, RS_CHROME_DIMS));
+    struct rs_json_cursor strides = rs_json_enter(rs_json_get(slice->record, RS_CHROME_STRIDES));
+    struct rs_json_value shape, stride;
+
+    while (rs_json_next_item(&strides, &stride) && rs_json_next_item(&shapes, &shape))
+        if (has_items(shape) && !has_items(stride))
+            return true;
+    return false;
+}
+
 static inline void take_shapes(struct rs_chrome_part *part, const struct slice *slice,
                                uint32_t event)
 {
@@ -68,8 +89,10 @@ static inline void take_shapes(struct rs_chrome_part *part, const struct slice *
             rs_chrome_intern_list(part, rs_json_get(slice->record, RS_CHROME_TYPES));
     }
     if (events->values && event != RS_NO_EVENT && events->shapes[event])
-        events->values[event] =
-            rs_rank_intern(part->rank, rs_chrome_bytes(slice->record, RS_CHROME_CONCRETE_INPUTS));
+        events->values[event] = rs_rank_intern(
+            part->rank, has_sparse_input(slice)
+                            ? rs_bytes_of(RS_SPARSE_VALUES)
+                            : rs_chrome_bytes(slice->record, RS_CHROME_CONCRETE_INPUTS));
 }
 
 /* Back ends that launch kernels only mark the launch; the others communicate inside the range. */

@@ -31,6 +31,7 @@ static const struct rs_json_field fields[] = {
     {"Input Dims", RS_CHROME_DIMS, true},
     {"Input dims", RS_CHROME_DIMS, true},
     {"Input type", RS_CHROME_TYPES, true},
+    {"Input Strides", RS_CHROME_STRIDES, true},
     {"Concrete Inputs", RS_CHROME_CONCRETE_INPUTS, true},
     {"Collective name", RS_CHROME_COLLECTIVE, true},
     {"In msg nelems", RS_CHROME_IN_ELEMENTS, true},

@@ -68,7 +68,8 @@ static void add_cost(struct rs_rank *part, uint32_t event, const struct name *na
         RS_PUSH(&part->costs, cost);
     if (*equal != 0)
         return;
-    if (rs_operands_parse(rs_strings_get(&part->strings, events->shapes[event]),
+    if (!rs_bytes_is(rs_strings_get(&part->strings, events->values[event]), RS_SPARSE_VALUES) &&
+        rs_operands_parse(rs_strings_get(&part->strings, events->shapes[event]),
                           rs_strings_get(&part->strings, events->types[event]),
                           rs_strings_get(&part->strings, events->values[event]), &in))
         rs_costs_add(part, &cost, name->rule->formula(name->rule, in.at, &cost));

@@ -14,6 +14,8 @@ static const struct rs_rule rules[] = {
     {"addmm _addmm_activation baddbmm addbmm addmv _C::cutlass_scaled_mm", GEMM, rs_cost_product,
      1},
     {"linear mkldnn_linear mkldnn::_linear_pointwise _weight_int8pack_mm", GEMM, rs_cost_linear},
+    /* Their products are not recorded one by one. */
+    {"mkldnn_rnn_layer mkldnn_rnn_layer_backward", GEMM},
     {"_grouped_mm _scaled_grouped_mm _scaled_grouped_mm_v2", RS_CLASS_MOE, rs_cost_grouped_product},
     {"vllm::inplace_fused_experts vllm::outplace_fused_experts sglang::inplace_fused_experts "
      "sglang::outplace_fused_experts vllm::rocm_aiter_fused_moe aiter::fused_moe",
