@@ -11,10 +11,11 @@ void rs_xla_note_run(struct rs_xla_profile *profile, const struct rs_xline *line
 {
     struct rs_xla_run run = {rs_xstats_int(&event->stats, RS_XSTAT_RUN), event->start_ns, line->id,
                              rs_xstats_int(&event->stats, RS_XSTAT_DEVICE)};
-    const struct rs_xla_run *last =
-        profile->sightings.count ? &profile->sightings.items[profile->sightings.count - 1] : NULL;
+    size_t count = profile->sightings.count;
+    struct rs_xla_run last = count > 0 ? profile->sightings.items[count - 1] : run;
 
-    if (!last || last->id != run.id || last->thread != run.thread || last->start_ns > run.start_ns)
+    if (count == 0 || last.id != run.id || last.thread != run.thread ||
+        last.start_ns > run.start_ns)
         RS_PUSH(&profile->sightings, run);
 }
 
