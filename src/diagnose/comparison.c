@@ -175,6 +175,63 @@ static bool stays_with(const struct rs_comparison *comparison, size_t member,
            present_ns > RS_STAYS * diagnosis->time_ns || own_strikes_ns > RS_STAYS * all_strikes_ns;
 }
 
+/* The least total among the heaviest members, with one period left out or, past the last, none. */
+static double least_of_heaviest(const struct rs_comparison *comparison, const struct group *group,
+                                size_t heaviest, size_t left_out)
+{
+    double *totals_ns = comparison->diagnosis->balance.values;
+    size_t periods = comparison->periods;
+
+    for (size_t i = 0; i < group->count; i++)
+        totals_ns[i] =
+            comparison->total_ns[group->members[i]] -
+            (left_out < periods ? comparison->ns[group->members[i] * periods + left_out] : 0);
+    return rs_select(totals_ns, group->count, group->count - heaviest);
+}
+
+/* Whether those that are heaviest in the other periods keep half their lead in one left out. */
+static bool lead_repeats(const struct rs_comparison *comparison, const struct group *group,
+                         size_t heaviest)
+{
+    size_t periods = comparison->periods;
+    double expected_ns = 0, found_ns = 0;
+
+    for (size_t period = 0; period < periods; period++) {
+        double least_ns = least_of_heaviest(comparison, group, heaviest, period);
+
+        for (size_t i = 0; i < group->count; i++) {
+            uint32_t member = group->members[i];
+            double lead_ns = comparison->total_ns[member] - comparison->usual_ns[member];
+            double excess_ns = rs_comparison_excess_ns(comparison, member, period);
+
+            if (comparison->total_ns[member] - comparison->ns[member * periods + period] < least_ns)
+                continue;
+            found_ns += excess_ns;
+            expected_ns += (lead_ns - excess_ns) / (double)(periods - 1);
+        }
+    }
+    return found_ns > expected_ns / 2;
+}
+
+/* Where the work varies much, some of many members are heavy in a few periods by chance. */
+static void clear_chance_leaders(const struct rs_comparison *comparison, struct group *group)
+{
+    size_t heaviest = 0;
+
+    if ((double)comparison->periods < RS_ENOUGH_PERIODS ||
+        comparison->noise[group->number] <= RS_CLEARLY_MORE)
+        return;
+    for (size_t i = 0; i < group->count; i++)
+        heaviest += group->stands_out[i];
+    while (heaviest > 0 && !lead_repeats(comparison, group, heaviest))
+        heaviest /= 2;
+
+    double least_ns =
+        heaviest > 0 ? least_of_heaviest(comparison, group, heaviest, SIZE_MAX) : INFINITY;
+    for (size_t i = 0; i < group->count; i++)
+        group->stands_out[i] &= comparison->total_ns[group->members[i]] >= least_ns;
+}
+
 static void compare_group(struct rs_comparison *comparison, struct group *group, bool is_shared_out,
                           struct rs_arena *arena)
 {
@@ -204,6 +261,8 @@ static void compare_group(struct rs_comparison *comparison, struct group *group,
                     fmax(worst_ns[period],
                          rs_comparison_excess_ns(comparison, group->members[i], period));
     }
+    if (is_shared_out)
+        clear_chance_leaders(comparison, group);
     for (size_t i = 0; i < group->count; i++) {
         comparison->is_culprit[group->members[i]] =
             group->stands_out[i] && stays_with(comparison, group->members[i], worst_ns);

@@ -1,6 +1,7 @@
 """Verdicts, causes and gains, and the summary's use of them."""
 
 import json
+import random
 import shlex
 
 import pytest
@@ -103,6 +104,26 @@ def test_stalls_that_move_between_ranks(tmp_path):
     assert "garbage collection" in finding["message"]
     assert finding["cost_ns"] == pytest.approx(20 * 15 * MS, rel=0.05)
     assert "--exclude" not in run("stragglers", job).stdout
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("heavy", [None, 7])
+def test_ranks_that_draw_long_batches_by_chance_are_not_named(tmp_path, seed, heavy):
+    draw = random.Random(seed)
+    tokens = [
+        [round(1000 * draw.lognormvariate(0, 0.5)) + 4000 * (rank == heavy) for _ in range(3)]
+        for rank in range(128)
+    ]
+    job = write_rounds(tmp_path, 128, 3, lambda r, step: [gemm(tokens[r][step], tokens[r][step])])
+    findings = rows("summary", job)
+    if heavy is None:
+        longest = sum(map(max, zip(*tokens)))
+        assert pick(findings, "kind") == ["moving-straggler"]
+        assert findings[0]["gain_ratio"] == pytest.approx(
+            1 - sum(map(sum, tokens)) / 128 / longest, abs=0.01
+        )
+    else:
+        assert heavy in pick(findings, "rank")
 
 
 def test_a_stall_of_all_ranks_at_once_blames_none(tmp_path):
