@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from speed import ROOT, Command, output, scratch, show, start_table
+from overhead import ROOT, Command, output, scratch, show, start_table
 
 SLAB: Command = ["lmp", "-in", ROOT / "tests/record/programs/in.slab", "-log", "none"]
 TOPOLOGY = """#include "oplsaa.ff/forcefield.itp"

@@ -7,7 +7,7 @@ import argparse
 import re
 from pathlib import Path
 
-from speed import ROOT, Command, output, scratch, show, start_table
+from overhead import ROOT, Command, output, scratch, show, start_table
 
 
 def time_calls(build: Path, rounds: int) -> dict[str, dict[str, float]]:

@@ -25,10 +25,11 @@ void rs_find_inefficient_kernels(struct rs_diagnosis *diagnosis)
     double waste_ns[RS_REMEDY_KINDS] = {0};
 
     for (size_t node = 0; diagnosis->use_ns[RS_USE_WASTE] > 0 && node < graph->node_count; node++)
-        RS_FOR_PORTIONS(graph, node, i)
-    if (graph->portions[i].use == RS_USE_WASTE &&
-        rs_node_stretch(graph, node)->period != RS_NO_BUCKET)
-        waste_ns[graph->labels[graph->portions[i].label].remedy] += (double)graph->portions[i].ns;
+        RS_FOR_PORTIONS (graph, node, i)
+            if (graph->portions[i].use == RS_USE_WASTE &&
+                rs_node_stretch(graph, node)->period != RS_NO_BUCKET)
+                waste_ns[graph->labels[graph->portions[i].label].remedy] +=
+                    (double)graph->portions[i].ns;
     /* No change saves more than it takes away. */
     for (enum rs_remedy_kind remedy = 0; remedy < RS_REMEDY_KINDS; remedy++)
         if (waste_ns[remedy] >= RS_CUT_OFF * diagnosis->time_ns)

@@ -117,7 +117,7 @@ def test_ranks_that_draw_long_batches_by_chance_are_not_named(tmp_path, seed, he
     job = write_rounds(tmp_path, 128, 3, lambda r, step: [gemm(tokens[r][step], tokens[r][step])])
     findings = rows("summary", job)
     if heavy is None:
-        longest = sum(map(max, zip(*tokens)))
+        longest = sum(map(max, zip(*tokens, strict=True)))
         assert pick(findings, "kind") == ["moving-straggler"]
         assert findings[0]["gain_ratio"] == pytest.approx(
             1 - sum(map(sum, tokens)) / 128 / longest, abs=0.01

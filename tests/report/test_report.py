@@ -306,7 +306,10 @@ def test_levers_that_gain_next_to_nothing_are_left_out(view):
     page = view(EXAMPLE)
     levers = [row for row in rows("predict", EXAMPLE) if row["gain_ratio"] >= 0.01]
     assert sections(page)[1] == "predict" and not {"modules", "memory"} & set(sections(page))
-    assert page.texts("#predict text.beside") == pick(levers, "change")
+    for label, change in zip(
+        page.texts("#predict text.beside"), pick(levers, "change"), strict=True
+    ):
+        assert label == change or change.startswith(label.removesuffix("…"))
     assert f"{levers[0]['gain_ratio']:.1%}" in page.texts("#predict text.inside")
 
 

@@ -19,7 +19,7 @@ static void add(struct listing *listing, const char *option, const char *value)
 static const char *pattern_for(const char *name, struct rs_arena *arena)
 {
     enum {
-        KEPT = 48
+        KEPT = 64
     };
     char pattern[2 * KEPT + 2], *end = pattern;
     size_t size = 0;
