@@ -29,7 +29,7 @@ static double preempted_ns(const struct rs_diagnosis *diagnosis, size_t member)
 
 static bool is_crowded(const struct rs_diagnosis *diagnosis, size_t member)
 {
-    return preempted_ns(diagnosis, member) >= RS_CROWDED * diagnosis->time_ns;
+    return preempted_ns(diagnosis, member) >= RS_CUT_OFF * diagnosis->time_ns;
 }
 
 static bool share_host(const struct rs_member *a, const struct rs_member *b)

@@ -1,5 +1,5 @@
 /* diagnose/thresholds.h: every number that a verdict depends on, with its reason.
- * tests/cli/test_thresholds.py has a job on either side of each. */
+ * tests/cli/test_thresholds*.py have a job on either side of each. */
 #ifndef RS_DIAGNOSE_THRESHOLDS_H
 #define RS_DIAGNOSE_THRESHOLDS_H
 
@@ -42,9 +42,6 @@ static const double RS_SLOW_STEP = 0.15;
 /* Times a transfer of the same size elsewhere. Sound links differ by less, by their place in the
  * network and by what runs beside them. */
 static const double RS_SLOW_LINK = 1.5;
-
-/* Of the job's time, for which a rank had no processor. The system's own threads take less. */
-static const double RS_CROWDED = 0.03;
 
 /* Bytes a nanosecond. One core copies no faster, however much time it is given. */
 static const double RS_COPY_BYTES_A_NS = 10;

@@ -1,9 +1,14 @@
 """A job on either side of each number in diagnose/thresholds.h, so near that twice or half the
-number changes one verdict. Those of memory are in test_memory.py."""
+number changes one verdict. Those of long runs are in test_thresholds_of_time.py."""
+
+import struct
 
 import pytest
 from harness import pick, rows, tables
 from launch_traces import call, launched
+from long_recordings import Phase, image, record
+from long_recordings import write as write_recording
+from model_traces import Trace, transformer
 from rounds import gemm, pause, write_rounds
 from simulator import simulate
 from traces import ALL_REDUCE, SEND_RECV, annotation, kernel, write
@@ -146,3 +151,45 @@ def test_sync_suffices(tmp_path, pause_us, kind):
         *launched(2, 1010 + pause_us, 1015 + pause_us, 100),
     ]
     assert kinds(write(tmp_path / "t.json", events))[0] == kind
+
+
+def crowded_job(folder, phase, in_calls=0.0, between=0.0):
+    """Both ranks are without a processor for those shares of their time."""
+    span_ns = phase.calls * phase.call_ns
+    shares = round(in_calls * span_ns), round(between * span_ns)
+
+    def make(rank):
+        usage = struct.pack("<iI8Q128x", rank + 1, 2, *[span_ns] * 3, 0, 100, *shares, 1)
+        return image(rank, 2, [phase], traced=1, more=[record(16, usage, 1)])
+
+    return write_recording(folder, 2, make)
+
+
+@pytest.mark.parametrize(("share", "is_crowded"), [(0.02, False), (0.045, True)])
+def test_cut_off_of_waiting_for_a_processor(tmp_path, share, is_crowded):
+    job = crowded_job(tmp_path, Phase(100, 1_000_000), between=share)
+    assert pick(rows("summary", job), "cause") == ["oversubscribed"] * is_crowded
+
+
+def test_copy_bytes_a_ns(tmp_path):
+    """Of a transfer's millisecond, copying 4 MB takes 0.4 however free the processors are."""
+    job = crowded_job(tmp_path, Phase(100, 1_000_000, 1_000_000, size=4_000_000), in_calls=0.5)
+    (finding,) = [row for row in rows("summary", job) if row["cause"] == "oversubscribed"]
+    assert finding["gain_ratio"] == pytest.approx(0.3, abs=0.01)
+
+
+@pytest.mark.parametrize(("leak_bytes", "runs_out"), [(60_000, False), (120_000, True)])
+def test_longest_run(tmp_path, leak_bytes, runs_out):
+    """Nearly 80 GB are free."""
+    path = transformer(fused=True, steps=4, leak_bytes=leak_bytes).write(tmp_path / "t.json")
+    assert ("memory-growth" in kinds(path)) == runs_out
+
+
+@pytest.mark.parametrize(("leak_bytes", "matters"), [(7000, False), (14_000, True)])
+def test_steps_to_double(tmp_path, leak_bytes, matters):
+    trace = Trace()
+    trace.allocated = 10**8
+    for number in range(4):
+        with trace.step(number):
+            trace.allocate(1 + number, leak_bytes)
+    assert ("memory-growth" in kinds(trace.write(tmp_path / "t.json", {"id": 0}))) == matters

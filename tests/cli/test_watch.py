@@ -10,43 +10,11 @@ from functools import partial
 import pytest
 from harness import PROGRAM, ROOT, pick, run
 from long_recordings import START_NS, Phase, image, write
-from watcher import watching
+from watcher import Logs, watching
 
 S = 10**9
 SOUND = Phase(2_000, 1_000_000)
 SLOW = Phase(2_000, 1_000_000, slow_ranks=[2], slow_work_ns=1_200_000)
-
-
-class Logs:
-    """A log for each of four ranks, with steps of about half a second."""
-
-    def __init__(self, folder):
-        folder.mkdir(exist_ok=True)
-        self.paths = [folder / f"rank{rank}.csv" for rank in range(4)]
-        self.step = self.now_ms = 0
-        for path in self.paths:
-            path.write_text("\ufeffrank,step,op,start_ms,duration_ms\r\n")
-
-    def run(self, steps, works=(500,) * 4, transfer=5):
-        texts = [""] * 4
-        for _ in range(steps):
-            length = max(works) + transfer
-            for rank, work in enumerate(works):
-                start = f"{rank},{self.step}"
-                texts[rank] += f"{start},compute,{self.now_ms},{work}\r\n"
-                texts[rank] += f"{start},all_reduce,{self.now_ms + work},{length - work}\r\n"
-            self.step, self.now_ms = self.step + 1, self.now_ms + length
-        for path, text in zip(self.paths, texts, strict=True):
-            with path.open("a") as log:
-                log.write(text)
-        return self.now_ms - length
-
-    def run_watched(self, watcher, rounds, **options):
-        """Four steps a round, each time until all but the open step have been looked at."""
-        for _ in range(rounds):
-            whole_ns = self.run(4, **options) * 10**6
-            look = watcher.until(lambda job, whole_ns=whole_ns: job["to_ns"] == whole_ns)
-        return look
 
 
 def test_a_rank_that_turns_slow_raises_one_alarm(tmp_path):

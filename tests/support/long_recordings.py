@@ -100,6 +100,7 @@ def image(
     start_ns: int = START_NS,
     pid: int = 0,
     device: int = HOST,
+    more: Sequence[bytes] = (),
 ) -> bytes:
     """One rank's file. The first `traced` phases have their single calls. With a `device`, the
     work and the waiting are kernels there."""
@@ -129,6 +130,7 @@ def image(
         record(10, struct.pack("<3Q3IiI", calls, size, ticks, MPI, 8, 1, -1, 0), 1),
         *([course(rank, phases, start_ns, device)] if version > 1 else []),
         *chunks(rank, phases, traced),
+        *more,
     ]
     flags = CYCLE_CLOCK | RUNTIME_RANK | (TRACE if traced else 0)
     flags |= (EXITED | FINALIZED if has_ended else 0) | (version > 1 > traced) * GAPS

@@ -272,7 +272,6 @@ static enum rs_status take_turn(struct watch *watch, struct rs_error *error)
     bool was_seen_whole =
         latest_look(watch)->time.start_ns - latest_look(watch)->origin_ns < (int64_t)RS_LASTING_NS;
     struct rs_circumstances circumstances = {
-        watch->now_ns,
         has_advanced,
         state == RS_JOB_HUNG,
         quiet_ns(watch),

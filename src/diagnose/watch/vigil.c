@@ -179,7 +179,7 @@ static void judge(struct judging *judging, const struct rs_table *findings, size
                 .number);
         concern->looks += circumstances->has_advanced;
         concern->sighting = judging->vigil->looks;
-        concern->seen_ns = circumstances->now_ns;
+        concern->seen_ns = judging->look->time.end_ns;
         is_new = !concern->is_raised &&
                  (is_hang(kind) ||
                   has_lasted(judging, concern, rs_table_get(findings, row, "to_ns").number));
@@ -255,7 +255,7 @@ struct rs_table *rs_vigil_judge(struct rs_vigil *vigil, const struct rs_result *
         add_slowdown(&vigil->past, judging.look, circumstances->path, own, &judging.scratch);
     for (size_t row = 0; own && row < own->row_count; row++)
         judge(&judging, own, row);
-    forget_concerns(vigil, circumstances->now_ns);
+    forget_concerns(vigil, judging.look->time.end_ns);
 
     bool failed = !judging.judged || rs_table_failed(judging.judged) || rs_result_failed(&more) ||
                   judging.scratch.failed || vigil->past.failed || vigil->concerns.failed;

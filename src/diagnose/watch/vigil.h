@@ -9,7 +9,7 @@ struct rs_concern {
     uint64_t key;
     int64_t from_ns;      /* the earliest time that it spoke for */
     int64_t sure_from_ns; /* when it began; if no look could tell, when it was first seen */
-    int64_t seen_ns;      /* when it was last seen, on the watcher's clock */
+    int64_t seen_ns;      /* when it was last seen, on the job's clock */
     int64_t sighting;     /* the number of that look */
     int64_t looks;        /* in a row that saw it while the job advanced */
     bool is_raised;
@@ -24,7 +24,6 @@ struct rs_vigil {
 
 /* What the watcher knows beside the look. */
 struct rs_circumstances {
-    int64_t now_ns;
     bool has_advanced; /* since the look before */
     bool is_hung;      /* it lives, and has stood still for too long */
     int64_t quiet_ns;
