@@ -10,6 +10,14 @@ struct rs_interval {
     int64_t start_ns, end_ns;
 };
 
+static inline int64_t rs_common_ns(struct rs_interval a, struct rs_interval b)
+{
+    int64_t start_ns = a.start_ns > b.start_ns ? a.start_ns : b.start_ns;
+    int64_t end_ns = a.end_ns < b.end_ns ? a.end_ns : b.end_ns;
+
+    return end_ns > start_ns ? end_ns - start_ns : 0;
+}
+
 /* Ascending and disjoint. A zeroed set is empty. */
 typedef RS_VEC(struct rs_interval) rs_intervals;
 

@@ -116,7 +116,7 @@ static const char *place_before_call(struct difference *difference, struct rs_ar
                       : NULL;
 }
 
-void rs_locate_between_calls(struct rs_diagnosis *diagnosis)
+void rs_locate_between_calls(struct rs_diagnosis *diagnosis, bool uses_stacks)
 {
     for (size_t i = 0; i < diagnosis->findings.count; i++) {
         struct rs_finding *finding = diagnosis->findings.items[i];
@@ -126,7 +126,9 @@ void rs_locate_between_calls(struct rs_diagnosis *diagnosis)
             continue;
         for (size_t member = 0; member < diagnosis->job->member_count; member++)
             difference.peer_count += is_peer(&difference, member);
-        finding->where = sampled_place(&difference, &diagnosis->arena);
+
+        const char *sampled = uses_stacks ? sampled_place(&difference, &diagnosis->arena) : NULL;
+        finding->where = sampled ? sampled : finding->where;
         if (!finding->where)
             finding->where = place_before_call(&difference, &diagnosis->arena);
     }

@@ -118,6 +118,8 @@ static void destroy(void *attachment)
 static enum rs_status diagnosis_finish(struct rs_finishing *finishing, struct rs_error *error)
 {
     struct rs_diagnosis *diagnosis = calloc(1, sizeof *diagnosis);
+    static const struct rs_course no_course;
+    enum rs_status status = RS_OK;
 
     if (!diagnosis)
         return rs_fail_memory(error);
@@ -125,10 +127,10 @@ static enum rs_status diagnosis_finish(struct rs_finishing *finishing, struct rs
     finishing->result->destroy_attachment = destroy;
     diagnosis->graph = rs_graph_of(finishing->used[0]);
     diagnosis->job = diagnosis->graph->job;
-    diagnosis->course = rs_course_of(finishing->used[1]);
-    diagnosis->origin_ns = run_start_ns(finishing->runs);
-    diagnosis->places = rs_job_places_of(finishing->used[2]);
-    diagnosis->processors = rs_job_processors_of(finishing->used[3]);
+    diagnosis->places = rs_job_places_of(finishing->used[1]);
+    diagnosis->processors = rs_job_processors_of(finishing->used[2]);
+    diagnosis->course = finishing->section ? &no_course : rs_course_of(finishing->used[3]);
+    diagnosis->origin_ns = finishing->section ? RS_UNKNOWN : run_start_ns(finishing->runs);
     diagnosis->time_ns = (double)rs_max(diagnosis->job->time_ns, 0);
     diagnosis->replayed_ns = diagnosis->ideal_ns = diagnosis->coverage = NAN;
     diagnosis->verdicts =
@@ -142,9 +144,11 @@ static enum rs_status diagnosis_finish(struct rs_finishing *finishing, struct rs
     if (!diagnosis->arena.failed && diagnosis->course->count > 0 &&
         (rs_diagnosis_needs_sums(diagnosis) ||
          rs_settings_has(finishing->settings, RS_LOOK_BY_SUMS)))
-        rs_diagnosis_extend(diagnosis);
+        status = rs_diagnosis_extend(diagnosis, finishing, error);
+    if (status != RS_OK)
+        return status;
     if (!diagnosis->arena.failed) {
-        rs_locate_between_calls(diagnosis);
+        rs_locate_between_calls(diagnosis, !finishing->section);
         name_stragglers(diagnosis);
     }
     if (diagnosis->is_by_sums)
@@ -155,7 +159,13 @@ static enum rs_status diagnosis_finish(struct rs_finishing *finishing, struct rs
 
 const struct rs_analysis rs_analysis_diagnosis = {
     .name = "diagnosis",
-    .uses = {&rs_analysis_graph, &rs_analysis_course, &rs_analysis_job_places,
-             &rs_analysis_job_processors},
+    .uses = {&rs_analysis_graph, &rs_analysis_job_places, &rs_analysis_job_processors,
+             &rs_analysis_course},
+    .finish = diagnosis_finish,
+};
+
+const struct rs_analysis rs_analysis_section_diagnosis = {
+    .name = "diagnosis",
+    .uses = {&rs_analysis_graph, &rs_analysis_job_places, &rs_analysis_job_processors},
     .finish = diagnosis_finish,
 };

@@ -99,6 +99,7 @@ struct rs_finding {
     /* What the replay saves by mending it: alone, alone if it is slower work, and in its turn. */
     double gain_ns, if_slower_ns, cost_ns;
     bool is_shown;
+    bool is_sampled; /* in a diagnosis by sums: it comes from single calls */
 };
 
 struct rs_verdict {
@@ -142,13 +143,17 @@ struct rs_diagnosis {
     double mended_ns, work_ns; /* what is left after all findings, and the work in that */
     double coverage;
 
-    /* If so, the times above are those of the course, and the graph has only `sample_ns` of it. */
+    /* If so, the times above are those of the course, and graphs have only `sample_ns` of it. */
     bool is_by_sums;
     double sample_ns;
+    size_t sample_count;
 };
 
 /* Its result has a diagnosis, and no table. */
 extern const struct rs_analysis rs_analysis_diagnosis;
+
+/* The same by the graph alone; its course is empty. */
+extern const struct rs_analysis rs_analysis_section_diagnosis;
 
 static inline const struct rs_diagnosis *rs_diagnosis_of(const struct rs_result *result)
 {
@@ -250,8 +255,10 @@ void rs_diagnosis_doubt(struct rs_diagnosis *diagnosis);
 struct rs_finding *rs_diagnosis_add_doubt(struct rs_diagnosis *diagnosis, enum rs_doubt doubt);
 /* whole_run.c: where the course shows what the graph does not, it judges all of the run. */
 bool rs_diagnosis_needs_sums(struct rs_diagnosis *diagnosis);
-void rs_diagnosis_extend(struct rs_diagnosis *diagnosis);
-/* between_calls.c: gives those findings their place in the program. */
-void rs_locate_between_calls(struct rs_diagnosis *diagnosis);
+enum rs_status rs_diagnosis_extend(struct rs_diagnosis *diagnosis,
+                                   const struct rs_finishing *finishing, struct rs_error *error);
+/* between_calls.c: gives those findings their place in the program. The stacks that were
+ * sampled are of the whole run, so a finding that is priced for less cannot use them. */
+void rs_locate_between_calls(struct rs_diagnosis *diagnosis, bool uses_stacks);
 
 #endif

@@ -26,6 +26,11 @@ struct rs_pace {
 
 typedef RS_VEC(struct rs_pace) rs_paces;
 
+static inline double rs_pace_work_share(const struct rs_pace *pace)
+{
+    return pace->work_ns / pace->even_ns;
+}
+
 /* Time in which the job does the same as earlier, but slower. */
 struct rs_slowdown {
     struct rs_episode episode;

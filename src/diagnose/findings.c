@@ -108,17 +108,20 @@ static const char *list_ranks(const struct rs_job_model *job, const bool *is_nam
     return text;
 }
 
-static const char *next_command(struct rs_wording wording, struct rs_dates dates, bool has_events,
-                                size_t number, const struct rs_finishing *finishing)
+static const char *next_command(const struct rs_finding *finding, struct rs_wording wording,
+                                struct rs_dates dates, bool has_events, size_t number,
+                                const struct rs_finishing *finishing)
 {
     const char *layout = rs_settings_text(finishing->settings, "layout"),
                *inputs = finishing->typed.same_ranks;
     struct rs_arena *arena = finishing->scratch;
+    bool is_link = finding->cause == RS_FAULT_SLOW_LINK;
 
     layout = layout ? rs_arena_printf(arena, " --layout %s", rs_shell_word(layout, arena)) : "";
     if (!has_events && (dates.began || dates.ended))
-        return rs_arena_printf(arena, "rankscope breakdown %s%s", inputs,
-                               rs_word_time_option(dates, arena));
+        return rs_arena_printf(arena, "rankscope %s %s%s%s",
+                               is_link ? wording.command : "breakdown", inputs,
+                               is_link ? wording.options : "", rs_word_time_option(dates, arena));
     if (wording.command)
         return rs_arena_printf(arena, "rankscope %s %s%s%s", wording.command, inputs,
                                strcmp(wording.command, "predict") == 0 ? layout : "",
@@ -156,7 +159,7 @@ static void add_finding(struct rs_table *table, const struct rs_diagnosis *diagn
             rs_text(rs_finding_kind_name(finding->kind)),
             rs_id(names_one && finding->worst != RS_NO_BUCKET ? worst->rank : RS_NONE),
             rs_time_cell(known * finding->cost_ns), rs_text(wording.message),
-            rs_text(next_command(wording, dates, has_events, number, finishing)),
+            rs_text(next_command(finding, wording, dates, has_events, number, finishing)),
             rs_id(has_events ? worst->rank : RS_NONE), rs_id(has_events ? peer->rank : RS_NONE),
             rs_id(has_events ? job->steps[period.step].number : RS_NONE),
             rs_int(origin_ns == RS_UNKNOWN ? RS_UNKNOWN : rs_max(period.begin_ns - origin_ns, 0)),

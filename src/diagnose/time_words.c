@@ -71,10 +71,13 @@ struct rs_wording rs_word_slowdown(double ratio, bool is_in_work, struct rs_aren
 
 const char *rs_word_evidence(const struct rs_diagnosis *diagnosis, struct rs_arena *arena)
 {
+    const char *calls = diagnosis->sample_count == 0
+                            ? ""
+                            : rs_arena_printf(arena, ", and by the single calls of %s",
+                                              rs_human_time(llround(diagnosis->sample_ns)).text);
+
+    if (diagnosis->sample_count > 1)
+        calls = rs_arena_printf(arena, "%s in %zu samples", calls, diagnosis->sample_count);
     return rs_arena_printf(arena, "The run is judged by its sums in %zu window%s of time%s.",
-                           diagnosis->course->count, rs_plural(diagnosis->course->count),
-                           diagnosis->sample_ns > 0
-                               ? rs_arena_printf(arena, ", and by the single calls of %s",
-                                                 rs_human_time(llround(diagnosis->sample_ns)).text)
-                               : "");
+                           diagnosis->course->count, rs_plural(diagnosis->course->count), calls);
 }

@@ -1,9 +1,9 @@
 /* diagnose/whole_run.c: extends the diagnosis of some calls to all the time that the sums cover.
  *
  * The sums say which ranks were slow and when, and whether the job slowed down. What only single
- * calls can show is taken from those that were read, the *sample*. It speaks for the time around it
- * in which the sums look as they do within it. */
-#include "diagnose/by_sums.h"
+ * calls can show is taken from samples: the calls that were read first, and some of each other
+ * phase. */
+#include "diagnose/speaking.h"
 
 #include "base/sort.h"
 
@@ -12,10 +12,9 @@ struct extension {
     struct rs_arena scratch;
     rs_paces paces;
     double run_ns;
-    size_t of_sample; /* so many of the findings */
-
-    struct rs_episode alike; /* the windows that the sample speaks for */
-    double weight;           /* their time over the sample's */
+    RS_VEC(struct rs_slowdown) slowdowns;
+    rs_call_samples samples;
+    double more_work_ns, more_rest_ns; /* that slowdowns add to the work, and to the rest */
 };
 
 static bool lacks_calls(const struct rs_diagnosis *diagnosis)
@@ -31,122 +30,80 @@ static bool lacks_calls(const struct rs_diagnosis *diagnosis)
     return lacks;
 }
 
-static double work_share(const struct rs_pace *pace)
-{
-    return pace->work_ns / pace->even_ns;
-}
-
-static double length_ns(const struct rs_pace *pace)
-{
-    return (double)(pace->end_ns - pace->begin_ns);
-}
-
-/* How many windows in one direction are mostly like those with that share of work. */
-static size_t count_alike(const rs_paces *paces, size_t from, ptrdiff_t direction, double share)
-{
-    double score_ns = 0, best_ns = 0;
-    size_t best = 0;
-
-    for (size_t i = from + direction, count = 1; i < paces->count; i += direction, count++) {
-        const struct rs_pace *pace = &paces->items[i];
-
-        score_ns += (RS_SAME_SHARE - fmin(fabs(work_share(pace) - share), 2 * RS_SAME_SHARE)) *
-                    length_ns(pace);
-        best = score_ns > best_ns ? count : best;
-        best_ns = fmax(best_ns, score_ns);
-    }
-    return best;
-}
-
-static void weigh_sample(struct extension *extension)
-{
-    const struct rs_diagnosis *diagnosis = extension->diagnosis;
-    const struct rs_job_model *job = diagnosis->job;
-    const struct rs_pace *paces = extension->paces.items;
-    size_t first = 0, last = extension->paces.count - 1;
-    double work_ns = 0, even_ns = 0, all_ns = 0, alike_ns = 0;
-
-    extension->alike = (struct rs_episode){0, extension->paces.count};
-    extension->weight = diagnosis->time_ns > 0 && rs_diagnosis_has_gains(diagnosis)
-                            ? extension->run_ns / diagnosis->time_ns
-                            : 0;
-    if (extension->weight == 0 || !rs_job_shows_times(job))
-        return;
-    while (first < last && paces[first].end_ns <= job->steps[0].begin_ns)
-        first++;
-    while (last > first && paces[last].begin_ns >= job->steps[job->step_count - 1].end_ns)
-        last--;
-    for (size_t i = first; i <= last; i++) {
-        work_ns += paces[i].work_ns;
-        even_ns += paces[i].even_ns;
-        all_ns += length_ns(&paces[i]);
-    }
-    extension->alike.first = first - count_alike(&extension->paces, first, -1, work_ns / even_ns);
-    extension->alike.end = last + 1 + count_alike(&extension->paces, last, 1, work_ns / even_ns);
-    for (size_t i = extension->alike.first; i < extension->alike.end; i++)
-        alike_ns += paces[i].even_ns;
-    extension->weight = alike_ns / (diagnosis->time_ns * even_ns / all_ns);
-}
-
 static bool overlap(struct rs_interval a, struct rs_interval b)
 {
-    return a.start_ns < b.end_ns && b.start_ns < a.end_ns;
+    return rs_common_ns(a, b) > 0;
 }
 
-static void withdraw(struct rs_finding *finding)
+/* A fault that began late in a long run has cost little so far, but will go on. */
+static bool is_worth_showing(double run_ns, const struct rs_finding *finding)
 {
-    finding->names = NULL;
-    finding->blames_hosts = finding->is_shown = false;
+    double lasts_ns = (double)(finding->time.end_ns - finding->time.start_ns);
+
+    return finding->cost_ns >= RS_CUT_OFF * run_ns ||
+           (!rs_finding_is_general(finding) && finding->began && !finding->ended &&
+            lasts_ns >= RS_LASTING_NS && finding->cost_ns >= RS_CUT_OFF * lasts_ns);
 }
 
-static void extend_finding(const struct extension *extension, struct rs_finding *finding)
-{
-    double weight = extension->weight;
+/* ---- The samples ---- */
 
-    finding->cost_ns *= weight;
-    finding->gain_ns *= weight;
-    finding->if_slower_ns *= weight;
-    if (finding->kind == RS_FINDING_SLOW_RANK || finding->kind == RS_FINDING_UNBALANCED_STAGE ||
-        finding->kind == RS_FINDING_SHARED_STALL) {
-        finding->worst_ns *= weight;
-        finding->usual_ns *= weight;
+static void find_slowdowns(struct extension *extension)
+{
+    const rs_paces *paces = &extension->paces;
+
+    for (size_t from = 0;;) {
+        struct rs_slowdown slowdown =
+            rs_slowdown_find(paces->items, paces->count, from, &extension->scratch);
+
+        if (from == 0 && slowdown.episode.end == 0 && extension->diagnosis->job->has_steps)
+            slowdown = rs_slowdown_find_brief(paces->items, paces->count, &extension->scratch);
+        if (slowdown.episode.end <= from || !RS_PUSH(&extension->slowdowns, slowdown))
+            return;
+        from = slowdown.episode.end;
     }
-    finding->periods_struck = 0;
-    finding->time = (struct rs_interval){extension->paces.items[extension->alike.first].begin_ns,
-                                         extension->paces.items[extension->alike.end - 1].end_ns};
-    finding->began = extension->alike.first > 0;
-    finding->ended = extension->alike.end < extension->paces.count;
 }
+
+static enum rs_status sample_phases(struct extension *extension,
+                                    const struct rs_finishing *finishing, struct rs_error *error)
+{
+    struct rs_diagnosis *diagnosis = extension->diagnosis;
+    struct rs_call_sample own = extension->samples.items[0];
+    rs_faulty_windows faults = {0};
+
+    for (size_t i = own.end_finding; i < diagnosis->findings.count; i++)
+        if (is_worth_showing(extension->run_ns, diagnosis->findings.items[i]))
+            RS_PUSH(&faults, rs_windows_in(diagnosis->course, diagnosis->findings.items[i]->time));
+    for (size_t i = 0; i < extension->slowdowns.count; i++)
+        RS_PUSH(&faults, (struct rs_windows){extension->slowdowns.items[i].episode.first,
+                                             extension->slowdowns.items[i].episode.end});
+    rs_choose_phases(diagnosis->course, &extension->paces, &faults, own.time, &extension->samples);
+    extension->scratch.failed |= faults.failed;
+    RS_VEC_FREE(&faults);
+    return rs_take_samples(diagnosis, finishing, extension->samples.items + 1,
+                           extension->samples.count - 1, error);
+}
+
+/* ---- Slow ranks ---- */
 
 static bool is_longer_work(const struct rs_finding *finding)
 {
     return finding->cause >= RS_FAULT_SLOWER_KERNELS && finding->cause <= RS_FAULT_BETWEEN_CALLS;
 }
 
-static struct rs_finding *same_by_sums(const struct extension *extension,
-                                       const struct rs_finding *finding)
+/* Whether the sums name the same rank at the same time. */
+static bool is_same_by_sums(const struct rs_finding *summed, const struct rs_finding *finding)
 {
-    const struct rs_diagnosis *diagnosis = extension->diagnosis;
-
-    for (size_t i = extension->of_sample; i < diagnosis->findings.count; i++) {
-        struct rs_finding *summed = diagnosis->findings.items[i];
-
-        if (summed->names && summed->names[finding->worst] && overlap(summed->time, finding->time))
-            return summed;
-    }
-    return NULL;
+    return !summed->is_sampled && summed->names && summed->names[finding->worst] &&
+           overlap(summed->time, finding->time);
 }
 
 /* The sums take a rank's wait for its files, or for a core, for work. */
-static void take_from_sums(const struct extension *extension, const struct rs_finding *finding)
+static void take_from_sums(const struct rs_diagnosis *diagnosis, const struct rs_finding *finding)
 {
-    const struct rs_diagnosis *diagnosis = extension->diagnosis;
-
-    for (size_t i = extension->of_sample; i < diagnosis->findings.count; i++) {
+    for (size_t i = 0; i < diagnosis->findings.count; i++) {
         struct rs_finding *summed = diagnosis->findings.items[i];
 
-        if (!summed->names || !summed->names[finding->worst] ||
-            !overlap(summed->time, finding->time))
+        if (!is_same_by_sums(summed, finding))
             continue;
 
         double excess_ns = summed->worst_ns - summed->usual_ns;
@@ -158,23 +115,8 @@ static void take_from_sums(const struct extension *extension, const struct rs_fi
     }
 }
 
-/* The sums say whether a rank works longer, and when; the sample may say why. For a fault that is
- * there throughout, whole steps give the better price. */
-static void reconcile(const struct extension *extension, struct rs_finding *finding)
+static void explain(struct rs_finding *summed, const struct rs_finding *finding)
 {
-    const struct rs_diagnosis *diagnosis = extension->diagnosis;
-    struct rs_finding *summed = same_by_sums(extension, finding);
-
-    if (!summed) {
-        if (is_longer_work(finding) && diagnosis->course->has_member[finding->worst])
-            withdraw(finding);
-        return;
-    }
-    if (diagnosis->job->has_steps && !summed->began && !summed->ended) {
-        summed->cost_ns = 0;
-        withdraw(summed);
-        return;
-    }
     if (!is_longer_work(finding)) {
         summed->worst_ns += finding->usual_ns - summed->usual_ns;
         summed->usual_ns = finding->usual_ns;
@@ -188,119 +130,156 @@ static void reconcile(const struct extension *extension, struct rs_finding *find
         summed->gain_ns = summed->cost_ns = summed->if_slower_ns;
     if (isnan(finding->if_slower_ns))
         summed->if_slower_ns = NAN;
-    withdraw(finding);
 }
 
-/* A slow rank that the sample did not single out is part of its uneven work. */
-static void take_from_uneven(const struct extension *extension, struct rs_finding *uneven)
+/* The sums say whether a rank works longer, and when; a sample may say why. For a fault that is
+ * there throughout, whole steps give the better price. */
+static void reconcile(const struct rs_diagnosis *diagnosis, struct rs_finding *finding)
 {
-    const struct rs_diagnosis *diagnosis = extension->diagnosis;
+    for (size_t i = 0; i < diagnosis->findings.count; i++) {
+        struct rs_finding *summed = diagnosis->findings.items[i];
 
-    for (size_t i = extension->of_sample; i < diagnosis->findings.count; i++) {
-        const struct rs_finding *summed = diagnosis->findings.items[i];
-        int64_t common_ns = rs_min(summed->time.end_ns, uneven->time.end_ns) -
-                            rs_max(summed->time.start_ns, uneven->time.start_ns);
-        double share = (double)common_ns / (double)(summed->time.end_ns - summed->time.start_ns);
-
-        if (common_ns > 0 && summed->worst_period == RS_NO_BUCKET)
-            uneven->gain_ns = uneven->cost_ns = fmax(uneven->cost_ns - share * summed->cost_ns, 0);
+        if (!is_same_by_sums(summed, finding))
+            continue;
+        if (diagnosis->job->has_steps && !summed->began && !summed->ended) {
+            summed->cost_ns = 0;
+            rs_finding_withdraw(summed);
+        } else {
+            explain(summed, finding);
+            rs_finding_withdraw(finding);
+        }
+        return;
     }
+    if (is_longer_work(finding) && diagnosis->course->has_member[finding->worst])
+        rs_finding_withdraw(finding);
 }
 
-/* Returns the cost of those that are left and name a cause. */
-static double extend_sample(const struct extension *extension)
+static bool singles_out(const struct rs_diagnosis *diagnosis, const struct rs_call_sample *sample,
+                        const struct rs_finding *summed)
 {
-    const struct rs_diagnosis *diagnosis = extension->diagnosis;
-    double named_ns = 0;
+    for (size_t i = sample->first_finding; i < sample->end_finding; i++)
+        if (diagnosis->findings.items[i]->is_shown &&
+            diagnosis->findings.items[i]->kind == RS_FINDING_SLOW_RANK &&
+            is_same_by_sums(summed, diagnosis->findings.items[i]))
+            return true;
+    return false;
+}
 
-    for (size_t i = 0; i < extension->of_sample; i++) {
+/* A slow rank that a sample did not single out is part of its uneven work. */
+static void take_from_uneven(const struct rs_diagnosis *diagnosis,
+                             const struct rs_call_sample *sample)
+{
+    struct rs_finding **findings = diagnosis->findings.items;
+
+    for (size_t i = sample->first_finding; i < sample->end_finding; i++)
+        for (size_t j = 0; findings[i]->is_shown && findings[i]->kind == RS_FINDING_MOVING &&
+                           j < diagnosis->findings.count;
+             j++)
+            if (!findings[j]->is_sampled && overlap(findings[j]->time, findings[i]->time) &&
+                !singles_out(diagnosis, sample, findings[j]))
+                rs_finding_lessen(findings[i], rs_finding_cost_in(findings[j], findings[i]->time));
+}
+
+static void reconcile_all(struct extension *extension)
+{
+    struct rs_diagnosis *diagnosis = extension->diagnosis;
+
+    for (size_t i = 0; i < extension->samples.count; i++)
+        take_from_uneven(diagnosis, &extension->samples.items[i]);
+    rs_join_sampled(diagnosis, false);
+    for (size_t i = 0; i < diagnosis->findings.count; i++) {
         struct rs_finding *finding = diagnosis->findings.items[i];
 
-        if (finding->kind == RS_FINDING_CANNOT_TELL) {
+        if (finding->kind == RS_FINDING_CANNOT_TELL)
             finding->is_shown = finding->doubt != RS_DOUBT_UNTRACED &&
                                 finding->doubt != RS_DOUBT_REPLAY &&
                                 finding->doubt != RS_DOUBT_UNMATCHED;
+        else if (!finding->is_sampled || !finding->names)
             continue;
-        }
-        if (!finding->is_shown || extension->weight == 0 || finding->kind == RS_FINDING_SLOW_STEP ||
-            (finding->kind == RS_FINDING_EXPOSED_COMM && diagnosis->course->is_on_host)) {
-            withdraw(finding);
-            continue;
-        }
-        extend_finding(extension, finding);
-        if (finding->names &&
-            (finding->cause == RS_FAULT_FILE || finding->cause == RS_FAULT_OVERSUBSCRIBED))
-            take_from_sums(extension, finding);
+        else if (finding->cause == RS_FAULT_FILE || finding->cause == RS_FAULT_OVERSUBSCRIBED)
+            take_from_sums(diagnosis, finding);
         else if (finding->kind == RS_FINDING_SLOW_RANK && finding->cause != RS_FAULT_SLOW_LINK)
-            reconcile(extension, finding);
+            reconcile(diagnosis, finding);
     }
-    for (size_t i = 0; i < extension->of_sample; i++) {
-        struct rs_finding *finding = diagnosis->findings.items[i];
-
-        if (finding->is_shown && finding->kind == RS_FINDING_MOVING)
-            take_from_uneven(extension, finding);
-        if (finding->is_shown && !rs_finding_is_general(finding))
-            named_ns += finding->cost_ns;
-    }
-    return named_ns;
 }
 
-/* What the sample explains of a slowdown is not counted twice. It sums what they add to the work,
- * and to the rest. */
-static void add_slowdowns(struct extension *extension, double *more_work_ns, double *more_rest_ns)
+/* ---- Slowdowns ---- */
+
+static bool has_named_cause(const struct rs_finding *finding)
+{
+    return finding->is_sampled && finding->is_shown && !rs_finding_is_general(finding);
+}
+
+/* What a general loss has more in a slowdown than elsewhere is part of that slowdown. */
+static void take_from_general(const struct extension *extension, const struct rs_finding *slowdown)
+{
+    const struct rs_diagnosis *diagnosis = extension->diagnosis;
+    double outside_ns =
+        extension->run_ns - (double)(slowdown->time.end_ns - slowdown->time.start_ns);
+    double left_ns = slowdown->cost_ns;
+
+    for (enum rs_finding_kind kind = RS_FINDING_BUBBLE; kind < RS_FINDING_CANNOT_TELL; kind++) {
+        double within_ns = 0, all_ns = 0;
+
+        for (size_t i = 0; i < diagnosis->findings.count; i++) {
+            const struct rs_finding *finding = diagnosis->findings.items[i];
+
+            if (finding->kind == kind && finding->is_shown) {
+                within_ns += rs_finding_cost_in(finding, slowdown->time);
+                all_ns += finding->cost_ns;
+            }
+        }
+
+        double usual_ns = (all_ns - within_ns) * slowdown->usual_ns / fmax(outside_ns, 1);
+        double more_ns = fmin(within_ns - usual_ns, left_ns);
+        for (size_t i = 0; more_ns > 0 && i < diagnosis->findings.count; i++) {
+            struct rs_finding *finding = diagnosis->findings.items[i];
+
+            if (finding->kind == kind && finding->is_shown)
+                rs_finding_lessen(finding, more_ns * rs_finding_cost_in(finding, slowdown->time) /
+                                               within_ns);
+        }
+        left_ns -= fmax(more_ns, 0);
+    }
+}
+
+/* What a sample explains of it is not counted twice. If that is most, the fault has its name. */
+static void add_slowdown(struct extension *extension, struct rs_slowdown slowdown)
 {
     struct rs_diagnosis *diagnosis = extension->diagnosis;
-    const rs_paces *paces = &extension->paces;
+    struct rs_finding *finding = rs_diagnosis_add_slowdown(diagnosis, &extension->paces, slowdown);
+    double work_share = fmin(fmax(slowdown.work_share, 0), 1), named_ns = 0;
 
-    for (size_t from = 0;;) {
-        struct rs_slowdown slowdown =
-            rs_slowdown_find(paces->items, paces->count, from, &extension->scratch);
+    if (!finding)
+        return;
+    for (size_t i = 0; i < diagnosis->findings.count; i++) {
+        const struct rs_finding *other = diagnosis->findings.items[i];
 
-        if (from == 0 && slowdown.episode.end == 0 && diagnosis->job->has_steps)
-            slowdown = rs_slowdown_find_brief(paces->items, paces->count, &extension->scratch);
-
-        struct rs_finding *finding = slowdown.episode.end > from
-                                         ? rs_diagnosis_add_slowdown(diagnosis, paces, slowdown)
-                                         : NULL;
-        if (!finding)
-            return;
-
-        double work_ns = finding->cost_ns * fmin(fmax(slowdown.work_share, 0), 1);
-        double rest_ns = finding->cost_ns - work_ns;
-        for (size_t i = 0; i < extension->of_sample; i++) {
-            const struct rs_finding *other = diagnosis->findings.items[i];
-
-            if (other->is_shown && other->kind != RS_FINDING_CANNOT_TELL && other->began &&
-                overlap(other->time, finding->time))
-                rest_ns = fmax(rest_ns - other->cost_ns, 0);
-        }
-        finding->gain_ns = finding->cost_ns = work_ns + rest_ns;
-        *more_work_ns += work_ns;
-        *more_rest_ns += rest_ns;
-        from = slowdown.episode.end;
+        if (has_named_cause(other) && (other->began || other->ended))
+            named_ns += rs_finding_cost_in(other, finding->time);
     }
+    extension->more_work_ns += work_share * finding->cost_ns;
+    rs_finding_lessen(finding, named_ns > RS_STAYS * finding->cost_ns ? INFINITY : named_ns);
+    extension->more_rest_ns += (1 - work_share) * finding->cost_ns;
+    take_from_general(extension, finding);
 }
 
-static void add_communication(struct extension *extension, double explained_ns)
+/* ---- All together ---- */
+
+static void add_communication(struct extension *extension)
 {
+    const struct rs_diagnosis *diagnosis = extension->diagnosis;
     struct rs_finding *finding =
         rs_diagnosis_add(extension->diagnosis, RS_FINDING_EXPOSED_COMM, RS_FAULT_NONE, false);
-    double all_ns = 0;
+    double all_ns = 0, explained_ns = extension->more_rest_ns;
 
+    for (size_t i = 0; i < diagnosis->findings.count; i++)
+        if (has_named_cause(diagnosis->findings.items[i]))
+            explained_ns += diagnosis->findings.items[i]->cost_ns;
     for (size_t i = 0; i < extension->paces.count; i++)
         all_ns += extension->paces.items[i].even_ns - extension->paces.items[i].work_ns;
     if (finding)
         finding->gain_ns = finding->cost_ns = fmax(all_ns - explained_ns, 0);
-}
-
-/* A fault that began late in a long run has cost little so far, but will go on. */
-static bool is_worth_showing(double run_ns, const struct rs_finding *finding)
-{
-    double lasts_ns = (double)(finding->time.end_ns - finding->time.start_ns);
-
-    return finding->cost_ns >= RS_CUT_OFF * run_ns ||
-           (!rs_finding_is_general(finding) && finding->began && !finding->ended &&
-            lasts_ns >= RS_LASTING_NS && finding->cost_ns >= RS_CUT_OFF * lasts_ns);
 }
 
 static void put_in_order(struct extension *extension)
@@ -316,10 +295,10 @@ static void put_in_order(struct extension *extension)
         struct rs_finding *finding = findings[i] = diagnosis->findings.items[i];
         bool has_price = finding->kind != RS_FINDING_CANNOT_TELL;
 
-        if (has_price && (finding->is_shown || i >= extension->of_sample))
+        if (has_price && (finding->is_shown || !finding->is_sampled))
             finding->is_shown = is_worth_showing(extension->run_ns, finding);
         if (!finding->is_shown)
-            withdraw(finding);
+            rs_finding_withdraw(finding);
         diagnosis->shown_count += finding->is_shown;
         RS_PUSH(&order, (struct rs_key){
                             !finding->is_shown,
@@ -409,35 +388,71 @@ bool rs_diagnosis_needs_sums(struct rs_diagnosis *diagnosis)
     return lacks_calls(diagnosis) || misses_lasting_fault(diagnosis) || misses_slowdown(diagnosis);
 }
 
-void rs_diagnosis_extend(struct rs_diagnosis *diagnosis)
+static void put_together(struct extension *extension)
 {
-    const struct rs_course *course = diagnosis->course;
+    struct rs_diagnosis *diagnosis = extension->diagnosis;
+
+    rs_samples_speak(diagnosis, &extension->paces, &extension->samples, &extension->scratch);
+    reconcile_all(extension);
+    for (size_t i = 0; i < extension->slowdowns.count; i++)
+        add_slowdown(extension, extension->slowdowns.items[i]);
+    rs_join_sampled(diagnosis, true);
+    if (diagnosis->course->is_on_host)
+        add_communication(extension);
+    put_in_order(extension);
+}
+
+static void set_times(const struct extension *extension)
+{
+    struct rs_diagnosis *diagnosis = extension->diagnosis;
     const struct rs_job_model *job = diagnosis->job;
-    struct extension extension = {
-        diagnosis, .run_ns = (double)(course->edges_ns[course->count] - course->edges_ns[0]),
-        diagnosis->findings.count};
-    double more_work_ns = 0, more_rest_ns = 0;
+    const struct rs_call_sample *samples = extension->samples.items;
+    bool first_has_all = (double)(samples->time.end_ns - samples->time.start_ns) >=
+                             (1 - RS_CUT_OFF) * extension->run_ns &&
+                         !lacks_calls(diagnosis);
 
-    extension.paces = rs_list_paces(diagnosis, &extension.scratch);
-    if (!extension.scratch.failed) {
-        weigh_sample(&extension);
-        rs_find_slow_ranks_by_sums(diagnosis);
+    for (size_t i = 0; i < (first_has_all ? 1 : extension->samples.count); i++) {
+        bool has_calls = samples[i].time.end_ns > samples[i].time.start_ns;
 
-        double named_ns = extend_sample(&extension);
-        add_slowdowns(&extension, &more_work_ns, &more_rest_ns);
-        if (course->is_on_host)
-            add_communication(&extension, named_ns + more_rest_ns);
-        put_in_order(&extension);
+        diagnosis->sample_count += has_calls;
+        diagnosis->sample_ns += has_calls ? samples[i].time_ns : 0;
     }
-    diagnosis->sample_ns = extension.weight > 0 && rs_job_shows_times(job) ? diagnosis->time_ns : 0;
     diagnosis->is_by_sums = true;
     diagnosis->replayed_ns =
-        extension.run_ns * (extension.weight > 0 ? diagnosis->replayed_ns / diagnosis->time_ns : 1);
-    diagnosis->time_ns = extension.run_ns;
-    diagnosis->work_ns = fmin(mean_work_ns(diagnosis) - more_work_ns, diagnosis->mended_ns);
+        extension->run_ns *
+        (samples->time_ns > 0 ? diagnosis->replayed_ns / diagnosis->time_ns : 1);
+    diagnosis->time_ns = extension->run_ns;
+    diagnosis->work_ns =
+        fmin(mean_work_ns(diagnosis) - extension->more_work_ns, diagnosis->mended_ns);
     diagnosis->coverage =
         (double)job->member_count / (double)rs_max(job->world_size, (int64_t)job->member_count);
-    diagnosis->arena.failed |= extension.scratch.failed;
+}
+
+enum rs_status rs_diagnosis_extend(struct rs_diagnosis *diagnosis,
+                                   const struct rs_finishing *finishing, struct rs_error *error)
+{
+    const struct rs_course *course = diagnosis->course;
+    struct extension extension = {
+        diagnosis, .run_ns = rs_windows_ns(course, (struct rs_windows){0, course->count})};
+    enum rs_status status = RS_OK;
+
+    rs_locate_between_calls(diagnosis, false);
+    extension.paces = rs_list_paces(diagnosis, &extension.scratch);
+    if (RS_PUSH(&extension.samples, rs_own_sample(diagnosis)) && !extension.scratch.failed) {
+        rs_find_slow_ranks_by_sums(diagnosis);
+        find_slowdowns(&extension);
+        if (finishing->sum_sections)
+            status = sample_phases(&extension, finishing, error);
+        if (status == RS_OK && !diagnosis->arena.failed && !extension.scratch.failed) {
+            put_together(&extension);
+            set_times(&extension);
+        }
+    }
+    diagnosis->arena.failed |=
+        extension.scratch.failed || extension.samples.failed || extension.slowdowns.failed;
     RS_VEC_FREE(&extension.paces);
+    RS_VEC_FREE(&extension.slowdowns);
+    RS_VEC_FREE(&extension.samples);
     rs_arena_free(&extension.scratch);
+    return status;
 }

@@ -15,7 +15,9 @@ enum {
 struct sum {
     int64_t end_ns;
     float work_ns, calls, bytes;
-    bool is_on_host, counts_steps; /* in the first */
+    /* In the first. */
+    bool is_on_host, counts_steps;
+    int32_t first_step;
 };
 
 static size_t most_windows(int64_t members)
@@ -26,6 +28,14 @@ static size_t most_windows(int64_t members)
 static float amount(int64_t count)
 {
     return count < 0 ? NAN : (float)count;
+}
+
+/* Where there is a window for each step; only the latest steps themselves may be left. */
+static int32_t first_step_of(const struct rs_rank *rank)
+{
+    return rank->steps.count == 0 ? 0
+                                  : (int32_t)(rank->steps.items[rank->steps.count - 1].number + 1 -
+                                              (int64_t)rank->windows.count);
 }
 
 static enum rs_status course_map(const struct rs_rank *rank, struct rs_mapping *mapping,
@@ -48,7 +58,8 @@ static enum rs_status course_map(const struct rs_rank *rank, struct rs_mapping *
             RS_PUSH(&sums, (struct sum){window->start_ns,
                                         .is_on_host = window->device == RS_NONE &&
                                                       rank->computes_between_calls,
-                                        .counts_steps = !rank->computes_between_calls});
+                                        .counts_steps = !rank->computes_between_calls,
+                                        first_step_of(rank)});
         if (seen++ % joined == 0 && !RS_PUSH(&sums, (struct sum){0}))
             break;
 
@@ -159,6 +170,20 @@ static void spread(struct rs_course *course, struct series series)
     }
 }
 
+static void number_edges(struct rs_course *course, struct series series)
+{
+    int64_t step = series.sums->first_step;
+
+    course->edge_steps = RS_NEW(&course->arena, int64_t, course->count + 1);
+    for (size_t edge = 0, i = 1; course->edge_steps && edge <= course->count; edge++) {
+        for (; i < series.count &&
+               series.sums[i - 1].end_ns / 2 + series.sums[i].end_ns / 2 < course->edges_ns[edge];
+             i++)
+            step += llroundf(series.sums[i].calls);
+        course->edge_steps[edge] = step;
+    }
+}
+
 static void destroy(void *attachment)
 {
     struct rs_course *course = attachment;
@@ -194,6 +219,8 @@ static enum rs_status course_finish(struct rs_finishing *finishing, struct rs_er
         calls += course->calls[i];
     if (count > 0 && list->sums->counts_steps)
         course->steps = llround(calls / (double)count);
+    if (course->steps > 0)
+        number_edges(course, list[0]);
     return course->arena.failed ? rs_fail_memory(error) : RS_OK;
 }
 

@@ -10,6 +10,8 @@ struct rs_course {
     size_t count;      /* of windows; 0 if the input has no sums by time */
     int64_t *edges_ns; /* one more than there are windows */
     int64_t steps;     /* that the windows were made from; 0 if they come from a recording */
+    int64_t
+        *edge_steps; /* if there are such steps, the number of the one that begins at each edge */
     bool *has_member;
     bool is_on_host; /* the members compute between their calls, and do nothing else */
     float *work_ns;  /* by member and window */

@@ -6,6 +6,7 @@
 #include "model/metrics.h"
 #include "model/rank.h"
 #include "model/result.h"
+#include "model/sections.h"
 
 enum {
     RS_PARTIALS_MAX = 10,
@@ -33,6 +34,16 @@ struct rs_typed {
         *same_ranks; /* with the options that shaped the job, but for --ranks or with it */
 };
 
+/* What is kept of sections: an analysis's partial tables, once it has summed. Zeros are none. */
+struct rs_sums {
+    struct rs_table *partials[RS_PARTIALS_MAX];
+    struct rs_messages notes, warnings;
+};
+
+/* It may take tables out of `more`. False if memory has run out. */
+bool rs_sums_add(struct rs_sums *sums, struct rs_sums *more);
+void rs_sums_free(struct rs_sums *sums);
+
 struct rs_finishing {
     const struct rs_settings *settings;
     /* Merged over all ranks, with rows in no particular order. `finish` may adopt them. */
@@ -45,6 +56,15 @@ struct rs_finishing {
     const struct rs_metrics *metrics; /* the vocabulary's */
     size_t workers;                   /* the threads that it may use; at least 1 */
     bool is_used; /* by another analysis, whose reader needs no notes on this one's tables */
+
+    /* While a section is summed, its number from 1; then there are no files, runs or typed paths.
+     * Else 0. */
+    size_t section;
+    /* Optional. Reads some sections of the job again, and adds their sums in order. */
+    enum rs_status (*sum_sections)(const struct rs_finishing *finishing,
+                                   const struct rs_sections *sections, struct rs_error *error,
+                                   struct rs_sums *sums);
+    struct rs_job *job; /* for that alone */
 
     struct rs_result *result;
     struct rs_arena *scratch;
@@ -69,6 +89,12 @@ struct rs_analysis {
                           struct rs_error *error);
     /* Optional; the default is rs_table_merge. It must not depend on the order of ranks. */
     void (*merge)(struct rs_table *partial, const struct rs_table *more);
+    /* Optional. Before `finish`, it adds to the partial tables what the used results show. */
+    enum rs_status (*sum)(struct rs_finishing *finishing, struct rs_error *error);
+    /* Optional. Whether the partial tables of a run's tiles add up to those of the run. Then
+     * `finish` may get those, and no used results. With gaps, sums cover calls that are not kept.
+     */
+    bool (*adds_up)(const struct rs_settings *settings, bool has_gaps);
     /* Optional for one that only adds to what the others share. */
     enum rs_status (*finish)(struct rs_finishing *finishing, struct rs_error *error);
 };

@@ -23,6 +23,13 @@ static inline int64_t rs_clock_to_job(struct rs_clock clock, int64_t time_ns)
     return rs_add(shifted_ns, -(int64_t)gained_ns);
 }
 
+/* The reverse, for a time that is known. */
+static inline int64_t rs_clock_from_job(struct rs_clock clock, int64_t time_ns)
+{
+    return rs_add(rs_add(time_ns, clock.offset_ns),
+                  (int64_t)(((double)time_ns - (double)clock.at_ns) * clock.drift));
+}
+
 /* From a table "clocks", sorted by rank. The job's own for a rank that it does not place. */
 struct rs_clock rs_clock_find(const struct rs_table *clocks, int64_t rank);
 

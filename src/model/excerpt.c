@@ -23,6 +23,33 @@ static bool holds(struct rs_interval time, int64_t time_ns)
     return time_ns >= time.start_ns && time_ns < time.end_ns;
 }
 
+/* An open end stays so. */
+static int64_t own_time_ns(struct rs_clock clock, int64_t time_ns)
+{
+    return time_ns == RS_TIME_MIN_NS || time_ns == RS_TIME_MAX_NS
+               ? time_ns
+               : rs_min(rs_max(rs_clock_from_job(clock, time_ns), RS_TIME_MIN_NS), RS_TIME_MAX_NS);
+}
+
+static struct rs_interval own_time(struct rs_clock clock, struct rs_interval time)
+{
+    return (struct rs_interval){own_time_ns(clock, time.start_ns), own_time_ns(clock, time.end_ns)};
+}
+
+void rs_excerpt_narrow(struct rs_excerpt *excerpt, const struct rs_section *section,
+                       struct rs_clock clock)
+{
+    if (section->kind == RS_SECTION_LATEST) {
+        excerpt->has_time = true;
+        excerpt->time = own_time(clock, section->time);
+        excerpt->most_calls = excerpt->sampled_calls = section->latest_calls;
+    } else if (section->kind == RS_SECTION_TILE) {
+        excerpt->is_tile = true;
+        excerpt->tile = own_time(clock, section->time);
+        excerpt->with_margins = own_time(clock, section->with_margins);
+    }
+}
+
 static int64_t share_of(int64_t amount, double share)
 {
     return amount > 0 && share < 1 ? llround((double)amount * share) : amount;

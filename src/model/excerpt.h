@@ -4,6 +4,7 @@
 
 #include "base/intervals.h"
 #include "model/rank.h"
+#include "model/sections.h"
 
 /* What one read is to keep. A zeroed one keeps all. It travels between processes byte for byte. */
 struct rs_excerpt {
@@ -16,7 +17,15 @@ struct rs_excerpt {
     int64_t most_calls, sampled_calls;
     bool has_gaps;   /* some rank is known to lack calls */
     bool is_growing; /* the job is being watched, so its files are not meant to be whole */
+
+    /* A reader that gives densities then keeps only this tile of the above, with its margins. */
+    bool is_tile;
+    struct rs_interval tile, with_margins;
 };
+
+/* Narrows it to a section, for a rank with that clock. Steps are left to the caller. */
+void rs_excerpt_narrow(struct rs_excerpt *excerpt, const struct rs_section *section,
+                       struct rs_clock clock);
 
 /* The time that it keeps of a rank that ends then. */
 static inline struct rs_interval rs_excerpt_time(const struct rs_excerpt *excerpt, int64_t end_ns)

@@ -77,6 +77,8 @@ struct rs_job_source {
     struct rs_messages messages; /* warnings; after a failure, only its cause */
     size_t task;
 
+    struct rs_clock clock; /* by which sections are read */
+
     RS_VEC(struct rs_placement) placements; /* by part; empty until the runs are known */
 };
 
@@ -89,6 +91,7 @@ struct rs_job {
     struct rs_interval time;    /* from --time; zeros without */
     struct rs_excerpt followed; /* what `watch` wants read; else zeros */
     int64_t origin_ns; /* of a run whose start is no longer among the inputs; else unknown */
+    const struct rs_section *section; /* in a copy that reads only that; else NULL */
     size_t workers;
 
     struct rs_scratch scratch; /* holds the unpacked archives */

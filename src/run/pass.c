@@ -73,9 +73,10 @@ static enum rs_status read_parts(struct rs_job *job, struct rs_job_source *sourc
 
 /* A source that cannot be read costs only itself. */
 static enum rs_status read_source(const struct running *running, struct rs_job_source *source,
-                                  pieces *found, struct rs_error *error)
+                                  const struct rs_read_options *options, pieces *found,
+                                  struct rs_error *error)
 {
-    struct rs_sink sink = {running->needs, &running->job->read_options, &source->messages};
+    struct rs_sink sink = {running->needs, options, &source->messages};
 
     rs_messages_free(&source->messages);
     source->parts.count = 0;
@@ -117,10 +118,10 @@ static enum rs_status read_source(const struct running *running, struct rs_job_s
 
 /* `task_parts` is how many parts were read together with the rank's. */
 static enum rs_status hand_over(const struct running *running, size_t worker, struct rs_rank *rank,
-                                size_t task_parts, struct rs_error *error)
+                                const struct rs_excerpt *excerpt, size_t task_parts,
+                                struct rs_error *error)
 {
     struct worker *mine = &running->workers[worker];
-    const struct rs_excerpt *excerpt = &running->job->read_options.excerpt;
     struct rs_roster_entry entry = rs_roster_describe(rank);
 
     if (running->job->steps.count > 0 && !rs_steps_select(rank, &running->job->steps))
@@ -149,7 +150,7 @@ static enum rs_status hand_over(const struct running *running, size_t worker, st
 }
 
 static enum rs_status hand_over_all(const struct running *running, size_t worker, pieces *found,
-                                    struct rs_error *error)
+                                    const struct rs_excerpt *excerpt, struct rs_error *error)
 {
     rs_keys order = {0};
     pieces of_rank = {0};
@@ -168,7 +169,7 @@ static enum rs_status hand_over_all(const struct running *running, size_t worker
 
         struct rs_rank *rank =
             rs_join_parts(of_rank.items, of_rank.count, &running->workers[worker].warnings);
-        status = hand_over(running, worker, rank, found->count, error);
+        status = hand_over(running, worker, rank, excerpt, found->count, error);
         rs_rank_destroy(rank);
         of_rank.count = 0;
     }
@@ -197,19 +198,21 @@ static void run_task(void *context, size_t index, size_t worker)
 {
     struct running *running = context;
     const struct rs_task *task = &running->plan->tasks.items[index];
+    const struct rs_key *members = &running->plan->members.items[task->first];
+    struct rs_job_source *sources = running->job->sources.items;
+    struct rs_read_options options = running->job->read_options;
     struct rs_error error;
     pieces found = {0};
 
-    for (size_t i = 0; i < task->count && running->status == RS_OK; i++) {
-        size_t source = running->plan->members.items[task->first + i].item;
-
-        stop(running, read_source(running, &running->job->sources.items[source], &found, &error),
+    if (running->job->section)
+        rs_excerpt_narrow(&options.excerpt, running->job->section, sources[members->item].clock);
+    for (size_t i = 0; i < task->count && running->status == RS_OK; i++)
+        stop(running, read_source(running, &sources[members[i].item], &options, &found, &error),
              &error);
-    }
     if (running->pass->in_order)
         await_turn(running, index);
     if (running->status == RS_OK)
-        stop(running, hand_over_all(running, worker, &found, &error), &error);
+        stop(running, hand_over_all(running, worker, &found, &options.excerpt, &error), &error);
     if (running->pass->in_order)
         end_turn(running);
     for (size_t i = 0; i < found.count; i++)

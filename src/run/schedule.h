@@ -43,6 +43,20 @@ enum rs_status rs_schedule_map_sample(const struct rs_schedule *schedule, size_t
 /* Moves all rows into the first worker's tables, so those of analysis i are in mappings[i]. */
 void rs_schedule_merge(struct rs_schedule *schedule);
 
+/* finish.c */
+
+/* Merges, and finishes all analyses. `result` is the last one's, and may have messages already. */
+enum rs_status rs_schedule_finish(struct rs_schedule *schedule, struct rs_finishing shared,
+                                  struct rs_error *error, struct rs_result *result);
+
+/* The same, but the last analysis is only summed. */
+enum rs_status rs_schedule_sum(struct rs_schedule *schedule, struct rs_finishing shared,
+                               struct rs_error *error, struct rs_sums *sums);
+
+/* What is left after that. */
+enum rs_status rs_analysis_finish(const struct rs_analysis *analysis,
+                                  struct rs_finishing *finishing, struct rs_error *error);
+
 void rs_schedule_free(struct rs_schedule *schedule);
 
 #endif

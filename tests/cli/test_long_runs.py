@@ -1,6 +1,7 @@
 """--time, the dates of findings, and runs that are judged by their sums in windows."""
 
 import gzip
+import json
 import random
 import struct
 from functools import partial
@@ -67,10 +68,38 @@ def test_of_too_many_calls_a_sample_is_read(job, version):
     folder = job(*[SOUND] * 4, *[SLOW_RANK] * 4, SOUND, SOUND, traced=10, version=version)
     found = result("summary", folder, "-j1")
     assert found == result("summary", folder, "-j3")
-    assert any("by the single calls of 4" in note for note in found["notes"])
+    assert any("in 3 samples" in note for note in found["notes"])
     (finding,) = found["tables"]["summary"]
     assert (finding["rank"], finding["cost_ns"]) == (2, pytest.approx(30 * S, rel=0.02))
     assert pick(found["tables"]["tally"], "calls") == [800_000]
+
+
+# 5.2 s, and 7.6 s.
+RING = Phase(5000, 1_000_000, message_ns=20_000)
+SLOW_LINK = Phase(5000, 1_000_000, message_ns=20_000, slow_message_ns=500_000)
+
+
+@pytest.mark.parametrize(
+    ("phases", "from_s", "began"),
+    [([RING, RING, SLOW_LINK, RING, RING], 10.3, True), ([SLOW_LINK, *[RING] * 4], 0, False)],
+    ids=["a slowdown", "with no past"],
+)
+def test_a_link_that_was_slow_earlier_is_named(job, phases, from_s, began):
+    folder = job(*phases, traced=5)
+    found = result("summary", folder, "-j1")
+    assert found == result("summary", folder, "-j5")
+    (finding,) = found["tables"]["summary"]
+    assert pick([finding], "rank", "cause", "began", "ended") == [(1, "slow link", began, True)]
+    assert (finding["from_ns"], finding["to_ns"]) == (seconds(from_s), seconds(from_s + 7.6))
+    assert finding["cost_ns"] == pytest.approx(5000 * 480_000, rel=0.07)
+    assert "collectives" in finding["next"] and "--time" in finding["next"]
+
+
+def test_a_link_that_is_slow_through_two_phases_is_one_finding(job):
+    both = Phase(5000, 1_000_000, 10_000, [0], 2_000_000, 8, 20_000, 500_000)
+    found = rows("summary", job(SLOW_LINK, SLOW_LINK, both, both, *[RING] * 3, traced=7))
+    (link,) = [finding for finding in found if finding["cause"] == "slow link"]
+    assert (link["from_ns"], link["to_ns"]) == (seconds(0), seconds(40.2))
 
 
 def test_a_fault_that_goes_on_is_shown_although_it_has_cost_little(job):
@@ -195,7 +224,7 @@ def test_the_steps_before_the_sample_of_a_wide_job_are_judged_by_their_sums(tmp_
 
     write_wide_traces(tmp_path, work_us)
     found = result("summary", tmp_path)
-    assert any("by the single calls of 75" in note for note in found["notes"])
+    assert any("in 5 samples" in note for note in found["notes"])
     findings = found["tables"]["summary"]
     assert pick(findings, "kind", "rank", "ended") == [
         ("slowdown", None, True),
@@ -209,6 +238,30 @@ def test_a_fault_in_the_last_steps_of_a_long_log_is_shown(tmp_path):
     (finding,) = rows("summary", write_log(tmp_path / "log.csv", range(2900, 3000), steps=3000))
     assert (finding["rank"], finding["from_ns"], finding["ended"]) == (1, seconds(292.9), False)
     assert finding["cost_ns"] == pytest.approx(100 * 37_500_000, rel=0.05)
+
+
+def test_a_fault_that_drowns_in_a_long_trace_has_its_cause(tmp_path):
+    """Rank 1's kernel takes 150 ms instead of 100 in the last 100 of 3,000 steps."""
+    for rank in range(4):
+        events, now = [], 0
+        for step in range(3000):
+            longest = 150_000 if step >= 2900 else 100_000
+            work = longest if rank == 1 else 100_000
+            mark = {"cat": "user_annotation", "name": f"ProfilerStep#{step}", "pid": 1, "tid": 1}
+            kernel = {"ph": "X", "cat": "kernel", "pid": 0, "tid": 7}
+            sizes = {"grid": [64, 1, 1], "block": [128, 1, 1]}
+            call = {"name": "ncclDevKernel_AllReduce", "ts": now + work}
+            events += [
+                {"ph": "X", **mark, "ts": now, "dur": longest + 999},
+                {**kernel, "name": "gemm", "ts": now, "dur": work, "args": sizes},
+                {**kernel, **call, "dur": longest + 1000 - work},
+            ]
+            now += longest + 1000
+        trace = {"distributedInfo": {"rank": rank, "world_size": 4}, "traceEvents": events}
+        (tmp_path / f"{rank}.json").write_text(json.dumps(trace))
+    (finding,) = rows("summary", tmp_path)
+    assert pick([finding], "rank", "cause", "ended") == [(1, "slower kernels", False)]
+    assert finding["cost_ns"] == pytest.approx(5 * S, rel=0.05)
 
 
 def test_random_damage_to_sums_by_time_never_crashes(job):

@@ -70,7 +70,10 @@ void rs_conversion_choose_time(struct rs_conversion *conversion, struct rs_captu
     conversion->base_ns = rs_min(rs_max(first->wall_ns, 0), RS_TIME_MAX_NS);
     if (conversion->is_partial && recording->courses.count > 0)
         copy_points(recording->courses.items[0],
-                    excerpt->has_time ? excerpt->time.start_ns : INT64_MAX, &near);
+                    !excerpt->has_time        ? INT64_MAX
+                    : excerpt->most_calls > 0 ? excerpt->time.end_ns
+                                              : excerpt->time.start_ns,
+                    &near);
     if (near.count > 0) {
         struct rs_rec_point point = near.items[near.count - 1];
         int64_t time_ns = rs_conversion_host_time(conversion, point.host_ns);

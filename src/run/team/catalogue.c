@@ -7,6 +7,7 @@
 #include "analyze/tally/parts.h"
 #include "analyze/timeline/view.h"
 #include "diagnose/moments.h"
+#include "diagnose/samples.h"
 #include "run/team/internal.h"
 
 #include <link.h>
@@ -24,9 +25,9 @@ static void add(struct rs_catalogue *catalogue, const struct rs_analysis *analys
 struct rs_catalogue rs_catalogue_make(void)
 {
     static const struct rs_analysis *const of_commands[] = {
-        &rs_analysis_profile,    &rs_analysis_steps,    &rs_analysis_modules,
-        &rs_analysis_moments,    &rs_analysis_timeline, &rs_analysis_timeline_with_path,
-        &rs_analysis_scaling_run};
+        &rs_analysis_profile,     &rs_analysis_steps,    &rs_analysis_modules,
+        &rs_analysis_moments,     &rs_analysis_timeline, &rs_analysis_timeline_with_path,
+        &rs_analysis_scaling_run, &rs_analysis_sample};
     struct rs_catalogue catalogue = {0};
 
     for (const struct rs_analysis *const *analysis = rs_analyses(); *analysis; analysis++)

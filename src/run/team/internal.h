@@ -17,6 +17,7 @@ enum rs_order {
     RS_ORDER_ADOPT,
     RS_ORDER_GROUP,
     RS_ORDER_READ,
+    RS_ORDER_ROUND,
     RS_ORDER_CLOSE,
     RS_ORDER_LEAVE
 };
@@ -88,6 +89,22 @@ enum rs_status rs_team_read(struct rs_job *job, const struct rs_pass *pass,
                             const struct rs_plan *plan, struct rs_error *error,
                             struct rs_pass_outcome *outcome);
 void rs_follow_read(struct rs_job *job);
+
+/* What a process has mapped and merged. Taking adds it; false if memory has run out. */
+void rs_put_mapped(struct rs_wire *wire, const struct rs_schedule *schedule,
+                   const struct rs_pass_outcome *outcome);
+bool rs_take_mapped(struct rs_wire *wire, const struct rs_schedule *schedule,
+                    struct rs_pass_outcome *outcome);
+
+/* rounds.c: like rs_round_map and rs_round_sum, on all processes. */
+struct rs_round;
+enum rs_status rs_team_run_round(struct rs_round *round, struct rs_error *error);
+void rs_follow_round(struct rs_job *job);
+
+/* tasks.c. Each adds this process's tasks to `own`, and is false if memory has run out. */
+bool rs_put_tasks(struct rs_wire *wire, const struct rs_job *job, const struct rs_plan *plan,
+                  const int *process_of, struct rs_plan *own);
+bool rs_take_tasks(struct rs_wire *wire, struct rs_job *job, struct rs_plan *own);
 
 /* assign.c: a process for each task, to be freed; NULL if memory has run out. */
 int *rs_team_assign(const struct rs_job *job, const struct rs_plan *plan);

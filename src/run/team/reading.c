@@ -12,18 +12,6 @@ struct share {
     RS_VEC(size_t) sources; /* read here, or further down the tree */
 };
 
-static void add_task(struct share *share, size_t count)
-{
-    RS_PUSH(&share->plan.tasks, (struct rs_task){share->plan.members.count, count});
-}
-
-static void add_source(struct share *share, size_t source)
-{
-    RS_PUSH(&share->plan.members, (struct rs_key){.item = (uint32_t)source});
-    RS_PUSH(&share->sources, source);
-    share->plan.size_bytes += share->job->sources.items[source].size_bytes;
-}
-
 /* ---- What was found ---- */
 
 static void put_source(struct rs_wire *wire, const struct rs_job_source *source)
@@ -51,20 +39,24 @@ static bool take_source(struct rs_wire *wire, struct rs_job_source *source)
     return !source->parts.failed && !rs_messages_failed(&source->messages);
 }
 
+void rs_put_mapped(struct rs_wire *wire, const struct rs_schedule *schedule,
+                   const struct rs_pass_outcome *outcome)
+{
+    rs_put_table(wire, outcome->ranks);
+    rs_put_messages(wire, &outcome->warnings);
+    for (size_t i = 0; i < schedule->count; i++)
+        for (size_t j = 0; schedule->analyses[i]->map && j < rs_schedule_partials(schedule, i); j++)
+            rs_put_table(wire, schedule->mappings[i].partials[j]);
+}
+
 static void put_findings(struct rs_wire *wire, const struct share *share)
 {
-    const struct rs_schedule *schedule = share->schedule;
-
     rs_put_number(wire, (int64_t)share->sources.count);
     for (size_t i = 0; i < share->sources.count; i++) {
         rs_put_number(wire, (int64_t)share->sources.items[i]);
         put_source(wire, &share->job->sources.items[share->sources.items[i]]);
     }
-    rs_put_table(wire, share->outcome->ranks);
-    rs_put_messages(wire, &share->outcome->warnings);
-    for (size_t i = 0; i < schedule->count; i++)
-        for (size_t j = 0; schedule->analyses[i]->map && j < rs_schedule_partials(schedule, i); j++)
-            rs_put_table(wire, schedule->mappings[i].partials[j]);
+    rs_put_mapped(wire, share->schedule, share->outcome);
 }
 
 static bool take_partial(struct rs_wire *wire, const struct rs_analysis *analysis, size_t position,
@@ -85,11 +77,21 @@ static bool take_partial(struct rs_wire *wire, const struct rs_analysis *analysi
     return true;
 }
 
+bool rs_take_mapped(struct rs_wire *wire, const struct rs_schedule *schedule,
+                    struct rs_pass_outcome *outcome)
+{
+    rs_take_table(wire, outcome->ranks);
+    rs_take_messages(wire, &outcome->warnings);
+    for (size_t i = 0; i < schedule->count; i++)
+        for (size_t j = 0; schedule->analyses[i]->map && j < rs_schedule_partials(schedule, i); j++)
+            if (!take_partial(wire, schedule->analyses[i], j, schedule->mappings[i].partials[j]))
+                return false;
+    return true;
+}
+
 /* False if memory has run out. */
 static bool take_findings(struct rs_wire *wire, struct share *share)
 {
-    const struct rs_schedule *schedule = share->schedule;
-
     for (int64_t left = rs_take_number(wire); left > 0; left--) {
         size_t source = (size_t)rs_take_number(wire);
 
@@ -97,13 +99,7 @@ static bool take_findings(struct rs_wire *wire, struct share *share)
             !RS_PUSH(&share->sources, source))
             return false;
     }
-    rs_take_table(wire, share->outcome->ranks);
-    rs_take_messages(wire, &share->outcome->warnings);
-    for (size_t i = 0; i < schedule->count; i++)
-        for (size_t j = 0; schedule->analyses[i]->map && j < rs_schedule_partials(schedule, i); j++)
-            if (!take_partial(wire, schedule->analyses[i], j, schedule->mappings[i].partials[j]))
-                return false;
-    return true;
+    return rs_take_mapped(wire, share->schedule, share->outcome);
 }
 
 /* Whatever `status` is, it hears every child out. */
@@ -112,6 +108,8 @@ static enum rs_status read_share(struct share *share, const struct rs_pass *pass
 {
     struct rs_team *team = share->job->team;
 
+    for (size_t i = 0; i < share->plan.members.count; i++)
+        RS_PUSH(&share->sources, share->plan.members.items[i].item);
     if (share->plan.tasks.failed || share->plan.members.failed || share->sources.failed)
         status = rs_fail_memory(error);
     if (status == RS_OK)
@@ -158,66 +156,6 @@ static bool take_analyses(struct rs_wire *wire, struct rs_schedule *schedule)
     return true;
 }
 
-static void put_place(struct rs_wire *wire, const struct rs_job_source *source)
-{
-    rs_put_number(wire, source->fallback_rank);
-    rs_put_number(wire, (int64_t)source->placements.count);
-    for (size_t i = 0; i < source->placements.count; i++)
-        rs_put_bytes(wire, &source->placements.items[i], sizeof source->placements.items[i]);
-}
-
-static void take_place(struct rs_wire *wire, struct rs_job_source *source)
-{
-    source->fallback_rank = (int32_t)rs_take_number(wire);
-    source->placements.count = 0;
-    for (int64_t left = rs_take_number(wire); left > 0; left--) {
-        struct rs_placement placement;
-
-        rs_take_bytes(wire, &placement, sizeof placement);
-        RS_PUSH(&source->placements, placement);
-    }
-}
-
-static void put_tasks(struct rs_wire *wire, const struct rs_plan *plan, const int *process_of,
-                      struct share *own)
-{
-    rs_put_number(wire, (int64_t)plan->tasks.count);
-    for (size_t i = 0; i < plan->tasks.count; i++) {
-        const struct rs_task *task = &plan->tasks.items[i];
-
-        rs_put_number(wire, process_of[i]);
-        rs_put_number(wire, (int64_t)task->count);
-        if (process_of[i] == 0)
-            add_task(own, task->count);
-        for (size_t j = 0; j < task->count; j++) {
-            uint32_t source = plan->members.items[task->first + j].item;
-
-            rs_put_number(wire, source);
-            put_place(wire, &own->job->sources.items[source]);
-            if (process_of[i] == 0)
-                add_source(own, source);
-        }
-    }
-}
-
-static void take_tasks(struct rs_wire *wire, struct share *own)
-{
-    for (int64_t tasks = rs_take_number(wire); tasks > 0; tasks--) {
-        bool is_own = rs_take_number(wire) == own->job->team->seat.process;
-        size_t count = (size_t)rs_take_number(wire);
-
-        if (is_own)
-            add_task(own, count);
-        for (size_t j = 0; j < count; j++) {
-            size_t source = (size_t)rs_take_number(wire);
-
-            take_place(wire, &own->job->sources.items[source]);
-            if (is_own)
-                add_source(own, source);
-        }
-    }
-}
-
 enum rs_status rs_team_read(struct rs_job *job, const struct rs_pass *pass,
                             const struct rs_plan *plan, struct rs_error *error,
                             struct rs_pass_outcome *outcome)
@@ -243,7 +181,7 @@ enum rs_status rs_team_read(struct rs_job *job, const struct rs_pass *pass,
         if (share.schedule->analyses[i]->map)
             rs_put_number(wire, rs_catalogue_number(&catalogue, share.schedule->analyses[i]));
     rs_put_number(wire, RS_UNKNOWN);
-    put_tasks(wire, plan, process_of, &share);
+    rs_put_tasks(wire, job, plan, process_of, &share.plan);
     rs_wire_end(wire);
     free(process_of);
 
@@ -268,7 +206,7 @@ void rs_follow_read(struct rs_job *job)
 
     bool is_understood = take_analyses(wire, &schedule);
     if (is_understood)
-        take_tasks(wire, &share);
+        rs_take_tasks(wire, job, &share.plan);
     rs_wire_end(wire);
 
     struct rs_pass pass = rs_schedule_pass(&schedule);

@@ -163,6 +163,9 @@ void rs_team_follow(struct rs_team *team)
         case RS_ORDER_READ:
             rs_follow_read(*job);
             break;
+        case RS_ORDER_ROUND:
+            rs_follow_round(*job);
+            break;
         default:
             rs_wire_end(wire);
             close_job(job);
