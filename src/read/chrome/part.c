@@ -223,6 +223,7 @@ void rs_chrome_part_free(struct rs_chrome_part *part)
     RS_VEC_FREE(&part->rows);
     rs_index_free(&part->row_index);
     RS_VEC_FREE(&part->scratch);
+    rs_tuples_free(&part->lists);
     RS_VEC_FREE(&part->kernel_names);
     rs_correlations_free(&part->correlations);
     RS_VEC_FREE(&part->dependencies);

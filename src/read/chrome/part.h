@@ -2,6 +2,7 @@
 #ifndef RS_READ_CHROME_PART_H
 #define RS_READ_CHROME_PART_H
 
+#include "base/tuples.h"
 #include "model/launches.h"
 #include "read/chrome/schema.h"
 #include "read/dependencies.h"
@@ -62,6 +63,7 @@ struct rs_chrome_part {
     struct rs_chrome_recent_row recent_rows[64];
 
     RS_VEC(char) scratch;
+    struct rs_tuples lists; /* from the hash of one as it is spelt to its string id */
     RS_VEC(struct rs_chrome_kernel_name) kernel_names; /* by string id */
     struct rs_correlations correlations;
     rs_stated_dependencies dependencies;

@@ -44,11 +44,17 @@ uint32_t rs_chrome_intern_list(struct rs_chrome_part *part, struct rs_json_value
     if (list.type != RS_JSON_ARRAY || !RS_RESERVE(&part->scratch, list.size))
         return 0;
 
+    int64_t *id =
+        rs_tuples_at(&part->lists, RS_TUPLE((int64_t)rs_hash_bytes(list.data, list.size)));
+    if (*id)
+        return (uint32_t)*id;
+
     char *kept = part->scratch.items;
     for (const char *at = list.data; at < list.data + list.size; at++) {
         quoted ^= *at == '"';
         kept[size] = *at;
         size += quoted | ((unsigned char)*at > ' ');
     }
-    return rs_rank_intern(part->rank, (struct rs_bytes){part->scratch.items, size});
+    *id = rs_rank_intern(part->rank, (struct rs_bytes){kept, size});
+    return (uint32_t)*id;
 }

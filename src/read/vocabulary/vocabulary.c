@@ -1,6 +1,7 @@
 /* read/vocabulary/vocabulary.c: finds phrases in names, and reads the user's own. */
 #include "read/vocabulary/vocabulary.h"
 
+#include "base/index.h"
 #include "read/lines.h"
 
 #include <ctype.h>
@@ -90,7 +91,7 @@ static const struct rs_term *term_of(const struct rs_term *table, struct rs_byte
     return NULL;
 }
 
-int rs_vocabulary_find(const rs_vocabulary *own, const struct rs_term *table, struct rs_bytes name)
+static int search(const rs_vocabulary *own, const struct rs_term *table, struct rs_bytes name)
 {
     struct words words;
 
@@ -105,6 +106,24 @@ int rs_vocabulary_find(const rs_vocabulary *own, const struct rs_term *table, st
         if (has_any(&words, table->phrases))
             return table->value;
     return -1;
+}
+
+/* Every rank has much the same names, so a thread remembers what the built-in tables said. */
+int rs_vocabulary_find(const rs_vocabulary *own, const struct rs_term *table, struct rs_bytes name)
+{
+    static _Thread_local struct answer {
+        uint64_t question;
+        int value;
+    } answers[8192];
+
+    if (own->count > 0)
+        return search(own, table, name);
+
+    uint64_t question = rs_hash_int(rs_hash_bytes(name.data, name.size), (intptr_t)table);
+    struct answer *answer = &answers[question % RS_COUNT(answers)];
+    if (answer->question != question)
+        *answer = (struct answer){question, search(own, table, name)};
+    return answer->value;
 }
 
 #define LIST(name) rs_terms_##name,
