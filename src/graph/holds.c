@@ -187,6 +187,8 @@ struct launching {
     struct rs_building *building;
     struct rs_series ends;     /* of the device's ops */
     struct rs_series launches; /* (when it was asked for, 0, the first op of each launch) */
+    struct rs_series starts;   /* of those ops, and of the `unasked` ones, which have no launch */
+    int64_t unasked, full;     /* the second is the backlog from which launches may be held up */
     uint32_t *next_plus_one;   /* by op: the next on its track */
     int64_t usual_ns;          /* of a launch call that nothing holds up */
 };
@@ -330,27 +332,58 @@ static void hold_in_silences(struct launching *launching)
         building->holds.count = first_hold;
 }
 
-/* A driver takes only so many launches ahead of its device. Then each call waits for a place. */
-static void note_full_queue(struct launching *launching, uint32_t event, rs_keys *held)
+/* How many launches have not started. Those from before the capture count from its beginning. */
+static int64_t backlog_at(struct launching *launching, int64_t time_ns)
+{
+    return launching->unasked + (int64_t)rs_series_count(&launching->launches, time_ns) -
+           (int64_t)rs_series_count(&launching->starts, time_ns);
+}
+
+/* A driver takes only so many launches ahead of its device, and the trace does not say how many.
+ * If the queue is ever full, it is so near the longest backlog. */
+static void measure_queue(struct launching *launching)
 {
     enum {
-        DEEP = 256
+        SHORTEST_QUEUE = 8,
+        SURELY_FULL = 256 /* large launches take several places */
     };
+    const struct rs_building *building = launching->building;
+    const rs_keys *launches = &launching->launches.keys;
+    rs_keys *starts = &launching->starts.keys;
+    int64_t longest = 0;
+
+    for (size_t i = 0; i < launches->count; i++)
+        RS_PUSH(starts, (struct rs_key){building->ops.items[launches->items[i].item].start_ns});
+    for (size_t i = 0; i < building->ops.count; i++) {
+        const struct rs_op_run *op = &building->ops.items[i];
+
+        if (op->asked_ns == RS_UNKNOWN && rs_kind_is_device_work(building->events->kind[op->event]))
+            launching->unasked += RS_PUSH(starts, (struct rs_key){op->start_ns}) ? 1 : 0;
+    }
+    rs_keys_sort(starts);
+    for (size_t i = 0; i < launches->count; i++)
+        longest = rs_max(longest, backlog_at(launching, launches->items[i].major));
+    launching->full = rs_min(rs_max(longest * 3 / 4, SHORTEST_QUEUE), SURELY_FULL);
+}
+
+/* In a full queue each call waits for a place, which an op frees as it ends. */
+static void note_full_queue(struct launching *launching, uint32_t event, rs_keys *held)
+{
     const struct rs_building *building = launching->building;
     int64_t start_ns = building->events->start_ns[event],
             end_ns = rs_events_end_ns(building->events, event);
-    size_t launched = rs_series_count(&launching->launches, start_ns);
+    int64_t from_ns = start_ns + launching->usual_ns, backlog = backlog_at(launching, end_ns);
+    bool waits_for_unrecorded = backlog > 1 && end_ns - from_ns >= RS_SHORT_GAP_NS &&
+                                rs_series_count(&launching->starts, end_ns) == 0;
+    uint32_t op =
+        backlog < launching->full
+            ? RS_NO_OP
+            : rs_building_last_to_end(building, &launching->ends,
+                                      (struct rs_op_search){from_ns + (end_ns - from_ns) / 2,
+                                                            end_ns, start_ns - 1, end_ns});
 
-    if (launched < DEEP ||
-        building->ops.items[launching->launches.keys.items[launched - DEEP].item].start_ns <
-            start_ns)
-        return;
-
-    uint32_t op = rs_building_last_to_end(
-        building, &launching->ends,
-        (struct rs_op_search){start_ns + launching->usual_ns, end_ns, start_ns - 1, end_ns});
-    if (op != RS_NO_OP)
-        RS_PUSH(held, (struct rs_key){start_ns + launching->usual_ns, end_ns, op});
+    if (op != RS_NO_OP || waits_for_unrecorded)
+        RS_PUSH(held, (struct rs_key){from_ns, end_ns, op});
 }
 
 /* Of a run of such calls only a few become holds, the last among them. */
@@ -370,9 +403,9 @@ static void list_activity(struct launching *launching, const rs_keys *held)
             break;
 
         struct rs_key call = held->items[i];
-        if (i % RS_OPS_A_NODE == 0 || i + 1 == held->count ||
-            building->detail == RS_DETAIL_EVENTS ||
-            held->items[i + 1].major - call.minor >= RS_PAUSE_NS)
+        if (call.item != RS_NO_OP && (i % RS_OPS_A_NODE == 0 || i + 1 == held->count ||
+                                      building->detail == RS_DETAIL_EVENTS ||
+                                      held->items[i + 1].major - call.minor >= RS_PAUSE_NS))
             RS_PUSH(&building->holds, (struct rs_hold){call.major, call.minor, call.item,
                                                        RS_NO_EVENT, RS_EDGE_OTHER, RS_USE_HOST});
         else
@@ -391,8 +424,10 @@ static void hold_for_devices(struct rs_building *building)
                                       RS_NEW(&building->arena, uint32_t, building->ops.count)};
     rs_keys held = {0};
 
-    if (launching.next_plus_one)
+    if (launching.next_plus_one) {
         list_launches(&launching);
+        measure_queue(&launching);
+    }
     for (uint32_t i = 0; launching.next_plus_one && i < events->count; i++) {
         /* A runtime's wait may hold the driver's. */
         if (events->kind[i] < RS_KIND_API || may_wait(threads, threads->parent[i]) ||
@@ -407,8 +442,9 @@ static void hold_for_devices(struct rs_building *building)
         hold_in_silences(&launching);
     rs_keys_sort(&held);
     list_activity(&launching, &held);
-    building->arena.failed |=
-        launching.ends.keys.failed || launching.launches.keys.failed || held.failed;
+    building->arena.failed |= launching.ends.keys.failed || launching.launches.keys.failed ||
+                              launching.starts.keys.failed || held.failed;
+    RS_VEC_FREE(&launching.starts.keys);
     RS_VEC_FREE(&launching.ends.keys);
     RS_VEC_FREE(&launching.launches.keys);
     RS_VEC_FREE(&held);
