@@ -65,7 +65,8 @@ double rs_mark_outliers(const double *values, size_t count, struct rs_margin mar
     if (is_shared_out && isinf(limit))
         limit = below_gap(sorted, count, 1, margin);
     if (is_shared_out)
-        limit = isinf(limit) ? mean + margin_at(margin, mean) : fmax(limit, mean);
+        limit = isinf(limit) ? mean + margin_at(margin, mean)
+                             : fmax(limit, mean + margin_at(margin, mean) / 2);
     for (size_t i = 0; i < count; i++) {
         stands_out[i] = values[i] > limit;
         sound += !stands_out[i];

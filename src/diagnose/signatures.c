@@ -2,10 +2,26 @@
  * next. */
 #include "diagnose/comparison.h"
 
-/* Whether it has two passes of one kind, or two steps, with different work. */
-static bool varies(const struct rs_graph *graph, size_t member, const uint64_t *by_period)
+bool rs_workloads_differ(struct rs_workload a, struct rs_workload b)
 {
-    const struct rs_stretch *last_pass[RS_ACTION_NONE] = {0};
+    return a.names != b.names || fabs(a.growth_ns * b.work_ns - b.growth_ns * a.work_ns) >
+                                     RS_CLEARLY_MORE * a.work_ns * b.work_ns;
+}
+
+static struct rs_workload workload_of(const struct rs_diagnosis *diagnosis, size_t stretch)
+{
+    const struct rs_stretch *own = &diagnosis->graph->stretches[stretch];
+
+    return (struct rs_workload){own->names, own->growth_ns,
+                                rs_scenario_stretch_ns(&diagnosis->mended, stretch, RS_WORK)};
+}
+
+/* Whether it has two passes of one kind, or two steps, with different work. */
+static bool varies(const struct rs_diagnosis *diagnosis, size_t member,
+                   const struct rs_workload *by_period)
+{
+    const struct rs_graph *graph = diagnosis->graph;
+    size_t last_pass[RS_ACTION_NONE] = {0};
 
     for (size_t i = graph->members[member].first_stretch; i < graph->members[member].end_stretch;
          i++) {
@@ -14,15 +30,17 @@ static bool varies(const struct rs_graph *graph, size_t member, const uint64_t *
         if (stretch->period == RS_NO_BUCKET)
             continue;
         if (stretch->action == RS_ACTION_NONE) {
-            if (graph->job->has_steps && by_period[stretch->period] != by_period[0])
+            if (graph->job->has_steps &&
+                rs_workloads_differ(by_period[stretch->period], by_period[0]))
                 return true;
             continue;
         }
 
-        const struct rs_stretch *last = last_pass[stretch->action];
-        if (last && last->key == stretch->key && last->signature != stretch->signature)
+        size_t last = last_pass[stretch->action];
+        if (last && graph->stretches[last].key == stretch->key &&
+            rs_workloads_differ(workload_of(diagnosis, last), workload_of(diagnosis, i)))
             return true;
-        last_pass[stretch->action] = stretch;
+        last_pass[stretch->action] = i;
     }
     return false;
 }
@@ -48,8 +66,10 @@ struct rs_signatures rs_signatures_make(const struct rs_diagnosis *diagnosis,
     const struct rs_graph *graph = diagnosis->graph;
     size_t members = diagnosis->job->member_count, periods = graph->periods.count, compared = 0,
            varying = 0;
-    struct rs_signatures signatures = {rs_arena_array(arena, members, periods * sizeof(uint64_t)),
-                                       RS_NEW(arena, bool, members)};
+    struct rs_signatures signatures = {
+        rs_arena_array(arena, members, periods * sizeof(uint64_t)),
+        rs_arena_array(arena, members, periods * sizeof(struct rs_workload)),
+        RS_NEW(arena, bool, members)};
 
     for (size_t member = 0; !arena->failed && member < members; member++) {
         double lead_ns = 0;
@@ -60,6 +80,11 @@ struct rs_signatures rs_signatures_make(const struct rs_diagnosis *diagnosis,
 
             if (stretch->period == RS_NO_BUCKET)
                 continue;
+
+            struct rs_workload *sum = &signatures.workloads[member * periods + stretch->period];
+            struct rs_workload own = workload_of(diagnosis, i);
+            *sum = (struct rs_workload){sum->names + own.names, sum->growth_ns + own.growth_ns,
+                                        sum->work_ns + own.work_ns};
             signatures.by_period[member * periods + stretch->period] += stretch->signature;
             lead_ns += stretch->shows_sizes ? diagnosis->balance.work_ns[i]
                                             : -diagnosis->balance.work_ns[i];
@@ -71,7 +96,7 @@ struct rs_signatures rs_signatures_make(const struct rs_diagnosis *diagnosis,
             continue;
         compared++;
         varying +=
-            varies(graph, member, signatures.by_period + member * periods) ||
+            varies(diagnosis, member, signatures.workloads + member * periods) ||
             (!diagnosis->job->has_steps && differs_from_peer(diagnosis, &signatures, member));
     }
     signatures.vary = 2 * varying > compared || (2 * varying == compared && varying > 0);

@@ -36,17 +36,22 @@ static bool mark_slow_steps(struct study *study)
 /* A step whose work no step of the usual length has, such as an evaluation, may take longer. */
 static void mark_other_work(struct study *study)
 {
+    enum {
+        STEPS_AROUND = 1024 /* that are compared, so that the time stays linear */
+    };
     const struct rs_balance *balance = &study->diagnosis->balance;
     size_t member = balance->groups.count > 0 ? rs_bucket_items(&balance->groups, 0)[0] : 0;
-    const uint64_t *signatures = study->signatures.by_period + member * study->periods;
-    struct rs_numbering usual = {0};
+    const struct rs_workload *workloads = study->signatures.workloads + member * study->periods;
 
-    for (size_t i = 0; i < study->periods; i++)
-        if (!study->is_slow[i])
-            rs_numbering_take(&usual, signatures[i]);
-    for (size_t i = 0; i < study->periods; i++)
-        study->has_other_work[i] = rs_numbering_find(&usual, signatures[i]) == RS_NO_BUCKET;
-    rs_numbering_free(&usual, &study->scratch);
+    for (size_t slow = 0; slow < study->periods; slow++) {
+        size_t first = slow - (size_t)rs_min((int64_t)slow, STEPS_AROUND);
+
+        study->has_other_work[slow] = true;
+        for (size_t i = first;
+             study->is_slow[slow] && i < study->periods && i <= slow + STEPS_AROUND; i++)
+            study->has_other_work[slow] &=
+                study->is_slow[i] || rs_workloads_differ(workloads[i], workloads[slow]);
+    }
 }
 
 /* Fills each member's usual time, and by how much the typical member exceeds it in each slow step.

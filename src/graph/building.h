@@ -122,6 +122,13 @@ static inline bool rs_building_drives(const struct rs_building *building, uint32
     return track == threads->main || threads->by_track[track].launches;
 }
 
+/* When the driver comes to an event. */
+static inline int64_t rs_building_asked_ns(const struct rs_building *building, uint32_t event)
+{
+    return building->has_launches ? rs_asked_ns(building->events, event)
+                                  : building->events->start_ns[event];
+}
+
 /* When the driver ends a step. */
 static inline int64_t rs_building_step_end_ns(const struct rs_building *building, size_t step)
 {
@@ -136,6 +143,8 @@ static inline int64_t rs_building_step_end_ns(const struct rs_building *building
 void rs_building_prepare_labels(struct rs_building *building);
 /* stretches.c */
 void rs_building_find_stretches(struct rs_building *building);
+/* signing.c, as a part of that */
+void rs_building_sign_work(struct rs_building *building);
 /* ops.c */
 void rs_building_list_ops(struct rs_building *building);
 /* holds.c: also fills `stalls` and `activity`. */

@@ -96,6 +96,8 @@ struct rs_label {
 
 struct rs_stretch {
     uint64_t signature; /* equal for the same kernels or operators on the same sizes */
+    uint32_t names;     /* equal for the same ones on any sizes */
+    float growth_ns;    /* of their time: what larger sizes than this member's usual ones explain */
     uint32_t member;
     uint32_t period;    /* RS_NO_BUCKET outside the job's time; until linked, the member's step */
     uint32_t key;       /* equal for the stretches of peers that do the same part of a period */
@@ -105,7 +107,7 @@ struct rs_stretch {
     bool shows_sizes;   /* most of its work has shapes or grids */
 };
 
-/* All of a member's kernels or outermost operators that have one name and the same sizes. */
+/* All of a member's kernels or outermost operators that have one name and nearly the same sizes. */
 struct rs_specimen {
     uint64_t signature;
     int64_t count, total_ns, least_ns;
