@@ -46,6 +46,20 @@ static double far_above_median(const double *sorted, size_t count, struct rs_mar
            fmin(distance, fmax(distance, sorted[first + (count - first) / 2] - median) / 2);
 }
 
+/* A heavy member may leave its own group lighter. Other groups then lie above a gap, but they are
+ * near the mean, and below another gap. */
+static double above_ordinary(const double *sorted, size_t count, struct rs_margin margin,
+                             double limit, double mean)
+{
+    size_t first = 0;
+
+    while (first < count && sorted[first] <= limit)
+        first++;
+
+    double top = below_gap(sorted, count, first + 1, margin);
+    return top <= mean + margin_at(margin, mean) ? top : limit;
+}
+
 double rs_mark_outliers(const double *values, size_t count, struct rs_margin margin,
                         bool is_shared_out, bool *stands_out, struct rs_arena *arena)
 {
@@ -66,7 +80,7 @@ double rs_mark_outliers(const double *values, size_t count, struct rs_margin mar
         limit = below_gap(sorted, count, 1, margin);
     if (is_shared_out)
         limit = isinf(limit) ? mean + margin_at(margin, mean)
-                             : fmax(limit, mean + margin_at(margin, mean) / 2);
+                             : above_ordinary(sorted, count, margin, fmax(limit, mean), mean);
     for (size_t i = 0; i < count; i++) {
         stands_out[i] = values[i] > limit;
         sound += !stands_out[i];
@@ -155,7 +169,7 @@ static double measure_noise(const struct rs_comparison *comparison, const struct
     return count > 0 ? rs_deviation(changes, count, 0) / sqrt(2) : 0;
 }
 
-/* It has its excess in most of the job, or it has a part in most of the group's strikes. */
+/* It has its excess in most of the job, or it has a part in most of the job's strikes. */
 static bool stays_with(const struct rs_comparison *comparison, size_t member,
                        const double *worst_ns)
 {
@@ -233,12 +247,12 @@ static void clear_chance_leaders(const struct rs_comparison *comparison, struct 
         group->stands_out[i] &= comparison->total_ns[group->members[i]] >= least_ns;
 }
 
+/* Marks those that stand out, and adds the group's strikes to the job's worst of each period. */
 static void compare_group(struct rs_comparison *comparison, struct group *group, bool is_shared_out,
-                          struct rs_arena *arena)
+                          double *worst_ns, struct rs_arena *arena)
 {
     struct rs_diagnosis *diagnosis = comparison->diagnosis;
-    double *totals_ns = RS_NEW(arena, double, group->count),
-           *worst_ns = RS_NEW(arena, double, comparison->periods);
+    double *totals_ns = RS_NEW(arena, double, group->count);
 
     if (arena->failed)
         return;
@@ -264,6 +278,11 @@ static void compare_group(struct rs_comparison *comparison, struct group *group,
     }
     if (is_shared_out)
         clear_chance_leaders(comparison, group);
+}
+
+static void name_culprits(struct rs_comparison *comparison, struct group *group,
+                          const double *worst_ns)
+{
     for (size_t i = 0; i < group->count; i++) {
         comparison->is_culprit[group->members[i]] =
             group->stands_out[i] && stays_with(comparison, group->members[i], worst_ns);
@@ -287,14 +306,18 @@ struct rs_comparison rs_compare_peers(struct rs_diagnosis *diagnosis, const doub
         RS_NEW(arena, double, members),
         RS_NEW(arena, double, members),
         RS_NEW(arena, bool, members)};
+    struct group *compared = RS_NEW(arena, struct group, groups->count);
+    double *worst_ns = RS_NEW(arena, double, periods);
 
     for (size_t i = 0; !arena->failed && i < members * periods; i++)
         comparison.total_ns[i / periods] += ns[i];
+    for (size_t i = 0; !arena->failed && i < groups->count; i++) {
+        compared[i] = (struct group){i, rs_bucket_size(groups, i), rs_bucket_items(groups, i),
+                                     RS_NEW(arena, bool, rs_bucket_size(groups, i))};
+        compare_group(&comparison, &compared[i], is_shared_out, worst_ns, arena);
+    }
     for (size_t i = 0; !arena->failed && i < groups->count; i++)
-        compare_group(&comparison,
-                      &(struct group){i, rs_bucket_size(groups, i), rs_bucket_items(groups, i),
-                                      RS_NEW(arena, bool, rs_bucket_size(groups, i))},
-                      is_shared_out, arena);
+        name_culprits(&comparison, &compared[i], worst_ns);
     if (arena->failed)
         comparison.periods = comparison.culprit_count = 0;
     return comparison;

@@ -64,10 +64,14 @@ static void locate_general_losses(struct rs_diagnosis *diagnosis)
 static void diagnose(struct rs_diagnosis *diagnosis)
 {
 #define FINDER(name) rs_find_##name,
-    static void (*const stages[])(struct rs_diagnosis *) = {
-        sum_uses,           RS_FINDERS(FINDER) rs_diagnosis_try_suspects,
-        rs_diagnosis_price, locate_general_losses,
-        rs_diagnosis_date,  rs_diagnosis_doubt};
+    static void (*const stages[])(struct rs_diagnosis *) = {sum_uses,
+                                                            RS_FINDERS(FINDER)
+                                                                rs_diagnosis_release_waiters,
+                                                            rs_diagnosis_try_suspects,
+                                                            rs_diagnosis_price,
+                                                            locate_general_losses,
+                                                            rs_diagnosis_date,
+                                                            rs_diagnosis_doubt};
 
     diagnosis->replayer = rs_replayer_make(diagnosis->graph, &diagnosis->arena);
     diagnosis->mended = rs_scenario_make(diagnosis->graph, &diagnosis->arena);

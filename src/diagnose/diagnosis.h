@@ -243,6 +243,8 @@ bool rs_channel_is_crowded(const struct rs_diagnosis *diagnosis, const struct rs
 
 /* ---- The stages after the finders, in order ---- */
 
+/* absent_ranks.c: adds to the changes of findings with culprits. */
+void rs_diagnosis_release_waiters(struct rs_diagnosis *diagnosis);
 /* whatif.c: replays the ideal job, and takes names off the findings that slow nothing in it. */
 void rs_diagnosis_try_suspects(struct rs_diagnosis *diagnosis);
 /* pricing.c */

@@ -5,7 +5,8 @@
 #include "base/sort.h"
 #include "base/statistics.h"
 
-/* The median over the members that have a specimen; 0 if only one has. */
+/* The median over the members that have a specimen and are not known to be slow; 0 if only one
+ * member has it. */
 struct usual {
     double mean_ns, least_ns;
 };
@@ -19,7 +20,8 @@ struct study {
     struct rs_arena scratch;
     struct rs_comparison work;
     struct rs_signatures signatures;
-    uint32_t *kind_of; /* by specimen */
+    uint32_t *kind_of, *owner_of; /* by specimen */
+    struct rs_buckets by_kind;
     struct usual *usual;
     RS_VEC(struct weighted) ratios;
 
@@ -36,36 +38,45 @@ static double mean_ns(const struct rs_specimen *specimen)
     return (double)specimen->total_ns / (double)specimen->count;
 }
 
-static void find_usual(struct study *study)
+static void sort_specimens(struct study *study)
 {
     const struct rs_graph *graph = study->diagnosis->graph;
-    double *values = study->diagnosis->balance.values;
     struct rs_numbering kinds = {0};
 
-    for (size_t member = 0; member < graph->job->member_count; member++)
+    for (uint32_t member = 0; member < graph->job->member_count; member++) {
         for (size_t i = graph->members[member].first_specimen;
-             i < graph->members[member].end_specimen; i++)
+             i < graph->members[member].end_specimen; i++) {
+            study->owner_of[i] = member;
             study->kind_of[i] = study->diagnosis->balance.group_of[member] == RS_NO_BUCKET
                                     ? RS_NO_BUCKET
                                     : rs_numbering_take(&kinds, graph->specimens[i].signature);
-
-    struct rs_buckets by_kind =
-        rs_buckets_make(study->kind_of, graph->specimen_count, kinds.keys.count, &study->scratch);
-    study->usual = RS_NEW(&study->scratch, struct usual, by_kind.count);
-    rs_numbering_free(&kinds, &study->scratch);
-    for (size_t kind = 0; study->usual && kind < by_kind.count; kind++) {
-        const uint32_t *specimens = rs_bucket_items(&by_kind, kind);
-        size_t count = rs_bucket_size(&by_kind, kind);
-
-        if (count < 2)
-            continue;
-        for (size_t i = 0; i < count; i++)
-            values[i] = mean_ns(&graph->specimens[specimens[i]]);
-        study->usual[kind].mean_ns = rs_median(values, count);
-        for (size_t i = 0; i < count; i++)
-            values[i] = (double)graph->specimens[specimens[i]].least_ns;
-        study->usual[kind].least_ns = rs_median(values, count);
+        }
     }
+    study->by_kind =
+        rs_buckets_make(study->kind_of, graph->specimen_count, kinds.keys.count, &study->scratch);
+    study->usual = RS_NEW(&study->scratch, struct usual, study->by_kind.count);
+    rs_numbering_free(&kinds, &study->scratch);
+}
+
+static double median_ns(const struct study *study, size_t kind, bool of_least)
+{
+    const struct rs_specimen *all = study->diagnosis->graph->specimens;
+    const uint32_t *specimens = rs_bucket_items(&study->by_kind, kind);
+    double *values = study->diagnosis->balance.values;
+    size_t count = 0, size = rs_bucket_size(&study->by_kind, kind);
+
+    for (size_t i = 0; size > 1 && i < size; i++)
+        if (!study->is_slow[study->owner_of[specimens[i]]])
+            values[count++] =
+                of_least ? (double)all[specimens[i]].least_ns : mean_ns(&all[specimens[i]]);
+    return rs_median(values, count);
+}
+
+static void find_usual(struct study *study)
+{
+    for (size_t kind = 0; kind < study->by_kind.count; kind++)
+        study->usual[kind] =
+            (struct usual){median_ns(study, kind, false), median_ns(study, kind, true)};
 }
 
 static int compare_ratios(const void *left, const void *right)
@@ -76,8 +87,9 @@ static int compare_ratios(const void *left, const void *right)
 }
 
 /* Where most of a member's work has no like elsewhere, the rest must speak for it. Then only its
- * best times count, since one disturbed kernel would weigh too much. */
-static void measure(struct study *study, uint32_t member)
+ * best times count, since one disturbed kernel would weigh too much. False if too little has
+ * a like. */
+static bool measure(struct study *study, uint32_t member, size_t place)
 {
     const struct rs_graph *graph = study->diagnosis->graph;
     const struct rs_graph_member *own = &graph->members[member];
@@ -100,14 +112,14 @@ static void measure(struct study *study, uint32_t member)
             usual_ns += found.weight;
     }
     if (study->ratios.count == 0 || common_ns < RS_COMMON_WORK * study->work.total_ns[member])
-        return;
+        return false;
     RS_VEC_SORT(&study->ratios, compare_ratios);
     for (size_t i = 0; 2 * weight < usual_ns && i < study->ratios.count; i++) {
         weight += study->ratios.items[i].weight;
-        study->middles[study->count] = study->ratios.items[i].ratio;
+        study->middles[place] = study->ratios.items[i].ratio;
     }
-    study->speeds[study->count] = is_most ? common_ns / usual_ns : study->middles[study->count];
-    study->members[study->count++] = member;
+    study->speeds[place] = is_most ? common_ns / usual_ns : study->middles[place];
+    return true;
 }
 
 static struct rs_margin margin_of(const struct study *study)
@@ -176,7 +188,7 @@ static bool is_steady(const struct study *study, size_t member)
 }
 
 /* `tier` has places among the study's members. */
-static void add_finding(struct study *study, const struct rs_key *tier, size_t count, double usual)
+static void add_finding(struct study *study, const struct rs_key *tier, size_t count)
 {
     struct rs_finding *finding =
         rs_diagnosis_add(study->diagnosis, RS_FINDING_SLOW_RANK, RS_FAULT_SLOWER_KERNELS, true);
@@ -189,11 +201,11 @@ static void add_finding(struct study *study, const struct rs_key *tier, size_t c
     for (const struct rs_key *key = tier; key < tier + count; key++) {
         size_t i = key->item;
 
-        mend(study, finding, study->members[i], study->speeds[i] / usual);
+        mend(study, finding, study->members[i], study->speeds[i]);
         if (study->members[i] != finding->worst)
             continue;
-        finding->usual_ns = finding->worst_ns * usual / study->speeds[i];
-        finding->is_narrow = study->middles[i] - usual < (study->speeds[i] - usual) / 3;
+        finding->usual_ns = finding->worst_ns / study->speeds[i];
+        finding->is_narrow = study->middles[i] - 1 < (study->speeds[i] - 1) / 3;
     }
     finding->blames_hosts = !finding->is_narrow && finding->pattern != RS_PATTERN_ONCE;
 }
@@ -210,15 +222,24 @@ static void judge(struct study *study)
     rs_keys slow = {0};
 
     for (uint32_t i = 0; !study->scratch.failed && i < study->count; i++)
-        if (stands_out[i] && is_steady(study, study->members[i]))
-            study->is_slow[study->members[i]] =
-                RS_PUSH(&slow, (struct rs_key){-llround(fmin(study->speeds[i], 1e9) * 1e9), 0, i});
+        study->is_slow[study->members[i]] = stands_out[i] && is_steady(study, study->members[i]);
+    /* Sizes that only the slow ones have made them look less slow than they are. */
+    find_usual(study);
+    for (uint32_t i = 0; i < study->count; i++) {
+        if (!study->is_slow[study->members[i]])
+            continue;
+        if (!measure(study, study->members[i], i)) {
+            study->speeds[i] /= usual;
+            study->middles[i] /= usual;
+        }
+        RS_PUSH(&slow, (struct rs_key){-llround(fmin(study->speeds[i], 1e9) * 1e9), 0, i});
+    }
     rs_keys_sort(&slow);
     for (size_t first = 0, end = 1; end <= slow.count; end++) {
         if (end < slow.count && study->speeds[slow.items[end - 1].item] <
                                     study->speeds[slow.items[end].item] * (1 + 2 * margin.share))
             continue;
-        add_finding(study, slow.items + first, end - first, usual);
+        add_finding(study, slow.items + first, end - first);
         first = end;
     }
     study->scratch.failed |= slow.failed;
@@ -236,15 +257,18 @@ void rs_find_slower_kernels(struct rs_diagnosis *diagnosis)
                                   false, &study.scratch);
     study.signatures = rs_signatures_make(diagnosis, &study.scratch);
     study.kind_of = RS_NEW(&study.scratch, uint32_t, diagnosis->graph->specimen_count);
+    study.owner_of = RS_NEW(&study.scratch, uint32_t, diagnosis->graph->specimen_count);
     study.members = RS_NEW(&study.scratch, uint32_t, members);
     study.is_slow = RS_NEW(&study.scratch, bool, members);
     study.speeds = RS_NEW(&study.scratch, double, members);
     study.middles = RS_NEW(&study.scratch, double, members);
     if (!study.scratch.failed)
+        sort_specimens(&study);
+    if (!study.scratch.failed)
         find_usual(&study);
     for (uint32_t i = 0; !study.scratch.failed && i < members; i++)
-        if (diagnosis->balance.group_of[i] != RS_NO_BUCKET)
-            measure(&study, i);
+        if (diagnosis->balance.group_of[i] != RS_NO_BUCKET && measure(&study, i, study.count))
+            study.members[study.count++] = i;
     if (!study.scratch.failed)
         judge(&study);
     diagnosis->arena.failed |= study.scratch.failed || study.ratios.failed;

@@ -15,7 +15,7 @@ struct study {
     struct rs_comparison comparison;
     unsigned uses;
     enum rs_fault cause;
-    bool strikes_are_shared;
+    bool strikes_are_shared, is_part_of_gap;
     struct rs_comparison pauses; /* of a host gap: the part in which the host does not launch */
     enum blame *blames;          /* by member, for one that stands out; else BLAMES */
     struct rs_finding *findings[BLAMES];
@@ -67,6 +67,9 @@ static void take_off(struct study *study, enum blame blame, size_t stretch, doub
         return;
     finding->names[graph->stretches[stretch].member] = true;
     shorten(study, &finding->change, stretch, share);
+    /* Launch calls are the host's work too. */
+    if (blame == CULPRIT && study->cause == RS_FAULT_HOST_GAP)
+        rs_change_stretch(&finding->change, graph, stretch, RS_USE(LAUNCH), -share);
 }
 
 /* A named stall is a loss even where all have it. A host's other time is so only in excess. */
@@ -129,34 +132,34 @@ static uint32_t only_strike(const struct rs_comparison *comparison, size_t membe
     return comparison->periods > 1 && most_ns > RS_STAYS * all_ns ? worst : RS_NO_BUCKET;
 }
 
-/* Any host pauses now and then, so one short pause without a name is no fault. Several members that
- * each stall once, at different times, have one that moves, even if they are not each other's
- * peers. */
+/* Any host pauses now and then, so one short pause without a name is no fault. */
 static void weigh_culprits(struct study *study)
 {
     const struct rs_comparison *comparison = &study->comparison;
-    size_t members = study->diagnosis->job->member_count, once = 0;
-    uint32_t first = RS_NO_BUCKET;
-    bool times_differ = false;
 
-    for (size_t i = 0; i < members; i++) {
+    for (size_t i = 0; i < study->diagnosis->job->member_count; i++) {
         uint32_t period = comparison->is_culprit[i] ? only_strike(comparison, i) : RS_NO_BUCKET;
 
         study->blames[i] = comparison->is_culprit[i] ? CULPRIT : BLAMES;
-        if (period == RS_NO_BUCKET)
-            continue;
-        if (study->cause == RS_FAULT_HOST_GAP &&
+        if (period != RS_NO_BUCKET && study->cause == RS_FAULT_HOST_GAP &&
             rs_comparison_excess_ns(comparison, i, period) <
-                2 * RS_SLOW_STEP * rs_period_ns(study->diagnosis->graph, period)) {
+                2 * RS_SLOW_STEP * rs_period_ns(study->diagnosis->graph, period))
             study->blames[i] = NOBODY;
-            continue;
-        }
-        first = once++ == 0 ? period : first;
-        times_differ |= period != first;
     }
-    for (size_t i = 0; (double)once >= RS_ENOUGH_PERIODS && times_differ && i < members; i++)
-        if (study->blames[i] == CULPRIT && only_strike(comparison, i) != RS_NO_BUCKET)
-            study->blames[i] = MOVING;
+}
+
+/* A slow host is slow in its loader too. That is the same fault, unless it is far slower there. */
+static void join_slow_host(struct study *study, struct rs_finding *gap)
+{
+    const struct rs_comparison *comparison = &study->comparison;
+    bool is_same = gap && gap->pattern <= RS_PATTERN_CONSTANT && comparison->culprit_count > 0;
+
+    for (size_t i = 0; is_same && i < study->diagnosis->job->member_count; i++)
+        is_same = !comparison->is_culprit[i] ||
+                  (gap->names[i] && comparison->total_ns[i] * gap->usual_ns <
+                                        2 * comparison->usual_ns[i] * gap->worst_ns);
+    study->is_part_of_gap = is_same;
+    study->findings[CULPRIT] = is_same ? gap : NULL;
 }
 
 static void describe_shared(struct study *study, struct rs_finding *finding)
@@ -223,7 +226,9 @@ static void describe(struct study *study, struct rs_arena *scratch)
         describe_shared(study, study->findings[SHARED]);
 }
 
-static void find(struct rs_diagnosis *diagnosis, unsigned uses, enum rs_fault cause)
+/* Returns the finding with culprits. `gap` is that of the host gaps; both may be NULL. */
+static struct rs_finding *find(struct rs_diagnosis *diagnosis, unsigned uses, enum rs_fault cause,
+                               struct rs_finding *gap)
 {
     const struct rs_graph *graph = diagnosis->graph;
     struct rs_arena scratch = {0};
@@ -236,25 +241,31 @@ static void find(struct rs_diagnosis *diagnosis, unsigned uses, enum rs_fault ca
     if (cause == RS_FAULT_HOST_GAP)
         study.pauses = rs_compare_peers(
             diagnosis, rs_graph_sum(graph, uses & ~RS_USE(HOST), &scratch), false, &scratch);
-    if (!scratch.failed)
+    if (!scratch.failed) {
         weigh_culprits(&study);
+        join_slow_host(&study, gap);
+    }
     study.strikes_are_shared = !scratch.failed && is_common(&study);
     for (size_t i = 0; !scratch.failed && i < graph->stretch_count; i++)
         if (graph->stretches[i].period != RS_NO_BUCKET)
             blame_stretch(&study, i);
+    if (study.is_part_of_gap)
+        study.findings[CULPRIT] = NULL;
     if (!scratch.failed)
         describe(&study, &scratch);
     diagnosis->arena.failed |= scratch.failed;
     rs_arena_free(&scratch);
+    return study.findings[CULPRIT];
 }
 
 void rs_find_stalls(struct rs_diagnosis *diagnosis)
 {
     const double *use_ns = diagnosis->use_ns;
+    struct rs_finding *gap = use_ns[RS_USE_HOST] + use_ns[RS_USE_PAUSE] + use_ns[RS_USE_IDLE] > 0
+                                 ? find(diagnosis, RS_HOST_TIME, RS_FAULT_HOST_GAP, NULL)
+                                 : NULL;
 
-    for (enum rs_stall_kind kind = 0; kind < RS_STALL_KINDS; kind++)
+    for (enum rs_stall_kind kind = 0; kind < RS_STALL_KINDS && !diagnosis->arena.failed; kind++)
         if (use_ns[RS_USE_COLLECTION + kind] > 0)
-            find(diagnosis, 1u << (RS_USE_COLLECTION + kind), RS_FAULT_COLLECTION + kind);
-    if (use_ns[RS_USE_HOST] + use_ns[RS_USE_PAUSE] + use_ns[RS_USE_IDLE] > 0)
-        find(diagnosis, RS_HOST_TIME, RS_FAULT_HOST_GAP);
+            find(diagnosis, 1u << (RS_USE_COLLECTION + kind), RS_FAULT_COLLECTION + kind, gap);
 }

@@ -225,6 +225,9 @@ static void resize(struct rs_balance *balance, const struct share *share, double
 {
     for (size_t i = 0; i < share->count; i++)
         rs_balance_scale(balance, share->stretches[i], work_ns / share->work_ns, change);
+    /* It has nothing to make longer, but its peers now take as long, so the replay holds. */
+    if (share->work_ns == 0)
+        balance->work_ns[share->stretches[0]] = work_ns;
 }
 
 static double mean_share_ns(const struct rs_balance *balance, size_t cell)
