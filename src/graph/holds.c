@@ -410,7 +410,8 @@ static void list_activity(struct launching *launching, const rs_keys *held)
                                                        RS_NO_EVENT, RS_EDGE_OTHER, RS_USE_HOST});
         else
             add_piece(&building->activity,
-                      (struct rs_piece){call.major, call.minor, RS_NO_EVENT, RS_USE_HELD});
+                      (struct rs_piece){call.major, call.minor, RS_NO_EVENT,
+                                        call.item == RS_NO_OP ? RS_USE_UNKNOWN : RS_USE_HELD});
     }
 }
 

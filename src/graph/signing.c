@@ -115,6 +115,15 @@ static void add_specimen(struct signing *signing, uint64_t signature, int64_t du
     specimen->least_ns = rs_min(specimen->least_ns, dur_ns);
 }
 
+/* The backward pass has a thread of its own, and may do more under the same name. */
+static bool is_from_main_thread(const struct rs_building *building, uint32_t event)
+{
+    uint32_t launch = building->has_launches ? building->events->launch[event] : RS_NO_EVENT;
+
+    return launch == RS_NO_EVENT ||
+           building->events->track[launch] == building->outline->threads.main;
+}
+
 /* `when` is (start, -end, event). */
 static void sign(struct signing *signing, struct rs_key when, struct work work)
 {
@@ -128,7 +137,7 @@ static void sign(struct signing *signing, struct rs_key when, struct work work)
     /* A grid shows the size of a kernel's output alone. That of its input, as of the batch behind
      * a weight's gradient, shows in the kernel before it. */
     uint64_t *previous = &signing->previous[building->events->track[when.item]];
-    uint64_t context = work.has_shapes ? 0 : *previous;
+    uint64_t context = (work.has_shapes ? 0 : *previous) + is_from_main_thread(building, when.item);
     *previous = work.names + work.sizes.rough;
     if (index == 0)
         return;

@@ -143,6 +143,18 @@ static void spend_delay(struct rs_building *building, const struct rs_op_run *op
         rs_building_spend(building, RS_USE_GAP, 0, delay_ns);
 }
 
+/* When the device was done with work from before the op's capture; unknown if it had none. */
+static int64_t backlog_end_ns(const struct rs_building *building, const struct rs_op_run *op)
+{
+    uint32_t step = step_of(building, op);
+    const struct rs_member_step *own =
+        step == RS_NO_BUCKET ? NULL : &building->outline->steps.items[step];
+
+    return own && building->has_launches && !own->continues && own->begin_ns > own->mark_ns
+               ? own->begin_ns
+               : RS_UNKNOWN;
+}
+
 /* Adds the node with which an op begins, after one for each other op that it waits for. */
 static uint32_t begin_node(struct rs_building *building, uint32_t index)
 {
@@ -150,7 +162,12 @@ static uint32_t begin_node(struct rs_building *building, uint32_t index)
     struct rs_node node = {op->previous == RS_NO_OP ? RS_UNKNOWN : ops[op->previous].end_ns,
                            op->previous == RS_NO_OP ? RS_NO_NODE : RS_END_OF_OP | op->previous,
                            .stretch = op->stretch};
+    int64_t free_ns = backlog_end_ns(building, op);
 
+    if (free_ns > node.end_ns && free_ns <= op->start_ns) {
+        node = (struct rs_node){free_ns, RS_NO_NODE, RS_NO_NODE, .stretch = op->stretch};
+        node.before = rs_building_add_node(building, node);
+    }
     for (size_t i = rs_keys_count_up_to(&building->awaited, index, -1);
          i < building->awaited.count && building->awaited.items[i].major == index; i++) {
         node.after = RS_END_OF_OP | (uint32_t)building->awaited.items[i].minor;

@@ -212,6 +212,35 @@ static void note_backlog(struct rs_outline *outline, const int64_t *first_work_n
         outline->steps.items[low].begin_ns = rs_max(steps[low].begin_ns, end_ns);
 }
 
+/* A capture may lack what was launched before it. That shows where its first kernel stays queued on
+ * a device that seems to do nothing. */
+static void note_unrecorded_backlog(struct rs_outline *outline)
+{
+    const struct rs_events *events = &outline->rank->events;
+    const struct rs_call *calls = outline->calls.items;
+    uint32_t last_step = RS_NO_BUCKET;
+    size_t call = 0;
+    int64_t busy_until_ns = RS_UNKNOWN;
+
+    for (size_t i = 0; i < outline->work.count; i++) {
+        uint32_t event = outline->work.items[i].item, launch = events->launch[event];
+        uint32_t step = launch == RS_NO_EVENT ? RS_NO_BUCKET : rs_outline_step_of(outline, event);
+        int64_t start_ns = events->start_ns[event];
+
+        for (; call < outline->calls.count && calls[call].start_ns < start_ns - RS_PAUSE_NS; call++)
+            busy_until_ns = rs_max(busy_until_ns, calls[call].end_ns);
+        if (step != RS_NO_BUCKET && (last_step == RS_NO_BUCKET || step > last_step)) {
+            struct rs_member_step *own = &outline->steps.items[step];
+
+            last_step = step;
+            if (!own->continues && own->number != RS_NO_STEP &&
+                start_ns - RS_PAUSE_NS >= rs_max(rs_events_end_ns(events, launch), busy_until_ns))
+                own->begin_ns = rs_max(own->begin_ns, start_ns);
+        }
+        busy_until_ns = rs_max(busy_until_ns, rs_events_end_ns(events, event));
+    }
+}
+
 /* Fills, for each step, when its first work began; unknown if it has none. */
 static void add_work(struct rs_outline *outline, int64_t *first_work_ns)
 {
@@ -296,6 +325,8 @@ void rs_outline_find_steps(struct rs_outline *outline)
     if (!first_work_ns)
         return;
     add_work(outline, first_work_ns);
+    if (outline->shows & RS_SHOWS_LAUNCHES)
+        note_unrecorded_backlog(outline);
     settle(outline, first_work_ns);
     index_steps(outline);
 }

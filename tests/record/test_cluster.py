@@ -70,9 +70,11 @@ def test_a_shifted_clock_changes_no_wait(hosts):
 
 def test_analysing_over_hosts_gives_the_same_answer(hosts):
     hosts.on("alpha", *launch(), *RECORD, build(), "amdahl", 3)
+    # Open MPI leaks, from modules that it has unloaded by then.
+    without_leaks = ["env", "ASAN_OPTIONS=detect_leaks=0"]
     for command in (["summary"], ["collectives"], ["tally", "--by", "site"]):
         words = [RANKSCOPE, *command, "--format=json", "out"]
-        spread = hosts.on("alpha", *launch(), *words, "--mpi").stdout
+        spread = hosts.on("alpha", *launch(), *without_leaks, *words, "--mpi").stdout
         assert json.loads(spread)["tables"] == json.loads(run(*words).stdout)["tables"]
 
 
