@@ -1,6 +1,6 @@
 /* diagnose/absent_ranks.c: a member may wait for a culprit through ranks that were not traced. The
  * graph has no edge for that, so mending the culprit also shortens such waits. */
-#include "diagnose/comparison.h"
+#include "diagnose/diagnosis.h"
 
 /* Of the named members in one period. */
 struct lead {
@@ -58,25 +58,6 @@ static void release(const struct rs_graph *graph, struct rs_finding *finding,
     }
 }
 
-/* A receive that is posted early lasts for as long as the work beside it. */
-static void release_early_messages(const struct rs_graph *graph, struct rs_finding *finding,
-                                   const struct lead *leads)
-{
-    for (size_t i = 0; i < graph->job->call_count; i++) {
-        const struct rs_call *call = &graph->job->calls[i];
-        const struct rs_portion *transfer = rs_graph_transfer(graph, i);
-        uint32_t period = rs_node_stretch(graph, graph->calls[i].end)->period;
-
-        if (rs_call_is_message(call) && call->flags & RS_CALL_OVERLAPS &&
-            transfer->use == RS_USE_UNMATCHED && period != RS_NO_BUCKET &&
-            leads[period].saved_ns > 0)
-            RS_PUSH(&finding->change.adjustments,
-                    (struct rs_adjustment){
-                        (uint32_t)(transfer - graph->portions),
-                        (float)-fmin(leads[period].saved_ns / rs_period_ns(graph, period), 1)});
-    }
-}
-
 void rs_diagnosis_release_waiters(struct rs_diagnosis *diagnosis)
 {
     const struct rs_job_model *job = diagnosis->job;
@@ -93,10 +74,8 @@ void rs_diagnosis_release_waiters(struct rs_diagnosis *diagnosis)
             finding->names ? measure_leads(diagnosis, finding, own_ns, unmatched_ns, &scratch)
                            : NULL;
 
-        if (!leads)
-            continue;
-        release(diagnosis->graph, finding, leads, unmatched_ns);
-        release_early_messages(diagnosis->graph, finding, leads);
+        if (leads)
+            release(diagnosis->graph, finding, leads, unmatched_ns);
     }
     diagnosis->arena.failed |= scratch.failed;
     rs_arena_free(&scratch);
