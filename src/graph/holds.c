@@ -219,7 +219,8 @@ static void list_launches(struct launching *launching)
     }
     launches->count = kept;
     if (lengths.count > 0)
-        launching->usual_ns = (int64_t)rs_select(lengths.items, lengths.count, lengths.count / 10);
+        launching->usual_ns = (int64_t)fmin(
+            rs_select(lengths.items, lengths.count, lengths.count / 10), RS_SHORT_GAP_NS);
     launches->failed |= lengths.failed;
     RS_VEC_FREE(&lengths);
 }
