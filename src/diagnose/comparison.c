@@ -57,7 +57,12 @@ static double above_ordinary(const double *sorted, size_t count, struct rs_margi
         first++;
 
     double top = below_gap(sorted, count, first + 1, margin);
-    return top <= mean + margin_at(margin, mean) ? top : limit;
+    size_t last = first;
+    while (last + 1 < count && sorted[last] < top)
+        last++;
+    return isfinite(top) && sorted[(first + last) / 2] <= mean + margin_at(margin, mean) / 2
+               ? top
+               : limit;
 }
 
 double rs_mark_outliers(const double *values, size_t count, struct rs_margin margin,

@@ -54,16 +54,16 @@ void rs_comparison_describe(const struct rs_comparison *comparison, struct rs_fi
 
 /* The sums over some stretches of one member. */
 struct rs_workload {
+    uint64_t signature;
     uint32_t names;
-    double growth_ns, work_ns;
+    float growth_ns, work_ns;
 };
 
 /* Whether they hold other kernels or operators, or clearly other sizes. */
 bool rs_workloads_differ(struct rs_workload a, struct rs_workload b);
 
 struct rs_signatures {
-    uint64_t *by_period;           /* by member and period */
-    struct rs_workload *workloads; /* likewise */
+    struct rs_workload *by_period; /* by member and period */
     bool *shows_sizes;             /* by member: most of its work has them */
     bool vary;                     /* most members' work differs between their periods or passes */
 };

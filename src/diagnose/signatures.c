@@ -4,16 +4,18 @@
 
 bool rs_workloads_differ(struct rs_workload a, struct rs_workload b)
 {
-    return a.names != b.names || fabs(a.growth_ns * b.work_ns - b.growth_ns * a.work_ns) >
-                                     RS_CLEARLY_MORE * a.work_ns * b.work_ns;
+    return a.signature != b.signature &&
+           (a.names != b.names ||
+            fabsf(a.growth_ns / a.work_ns - b.growth_ns / b.work_ns) > RS_CLEARLY_MORE);
 }
 
 static struct rs_workload workload_of(const struct rs_diagnosis *diagnosis, size_t stretch)
 {
     const struct rs_stretch *own = &diagnosis->graph->stretches[stretch];
 
-    return (struct rs_workload){own->names, own->growth_ns,
-                                rs_scenario_stretch_ns(&diagnosis->mended, stretch, RS_WORK)};
+    return (struct rs_workload){
+        own->signature, own->names, own->growth_ns,
+        (float)rs_scenario_stretch_ns(&diagnosis->mended, stretch, RS_WORK)};
 }
 
 /* Whether it has two passes of one kind, or two steps, with different work. */
@@ -56,8 +58,11 @@ static bool differs_from_peer(const struct rs_diagnosis *diagnosis,
                       ? peers[rs_bucket_size(&balance->groups, balance->group_of[member]) - 1]
                       : peers[0];
 
-    return memcmp(signatures->by_period + member * periods, signatures->by_period + peer * periods,
-                  periods * sizeof *signatures->by_period) != 0;
+    for (size_t i = 0; i < periods; i++)
+        if (signatures->by_period[member * periods + i].signature !=
+            signatures->by_period[peer * periods + i].signature)
+            return true;
+    return false;
 }
 
 struct rs_signatures rs_signatures_make(const struct rs_diagnosis *diagnosis,
@@ -67,7 +72,6 @@ struct rs_signatures rs_signatures_make(const struct rs_diagnosis *diagnosis,
     size_t members = diagnosis->job->member_count, periods = graph->periods.count, compared = 0,
            varying = 0;
     struct rs_signatures signatures = {
-        rs_arena_array(arena, members, periods * sizeof(uint64_t)),
         rs_arena_array(arena, members, periods * sizeof(struct rs_workload)),
         RS_NEW(arena, bool, members)};
 
@@ -81,11 +85,10 @@ struct rs_signatures rs_signatures_make(const struct rs_diagnosis *diagnosis,
             if (stretch->period == RS_NO_BUCKET)
                 continue;
 
-            struct rs_workload *sum = &signatures.workloads[member * periods + stretch->period];
+            struct rs_workload *sum = &signatures.by_period[member * periods + stretch->period];
             struct rs_workload own = workload_of(diagnosis, i);
-            *sum = (struct rs_workload){sum->names + own.names, sum->growth_ns + own.growth_ns,
-                                        sum->work_ns + own.work_ns};
-            signatures.by_period[member * periods + stretch->period] += stretch->signature;
+            *sum = (struct rs_workload){sum->signature + own.signature, sum->names + own.names,
+                                        sum->growth_ns + own.growth_ns, sum->work_ns + own.work_ns};
             lead_ns += stretch->shows_sizes ? diagnosis->balance.work_ns[i]
                                             : -diagnosis->balance.work_ns[i];
         }
@@ -96,7 +99,7 @@ struct rs_signatures rs_signatures_make(const struct rs_diagnosis *diagnosis,
             continue;
         compared++;
         varying +=
-            varies(diagnosis, member, signatures.workloads + member * periods) ||
+            varies(diagnosis, member, signatures.by_period + member * periods) ||
             (!diagnosis->job->has_steps && differs_from_peer(diagnosis, &signatures, member));
     }
     signatures.vary = 2 * varying > compared || (2 * varying == compared && varying > 0);

@@ -41,7 +41,7 @@ static void mark_other_work(struct study *study)
     };
     const struct rs_balance *balance = &study->diagnosis->balance;
     size_t member = balance->groups.count > 0 ? rs_bucket_items(&balance->groups, 0)[0] : 0;
-    const struct rs_workload *workloads = study->signatures.workloads + member * study->periods;
+    const struct rs_workload *workloads = study->signatures.by_period + member * study->periods;
 
     for (size_t slow = 0; slow < study->periods; slow++) {
         size_t first = slow - (size_t)rs_min((int64_t)slow, STEPS_AROUND);

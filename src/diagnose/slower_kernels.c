@@ -149,8 +149,9 @@ static double sound_time_ns(const struct study *study, size_t member, size_t per
     for (size_t i = 0;
          i < rs_bucket_size(&balance->groups, balance->group_of[member]) && count < PEERS_ASKED;
          i++)
-        if (!study->is_slow[peers[i]] && study->signatures.by_period[peers[i] * periods + period] ==
-                                             study->signatures.by_period[member * periods + period])
+        if (!study->is_slow[peers[i]] &&
+            study->signatures.by_period[peers[i] * periods + period].signature ==
+                study->signatures.by_period[member * periods + period].signature)
             balance->values[count++] = study->work.ns[peers[i] * periods + period];
     return rs_median(balance->values, count);
 }

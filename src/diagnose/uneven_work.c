@@ -20,14 +20,14 @@ static enum rs_fault unexplained(const struct rs_diagnosis *diagnosis, size_t me
 static bool has_other_work(const struct study *study, const struct rs_finding *finding)
 {
     const struct rs_balance *balance = &study->diagnosis->balance;
-    const uint64_t *signatures = study->signatures.by_period + finding->worst_period;
+    const struct rs_workload *work = study->signatures.by_period + finding->worst_period;
     size_t periods = study->diagnosis->graph->periods.count,
            group = balance->group_of[finding->worst];
     const uint32_t *peers = rs_bucket_items(&balance->groups, group);
 
     for (size_t i = 0; i < rs_bucket_size(&balance->groups, group); i++)
         if (!finding->names[peers[i]] &&
-            signatures[peers[i] * periods] == signatures[finding->worst * periods])
+            work[peers[i] * periods].signature == work[finding->worst * periods].signature)
             return false;
     return true;
 }
