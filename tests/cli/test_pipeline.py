@@ -204,6 +204,15 @@ def test_without_annotations_the_peers_tell(tmp_path, name):
     assert any("estimated" in note for note in found["notes"])
 
 
+def test_a_message_from_before_the_capture_cuts_no_pass(tmp_path):
+    ranks = chain(simulate("gpipe"), [0, 1, 2, 3])
+    args = {"Collective name": "recv", "Src Rank": 2}
+    ranks[1].append(kernel(SEND_RECV, 1, 1, stream=20, args=args))
+    found = tables("pipeline", write_ranks(tmp_path, ranks.values()))
+    assert pick(found["pipeline"], "rank", "stage") == [(rank, rank) for rank in range(4)]
+    assert pick(found["schedule"], "name", "microbatches") == [("gpipe", 8)]
+
+
 def test_passes_that_cannot_be_told_apart_are_not_split(tmp_path):
     ranks = chain(simulate("1f1b", 3), [0, 1, 2], hints=False)
     table = rows("pipeline", write_ranks(tmp_path, ranks.values()))

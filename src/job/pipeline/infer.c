@@ -33,13 +33,24 @@ static int64_t called_ns(const struct rs_rank *rank, const struct rs_comm *comm)
     return comm->called_ns != RS_UNKNOWN ? comm->called_ns : rank->events.start_ns[comm->event];
 }
 
+/* It was launched before the capture, and runs while the host is in later passes. */
+static bool is_backlog(const struct rs_rank *rank, const struct rs_comm *comm)
+{
+    return comm->called_ns == RS_UNKNOWN && rs_kind_is_device_work(rank->events.kind[comm->event]);
+}
+
 /* (time, mark, index of the comm or the event), sorted. */
 static void list_marks(const struct rs_rank *rank, bool with_operators, rs_keys *marks)
 {
     const struct rs_group *group = rs_pipeline_group(rank);
+    bool shows_calls = false;
 
+    for (size_t i = 0; i < rank->comms.count; i++)
+        shows_calls |= is_message(&rank->comms.items[i], group) &&
+                       rank->comms.items[i].called_ns != RS_UNKNOWN;
     for (uint32_t i = 0; i < rank->comms.count; i++)
-        if (is_message(&rank->comms.items[i], group))
+        if (is_message(&rank->comms.items[i], group) &&
+            !(shows_calls && is_backlog(rank, &rank->comms.items[i])))
             RS_PUSH(marks, (struct rs_key){called_ns(rank, &rank->comms.items[i]), MESSAGE, i});
     if (with_operators && marks->count > 0) {
         for (uint32_t i = 0; i < rank->events.count; i++)
