@@ -68,7 +68,7 @@ static const struct rs_schema models = {
 static const struct rs_schema cpu = {
     "cpu",
     (const struct rs_column[]){
-        {"rank", RS_INT, "rank"},
+        {"rank", RS_INT, "rank", RS_KEY},
         {"span_ns", RS_DURATION, "span"},
         {"cpu_ns", RS_DURATION, "on a core"},
         {"preempted_ns", RS_DURATION, "waiting for one"},
@@ -214,6 +214,12 @@ static enum rs_status breakdown_prepare(const struct rs_settings *settings, stru
     return status;
 }
 
+/* Steps are found in the whole run, and gaps leave only its sums. */
+static bool breakdown_adds_up(const struct rs_settings *settings, bool has_gaps)
+{
+    return !has_gaps && !rs_settings_has(settings, "per-step");
+}
+
 static enum rs_status account_for_models(struct rs_finishing *finishing, bool has_rows,
                                          struct rs_error *error)
 {
@@ -345,5 +351,6 @@ const struct rs_analysis rs_analysis_breakdown = {
     .needs = RS_SHARES_NEEDS,
     .prepare = breakdown_prepare,
     .map = breakdown_map,
+    .adds_up = breakdown_adds_up,
     .finish = breakdown_finish,
 };

@@ -56,6 +56,20 @@ static const struct rs_schema chain = {
     "The chain",
 };
 
+static const struct rs_schema facts = {
+    "facts",
+    (const struct rs_column[]){
+        {"all", .fold = RS_KEY}, {"steps", .fold = RS_SUM}, {"is_rounded"}, {0}},
+};
+
+enum {
+    NAMES,
+    PATHS,
+    CHAIN,
+    FACTS,
+    BLIND /* the ranks of which only the communication is known */
+};
+
 struct summing {
     const struct rs_graph *graph;
     struct rs_table *names, *paths, *chain;
@@ -80,9 +94,8 @@ static void add_link(const struct summing *summing, const struct rs_segment *seg
                                         rs_text(rs_graph_name(graph, segment->label))));
 }
 
-static void add_segment(void *context, const struct rs_segment *segment)
+static void add_segment(struct summing *summing, const struct rs_segment *segment)
 {
-    struct summing *summing = context;
     const struct rs_member *member = &summing->graph->job->members[segment->member];
     enum rs_bound bound = rs_segment_bound(summing->graph, segment);
     bool is_new_step = summing->last_step_ns[segment->member] != segment->step_start_ns;
@@ -104,6 +117,50 @@ static void add_segment(void *context, const struct rs_segment *segment)
                         rs_text(member->host)));
     if (summing->chain)
         add_link(summing, segment, rs_bound_name(bound));
+}
+
+static void add_counted_part(void *context, const struct rs_segment *segment)
+{
+    struct summing *summing = context;
+    struct rs_interval counted = summing->graph->job->counted;
+    struct rs_segment part = *segment;
+
+    part.start_ns = rs_max(part.start_ns, counted.start_ns);
+    part.end_ns = rs_min(part.end_ns, counted.end_ns);
+    part.count = part.end_ns < segment->end_ns ? 0 : part.count;
+    if (part.start_ns < part.end_ns)
+        add_segment(summing, &part);
+}
+
+static enum rs_status path_sum(struct rs_finishing *finishing, struct rs_error *error)
+{
+    const struct rs_graph *graph = rs_graph_of(finishing->used[0]);
+    const struct rs_job_model *job = graph->job;
+    struct rs_table **partials = finishing->partials;
+    bool per_rank = rs_settings_has(finishing->settings, "per-rank"), has_events = false;
+    struct summing summing = {graph,
+                              partials[NAMES],
+                              partials[PATHS],
+                              rs_graph_wants_events(finishing->settings) ? partials[CHAIN] : NULL,
+                              rs_settings_has(finishing->settings, "per-step"),
+                              RS_NEW(finishing->scratch, int64_t, job->member_count)};
+    struct rs_path_visitor visitor = {add_counted_part, &summing};
+
+    if (!summing.last_step_ns)
+        return rs_fail_memory(error);
+    for (uint32_t i = 0; i < job->member_count; i++) {
+        summing.last_step_ns[i] = RS_UNKNOWN;
+        has_events |= job->members[i].is_in_steps && job->members[i].shows & RS_SHOWS_TIMES;
+        if (per_rank && job->members[i].shows & RS_SHOWS_TIMES)
+            rs_path_of_member(graph, i, visitor);
+        if ((job->members[i].shows & (RS_SHOWS_DEVICE | RS_SHOWS_WORK)) == RS_SHOWS_DEVICE)
+            rs_table_add(partials[BLIND], RS_ROW(rs_int(job->members[i].rank), rs_int(0)));
+    }
+    if (!per_rank && has_events)
+        rs_path_of_job(graph, visitor);
+    rs_table_add(partials[FACTS],
+                 RS_ROW(rs_int(0), rs_int(summing.steps), rs_int(job->rounding_ns > 0)));
+    return RS_OK;
 }
 
 static int64_t sum_of(const struct rs_table *table, size_t first, size_t end, int column)
@@ -131,21 +188,16 @@ static void add_shares(struct rs_table *table, bool per_rank)
     }
 }
 
-static void add_notes(struct rs_finishing *finishing, const struct rs_job_model *job,
-                      const int64_t *ns, int64_t whole_ns)
+static void add_notes(struct rs_finishing *finishing, const int64_t *ns, int64_t whole_ns)
 {
     struct rs_messages *notes = &finishing->result->notes;
-    struct rs_table *blind = rs_table_create(
-        &(struct rs_schema){"blind", (const struct rs_column[]){{"rank", RS_INT}, {0}}});
+    struct rs_table *blind = finishing->partials[BLIND];
 
-    for (size_t i = 0; i < job->member_count; i++)
-        if ((job->members[i].shows & (RS_SHOWS_DEVICE | RS_SHOWS_WORK)) == RS_SHOWS_DEVICE)
-            rs_table_add(blind, RS_ROW(rs_int(job->members[i].rank)));
     if (rs_ratio(ns[RS_BOUND_COMM], whole_ns) >= 0.1 &&
         rs_settings_has(finishing->settings, "per-rank"))
         rs_messages_add(notes, NULL,
                         "Each rank's path stays on that rank, so comm includes waiting for peers.");
-    if (blind && blind->row_count > 0)
+    if (blind->row_count > 0)
         rs_messages_add(
             notes, NULL,
             "The input holds only the communication of %s. The computing there counts as unknown.",
@@ -155,13 +207,11 @@ static void add_notes(struct rs_finishing *finishing, const struct rs_job_model 
                         "Unknown is time that the input does not explain, as before device work "
                         "that has no launch call. Record "
                         "all kernels, and the runtime's calls as well.");
-    finishing->scratch->failed |= rs_table_failed(blind);
-    rs_table_destroy(blind);
 }
 
-static void add_sentences(struct rs_finishing *finishing, const struct summing *summing)
+static void add_sentences(struct rs_finishing *finishing, const struct rs_table *table)
 {
-    const struct rs_table *table = summing->paths;
+    int64_t steps = rs_table_get(finishing->partials[FACTS], 0, "steps").number;
     struct rs_result *result = finishing->result;
     int first = rs_table_column(table, "kernel_ns");
     int64_t whole_ns = sum_of(table, 0, table->row_count, rs_table_column(table, "path_ns"));
@@ -170,7 +220,7 @@ static void add_sentences(struct rs_finishing *finishing, const struct summing *
 
     for (int bound = 0; bound < RS_BOUNDS; bound++)
         ns[bound] = sum_of(table, 0, table->row_count, first + bound);
-    add_notes(finishing, summing->graph->job, ns, whole_ns);
+    add_notes(finishing, ns, whole_ns);
     for (int told = 0; told < RS_BOUNDS; told++) {
         enum rs_bound most = 0;
 
@@ -183,16 +233,15 @@ static void add_sentences(struct rs_finishing *finishing, const struct summing *
                                rs_human_percent(rs_ratio(ns[most], whole_ns)).text);
         ns[most] = 0;
     }
-    if (summing->graph->job->rounding_ns > 0)
+    if (rs_table_get(finishing->partials[FACTS], 0, "is_rounded").number)
         return;
     if (table->row_count == 0)
         rs_messages_add(&result->notes, NULL,
                         "The input holds no timed events (a recording has them only with 'record "
                         "--trace').");
-    else if (summing->steps > 0)
+    else if (steps > 0)
         rs_messages_add(&result->headlines, NULL, "A step's path takes %s%s%s.",
-                        rs_human_time(whole_ns / summing->steps).text,
-                        summing->steps > 1 ? " on average" : "", list);
+                        rs_human_time(whole_ns / steps).text, steps > 1 ? " on average" : "", list);
     else
         rs_messages_add(&result->headlines, NULL,
                         "Without step marks, the path runs through the whole trace%s.", list);
@@ -210,42 +259,26 @@ static bool has_much_nameless_time(const struct rs_table *table)
 
 static enum rs_status path_finish(struct rs_finishing *finishing, struct rs_error *error)
 {
-    const struct rs_graph *graph = rs_graph_of(finishing->used[0]);
-    const struct rs_job_model *job = graph->job;
-    bool per_rank = rs_settings_has(finishing->settings, "per-rank"), has_events = false;
-    struct rs_table *by_name = rs_result_add(finishing->result, &names),
-                    *by_kind = rs_result_add(finishing->result, &paths);
-    struct summing summing = {graph,
-                              by_name,
-                              by_kind,
-                              rs_graph_wants_events(finishing->settings)
-                                  ? rs_result_add(finishing->result, &chain)
-                                  : NULL,
-                              rs_settings_has(finishing->settings, "per-step"),
-                              RS_NEW(finishing->scratch, int64_t, job->member_count)};
-    struct rs_path_visitor visitor = {add_segment, &summing};
+    struct rs_result *result = finishing->result;
+    bool per_rank = rs_settings_has(finishing->settings, "per-rank");
+    struct rs_table *by_name = rs_result_adopt(result, &finishing->partials[NAMES]);
+    struct rs_table *by_kind = rs_result_adopt(result, &finishing->partials[PATHS]);
 
-    if (!by_name || !by_kind || !summing.last_step_ns)
+    if (!by_name || !by_kind)
         return rs_fail_memory(error);
-    for (uint32_t i = 0; i < job->member_count; i++) {
-        summing.last_step_ns[i] = RS_UNKNOWN;
-        has_events |= job->members[i].is_in_steps && job->members[i].shows & RS_SHOWS_TIMES;
-        if (per_rank && job->members[i].shows & RS_SHOWS_TIMES)
-            rs_path_of_member(graph, i, visitor);
-    }
-    if (!per_rank && has_events)
-        rs_path_of_job(graph, visitor);
     rs_table_sort(by_name, per_rank ? "rank,-total_ns" : "-total_ns,rank");
     add_shares(by_name, per_rank);
     by_name->section_columns = per_rank;
     by_name->top = per_rank ? 5 : 15;
     rs_table_sort(by_kind, "rank,step");
-    if (summing.per_step)
+    if (rs_settings_has(finishing->settings, "per-step"))
         by_kind->columns[rs_table_column(by_kind, "steps")].label = NULL;
-    rs_table_sort(summing.chain, per_rank ? "rank,start_ns" : "start_ns");
+    if (rs_graph_wants_events(finishing->settings))
+        rs_table_sort(rs_result_adopt(result, &finishing->partials[CHAIN]),
+                      per_rank ? "rank,start_ns" : "start_ns");
     if (finishing->is_used)
         return RS_OK;
-    add_sentences(finishing, &summing);
+    add_sentences(finishing, by_kind);
     if (has_much_nameless_time(by_name))
         rs_messages_add(&finishing->result->notes, NULL,
                         "Host time without a name lies outside any recorded event: the program's "
@@ -277,5 +310,8 @@ const struct rs_analysis rs_analysis_critical_path = {
             {0},
         },
     .uses = {&rs_analysis_named_graph},
+    .partials = {&names, &paths, &chain, &facts, &rs_noted_ranks},
+    .sum = path_sum,
+    .adds_up = rs_graph_adds_up,
     .finish = path_finish,
 };

@@ -173,6 +173,13 @@ static inline bool rs_graph_wants_events(const struct rs_settings *settings)
            (table && (strcmp(table, "chain") == 0 || strcmp(table, "timeline") == 0));
 }
 
+/* For the analyses of a named graph: a list of its events does not add up. */
+static inline bool rs_graph_adds_up(const struct rs_settings *settings, bool has_gaps)
+{
+    (void)has_gaps;
+    return !rs_graph_wants_events(settings);
+}
+
 static inline struct rs_graph *rs_graph_of(const struct rs_result *result)
 {
     return result->attachment;

@@ -159,10 +159,24 @@ static uint32_t latest_in(const struct rs_graph *graph, const double *ends_ns, u
     return latest;
 }
 
-void rs_path_sum_bounds(const struct rs_scenario *scenario, const double *ends_ns,
-                        double *by_bound_ns)
+/* Of a node's time as it was recorded. */
+static double counted_share(const struct rs_graph *graph, uint32_t node)
+{
+    struct rs_interval time = {graph->nodes[node].end_ns, graph->nodes[node].end_ns};
+
+    RS_FOR_PORTIONS (graph, node, i)
+        time.start_ns -= rs_max(graph->portions[i].ns, 0);
+    time.start_ns -= time.start_ns == time.end_ns;
+    return (double)rs_common_ns(time, graph->job->counted) / (double)(time.end_ns - time.start_ns);
+}
+
+double rs_path_sum_bounds(const struct rs_scenario *scenario, const double *ends_ns,
+                          double *by_bound_ns)
 {
     const struct rs_graph *graph = scenario->graph;
+    bool is_tile = graph->job->counted.start_ns > RS_TIME_MIN_NS ||
+                   graph->job->counted.end_ns < RS_TIME_MAX_NS;
+    double margins_ns = 0;
 
     for (size_t span = 0, left = graph->node_count; span < graph->spans.count; span++) {
         uint32_t node = latest_in(graph, ends_ns, graph->spans.items[span].end);
@@ -173,11 +187,13 @@ void rs_path_sum_bounds(const struct rs_scenario *scenario, const double *ends_n
                                  ? RS_NO_NODE
                                  : latest_in(graph, ends_ns, graph->nodes[node].after);
             struct rs_segment segment = {.member = rs_node_stretch(graph, node)->member};
+            double share = is_tile ? counted_share(graph, node) : 1;
 
             RS_FOR_PORTIONS (graph, node, i) {
                 segment.use = graph->portions[i].use;
                 by_bound_ns[rs_segment_bound(graph, &segment)] +=
-                    rs_scenario_portion_ns(scenario, i);
+                    share * rs_scenario_portion_ns(scenario, i);
+                margins_ns += (1 - share) * rs_scenario_portion_ns(scenario, i);
             }
             node = after != RS_NO_NODE && !isnan(ends_ns[after]) &&
                            (before == RS_NO_NODE || !(ends_ns[before] >= ends_ns[after]))
@@ -185,4 +201,5 @@ void rs_path_sum_bounds(const struct rs_scenario *scenario, const double *ends_n
                        : before;
         }
     }
+    return margins_ns;
 }

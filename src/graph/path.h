@@ -44,8 +44,8 @@ void rs_path_of_member(const struct rs_graph *graph, uint32_t member,
                        struct rs_path_visitor visitor);
 
 /* Adds the time of each kind on the job's path in a scenario, from the ends that its replay gave.
- */
-void rs_path_sum_bounds(const struct rs_scenario *scenario, const double *ends_ns,
-                        double *by_bound_ns);
+ * It leaves out a tile's margins, and returns their time. */
+double rs_path_sum_bounds(const struct rs_scenario *scenario, const double *ends_ns,
+                          double *by_bound_ns);
 
 #endif

@@ -53,8 +53,11 @@ static bool a_host_has_two_clocks(struct solving *solving, const uint32_t *host_
 
         const struct rs_clock_pair *first = firsts[view];
         double drifted_ns = pair->drift * (double)(pair->centre_ns - first->centre_ns);
-        has_two |= first != pair && fmax(pair->low_ns - drifted_ns - first->high_ns,
-                                         first->low_ns + drifted_ns - pair->high_ns) > RS_JITTER_NS;
+        /* If both fit the third rank's clock as they are, the lines only differ by a slow link. */
+        has_two |= first != pair &&
+                   (pair->is_impossible_unshifted || first->is_impossible_unshifted) &&
+                   fmax(pair->low_ns - drifted_ns - first->high_ns,
+                        first->low_ns + drifted_ns - pair->high_ns) > RS_JITTER_NS;
     }
     rs_numbering_free(&views, &solving->scratch);
     return has_two;
@@ -313,7 +316,7 @@ static void find_centre(struct solving *solving)
 /* Returns whether any clock differs from its root's by more than chance. */
 static bool set_clocks(const struct solving *solving)
 {
-    const double offset_max_ns = (double)RS_TIME_MAX_NS / 2, drift_max = 1e-3;
+    const double offset_max_ns = (double)RS_TIME_MAX_NS / 2;
     double half_ns = (double)(solving->centre_ns - solving->first_ns);
     double error_scale = disagreement(solving);
     bool any_differs = false;
@@ -324,7 +327,7 @@ static bool set_clocks(const struct solving *solving)
         const double *solved = &solving->solution[2 * solving->shared[i]];
         double offset_ns = place.rough_ns + solved[0],
                error_ns = error_scale * sqrt(place.variance);
-        double drift = fmax(-drift_max, fmin(solved[1], drift_max));
+        double drift = fmax(-RS_DRIFT_MAX, fmin(solved[1], RS_DRIFT_MAX));
         bool is_sound = fabs(offset_ns) < offset_max_ns && error_ns < offset_max_ns / 4;
 
         member->clock = (struct rs_clock){solving->first_ns};

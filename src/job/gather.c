@@ -45,6 +45,9 @@ static void gather_members(struct rs_job_model *job, struct rs_table *table)
             member.replica = (int32_t)rs_numbering_take(&heads, (uint64_t)head);
         job->members[job->member_count++] = member;
     }
+    if (table->row_count > 0)
+        job->counted = (struct rs_interval){rs_table_get(table, 0, "counted_from_ns").number,
+                                            rs_table_get(table, 0, "counted_to_ns").number};
     rs_numbering_free(&heads, &job->arena);
 }
 

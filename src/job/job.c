@@ -3,7 +3,7 @@
 
 #include "base/units.h"
 
-static const struct rs_schema clocks = {
+const struct rs_schema rs_job_clocks = {
     "clocks",
     (const struct rs_column[]){
         {"rank", RS_INT, "rank"},
@@ -42,7 +42,7 @@ static void destroy(void *attachment)
 
 static void tell_clocks(const struct rs_job_model *job, bool have_moved, struct rs_result *result)
 {
-    struct rs_table *table = rs_result_add(result, &clocks);
+    struct rs_table *table = rs_result_add(result, &rs_job_clocks);
     int64_t farthest_ns = 0, worst_ns = 0, untied = 0;
 
     for (size_t i = 0; i < job->member_count; i++) {
@@ -101,6 +101,19 @@ static void tell_matches(const struct rs_job_model *job, struct rs_messages *not
             job->incomplete == 1 ? "s" : "");
 }
 
+/* Without numbers, so that all tiles say the same. */
+static void tell_matches_of_tile(const struct rs_job_model *job, struct rs_messages *notes)
+{
+    if (job->unmatched > 0 && job->member_count > 1 && job->members[0].untraced_ns == 0)
+        rs_messages_add(notes, NULL,
+                        "Some communications are not matched: their partners are absent, in doubt "
+                        "or far off in time, so their waiting is unknown.");
+    if (job->incomplete > 0)
+        rs_messages_add(notes, NULL,
+                        "Some matched calls lack members of the group, so waiting cannot be told "
+                        "from transfer there.");
+}
+
 static enum rs_status job_prepare(const struct rs_settings *settings, struct rs_error *error,
                                   unsigned *needs)
 {
@@ -140,8 +153,9 @@ static enum rs_status job_finish(struct rs_finishing *finishing, struct rs_error
         rs_job_model_find_hidden_comms(job, finishing->partials[RS_JOB_KERNELS]);
     if (job->arena.failed)
         return rs_fail_memory(error);
-    tell_clocks(job, have_moved, result);
-    tell_matches(job, &result->notes);
+    if (finishing->section <= 1)
+        tell_clocks(job, have_moved, result);
+    (finishing->section ? tell_matches_of_tile : tell_matches)(job, &result->notes);
     return RS_OK;
 }
 

@@ -7,6 +7,7 @@
 #define RS_JOB_JOB_H
 
 #include "base/buckets.h"
+#include "base/intervals.h"
 #include "job/pipeline/layout.h"
 #include "job/pipeline/schedule.h"
 #include "model/analysis.h"
@@ -14,11 +15,12 @@
 
 enum rs_call_flag {
     RS_CALL_ON_DEVICE = 1 << 0,
-    RS_CALL_OVERLAPS = 1 << 1,    /* something computed while it ran */
-    RS_CALL_WAITS_APART = 1 << 2, /* one call posted it, and the one timed here completed it */
-    RS_CALL_NUMBERED = 1 << 3,    /* its `sequence` is equal on all members */
-    RS_CALL_STATED = 1 << 4,      /* and it is the number that the input states */
-    RS_CALL_LEAVES_EARLY = 1 << 5 /* it did not need every member, like an eager send */
+    RS_CALL_OVERLAPS = 1 << 1,     /* something computed while it ran */
+    RS_CALL_WAITS_APART = 1 << 2,  /* one call posted it, and the one timed here completed it */
+    RS_CALL_NUMBERED = 1 << 3,     /* its `sequence` is equal on all members */
+    RS_CALL_STATED = 1 << 4,       /* and it is the number that the input states */
+    RS_CALL_LEAVES_EARLY = 1 << 5, /* it did not need every member, like an eager send */
+    RS_CALL_IN_MARGIN = 1 << 6     /* another tile counts it */
 };
 
 enum {
@@ -135,8 +137,9 @@ struct rs_job_model {
     int32_t stages, replicas;      /* one more than the highest of each */
     struct rs_job_pipeline pipeline;
 
-    int64_t time_ns; /* the sum over the steps; unknown if there is none */
-    bool has_steps;  /* they have numbers */
+    int64_t time_ns;            /* the sum over the steps; unknown if there is none */
+    struct rs_interval counted; /* of a tile, its time without the margins; else all time */
+    bool has_steps;             /* they have numbers */
 
     /* Of communications that the input states. */
     int64_t matched, unmatched;
@@ -164,6 +167,8 @@ static inline const struct rs_job_model *rs_job_model_of(const struct rs_result 
 {
     return result->attachment;
 }
+
+extern const struct rs_schema rs_job_clocks;
 
 /* RS_NO_BUCKET if the rank is absent. */
 uint32_t rs_job_model_member(const struct rs_job_model *job, int64_t rank);

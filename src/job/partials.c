@@ -1,6 +1,8 @@
 /* job/partials.c: maps a rank's outline into the partial tables. */
 #include "job/partials.h"
 
+#include "model/excerpt.h"
+
 const struct rs_schema rs_job_model_ends = {
     "ends",
     (const struct rs_column[]){{"rank"},
@@ -33,6 +35,8 @@ const struct rs_schema rs_job_model_members = {
                                {"last_calls"},
                                {"late_ns"},
                                {"span_ns"},
+                               {"counted_from_ns"},
+                               {"counted_to_ns"},
                                {0}},
 };
 
@@ -59,15 +63,31 @@ static void add_member(const struct rs_outline *outline, struct rs_table *table)
     for (size_t i = 0; i < rank->devices.count; i++)
         if (rank->devices.items[i].number == outline->device)
             device_name = rs_rank_text(rank, rank->devices.items[i].name);
-    rs_table_add(table, RS_ROW(rs_int(rank->number), rs_int(outline->shows), rs_int(stage),
-                               rs_int(rank->replica), rs_int(rs_ranges_at(&stages, 0)),
-                               rs_int(outline->device), rs_text(device_name),
-                               rs_int(rank->timer_slack_ns), rs_int(opaque_ns(rank)),
-                               rs_int(outline->shows & RS_SHOWS_TIMES ? rank->untraced_ns : 0),
-                               rs_int(rank->rounding_ns), rs_int(arrivals.calls),
-                               rs_int(arrivals.last_calls), rs_int(arrivals.late_ns),
-                               rs_int(arrivals.span_ns)));
+    rs_table_add(table,
+                 RS_ROW(rs_int(rank->number), rs_int(outline->shows), rs_int(stage),
+                        rs_int(rank->replica), rs_int(rs_ranges_at(&stages, 0)),
+                        rs_int(outline->device), rs_text(device_name), rs_int(rank->timer_slack_ns),
+                        rs_int(opaque_ns(rank)),
+                        rs_int(outline->shows & RS_SHOWS_TIMES ? rank->untraced_ns : 0),
+                        rs_int(rank->rounding_ns), rs_int(arrivals.calls),
+                        rs_int(arrivals.last_calls), rs_int(arrivals.late_ns),
+                        rs_int(arrivals.span_ns), rs_int(rs_rank_counted_time(rank).start_ns),
+                        rs_int(rs_rank_counted_time(rank).end_ns)));
     RS_VEC_FREE(&stages);
+}
+
+/* A call counts in the tile where it ends, since its partners have come by then. But the call that
+ * completes a send or collective does not describe it, so that counts where it is posted. */
+static void mark_margins(struct rs_call *calls, size_t count, struct rs_interval counted)
+{
+    for (struct rs_call *call = calls; call < calls + count; call++) {
+        int64_t time_ns = call->flags & RS_CALL_WAITS_APART && call->op != RS_OP_RECV
+                              ? call->posted_ns
+                              : call->end_ns;
+
+        if (time_ns < counted.start_ns || time_ns >= counted.end_ns)
+            call->flags |= RS_CALL_IN_MARGIN;
+    }
 }
 
 enum rs_status rs_job_model_map(const struct rs_rank *rank, struct rs_mapping *mapping,
@@ -83,6 +103,8 @@ enum rs_status rs_job_model_map(const struct rs_rank *rank, struct rs_mapping *m
                            outline->calls.count * sizeof *calls);
     if (calls)
         rs_channels_place(outline, calls, mapping->partials[RS_JOB_ENDS]);
+    if (calls && rank->tiles.count > 0)
+        mark_margins(calls, outline->calls.count, rs_rank_counted_time(rank));
     rs_table_add_block(mapping->partials[RS_JOB_STEPS], rank->number, outline->steps.items,
                        outline->steps.count * sizeof *outline->steps.items);
     add_member(outline, mapping->partials[RS_JOB_MEMBERS]);

@@ -187,15 +187,16 @@ static void count_matches(struct rs_job_model *job, const bool *is_eager)
 {
     for (size_t i = 0; i < job->call_count; i++) {
         struct rs_call *call = &job->calls[i];
+        bool counts = !(call->flags & RS_CALL_IN_MARGIN);
 
         if (call->channel == RS_NO_BUCKET)
             continue;
         if (call->instance == RS_NO_BUCKET) {
-            job->unmatched++;
+            job->unmatched += counts;
             continue;
         }
-        job->matched++;
-        job->incomplete += !rs_call_is_complete(job, call);
+        job->matched += counts;
+        job->incomplete += counts && !rs_call_is_complete(job, call);
         /* On a channel that buffers, a send would not have waited for a later receive either. */
         if (call->op == RS_OP_SEND && is_eager[call->channel] &&
             call->wait_ns <= (call->end_ns - call->start_ns) / 2) {

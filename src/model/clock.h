@@ -11,6 +11,9 @@ struct rs_clock {
     double drift;      /* how much the offset grows with each nanosecond */
 };
 
+/* No working clock gains or loses more. */
+static const double RS_DRIFT_MAX = 1e-3;
+
 /* The job's time when this clock read `time_ns`. Unknown stays so. */
 static inline int64_t rs_clock_to_job(struct rs_clock clock, int64_t time_ns)
 {

@@ -38,6 +38,14 @@ static inline struct rs_interval rs_excerpt_time(const struct rs_excerpt *excerp
                                 RS_TIME_MAX_NS};
 }
 
+/* The time whose calls count: all, unless only a tile was read. */
+static inline struct rs_interval rs_rank_counted_time(const struct rs_rank *rank)
+{
+    return rank->tiles.count > 0
+               ? (struct rs_interval){rank->tiles.items->start_ns, rank->tiles.items->end_ns}
+               : (struct rs_interval){RS_TIME_MIN_NS, RS_TIME_MAX_NS};
+}
+
 /* The part of a window that lies in that time; of no length if there is none. */
 struct rs_time_window rs_time_window_within(struct rs_time_window window, struct rs_interval time);
 

@@ -30,8 +30,9 @@ enum rs_need {
     RS_NEED_INSTANTS = 1 << 22,
     RS_NEED_CAUSES = 1 << 23, /* see model/causes.h */
     RS_FACET_MEMORY = 1 << 24,
-    RS_NEED_SITES = 1 << 25, /* see model/sites.h */
-    RS_NEED_LOOPS = 1 << 29, /* where no step is marked, the turns of a loop are steps */
+    RS_NEED_SITES = 1 << 25,      /* see model/sites.h */
+    RS_FACET_DENSITIES = 1 << 26, /* in place of the events that the other needs ask for */
+    RS_NEED_LOOPS = 1 << 29,      /* where no step is marked, the turns of a loop are steps */
     RS_FACET_WINDOWS = 1 << 30,
 
     RS_NEED_EVERYTHING = (1 << 26) - 1,

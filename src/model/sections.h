@@ -33,6 +33,7 @@ struct rs_sections {
     const struct rs_analysis *analysis; /* its `finish` is not called */
     RS_VEC(struct rs_section) list;
     RS_VEC(struct rs_rank_clock) clocks; /* ascending; any other rank has the job's */
+    size_t most_at_once;                 /* in one process; 0 for one a thread */
 };
 
 static inline void rs_sections_free(struct rs_sections *sections)

@@ -54,6 +54,18 @@ static inline void rs_time_window_join(struct rs_time_window *window,
     window->bytes = rs_add(window->bytes, next->bytes);
 }
 
+/* How many calls begin in some time. It comes with RS_FACET_DENSITIES, from a reader that can read
+ * a tile of its input; see model/sections.h. */
+struct rs_density {
+    int64_t start_ns, end_ns, calls;
+    bool forbids_tiles; /* of this input */
+};
+
+/* If only a tile was read: its time, without the margins. */
+struct rs_tile {
+    int64_t start_ns, end_ns;
+};
+
 /* The compiled graph that a device event ran in. It comes with RS_FACET_MODELS. */
 struct rs_model_event {
     uint32_t event; /* an event's index */
@@ -76,12 +88,15 @@ struct rs_iteration {
     double comm_in_pass_us; /* of those that began before the backward pass ended */
 };
 
-#define RS_STEP_TOTAL_FACETS(X)                                            \
-    X(rs_step_total, step_totals, {0})                                     \
-    X(rs_model_event, model_events, RS_EVENT_FIELD(rs_model_event, event)) \
-    X(rs_time_window, windows, RS_TIME_FIELD(rs_time_window, start_ns),    \
-      RS_TIME_FIELD(rs_time_window, end_ns))                               \
-    X(rs_blind_spot, blind_spots, {0})                                     \
+#define RS_STEP_TOTAL_FACETS(X)                                                         \
+    X(rs_step_total, step_totals, {0})                                                  \
+    X(rs_model_event, model_events, RS_EVENT_FIELD(rs_model_event, event))              \
+    X(rs_time_window, windows, RS_TIME_FIELD(rs_time_window, start_ns),                 \
+      RS_TIME_FIELD(rs_time_window, end_ns))                                            \
+    X(rs_density, densities, RS_TIME_FIELD(rs_density, start_ns),                       \
+      RS_TIME_FIELD(rs_density, end_ns))                                                \
+    X(rs_tile, tiles, RS_TIME_FIELD(rs_tile, start_ns), RS_TIME_FIELD(rs_tile, end_ns)) \
+    X(rs_blind_spot, blind_spots, {0})                                                  \
     X(rs_iteration, iterations, {0})
 
 #endif

@@ -62,7 +62,8 @@ static void fold_cell(const struct rs_column *column, union rs_cell *cell, union
         if (more.text && (!cell->text || strcmp(more.text, cell->text) > 0))
             *cell = more;
     } else if (!rs_type_is_int(column->type)) {
-        return;
+        if (column->fold == RS_SUM)
+            cell->real += more.real;
     } else if (column->fold == RS_SUM) {
         cell->number = rs_add(cell->number, more.number);
     } else {

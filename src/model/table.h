@@ -33,7 +33,8 @@ static inline bool rs_type_is_text(enum rs_type type)
     return type >= RS_TEXT;
 }
 
-/* How rows with equal keys combine. A table without keys only collects rows. Nulls are skipped. */
+/* How rows with equal keys combine. A table without keys only collects rows. Nulls are skipped.
+ * A sum of doubles depends on their order, so `map` must make none; a NaN stays in it. */
 enum rs_fold {
     RS_MAX,
     RS_MIN,
@@ -45,7 +46,7 @@ struct rs_column {
     const char *name;
     enum rs_type type;
     const char *label; /* its heading in text output; NULL keeps it to JSON and CSV */
-    enum rs_fold fold; /* text takes RS_KEY or RS_MAX; doubles are not folded */
+    enum rs_fold fold; /* text takes RS_KEY or RS_MAX; doubles fold only by RS_SUM */
 };
 
 struct rs_schema {

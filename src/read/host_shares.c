@@ -3,6 +3,7 @@
 
 #include "base/intervals.h"
 #include "base/sort.h"
+#include "model/excerpt.h"
 #include "read/roles.h"
 
 void rs_host_shares_add(struct rs_rank *part, int64_t span_ns, int64_t comm_ns, int64_t io_ns,
@@ -67,13 +68,14 @@ static void add_step(struct rs_rank *part, const uint8_t *roles, const rs_keys *
     struct rs_cover in_calls = RS_COVER_EMPTY, in_mpi = RS_COVER_EMPTY, left_out = RS_COVER_EMPTY,
                     blocked = RS_COVER_EMPTY;
     int64_t span_ns = step.end_ns - step.start_ns;
+    int64_t tile_start_ns = rs_rank_counted_time(part).start_ns;
 
     for (; *next < calls->count && calls->items[*next].major < step.end_ns; ++*next) {
         uint32_t event = calls->items[*next].item;
-        int64_t start_ns = calls->items[*next].major;
+        int64_t start_ns = rs_max(calls->items[*next].major, tile_start_ns);
         int64_t end_ns = rs_min(rs_events_end_ns(&part->events, event), step.end_ns);
 
-        if (start_ns < step.start_ns)
+        if (start_ns < step.start_ns || end_ns < start_ns)
             continue;
         rs_cover_add(&in_calls, start_ns, end_ns);
         if (roles[event] != ACCESSES_FILE)
@@ -97,12 +99,19 @@ void rs_host_shares_derive(struct rs_rank *part)
     const uint8_t *roles = find_roles(part, &arena);
     rs_keys calls = list_calls(part, roles);
     struct rs_step whole = {RS_NO_STEP, RS_UNKNOWN, RS_UNKNOWN};
+    struct rs_interval counted = rs_rank_counted_time(part);
 
     for (size_t i = 0; i < part->events.count; i++) {
         whole.start_ns = rs_min(whole.start_ns, part->events.start_ns[i]);
         whole.end_ns = rs_max(whole.end_ns, rs_events_end_ns(&part->events, i));
     }
-    if (calls.count > 0 && !calls.failed)
+    if (part->events.count > 0) {
+        whole.start_ns = rs_max(whole.start_ns, counted.start_ns);
+        whole.end_ns = rs_max(rs_min(whole.end_ns, counted.end_ns), whole.start_ns);
+    } else {
+        whole.start_ns = whole.end_ns = 0;
+    }
+    if ((calls.count > 0 || part->tiles.count > 0) && !calls.failed)
         add_step(part, roles, &calls, &(size_t){0}, whole);
     part->failed |= calls.failed || arena.failed;
     rs_arena_free(&arena);

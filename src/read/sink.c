@@ -24,7 +24,8 @@ struct rs_rank *rs_sink_open(struct rs_sink *sink)
 bool rs_sink_wants_events(const struct rs_sink *sink)
 {
     const unsigned needs = sink->needs;
-    const unsigned of_a_tally = rs_needs_complete(RS_FACET_TOTALS | RS_NEED_PYTHON | RS_NEED_SITES);
+    const unsigned of_a_tally =
+        rs_needs_complete(RS_FACET_TOTALS | RS_NEED_PYTHON | RS_NEED_SITES | RS_FACET_DENSITIES);
 
     return needs & RS_FACET_EVENTS && (!(needs & RS_FACET_TOTALS) || needs & ~of_a_tally);
 }

@@ -42,22 +42,22 @@ static enum rs_status choose_time(struct rs_job *job, struct rs_excerpt *excerpt
     return RS_OK;
 }
 
-/* The graph of so many calls takes some 150 MB. Of more, the latest are read as a sample, unless a
- * rank's share would be too few to show a pattern. */
+/* Of too many calls, the latest are read as a sample, unless a rank's share would be too few to
+ * show a pattern. */
 static void limit_calls(struct rs_excerpt *excerpt, int64_t calls, int64_t files)
 {
     enum {
-        MOST_CALLS = 600000,
         SAMPLED_CALLS = 160000,
         FEWEST_CALLS_A_RANK = 32
     };
 
-    if (calls <= MOST_CALLS && !excerpt->has_gaps && excerpt->latest_ns == 0)
+    if (calls <= RS_MOST_CALLS && !excerpt->has_gaps && excerpt->latest_ns == 0)
         return;
     excerpt->sampled_calls = SAMPLED_CALLS / files;
-    excerpt->most_calls = rs_max(
-        excerpt->has_gaps || excerpt->latest_ns > 0 ? excerpt->sampled_calls : MOST_CALLS / files,
-        1);
+    excerpt->most_calls =
+        rs_max(excerpt->has_gaps || excerpt->latest_ns > 0 ? excerpt->sampled_calls
+                                                           : RS_MOST_CALLS / files,
+               1);
     if (excerpt->sampled_calls < FEWEST_CALLS_A_RANK)
         excerpt->sampled_calls = -1;
 }

@@ -200,14 +200,22 @@ static enum rs_status run_round(struct rs_round *round, struct rs_error *error,
     return status;
 }
 
+static size_t in_one_process(const struct rs_job *job, const struct rs_sections *sections)
+{
+    return sections->most_at_once > 0 && sections->most_at_once < job->workers
+               ? sections->most_at_once
+               : job->workers;
+}
+
 enum rs_status rs_job_sum_sections(struct rs_job *job, const struct rs_sections *sections,
                                    const struct rs_settings *settings, struct rs_error *error,
                                    struct rs_sums *sums)
 {
     size_t count = sections->list.count;
-    size_t at_once = count > 0 && sections->list.items->kind == RS_SECTION_STEPS
-                         ? count
-                         : job->workers * (job->team ? (size_t)job->team->seat.processes : 1);
+    size_t at_once =
+        count > 0 && sections->list.items->kind == RS_SECTION_STEPS
+            ? count
+            : in_one_process(job, sections) * (job->team ? (size_t)job->team->seat.processes : 1);
     struct rs_plan plan;
     enum rs_status status = rs_plan_make(job, false, error, &plan);
 

@@ -105,7 +105,7 @@ enum rs_status rs_job_read_source(struct rs_job *job, const struct rs_job_source
 {
     /* All Python frames would often be most of what is kept, and few questions need them. */
     /* Where calls are missing, the needs decide whether the rest of them or the sums are read. */
-    bool depends_on_needs = job->read_options.excerpt.has_gaps;
+    bool depends_on_needs = job->read_options.excerpt.has_gaps || sink->needs & RS_FACET_DENSITIES;
     struct kept_source *kept = job->kept && !depends_on_needs && !(sink->needs & RS_NEED_PYTHON)
                                    ? &job->kept->sources[source - job->sources.items]
                                    : NULL;

@@ -88,9 +88,59 @@ static const struct rs_schema descriptions = {
     (const struct rs_column[]){{"group", RS_TEXT, .fold = RS_KEY}, {"description", RS_TEXT}, {0}},
 };
 
-/* A row in the making. Its first four cells say which calls it holds. */
+/* Rows of the three tables, with all of struct rs_call_sums. */
+static const struct rs_schema summed = {
+    "sums",
+    (const struct rs_column[]){{"table", .fold = RS_KEY},
+                               {"key", .fold = RS_KEY},
+                               {"rank"},
+                               {"op", RS_TEXT},
+                               {"group", RS_TEXT},
+                               {"kind", RS_TEXT},
+                               {"host", RS_TEXT},
+                               {"group_size"},
+                               {"min_bytes", .fold = RS_MIN},
+                               {"max_bytes"},
+                               {"calls", .fold = RS_SUM},
+                               {"matched", .fold = RS_SUM},
+                               {"bytes", .fold = RS_SUM},
+                               {"total_ns", .fold = RS_SUM},
+                               {"wait_ns", .fold = RS_SUM},
+                               {"transfer_ns", .fold = RS_SUM},
+                               {"exposed_ns", .fold = RS_SUM},
+                               {"skew_ns", .fold = RS_SUM},
+                               {"most_skew_ns"},
+                               {"moving_bytes", RS_REAL, .fold = RS_SUM},
+                               {"moving_bus_bytes", RS_REAL, .fold = RS_SUM},
+                               {"moving_ns", RS_REAL, .fold = RS_SUM},
+                               {"all_bus_bytes", RS_REAL, .fold = RS_SUM},
+                               {"all_ns", RS_REAL, .fold = RS_SUM},
+                               {0}},
+};
+
+enum {
+    STATED,
+    BENCHMARKS,
+    DESCRIPTIONS,
+    SUMS,
+    WAITS,
+    INSTANCES,
+    CLOCKS
+};
+
+static const struct rs_schema *const tables[] = {&by_rank, &by_group, &by_size};
+
+enum {
+    BY_RANK,
+    BY_GROUP,
+    BY_SIZE,
+    HEAD_COLUMNS = 4
+};
+
+/* A row in the making. Its first cells say which calls it holds. */
 struct row {
-    union rs_cell head[4];
+    uint64_t key;
+    union rs_cell head[HEAD_COLUMNS];
     struct rs_call_sums sums;
 };
 
@@ -119,7 +169,7 @@ static struct row *row_of(struct rows *rows, uint64_t key, struct rs_row head)
     uint32_t number = rs_numbering_take(&rows->keys, key);
 
     if (number == rows->list.count &&
-        RS_PUSH(&rows->list, (struct row){.sums = rs_call_sums_none()}))
+        RS_PUSH(&rows->list, (struct row){key, .sums = rs_call_sums_none()}))
         memcpy(rows->list.items[number].head, head.cells, sizeof rows->spare.head);
     return number < rows->list.count ? &rows->list.items[number] : &rows->spare;
 }
@@ -172,7 +222,7 @@ static void add_calls(struct study *study, struct rs_arena *scratch)
     for (size_t i = 0; group_keys && i < job->call_count; i++) {
         const struct rs_call *call = &job->calls[i];
 
-        if (call->channel == RS_NO_BUCKET)
+        if (call->channel == RS_NO_BUCKET || call->flags & RS_CALL_IN_MARGIN)
             continue;
 
         const struct rs_channel *channel = &job->channels[call->channel];
@@ -239,6 +289,65 @@ static void add_benchmarks(struct study *study, struct rs_table *table)
     }
 }
 
+/* Moves the rows into the partial table. */
+static void keep_rows(struct rs_finishing *finishing, int which, struct rows *rows)
+{
+    struct rs_table *table = finishing->partials[SUMS];
+    const union rs_cell none = rs_int(RS_UNKNOWN), no_text = rs_text(NULL);
+
+    for (size_t i = 0; i < rows->list.count; i++) {
+        const struct row *row = &rows->list.items[i];
+        struct rs_call_sums sums = row->sums;
+        struct rs_row whole = RS_ROW(
+            rs_int(which), rs_int((int64_t)row->key), none, no_text, no_text, no_text, no_text,
+            none, none, none, rs_int(sums.calls), rs_int(sums.matched), rs_int(sums.bytes),
+            rs_int(sums.total_ns), rs_int(sums.wait_ns), rs_int(sums.transfer_ns),
+            rs_int(sums.exposed_ns), rs_int(sums.skew_ns), rs_int(sums.most_skew_ns),
+            rs_real(sums.moving.algorithm_bytes), rs_real(sums.moving.bus_bytes),
+            rs_real(sums.moving.time_ns), rs_real(sums.all.bus_bytes), rs_real(sums.all.time_ns));
+        union rs_cell cells[RS_COLUMNS_MAX];
+
+        memcpy(cells, whole.cells, whole.count * sizeof *cells);
+        for (size_t j = 0; j < HEAD_COLUMNS; j++)
+            cells[rs_table_column(table, tables[which]->columns[j].name)] = row->head[j];
+        rs_table_add(table, (struct rs_row){cells, whole.count});
+    }
+    finishing->scratch->failed |= rows->list.failed;
+    RS_VEC_FREE(&rows->list);
+    rs_numbering_free(&rows->keys, finishing->scratch);
+}
+
+static enum rs_status collectives_sum(struct rs_finishing *finishing, struct rs_error *error)
+{
+    struct study study = {rs_job_model_of(finishing->used[0])};
+    const struct rs_table *clocks = rs_result_find(finishing->used[0], "clocks");
+
+    (void)error;
+    add_calls(&study, finishing->scratch);
+    add_stated(&study, finishing->partials[STATED]);
+    add_benchmarks(&study, finishing->partials[BENCHMARKS]);
+    keep_rows(finishing, BY_RANK, &study.ranks);
+    keep_rows(finishing, BY_GROUP, &study.groups);
+    keep_rows(finishing, BY_SIZE, &study.sizes);
+    rs_waits_sum(rs_job_places_of(finishing->used[1]), finishing->partials[WAITS]);
+    rs_instances_sum(study.job, finishing->partials[INSTANCES]);
+    if (clocks)
+        rs_table_merge(finishing->partials[CLOCKS], clocks);
+    if (study.job->member_count == 1 && study.job->unmatched > 0 &&
+        finishing->partials[STATED]->row_count == 0)
+        rs_messages_add(&finishing->result->notes, NULL,
+                        "With one rank, waiting cannot be told from transfer. Give the traces of "
+                        "all ranks.");
+    return RS_OK;
+}
+
+static bool collectives_add_up(const struct rs_settings *settings, bool has_gaps)
+{
+    (void)settings;
+    (void)has_gaps;
+    return true;
+}
+
 static int compare_group(const void *group, const void *row)
 {
     return rs_compare_natural(group, ((const union rs_cell *)row)->text);
@@ -254,40 +363,46 @@ static const char *description_of(const struct rs_table *known, const char *grou
     return row ? row[1].text : NULL;
 }
 
-static struct rs_table *add_table(struct rs_finishing *finishing, const struct rs_schema *schema,
-                                  struct rows *rows, const char *order)
+static struct rs_table *add_table(struct rs_finishing *finishing, int which, const char *order)
 {
-    struct rs_table *table = rs_result_add(finishing->result, schema);
+    const struct rs_table *sums = finishing->partials[SUMS];
+    struct rs_table *table = rs_result_add(finishing->result, tables[which]);
     int group = table ? rs_table_column(table, "group") : -1;
-    bool is_described = group >= 0 && rows->list.count > 0;
+    bool is_described = group >= 0;
 
-    for (size_t i = 0; i < rows->list.count; i++) {
-        const union rs_cell *head = rows->list.items[i].head;
-        struct rs_call_sums sums = rows->list.items[i].sums;
-        const char *name = group >= 0 ? head[group].text : NULL;
-        const char *description = description_of(finishing->partials[2], name);
+    for (size_t row = 0; row < sums->row_count; row++) {
+        if (rs_table_row(sums, row)->number != which)
+            continue;
+
+#define CELL(name) rs_table_get(sums, row, name)
+#define HEAD(i) CELL(tables[which]->columns[i].name)
+        const char *name = CELL("group").text;
+        const char *description = description_of(finishing->partials[DESCRIPTIONS], name);
+        struct rs_throughput moving = {CELL("moving_bytes").real, CELL("moving_bus_bytes").real,
+                                       CELL("moving_ns").real};
+        struct rs_throughput all = {.bus_bytes = CELL("all_bus_bytes").real, CELL("all_ns").real};
+        int64_t matched = CELL("matched").number;
 
         is_described &= description || !name;
-        rs_table_add(table,
-                     RS_ROW(head[0], head[1], head[2], head[3], rs_int(sums.calls),
-                            rs_int(sums.bytes), rs_int(sums.total_ns), rs_int(sums.wait_ns),
-                            rs_int(sums.transfer_ns), rs_real(rs_algorithm_gbps(sums.moving)),
-                            rs_real(rs_bus_gbps(sums.moving)),
-                            rs_real(sums.transfer_ns != RS_UNKNOWN ? NAN : rs_bus_gbps(sums.all)),
-                            rs_int(sums.matched), rs_int(sums.exposed_ns),
-                            rs_int(sums.matched ? sums.skew_ns / sums.matched : RS_UNKNOWN),
-                            rs_int(sums.most_skew_ns), rs_text(description)));
+        rs_table_add(
+            table,
+            RS_ROW(HEAD(0), HEAD(1), HEAD(2), HEAD(3), CELL("calls"), CELL("bytes"),
+                   CELL("total_ns"), CELL("wait_ns"), CELL("transfer_ns"),
+                   rs_real(rs_algorithm_gbps(moving)), rs_real(rs_bus_gbps(moving)),
+                   rs_real(CELL("transfer_ns").number != RS_UNKNOWN ? NAN : rs_bus_gbps(all)),
+                   rs_int(matched), CELL("exposed_ns"),
+                   rs_int(matched ? CELL("skew_ns").number / matched : RS_UNKNOWN),
+                   CELL("most_skew_ns"), rs_text(description)));
+#undef HEAD
+#undef CELL
     }
     rs_table_sort(table, order);
-    if (is_described) {
+    if (is_described && table->row_count > 0) {
         table->columns[group].label = NULL;
         table->columns[rs_table_column(table, "description")].label = "group";
     } else if (table && group < 0) {
         rs_table_remove_column(table, "description");
     }
-    finishing->scratch->failed |= rows->list.failed;
-    RS_VEC_FREE(&rows->list);
-    rs_numbering_free(&rows->keys, finishing->scratch);
     return table;
 }
 
@@ -344,11 +459,14 @@ static enum rs_status collectives_map(const struct rs_rank *rank, struct rs_mapp
     bool is_timed = has_timed_calls(rank);
 
     (void)error;
-    describe_groups(rank, mapping->partials[2]);
+    describe_groups(rank, mapping->partials[DESCRIPTIONS]);
+    /* The sums are of the whole run, whose calls other tiles have. */
+    if (rank->tiles.count > 0)
+        return RS_OK;
     for (size_t i = 0; i < rank->benchmarks.count; i++) {
         const struct rs_benchmark *timed = &rank->benchmarks.items[i];
 
-        rs_table_add(mapping->partials[1],
+        rs_table_add(mapping->partials[BENCHMARKS],
                      RS_ROW(rs_int(rank->number), rs_int(timed->op),
                             rs_text(rs_rank_text(rank, timed->variant)), rs_int(timed->group_size),
                             rs_int(timed->calls), rs_int(timed->in_bytes), rs_int(timed->time_ns)));
@@ -358,7 +476,7 @@ static enum rs_status collectives_map(const struct rs_rank *rank, struct rs_mapp
     for (size_t i = 0; !is_timed && i < rank->comms.count; i++) {
         const struct rs_comm *comm = &rank->comms.items[i];
 
-        rs_table_add(mapping->partials[0],
+        rs_table_add(mapping->partials[STATED],
                      RS_ROW(rs_int(rank->number), rs_int(comm->op),
                             rs_text(rs_rank_text(rank, comm->group)), rs_id(comm->group_size),
                             rs_int(1), rs_int(comm->in_bytes), rs_int(RS_UNKNOWN)));
@@ -368,7 +486,7 @@ static enum rs_status collectives_map(const struct rs_rank *rank, struct rs_mapp
         rs_ranges members = rs_rank_members(rank, &(struct rs_group){.members = total->members});
 
         rs_table_add(
-            mapping->partials[0],
+            mapping->partials[STATED],
             RS_ROW(rs_int(rank->number), rs_int(total->op), rs_text(group_with(rank, total)),
                    rs_int(members.count ? rs_ranges_length(&members) : RS_UNKNOWN),
                    rs_int(total->calls), rs_int(total->in_bytes), rs_int(total->total_ns)));
@@ -379,52 +497,47 @@ static enum rs_status collectives_map(const struct rs_rank *rank, struct rs_mapp
 
         if (link->traffic == RS_TRAFFIC_P2P && link->source.place == RS_PLACE_RANK &&
             link->source.number == rank->number && link->count != RS_UNKNOWN)
-            rs_table_add(mapping->partials[0],
+            rs_table_add(mapping->partials[STATED],
                          RS_ROW(rs_int(rank->number), rs_int(RS_OP_SEND), rs_text(NULL), rs_int(2),
                                 rs_int(link->count), rs_int(link->bytes), rs_int(link->total_ns)));
     }
     return RS_OK;
 }
 
-static void add_notes(struct rs_finishing *finishing, const struct rs_job_model *job)
+static void add_notes(struct rs_finishing *finishing)
 {
     struct rs_result *result = finishing->result;
 
     if (result->tables.items[0]->row_count == 0)
         rs_messages_add(&result->headlines, NULL, "No communication between ranks was found.");
-    else if (finishing->partials[0]->row_count > 0)
+    else if (finishing->partials[STATED]->row_count > 0)
         rs_messages_add(&result->notes, NULL,
                         "The input has no times of single calls for %s, so waiting is unknown. A "
                         "recording has them with 'record --trace'.",
-                        rs_describe_ranks(finishing->partials[0], finishing->scratch));
-    else if (job->member_count == 1 && job->unmatched > 0)
-        rs_messages_add(&result->notes, NULL,
-                        "With one rank, waiting cannot be told from transfer. Give the traces of "
-                        "all ranks.");
+                        rs_describe_ranks(finishing->partials[STATED], finishing->scratch));
 }
 
 static enum rs_status collectives_finish(struct rs_finishing *finishing, struct rs_error *error)
 {
-    struct study study = {rs_job_model_of(finishing->used[0])};
+    struct rs_table **partials = finishing->partials;
 
-    rs_table_sort(finishing->partials[2], "group");
-    add_calls(&study, finishing->scratch);
-    add_stated(&study, finishing->partials[0]);
-    add_benchmarks(&study, finishing->partials[1]);
+    rs_table_sort(partials[DESCRIPTIONS], "group");
+    rs_instances_finish(partials[INSTANCES]);
 
-    struct rs_table *ranks = add_table(finishing, &by_rank, &study.ranks, "rank,-total_ns");
-    struct rs_table *groups = add_table(finishing, &by_group, &study.groups, "-total_ns");
-    struct rs_table *waits = rs_waits_add(rs_job_places_of(finishing->used[1]), finishing->result);
-    struct rs_table *sizes = add_table(finishing, &by_size, &study.sizes, "op,kind,min_bytes");
-    struct rs_table *instances = rs_instances_add(study.job, finishing->result);
+    struct rs_table *ranks = add_table(finishing, BY_RANK, "rank,-total_ns");
+    struct rs_table *groups = add_table(finishing, BY_GROUP, "-total_ns");
+    struct rs_table *waits = rs_waits_add(partials[WAITS], finishing->result);
+    struct rs_table *sizes = add_table(finishing, BY_SIZE, "op,kind,min_bytes");
+    struct rs_table *instances = rs_result_adopt(finishing->result, &partials[INSTANCES]);
+    struct rs_table *clocks = rs_result_adopt(finishing->result, &partials[CLOCKS]);
 
-    if (!ranks || !groups || !waits || !sizes || !instances ||
-        !rs_result_copy(finishing->result, rs_result_find(finishing->used[0], "clocks")))
+    if (!ranks || !groups || !waits || !sizes || !instances || !clocks)
         return rs_fail_memory(error);
     groups->columns[rs_table_column(groups, "mean_skew_ns")].label = "skew";
     ranks->top = groups->top = 12;
     instances->top = 5;
-    add_notes(finishing, study.job);
+    clocks->only_on_request = true;
+    add_notes(finishing);
     return RS_OK;
 }
 
@@ -444,8 +557,11 @@ const struct rs_analysis rs_analysis_collectives = {
             "  rankscope collectives traces/ --table sizes --format csv",
     .options = (const struct rs_option[]){RS_LAYOUT_OPTION, {0}},
     .uses = {&rs_analysis_job, &rs_analysis_job_places},
-    .partials = {&stated, &benchmarks, &descriptions},
+    .partials = {&stated, &benchmarks, &descriptions, &summed, &rs_wait_sums, &rs_instances_schema,
+                 &rs_job_clocks},
     .needs = RS_FACET_LINKS | RS_FACET_GROUPS,
     .map = collectives_map,
+    .sum = collectives_sum,
+    .adds_up = collectives_add_up,
     .finish = collectives_finish,
 };

@@ -7,7 +7,7 @@ enum {
     WORST_KEPT = 100
 };
 
-static const struct rs_schema worst = {
+const struct rs_schema rs_instances_schema = {
     "instances",
     (const struct rs_column[]){{"op", RS_TEXT, "op"},
                                {"group", RS_TEXT, "group"},
@@ -24,24 +24,22 @@ static const struct rs_schema worst = {
     "The instances with the most waiting",
 };
 
-struct rs_table *rs_instances_add(const struct rs_job_model *job, struct rs_result *result)
+void rs_instances_sum(const struct rs_job_model *job, struct rs_table *table)
 {
-    struct rs_table *table = rs_result_add(result, &worst);
     int64_t origin_ns = RS_UNKNOWN;
     rs_keys order = {0};
 
-    if (!table)
-        return NULL;
     for (size_t i = 0; i < job->member_count; i++)
         origin_ns = rs_min(origin_ns, job->members[i].first_ns);
     for (uint32_t instance = 0; instance < job->by_instance.count; instance++) {
+        const struct rs_call *last = &job->calls[job->instances[instance].last];
         int64_t wait_ns = 0;
 
         for (size_t i = 0; i < rs_bucket_size(&job->by_instance, instance); i++)
             wait_ns = rs_add(wait_ns,
                              job->calls[rs_bucket_items(&job->by_instance, instance)[i]].wait_ns);
-        if (wait_ns > 0)
-            RS_PUSH(&order, (struct rs_key){-wait_ns, 0, instance});
+        if (wait_ns > 0 && !(last->flags & RS_CALL_IN_MARGIN))
+            RS_PUSH(&order, (struct rs_key){-wait_ns, last->posted_ns, instance});
     }
     rs_keys_sort(&order);
     for (size_t i = 0; i < order.count && i < WORST_KEPT; i++) {
@@ -62,5 +60,11 @@ struct rs_table *rs_instances_add(const struct rs_job_model *job, struct rs_resu
     }
     table->failed |= order.failed;
     RS_VEC_FREE(&order);
-    return table;
+}
+
+void rs_instances_finish(struct rs_table *table)
+{
+    rs_table_sort(table, "-wait_ns,time_ns");
+    if (table->row_count > WORST_KEPT)
+        rs_table_truncate(table, WORST_KEPT);
 }

@@ -4,7 +4,12 @@
 
 #include "job/job.h"
 
-/* Adds the table and lends it. NULL if memory has run out. */
-struct rs_table *rs_instances_add(const struct rs_job_model *job, struct rs_result *result);
+extern const struct rs_schema rs_instances_schema;
+
+/* Adds the job's worst to a partial table of that schema. */
+void rs_instances_sum(const struct rs_job_model *job, struct rs_table *table);
+
+/* Leaves the worst of all, in order. */
+void rs_instances_finish(struct rs_table *table);
 
 #endif

@@ -25,49 +25,70 @@ static const struct rs_schema schema = {
     "Waits, summed over ranks (for rank: the one that causes most of it)",
 };
 
-struct row {
+/* A row of the table has one here for each rank that waits, and for each that is late. */
+const struct rs_schema rs_wait_sums = {
+    "waits",
+    (const struct rs_column[]){{"op", .fold = RS_KEY},
+                               {"late_op", .fold = RS_KEY},
+                               {"name", RS_TEXT, .fold = RS_KEY},
+                               {"site", RS_TEXT, .fold = RS_KEY},
+                               {"late_name", RS_TEXT, .fold = RS_KEY},
+                               {"late_site", RS_TEXT, .fold = RS_KEY},
+                               {"is_late", .fold = RS_KEY},
+                               {"rank", .fold = RS_KEY},
+                               {"wait_ns", .fold = RS_SUM},
+                               {"calls", .fold = RS_SUM},
+                               {0}},
+};
+
+enum {
+    OP,
+    LATE_OP,
+    NAME,
+    SITE,
+    LATE_NAME,
+    LATE_SITE,
+    IS_LATE,
+    RANK,
+    WAIT,
+    CALLS
+};
+
+struct sum {
     enum rs_op op, late_op;
-    uint32_t place, late_place;
+    uint32_t place, late_place, member;
+    bool is_late;
     int64_t wait_ns, calls;
-    rs_ranges ranks;
-    uint32_t late_member;
-    int64_t late_member_ns;
 };
 
 struct summing {
     const struct rs_job_places *places;
-    RS_VEC(struct row) rows;
-    struct rs_tuples numbers; /* one more than a row's index */
-    struct rs_tuples by_late_member_ns;
-    int64_t all_ns;
+    RS_VEC(struct sum) sums;
+    struct rs_tuples numbers; /* one more than a sum's index */
 };
 
 static void add_wait(struct summing *summing, const struct rs_call *call,
                      const struct rs_call *late)
 {
-    struct row empty = {call->op, late->op, rs_places_of_call(summing->places, call).waits,
-                        rs_places_of_call(summing->places, late).posts};
-    int64_t *number = rs_tuples_at(
-        &summing->numbers, RS_TUPLE(empty.op, empty.late_op, empty.place, empty.late_place));
+    struct sum key = {call->op, late->op, rs_places_of_call(summing->places, call).waits,
+                      rs_places_of_call(summing->places, late).posts};
 
-    if (!*number && RS_PUSH(&summing->rows, empty))
-        *number = (int64_t)summing->rows.count;
-    if (!*number)
-        return;
+    for (int is_late = 0; is_late < 2 && !(call->flags & RS_CALL_IN_MARGIN); is_late++) {
+        key.is_late = is_late;
+        key.member = is_late ? late->member : call->member;
 
-    struct row *row = &summing->rows.items[*number - 1];
-    int64_t *late_ns = rs_tuples_at(&summing->by_late_member_ns, RS_TUPLE(*number, late->member));
-    int32_t rank = summing->places->job->members[call->member].rank;
-    row->calls++;
-    row->wait_ns = rs_add(row->wait_ns, call->wait_ns);
-    summing->all_ns = rs_add(summing->all_ns, call->wait_ns);
-    *late_ns = rs_add(*late_ns, call->wait_ns);
-    if (*late_ns > row->late_member_ns) {
-        row->late_member = late->member;
-        row->late_member_ns = *late_ns;
+        int64_t *number =
+            rs_tuples_at(&summing->numbers, RS_TUPLE(key.op << 16 | key.late_op << 8 | is_late,
+                                                     key.member, key.place, key.late_place));
+        if (!*number && RS_PUSH(&summing->sums, key))
+            *number = (int64_t)summing->sums.count;
+        if (!*number)
+            return;
+
+        struct sum *sum = &summing->sums.items[*number - 1];
+        sum->wait_ns = rs_add(sum->wait_ns, call->wait_ns);
+        sum->calls++;
     }
-    if (row->ranks.count == 0 || row->ranks.items[row->ranks.count - 1].last != rank)
-        rs_ranges_append(&row->ranks, rank);
 }
 
 /* Calls that are completed together wait once, for the last of their partners. */
@@ -90,6 +111,31 @@ static void add_member(struct summing *summing, const struct rs_member *member, 
     }
 }
 
+void rs_waits_sum(const struct rs_job_places *places, struct rs_table *sums)
+{
+    struct summing summing = {places};
+    rs_keys order = {0};
+
+    for (size_t i = 0; i < places->job->member_count; i++)
+        add_member(&summing, &places->job->members[i], &order);
+    for (size_t i = 0; i < summing.sums.count; i++) {
+        struct sum sum = summing.sums.items[i];
+        struct rs_call_place own = places->places[sum.place], late = places->places[sum.late_place];
+
+        rs_table_add(sums,
+                     RS_ROW(rs_int(sum.op), rs_int(sum.late_op),
+                            rs_text(own.name ? own.name : rs_op_name(sum.op)), rs_text(own.site),
+                            rs_text(late.name ? late.name : rs_op_name(sum.late_op)),
+                            rs_text(late.site), rs_int(sum.is_late),
+                            rs_int(places->job->members[sum.member].rank), rs_int(sum.wait_ns),
+                            rs_int(sum.calls)));
+    }
+    sums->failed |= order.failed || summing.sums.failed;
+    sums->failed |= !rs_tuples_free(&summing.numbers);
+    RS_VEC_FREE(&summing.sums);
+    RS_VEC_FREE(&order);
+}
+
 static const char *state_of(enum rs_op op)
 {
     if (op == RS_OP_SEND_RECV)
@@ -97,38 +143,52 @@ static const char *state_of(enum rs_op op)
     return op == RS_OP_RECV ? "late sender" : op == RS_OP_SEND ? "late receiver" : "collective";
 }
 
-struct rs_table *rs_waits_add(const struct rs_job_places *places, struct rs_result *result)
+/* From the sorted sums that begin at `first`. Returns where they end. */
+static size_t add_row(struct rs_table *table, const struct rs_table *sums, size_t first,
+                      int64_t all_ns, struct rs_arena *arena)
+{
+    const union rs_cell *head = rs_table_row(sums, first), *latest = NULL;
+    int64_t wait_ns = 0, calls = 0;
+    rs_ranges ranks = {0};
+    size_t row = first;
+
+    for (; row < sums->row_count && !(latest && !rs_table_row(sums, row)[IS_LATE].number); row++) {
+        const union rs_cell *cells = rs_table_row(sums, row);
+
+        if (cells[IS_LATE].number) {
+            latest = latest && latest[WAIT].number >= cells[WAIT].number ? latest : cells;
+            continue;
+        }
+        wait_ns = rs_add(wait_ns, cells[WAIT].number);
+        calls += cells[CALLS].number;
+        rs_ranges_append(&ranks, cells[RANK].number);
+    }
+    if (latest)
+        rs_table_add(table,
+                     RS_ROW(rs_text(state_of((enum rs_op)head[OP].number)), head[NAME], head[SITE],
+                            rs_int(wait_ns), rs_real(rs_ratio(wait_ns, all_ns)), rs_int(calls),
+                            rs_text(rs_ranges_describe(&ranks, SIZE_MAX, arena)), latest[RANK],
+                            rs_real(rs_ratio(latest[WAIT].number, wait_ns)), head[LATE_NAME],
+                            head[LATE_SITE]));
+    arena->failed |= ranks.failed;
+    RS_VEC_FREE(&ranks);
+    return row;
+}
+
+struct rs_table *rs_waits_add(struct rs_table *sums, struct rs_result *result)
 {
     struct rs_table *table = rs_result_add(result, &schema);
-    struct summing summing = {places};
     struct rs_arena arena = {0};
-    rs_keys order = {0};
+    int64_t all_ns = 0;
 
-    for (size_t i = 0; i < places->job->member_count; i++)
-        add_member(&summing, &places->job->members[i], &order);
-    for (size_t i = 0; i < summing.rows.count; i++) {
-        struct row *row = &summing.rows.items[i];
-        struct rs_call_place own = places->places[row->place],
-                             late = places->places[row->late_place];
+    rs_table_sort(sums, "op,late_op,name,site,late_name,late_site,is_late,rank");
+    for (size_t row = 0; row < sums->row_count; row++)
+        if (!rs_table_row(sums, row)[IS_LATE].number)
+            all_ns = rs_add(all_ns, rs_table_row(sums, row)[WAIT].number);
+    for (size_t row = 0; row < sums->row_count;)
+        row = add_row(table, sums, row, all_ns, &arena);
 
-        rs_table_add(
-            table,
-            RS_ROW(rs_text(state_of(row->op)), rs_text(own.name ? own.name : rs_op_name(row->op)),
-                   rs_text(own.site), rs_int(row->wait_ns),
-                   rs_real(rs_ratio(row->wait_ns, summing.all_ns)), rs_int(row->calls),
-                   rs_text(rs_ranges_describe(&row->ranks, SIZE_MAX, &arena)),
-                   rs_int(places->job->members[row->late_member].rank),
-                   rs_real(rs_ratio(row->late_member_ns, row->wait_ns)),
-                   rs_text(late.name ? late.name : rs_op_name(row->late_op)), rs_text(late.site)));
-        arena.failed |= row->ranks.failed;
-        RS_VEC_FREE(&row->ranks);
-    }
-
-    bool failed = arena.failed || order.failed || summing.rows.failed;
-    failed |= !rs_tuples_free(&summing.numbers);
-    failed |= !rs_tuples_free(&summing.by_late_member_ns);
-    RS_VEC_FREE(&summing.rows);
-    RS_VEC_FREE(&order);
+    bool failed = arena.failed || rs_table_failed(sums);
     rs_arena_free(&arena);
     if (!table || failed)
         return NULL;

@@ -3,11 +3,10 @@
 
 #include "base/units.h"
 #include "diagnose/thresholds.h"
-#include "graph/path.h"
 
-struct rs_predictor rs_predictor_make(const struct rs_graph *graph)
+struct rs_predictor rs_predictor_make(const struct rs_graph *graph, bool is_of_tile)
 {
-    struct rs_predictor predictor = {graph, graph->job};
+    struct rs_predictor predictor = {graph, graph->job, .is_of_tile = is_of_tile};
 
     predictor.replayer = rs_replayer_make(graph, &predictor.arena);
     predictor.scenario = rs_scenario_make(graph, &predictor.arena);
@@ -17,7 +16,16 @@ struct rs_predictor rs_predictor_make(const struct rs_graph *graph)
         return predictor;
     for (size_t i = 0; i < graph->job->member_count; i++)
         predictor.shows |= graph->job->members[i].shows;
-    predictor.replayed_ns = rs_replay(&predictor.replayer, &predictor.scenario, NULL);
+    predictor.replayed_ns =
+        rs_replay_nodes(&predictor.replayer, &predictor.scenario, predictor.ends_ns);
+    for (size_t i = 0; i < graph->job->step_count; i++)
+        predictor.counted_ns = rs_add(
+            predictor.counted_ns, rs_common_ns((struct rs_interval){graph->job->steps[i].begin_ns,
+                                                                    graph->job->steps[i].end_ns},
+                                               graph->job->counted));
+    predictor.unexplained_ns =
+        (double)predictor.counted_ns - predictor.replayed_ns +
+        rs_path_sum_bounds(&predictor.scenario, predictor.ends_ns, (double[RS_BOUNDS]){0});
     predictor.unclear_ns =
         predictor.replayed_ns -
         rs_replay(&predictor.replayer, NULL, &(struct rs_change){RS_USE(UNMATCHED)});
@@ -136,52 +144,23 @@ static const char *share_out(struct rs_predictor *predictor, enum rs_target targ
                : NULL;
 }
 
-/* Hidden transfers still follow each other on their stream. Returns the busiest stream's time. */
-static double overlap(struct rs_predictor *predictor)
+/* Returns the time of the transfers that it hides, by member and stream. */
+static const double *overlap(struct rs_predictor *predictor)
 {
     const struct rs_graph *graph = predictor->graph;
-    double most_ns = 0;
+    double *streams_ns =
+        RS_NEW(&predictor->arena, double, graph->job->member_count *RS_STREAMS_MAX);
 
-    for (size_t i = 0; i < graph->job->member_count; i++) {
-        const struct rs_member *member = &graph->job->members[i];
-        double streams_ns[RS_STREAMS_MAX] = {0};
+    for (size_t i = 0; streams_ns && i < graph->job->call_count; i++) {
+        const struct rs_call *call = &graph->job->calls[i];
 
-        for (size_t j = member->first_call; j < member->first_call + member->call_count; j++) {
-            const struct rs_call *call = &graph->job->calls[j];
-
-            if (rs_node_stretch(graph, graph->calls[j].end)->period != RS_NO_BUCKET)
-                streams_ns[call->stream] += rs_scenario_portion_ns(
-                    &predictor->scenario, (size_t)(rs_graph_transfer(graph, j) - graph->portions));
-            most_ns = fmax(most_ns, streams_ns[call->stream]);
-        }
+        if (rs_node_stretch(graph, graph->calls[i].end)->period != RS_NO_BUCKET &&
+            !(call->flags & RS_CALL_IN_MARGIN))
+            streams_ns[call->member * RS_STREAMS_MAX + call->stream] += rs_scenario_portion_ns(
+                &predictor->scenario, (size_t)(rs_graph_transfer(graph, i) - graph->portions));
     }
     rs_scenario_apply(&predictor->scenario, &(struct rs_change){RS_COMMUNICATION | RS_USE(SKEW)});
-    return most_ns;
-}
-
-static const char *describe_path(struct rs_predictor *predictor)
-{
-    enum {
-        LISTED = 3
-    };
-    double by_bound_ns[RS_BOUNDS] = {0}, time_ns = 0;
-    const char *text = NULL;
-
-    rs_path_sum_bounds(&predictor->scenario, predictor->ends_ns, by_bound_ns);
-    for (enum rs_bound bound = 0; bound < RS_BOUNDS; bound++)
-        time_ns += by_bound_ns[bound];
-    for (int i = 0; i < LISTED; i++) {
-        enum rs_bound most = 0;
-
-        for (enum rs_bound bound = 0; bound < RS_BOUNDS; bound++)
-            most = by_bound_ns[bound] > by_bound_ns[most] ? bound : most;
-        if (!(by_bound_ns[most] > RS_CUT_OFF * time_ns))
-            break;
-        text = SAY("%s%s%s %.0f%%", text ? text : "", text ? ", " : "", rs_bound_name(most),
-                   fmin(100 * by_bound_ns[most] / time_ns, 100));
-        by_bound_ns[most] = 0;
-    }
-    return text;
+    return streams_ns;
 }
 
 static void reschedule(struct rs_predictor *predictor, struct rs_plan plan, bool keeps_passes,
@@ -196,6 +175,7 @@ static void reschedule(struct rs_predictor *predictor, struct rs_plan plan, bool
         plan.microbatches ? plan.microbatches : (uint32_t)rs_max(recorded.microbatches, 1);
     forecast->pipeline = rs_reschedule(&predictor->replayer, &predictor->scenario, plan,
                                        keeps_passes, &predictor->arena);
+    forecast->streams_ns = NULL;
     if ((forecast->lack = pipeline->lack))
         return;
 
@@ -245,7 +225,9 @@ enum rs_status rs_forecast(struct rs_predictor *predictor, const struct rs_reque
         const char *lack;
         enum rs_status status = make_change(predictor, &requests[i], &lack, error);
 
-        if (status != RS_OK)
+        if (status == RS_BAD_USAGE && predictor->is_of_tile)
+            forecast->mismatch = SAY("%s", error->message);
+        else if (status != RS_OK)
             return status;
         forecast->lack = forecast->lack ? forecast->lack : lack;
         overlaps |= requests[i].target == RS_TARGET_OVERLAP;
@@ -260,11 +242,11 @@ enum rs_status rs_forecast(struct rs_predictor *predictor, const struct rs_reque
     if (forecast->lack)
         return RS_OK;
 
-    double transfers_ns = overlaps ? overlap(predictor) : 0;
+    forecast->streams_ns = overlaps ? overlap(predictor) : NULL;
     forecast->after_ns =
         rs_replay_nodes(&predictor->replayer, &predictor->scenario, predictor->ends_ns);
-    forecast->bound = transfers_ns > forecast->after_ns ? "comm 100%" : describe_path(predictor);
-    forecast->after_ns = fmax(forecast->after_ns, transfers_ns);
+    forecast->after_ns -=
+        rs_path_sum_bounds(&predictor->scenario, predictor->ends_ns, forecast->by_bound_ns);
     if (is_unclear(predictor))
         forecast->note = "calls without their partners keep their recorded time";
     if (plan.order != RS_ORDERS || plan.microbatches)
@@ -274,6 +256,6 @@ enum rs_status rs_forecast(struct rs_predictor *predictor, const struct rs_reque
 
     /* What the replay does not explain stays. */
     forecast->after_ns =
-        forecast->lack ? NAN : fmax(forecast->after_ns + time_ns - predictor->replayed_ns, 0);
+        forecast->lack ? NAN : fmax(forecast->after_ns + predictor->unexplained_ns, 0);
     return predictor->arena.failed ? rs_fail_memory(error) : RS_OK;
 }

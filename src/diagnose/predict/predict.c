@@ -30,22 +30,12 @@ static const struct rs_schema curves = {
     "Gain against factor",
 };
 
-static enum rs_status parse_all(const struct rs_settings *settings, rs_requests *requests,
-                                struct rs_arena *arena, struct rs_error *error)
-{
-    enum rs_status status = RS_OK;
-
-    for (size_t i = 0; status == RS_OK && i < settings->list.count; i++)
-        status = rs_request_parse(settings->list.items[i], requests, arena, error);
-    return status;
-}
-
 static enum rs_status predict_prepare(const struct rs_settings *settings, struct rs_error *error,
                                       unsigned *needs)
 {
     struct rs_arena arena = {0};
     rs_requests requests = {0};
-    enum rs_status status = parse_all(settings, &requests, &arena, error);
+    enum rs_status status = rs_requests_parse(settings, &requests, &arena, error);
 
     if (requests.count == 0 || rs_settings_has(settings, "schedule"))
         *needs |= RS_FACET_CLASSES;
@@ -54,89 +44,128 @@ static enum rs_status predict_prepare(const struct rs_settings *settings, struct
     return status;
 }
 
-static void add_row(struct rs_table *table, const struct rs_predictor *predictor,
-                    const char *change, const struct rs_forecast *forecast, struct rs_arena *arena)
-{
-    const struct rs_job_model *job = predictor->job;
-    double before_ns = job->time_ns > 0 ? (double)job->time_ns : NAN,
-           steps = job->has_steps ? (double)job->step_count : NAN;
+struct telling {
+    struct rs_finishing *finishing;
+    const struct rs_table *sums;
+    int64_t time_ns, steps; /* the second may be unknown */
+    double unexplained_ns, replay_error;
+};
 
-    rs_table_add(
-        table,
-        RS_ROW(rs_text(change), rs_time_cell(before_ns), rs_time_cell(forecast->after_ns),
-               rs_real(1 - round(forecast->after_ns) / before_ns), rs_time_cell(before_ns / steps),
-               rs_time_cell(forecast->after_ns / steps),
-               rs_text(forecast->lack ? NULL : forecast->bound),
-               rs_text(forecast->lack ? rs_arena_printf(arena, "cannot tell: %s", forecast->lack)
-                                      : forecast->note),
-               rs_real(fabs(predictor->replayed_ns - before_ns) / before_ns)));
+/* NaN if too much of the job has no forecast. The rest of it stays as it was. */
+static double after_ns_of(const struct telling *telling, size_t row)
+{
+    bool is_lacking = rs_table_get(telling->sums, row, "lack").text &&
+                      (double)rs_table_get(telling->sums, row, "lacking_ns").number >=
+                          RS_BLIND_SHARE * (double)telling->time_ns;
+
+    return is_lacking ? NAN
+                      : rs_table_get(telling->sums, row, "after_ns").real +
+                            (double)(telling->time_ns -
+                                     rs_table_get(telling->sums, row, "told_ns").number);
 }
 
-static enum rs_status add_curve(struct rs_table *table, struct rs_predictor *predictor,
-                                struct rs_request request, struct rs_error *error)
+static const char *describe_bounds(const struct telling *telling, size_t row)
 {
-    static const double factors[] = {0.5, 0.7, 1, 1.1, 1.25, 1.5, 2, 2.5, 3, 4, 6, 8, 12, 16};
-    bool is_slower = request.factor < 1;
-    enum rs_status status = RS_OK;
+    enum {
+        LISTED = 3
+    };
+    const union rs_cell *cells =
+        rs_table_row(telling->sums, row) + telling->sums->column_count - RS_BOUNDS;
+    double by_bound_ns[RS_BOUNDS], time_ns = 0;
+    const char *text = rs_table_get(telling->sums, row, "bound").text;
 
-    for (size_t i = 0; status == RS_OK && i < RS_COUNT(factors); i++) {
-        struct rs_forecast forecast;
+    if (text)
+        return text;
+    for (enum rs_bound bound = 0; bound < RS_BOUNDS; bound++)
+        time_ns += by_bound_ns[bound] = cells[bound].real;
+    for (int i = 0; i < LISTED; i++) {
+        enum rs_bound most = 0;
 
-        request.factor = factors[i];
-        if (factors[i] < 1 && !is_slower)
-            continue;
-        status = rs_forecast(predictor, &request, 1, false, &forecast, error);
-        if (status == RS_OK && !forecast.lack)
-            rs_table_add(table, RS_ROW(rs_text(request.what), rs_real(factors[i]),
-                                       rs_real(1 - round(forecast.after_ns) /
-                                                       (double)predictor->job->time_ns)));
+        for (enum rs_bound bound = 0; bound < RS_BOUNDS; bound++)
+            most = by_bound_ns[bound] > by_bound_ns[most] ? bound : most;
+        if (!(by_bound_ns[most] > RS_CUT_OFF * time_ns))
+            break;
+        text = rs_arena_printf(telling->finishing->scratch, "%s%s%s %.0f%%", text ? text : "",
+                               text ? ", " : "", rs_bound_name(most),
+                               fmin(100 * by_bound_ns[most] / time_ns, 100));
+        by_bound_ns[most] = 0;
     }
-    return status;
+    return text;
 }
 
-static bool is_asked_for(const struct rs_settings *settings, const char *table)
+/* The least that the job takes after a change that hides transfers; else 0. */
+static double busiest_stream_ns(const struct telling *telling, size_t row)
 {
-    const char *name = rs_settings_text(settings, "table");
+    const struct rs_table *streams = telling->finishing->partials[RS_PREDICTED_STREAMS];
+    const union rs_cell *change = rs_table_row(telling->sums, row);
+    double most_ns = -INFINITY;
 
-    return name && strcasecmp(name, table) == 0;
+    for (size_t i = 0; i < streams->row_count; i++) {
+        const union rs_cell *cells = rs_table_row(streams, i);
+
+        if (cells[0].number == change[0].number && strcmp(cells[1].text, change[1].text) == 0)
+            most_ns = fmax(most_ns, rs_table_get(streams, i, "transfer_ns").real);
+    }
+    return fmax(most_ns + telling->unexplained_ns, 0);
 }
 
-static enum rs_status add_curves(struct rs_finishing *finishing, struct rs_predictor *predictor,
-                                 const rs_requests *requests, struct rs_error *error)
+static void add_row(const struct telling *telling, size_t row, struct rs_table *table)
 {
-    struct rs_table *table = rs_result_add(finishing->result, &curves);
-    enum rs_status status = table ? RS_OK : rs_fail_memory(error);
+    double before_ns = telling->time_ns > 0 ? (double)telling->time_ns : NAN;
+    double steps = telling->steps == RS_UNKNOWN ? NAN : (double)telling->steps;
+    double replayed_ns = after_ns_of(telling, row), least_ns = busiest_stream_ns(telling, row);
+    double after_ns = least_ns > replayed_ns ? least_ns : replayed_ns;
+    const char *lack = isnan(after_ns) ? rs_table_get(telling->sums, row, "lack").text : NULL;
 
-    for (size_t i = 0; status == RS_OK && i < requests->count; i++)
-        if (requests->items[i].target < RS_TARGET_OVERLAP &&
-            requests->items[i].target != RS_TARGET_SYNCS)
-            status = add_curve(table, predictor, requests->items[i], error);
+    rs_table_add(table, RS_ROW(rs_table_get(telling->sums, row, "change"), rs_time_cell(before_ns),
+                               rs_time_cell(after_ns), rs_real(1 - round(after_ns) / before_ns),
+                               rs_time_cell(before_ns / steps), rs_time_cell(after_ns / steps),
+                               rs_text(lack                     ? NULL
+                                       : least_ns > replayed_ns ? "comm 100%"
+                                                                : describe_bounds(telling, row)),
+                               rs_text(lack ? rs_arena_printf(telling->finishing->scratch,
+                                                              "cannot tell: %s", lack)
+                                            : rs_table_get(telling->sums, row, "note").text),
+                               rs_real(telling->replay_error)));
+}
+
+static void add_curves(const struct telling *telling)
+{
+    struct rs_table *table = rs_result_add(telling->finishing->result, &curves);
+
+    for (size_t row = 0; table && row < telling->sums->row_count; row++) {
+        int64_t point = rs_table_get(telling->sums, row, "point").number;
+        double after_ns = after_ns_of(telling, row);
+
+        if (point != RS_UNKNOWN && !isnan(after_ns))
+            rs_table_add(table, RS_ROW(rs_table_get(telling->sums, row, "what"),
+                                       rs_table_get(telling->sums, row, "factor"),
+                                       rs_real(1 - round(after_ns) / (double)telling->time_ns)));
+    }
     if (table)
         table->only_on_request = true;
-    return status;
 }
 
 /* Text shows the time a step, and below the table what is to be said of a row. */
-static void add_sentences(struct rs_finishing *finishing, struct rs_table *table,
-                          const struct rs_predictor *predictor, bool are_levers)
+static void add_sentences(const struct telling *telling, struct rs_table *table, bool are_levers)
 {
-    const struct rs_job_model *job = predictor->job;
+    struct rs_finishing *finishing = telling->finishing;
     struct rs_result *result = finishing->result;
     size_t changes = table->row_count - !are_levers;
+    bool has_steps = telling->steps != RS_UNKNOWN;
 
-    table->columns[rs_table_column(table, job->has_steps ? "before_step_ns" : "before_ns")].label =
+    table->columns[rs_table_column(table, has_steps ? "before_step_ns" : "before_ns")].label =
         "before";
-    table->columns[rs_table_column(table, job->has_steps ? "after_step_ns" : "after_ns")].label =
+    table->columns[rs_table_column(table, has_steps ? "after_step_ns" : "after_ns")].label =
         "after";
     table->title = are_levers ? "The usual levers, each on its own" : NULL;
     table->top = table->row_count;
-    if (job->time_ns > 0)
-        rs_messages_add(
-            &result->headlines, NULL,
-            "%s takes %s. The replay of the unchanged job misses that by %s.",
-            job->has_steps ? "A step" : "The job",
-            rs_human_time(job->time_ns / (job->has_steps ? (int64_t)job->step_count : 1)).text,
-            rs_human_percent(fabs(predictor->replayed_ns / (double)job->time_ns - 1)).text);
+    if (telling->time_ns > 0)
+        rs_messages_add(&result->headlines, NULL,
+                        "%s takes %s. The replay of the unchanged job misses that by %s.",
+                        has_steps ? "A step" : "The job",
+                        rs_human_time(telling->time_ns / (has_steps ? telling->steps : 1)).text,
+                        rs_human_percent(telling->replay_error).text);
     for (size_t row = 0; row < changes; row++) {
         const char *note = rs_table_get(table, row, "note").text;
         const char *list = "";
@@ -154,55 +183,38 @@ static void add_sentences(struct rs_finishing *finishing, struct rs_table *table
     }
 }
 
-static enum rs_status add_tables(struct rs_finishing *finishing, struct rs_predictor *predictor,
-                                 rs_requests *requests, struct rs_error *error)
-{
-    struct rs_table *table = rs_result_add(finishing->result, &predictions);
-    struct rs_forecast forecast = {0};
-    bool are_levers = requests->count == 0,
-         wants_slices = !finishing->is_used && rs_graph_wants_events(finishing->settings);
-    enum rs_status status = !table       ? rs_fail_memory(error)
-                            : are_levers ? rs_list_levers(predictor, requests, error)
-                                         : RS_OK;
-
-    for (size_t i = 0; status == RS_OK && i < requests->count; i++) {
-        status = rs_forecast(predictor, &requests->items[i], 1, false, &forecast, error);
-        add_row(table, predictor, requests->items[i].text, &forecast, finishing->scratch);
-    }
-    if (status == RS_OK && (requests->count > 1 || wants_slices))
-        status = rs_forecast(predictor, requests->items, are_levers ? 0 : requests->count,
-                             wants_slices, &forecast, error);
-    if (status != RS_OK)
-        return status;
-    if (are_levers)
-        rs_table_sort(table, "-gain_ratio");
-    else
-        add_row(table, predictor, "all together", &forecast, finishing->scratch);
-    if (wants_slices)
-        rs_add_slices(predictor, &forecast, finishing->result);
-    RS_VEC_FREE(&forecast.pipeline.passes);
-    if (!finishing->is_used)
-        add_sentences(finishing, table, predictor, are_levers);
-    return rs_settings_has(finishing->settings, "plot") ||
-                   is_asked_for(finishing->settings, curves.name)
-               ? add_curves(finishing, predictor, requests, error)
-               : RS_OK;
-}
-
 static enum rs_status predict_finish(struct rs_finishing *finishing, struct rs_error *error)
 {
-    struct rs_predictor predictor = rs_predictor_make(rs_graph_of(finishing->used[0]));
-    rs_requests requests = {0};
-    enum rs_status status = predictor.arena.failed ? rs_fail_memory(error)
-                                                   : parse_all(finishing->settings, &requests,
-                                                               finishing->scratch, error);
+    const struct rs_table *job = finishing->partials[RS_PREDICTED_JOB],
+                          *sums = finishing->partials[RS_PREDICTED_CHANGES];
+    struct rs_table *table = rs_result_add(finishing->result, &predictions);
+    int64_t time_ns = rs_table_get(job, 0, "time_ns").number;
+    struct telling telling = {
+        finishing,
+        sums,
+        time_ns,
+        rs_table_get(job, 0, "steps").number,
+        rs_table_get(job, 0, "unexplained_ns").real,
+        time_ns > 0 ? fabs(rs_table_get(job, 0, "unexplained_ns").real) / (double)time_ns : NAN};
+    bool are_levers = rs_table_get(job, 0, "are_levers").number;
+    enum rs_status status = RS_OK;
 
-    if (status == RS_OK)
-        status = add_tables(finishing, &predictor, &requests, error);
-    if (status == RS_OK && predictor.arena.failed)
-        status = rs_fail_memory(error);
-    RS_VEC_FREE(&requests);
-    rs_predictor_free(&predictor);
+    if (!table)
+        return rs_fail_memory(error);
+    for (size_t row = 0; row < sums->row_count; row++) {
+        if (rs_table_get(sums, row, "mismatches").number == rs_table_get(job, 0, "tiles").number)
+            return rs_fail(error, RS_BAD_USAGE, "%s", rs_table_get(sums, row, "mismatch").text);
+        if (rs_table_get(sums, row, "point").number == RS_UNKNOWN)
+            add_row(&telling, row, table);
+    }
+    if (are_levers)
+        rs_table_sort(table, "-gain_ratio");
+    if (!finishing->is_used && rs_graph_wants_events(finishing->settings))
+        status = rs_predict_add_timeline(finishing, error);
+    if (!finishing->is_used && !rs_table_failed(table))
+        add_sentences(&telling, table, are_levers);
+    if (rs_predict_wants_curves(finishing->settings))
+        add_curves(&telling);
     return status;
 }
 
@@ -211,6 +223,9 @@ const struct rs_analysis rs_analysis_predict = {
     .summary = "what a change would gain, before you make it",
     .options = rs_predict_options,
     .uses = {&rs_analysis_named_graph},
+    .partials = {&rs_predicted_job, &rs_predicted_changes, &rs_predicted_streams},
     .prepare = predict_prepare,
+    .sum = rs_predict_sum,
+    .adds_up = rs_graph_adds_up,
     .finish = predict_finish,
 };

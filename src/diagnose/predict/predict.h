@@ -3,6 +3,7 @@
 #define RS_DIAGNOSE_PREDICT_PREDICT_H
 
 #include "graph/balance.h"
+#include "graph/path.h"
 #include "graph/schedules.h"
 
 enum rs_target {
@@ -44,6 +45,9 @@ extern const struct rs_option rs_predict_options[];
 enum rs_status rs_request_parse(struct rs_setting setting, rs_requests *requests,
                                 struct rs_arena *arena, struct rs_error *error);
 
+enum rs_status rs_requests_parse(const struct rs_settings *settings, rs_requests *requests,
+                                 struct rs_arena *arena, struct rs_error *error);
+
 /* ---- selectors.c ---- */
 
 struct rs_predictor {
@@ -54,8 +58,12 @@ struct rs_predictor {
     struct rs_scenario scenario; /* after the changes of the last forecast */
     double *ends_ns;             /* by node, in its replay */
     double replayed_ns;          /* unchanged */
-    double unclear_ns;           /* what calls without all their partners cost */
-    unsigned shows;              /* what any member does */
+    /* The recorded time without a tile's margins, and what the replay does not explain of it. */
+    int64_t counted_ns;
+    double unexplained_ns;
+    bool is_of_tile;
+    double unclear_ns; /* what calls without all their partners cost */
+    unsigned shows;    /* what any member does */
 
     struct rs_strings names;
     uint32_t *name_of; /* by label */
@@ -75,14 +83,20 @@ enum rs_status rs_select_portions(struct rs_predictor *predictor, const struct r
 /* ---- forecast.c ---- */
 
 struct rs_forecast {
-    const char *lack; /* the evidence that is missing; then there is no number */
-    double after_ns;  /* for as many microbatches as were recorded */
-    const char *bound, *note;
+    const char *lack;              /* the evidence that is missing; then there is no number */
+    double after_ns;               /* for as many microbatches as were recorded */
+    double by_bound_ns[RS_BOUNDS]; /* on its critical path */
+    const char *bound;             /* if set, in place of those */
+    /* By member and stream, or NULL. Hidden transfers still follow each other there, so the job
+     * takes no less than any of these. */
+    const double *streams_ns;
+    const char *note;
+    const char *mismatch; /* in a tile: a selector matches nothing there, and so changes nothing */
     struct rs_rescheduled pipeline; /* free its passes */
 };
 
 /* Free the predictor whatever its arena says. */
-struct rs_predictor rs_predictor_make(const struct rs_graph *graph);
+struct rs_predictor rs_predictor_make(const struct rs_graph *graph, bool is_of_tile);
 void rs_predictor_free(struct rs_predictor *predictor);
 
 /* The job after all those changes. */
@@ -94,6 +108,22 @@ enum rs_status rs_forecast(struct rs_predictor *predictor, const struct rs_reque
 
 enum rs_status rs_list_levers(struct rs_predictor *predictor, rs_requests *requests,
                               struct rs_error *error);
+
+/* ---- sums.c: the forecasts as partial tables, which add up over tiles ---- */
+
+enum {
+    RS_PREDICTED_JOB,
+    RS_PREDICTED_CHANGES,
+    RS_PREDICTED_STREAMS
+};
+
+extern const struct rs_schema rs_predicted_job, rs_predicted_changes, rs_predicted_streams;
+
+enum rs_status rs_predict_sum(struct rs_finishing *finishing, struct rs_error *error);
+bool rs_predict_wants_curves(const struct rs_settings *settings);
+
+/* Adds the table "timeline", of all the changes. Only for a run that is read whole. */
+enum rs_status rs_predict_add_timeline(struct rs_finishing *finishing, struct rs_error *error);
 
 /* ---- slices.c: the table "timeline", of the predictor's last forecast ---- */
 

@@ -131,3 +131,13 @@ enum rs_status rs_request_parse(struct rs_setting setting, rs_requests *requests
     return status == RS_OK && (!RS_PUSH(requests, request) || arena->failed) ? rs_fail_memory(error)
                                                                              : status;
 }
+
+enum rs_status rs_requests_parse(const struct rs_settings *settings, rs_requests *requests,
+                                 struct rs_arena *arena, struct rs_error *error)
+{
+    enum rs_status status = RS_OK;
+
+    for (size_t i = 0; status == RS_OK && i < settings->list.count; i++)
+        status = rs_request_parse(settings->list.items[i], requests, arena, error);
+    return status;
+}

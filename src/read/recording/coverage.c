@@ -43,12 +43,6 @@ static struct rs_capture extent_of(const struct rs_recording *recording,
     return extent;
 }
 
-int64_t rs_trace_start_ns(const struct rs_recording *recording,
-                          const struct rs_recording_trace *trace)
-{
-    return extent_of(recording, trace, true).start_ns;
-}
-
 /* When a thread's latest call ended; the process's end for one that only adds a device's work. */
 static int64_t thread_end_ns(const struct rs_recording *recording, uint32_t number,
                              struct rs_capture extent)
@@ -64,8 +58,9 @@ static int64_t thread_end_ns(const struct rs_recording *recording, uint32_t numb
 }
 
 /* As (start, end). A trace that is never reused does not say whether later items were dropped. */
-static rs_keys list_gaps(const struct rs_recording *recording, struct rs_capture extent)
+static rs_keys list_gaps(const struct rs_conversion *conversion, struct rs_capture extent)
 {
+    const struct rs_recording *recording = conversion->recording;
     const struct rs_recording_trace *traces = recording->traces.items;
     bool has_lost = recording->header.losses[RS_REC_LOSS_TRACE] || recording->damage;
     int64_t since_ns = RS_TIME_MIN_NS;
@@ -77,9 +72,8 @@ static rs_keys list_gaps(const struct rs_recording *recording, struct rs_capture
 
         since_ns = is_first ? RS_TIME_MIN_NS : since_ns;
         if (!rs_trace_follows(recording, i) && traces[i].serial > 0)
-            RS_PUSH(&gaps,
-                    (struct rs_key){
-                        since_ns, rs_min(rs_trace_start_ns(recording, &traces[i]), extent.end_ns)});
+            RS_PUSH(&gaps, (struct rs_key){since_ns,
+                                           rs_min(conversion->trace_starts_ns[i], extent.end_ns)});
         if (rs_trace_follows(recording, i + 1) ||
             (is_last && !traces[i].is_before_gap && !(has_lost && !traces[i].reused) &&
              !recording->header.copied_wall_ns))
@@ -106,7 +100,7 @@ static int64_t latest_from_ns(const struct rs_conversion *conversion, int64_t mo
     rs_keys starts = {0};
 
     for (uint32_t i = 0; i < recording->traces.count; i++) {
-        int64_t start_ns = rs_trace_start_ns(recording, &recording->traces.items[i]);
+        int64_t start_ns = conversion->trace_starts_ns[i];
 
         if (start_ns != RS_UNKNOWN)
             RS_PUSH(&starts, (struct rs_key){start_ns, 0, i});
@@ -115,9 +109,10 @@ static int64_t latest_from_ns(const struct rs_conversion *conversion, int64_t mo
     for (size_t i = starts.count; i-- > 0 && sum <= (double)most_words;) {
         const struct rs_recording_trace *trace = &recording->traces.items[starts.items[i].item];
         int64_t start_ns = starts.items[i].major;
-        int64_t until_ns = rs_trace_follows(recording, starts.items[i].item + 1)
-                               ? rs_min(rs_trace_start_ns(recording, trace + 1), end_ns)
-                               : extent_of(recording, trace, false).end_ns;
+        int64_t until_ns =
+            rs_trace_follows(recording, starts.items[i].item + 1)
+                ? rs_min(conversion->trace_starts_ns[starts.items[i].item + 1], end_ns)
+                : extent_of(recording, trace, false).end_ns;
         double words_a_ns = (double)trace->count / (double)rs_max(until_ns - start_ns, 1);
 
         until_ns = rs_min(until_ns, chosen.end_ns);
@@ -150,8 +145,15 @@ void rs_conversion_find_traced(struct rs_conversion *conversion, struct rs_captu
     const struct rs_excerpt *excerpt = &conversion->options->excerpt;
     struct rs_interval wanted = conversion->chosen;
     int64_t known_ns = RS_TIME_MIN_NS;
-    rs_keys gaps = list_gaps(recording, extent);
 
+    conversion->trace_starts_ns = RS_NEW(&conversion->arena, int64_t, recording->traces.count);
+    if (!conversion->trace_starts_ns)
+        return;
+    for (size_t i = 0; i < recording->traces.count; i++)
+        conversion->trace_starts_ns[i] =
+            extent_of(recording, &recording->traces.items[i], true).start_ns;
+
+    rs_keys gaps = list_gaps(conversion, extent);
     /* Most of a device's items are no calls between ranks, so only their reader can count those. */
     if (excerpt->most_calls > 0 && !conversion->has_device_work)
         wanted.start_ns =
@@ -170,4 +172,6 @@ void rs_conversion_find_traced(struct rs_conversion *conversion, struct rs_captu
         end_ns - start_ns - rs_intervals_within_ns(&conversion->traced, start_ns, end_ns);
     conversion->part->failed |= gaps.failed || conversion->traced.failed;
     RS_VEC_FREE(&gaps);
+    if (excerpt->is_tile)
+        rs_conversion_keep_tile(conversion);
 }

@@ -243,11 +243,31 @@ static void add_captures(struct rs_conversion *conversion, struct rs_capture ext
     RS_PUSH(&part->captures, extent);
 }
 
+static bool wants_only(unsigned needs, unsigned wanted)
+{
+    return !(needs & ~(rs_needs_complete(wanted) | RS_FACET_DENSITIES));
+}
+
+/* A host's sums have all its traffic, and its shares where calls are missing. */
+static bool sums_suffice(const struct rs_conversion *conversion, unsigned needs,
+                         bool is_cut_by_time)
+{
+    const struct rs_rank *part = conversion->part;
+
+    if (conversion->has_device_work || conversion->recording->seats.count > 0)
+        return false;
+    if (needs & RS_FACET_LINKS)
+        return !is_cut_by_time && part->collective_totals.count + part->links.count > 0 &&
+               wants_only(needs, RS_FACET_LINKS | RS_FACET_COPIES | RS_FACET_GROUPS);
+    return needs & RS_FACET_STEP_TOTALS && part->untraced_ns > 0 && part->step_totals.count > 0 &&
+           wants_only(needs, RS_FACET_STEP_TOTALS | RS_FACET_COMMS);
+}
+
 /* To one who reads the sums beside the calls, or in their place, nothing is missing. */
 static void warn_of_untraced(const struct rs_conversion *conversion, struct rs_sink *sink)
 {
-    bool wants_only_shares =
-        sink->needs == rs_needs_complete(RS_FACET_STEP_TOTALS | RS_FACET_COMMS);
+    bool wants_only_shares = (sink->needs & ~RS_FACET_DENSITIES) ==
+                             rs_needs_complete(RS_FACET_STEP_TOTALS | RS_FACET_COMMS);
 
     if (conversion->part->untraced_ns > 0 && !(sink->needs & RS_FACET_WINDOWS) &&
         !wants_only_shares)
@@ -286,6 +306,8 @@ static void convert(struct rs_conversion *conversion, const char *path, struct r
     conversion->has_device_work = describe_process(conversion);
     conversion->is_partial = is_cut_by_time || excerpt->most_calls > 0 || excerpt->has_gaps;
     rs_conversion_choose_time(conversion, extent);
+    /* Only now, since all tiles are dated as the whole would be. */
+    conversion->is_partial |= excerpt->is_tile;
 
     bool has_events = has_useful_events(conversion, sink->needs, is_cut_by_time);
     bool reads_events = has_events && (rs_sink_wants_events(sink) ||
@@ -321,8 +343,8 @@ static void convert(struct rs_conversion *conversion, const char *path, struct r
         rs_messages_add(sink->warnings, path,
                         "threads or queues ran side by side, so sums give only a rough breakdown; "
                         "record with --trace for an exact one");
-    if (reads_events)
-        rs_convert_trace(conversion);
+    if (reads_events && !sums_suffice(conversion, sink->needs, is_cut_by_time))
+        (sink->needs & RS_FACET_DENSITIES ? rs_convert_densities : rs_convert_trace)(conversion);
     if (sink->needs & RS_FACET_STEP_TOTALS && trace_is_whole && !conversion->has_device_work)
         rs_convert_traced_shares(conversion);
     warn_of_untraced(conversion, sink);

@@ -35,7 +35,10 @@ struct rs_conversion {
     int64_t base_ns;           /* the wall time of the part's time 0 */
     struct rs_interval chosen; /* the time that is asked for */
     rs_intervals traced;       /* in which the events are wanted, and all there */
-    bool is_partial;           /* some of the job's calls are left out, here or on another rank */
+    struct rs_interval
+        before_tile;          /* of the calls that begin in it, those that outlast it are too */
+    int64_t *trace_starts_ns; /* once `traced` is found: for each trace; unknown if it is empty */
+    bool is_partial;          /* some of the job's calls are left out, here or on another rank */
     bool has_device_work;
 };
 
@@ -122,6 +125,10 @@ void rs_count_work(const struct rs_recording *recording, struct rs_process *proc
 /* Sets `base_ns` and `chosen`. */
 void rs_conversion_choose_time(struct rs_conversion *conversion, struct rs_capture extent);
 
+/* A time on the wall clock as one of the part, by what the wall clock said near each end. */
+struct rs_interval rs_conversion_wall_time(struct rs_conversion *conversion,
+                                           struct rs_interval time);
+
 /* The windows in the chosen time. */
 void rs_convert_windows(struct rs_conversion *conversion, struct rs_capture extent);
 
@@ -129,10 +136,6 @@ void rs_convert_windows(struct rs_conversion *conversion, struct rs_capture exte
 
 /* Fills `traced`, and the part's `untraced_ns`. */
 void rs_conversion_find_traced(struct rs_conversion *conversion, struct rs_capture extent);
-
-/* When a trace's first call or range began; unknown if it has none. */
-int64_t rs_trace_start_ns(const struct rs_recording *recording,
-                          const struct rs_recording_trace *trace);
 
 /* Whether the trace at `index` goes on from the one before it. */
 static inline bool rs_trace_follows(const struct rs_recording *recording, size_t index)
@@ -143,6 +146,12 @@ static inline bool rs_trace_follows(const struct rs_recording *recording, size_t
            traces[index].thread == traces[index - 1].thread &&
            traces[index].serial == traces[index - 1].serial + 1;
 }
+
+/* tiles.c */
+void rs_convert_densities(struct rs_conversion *conversion);
+
+/* Narrows `traced` to the excerpt's tile. */
+void rs_conversion_keep_tile(struct rs_conversion *conversion);
 
 /* waits.c */
 void rs_convert_open_calls(struct rs_conversion *conversion);

@@ -115,6 +115,15 @@ static bool is_traced(struct decoder *decoder, int64_t time_ns)
     return at > 0 && time_ns < traced->items[at - 1].end_ns;
 }
 
+/* Of the latest call. */
+static bool runs_into_tile(const struct decoder *decoder, int64_t start_ns)
+{
+    struct rs_interval before = decoder->conversion->before_tile;
+
+    return start_ns >= before.start_ns && start_ns < before.end_ns &&
+           rs_recording_time_ns(decoder->conversion->recording, decoder->end_ticks) > before.end_ns;
+}
+
 /* NULL if memory has run out. */
 static int64_t *message_count(struct decoder *decoder, uint8_t op, int32_t peer)
 {
@@ -172,8 +181,8 @@ static void add_call(struct decoder *decoder, uint64_t index, uint64_t start_tic
                          ? rs_owners_of_call(&decoder->owners, decoder->thread_units, start_ticks)
                          : 1;
     int64_t start_ns = rs_recording_time_ns(recording, start_ticks);
-    decoder->skips_call =
-        !(units >> decoder->conversion->view.unit & 1) || !is_traced(decoder, start_ns);
+    decoder->skips_call = !(units >> decoder->conversion->view.unit & 1) ||
+                          !(is_traced(decoder, start_ns) || runs_into_tile(decoder, start_ns));
     if (decoder->skips_call) {
         decoder->call = RS_NO_EVENT;
         return;
@@ -440,7 +449,6 @@ static bool may_skip(const struct decoder *decoder, size_t index)
 {
     const struct rs_conversion *conversion = decoder->conversion;
     const struct rs_recording *recording = conversion->recording;
-    const struct rs_recording_trace *trace = &recording->traces.items[index];
     const rs_intervals *traced = &conversion->traced;
 
     if (traced->count == 0)
@@ -448,10 +456,9 @@ static bool may_skip(const struct decoder *decoder, size_t index)
     if (conversion->has_device_work || !conversion->is_partial)
         return false;
 
-    int64_t next_ns = rs_trace_follows(recording, index + 1)
-                          ? rs_trace_start_ns(recording, trace + 1)
-                          : RS_UNKNOWN;
-    return rs_trace_start_ns(recording, trace) >= traced->items[traced->count - 1].end_ns ||
+    const int64_t *starts_ns = conversion->trace_starts_ns;
+    int64_t next_ns = rs_trace_follows(recording, index + 1) ? starts_ns[index + 1] : RS_UNKNOWN;
+    return starts_ns[index] >= traced->items[traced->count - 1].end_ns ||
            (next_ns != RS_UNKNOWN && next_ns < traced->items[0].start_ns &&
             (recording->courses.count > 0 || recording->links.count == 0));
 }
@@ -492,9 +499,10 @@ void rs_convert_trace(struct rs_conversion *conversion)
             decoder.operations.launched = decoder.operations.posted.count;
         }
         follows = !may_skip(&decoder, i) && hold_still(&decoder, &trace);
-        if (follows)
+        if (follows) {
             decode_record(&decoder, &trace);
-        rs_recording_release(recording);
+            rs_recording_release(recording);
+        }
     }
     pair_requests(&decoder);
     rs_operations_finish(&decoder.operations, conversion, &decoder.launches);

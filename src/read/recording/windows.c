@@ -58,35 +58,55 @@ static void copy_points(struct rs_recording_course course, int64_t from_wall_ns,
     }
 }
 
-/* The wall clock is steered and the ticks are not, so they part by seconds in a day. Where only
- * some calls are read, those are dated by the wall clock near them, as the windows are. */
-void rs_conversion_choose_time(struct rs_conversion *conversion, struct rs_capture extent)
+static int64_t first_base_ns(const struct rs_recording *recording)
+{
+    return rs_min(rs_max(recording->header.clock[0].wall_ns, 0), RS_TIME_MAX_NS);
+}
+
+/* The wall clock is steered and the ticks are not, so they part by seconds in a day. This is the
+ * wall time of the part's time 0, as it seemed around some later one. */
+static int64_t base_near_ns(struct rs_conversion *conversion, int64_t wall_ns)
 {
     const struct rs_recording *recording = conversion->recording;
-    const struct rs_excerpt *excerpt = &conversion->options->excerpt;
-    const struct rs_rec_clock_sample *first = recording->header.clock;
+    int64_t base_ns = first_base_ns(recording);
     points near = {0};
 
-    conversion->base_ns = rs_min(rs_max(first->wall_ns, 0), RS_TIME_MAX_NS);
-    if (conversion->is_partial && recording->courses.count > 0)
-        copy_points(recording->courses.items[0],
-                    !excerpt->has_time        ? INT64_MAX
-                    : excerpt->most_calls > 0 ? excerpt->time.end_ns
-                                              : excerpt->time.start_ns,
-                    &near);
+    if (recording->courses.count > 0)
+        copy_points(recording->courses.items[0], wall_ns, &near);
     if (near.count > 0) {
         struct rs_rec_point point = near.items[near.count - 1];
         int64_t time_ns = rs_conversion_host_time(conversion, point.host_ns);
 
         if (time_ns != RS_UNKNOWN && time_ns <= point.wall_ns)
-            conversion->base_ns = point.wall_ns - time_ns;
+            base_ns = point.wall_ns - time_ns;
     }
+    conversion->part->failed |= near.failed;
+    RS_VEC_FREE(&near);
+    return base_ns;
+}
+
+/* Where only some calls are read, those are dated by the wall clock near them, as the windows are.
+ */
+void rs_conversion_choose_time(struct rs_conversion *conversion, struct rs_capture extent)
+{
+    const struct rs_excerpt *excerpt = &conversion->options->excerpt;
+    int64_t near_ns = !excerpt->has_time        ? INT64_MAX
+                      : excerpt->most_calls > 0 ? excerpt->time.end_ns
+                                                : excerpt->time.start_ns;
+
+    conversion->base_ns = conversion->is_partial ? base_near_ns(conversion, near_ns)
+                                                 : first_base_ns(conversion->recording);
     conversion->chosen = rs_excerpt_time(excerpt, extent.end_ns);
     if (excerpt->has_time)
         conversion->chosen = (struct rs_interval){excerpt->time.start_ns - conversion->base_ns,
                                                   excerpt->time.end_ns - conversion->base_ns};
-    conversion->part->failed |= near.failed;
-    RS_VEC_FREE(&near);
+}
+
+struct rs_interval rs_conversion_wall_time(struct rs_conversion *conversion,
+                                           struct rs_interval time)
+{
+    return (struct rs_interval){time.start_ns - base_near_ns(conversion, time.start_ns),
+                                time.end_ns - base_near_ns(conversion, time.end_ns)};
 }
 
 static int64_t grown(int64_t later, int64_t earlier, int64_t most)

@@ -9,6 +9,7 @@
 #include "diagnose/moments.h"
 #include "diagnose/samples.h"
 #include "run/team/internal.h"
+#include "run/tiles.h"
 
 #include <link.h>
 
@@ -25,9 +26,10 @@ static void add(struct rs_catalogue *catalogue, const struct rs_analysis *analys
 struct rs_catalogue rs_catalogue_make(void)
 {
     static const struct rs_analysis *const of_commands[] = {
-        &rs_analysis_profile,     &rs_analysis_steps,    &rs_analysis_modules,
-        &rs_analysis_moments,     &rs_analysis_timeline, &rs_analysis_timeline_with_path,
-        &rs_analysis_scaling_run, &rs_analysis_sample};
+        &rs_analysis_profile,       &rs_analysis_steps,    &rs_analysis_modules,
+        &rs_analysis_moments,       &rs_analysis_timeline, &rs_analysis_timeline_with_path,
+        &rs_analysis_scaling_run,   &rs_analysis_sample,   &rs_analysis_densities,
+        &rs_analysis_section_clocks};
     struct rs_catalogue catalogue = {0};
 
     for (const struct rs_analysis *const *analysis = rs_analyses(); *analysis; analysis++)
