@@ -7,6 +7,9 @@
 
 bool rs_bytes_is_nocase(struct rs_bytes bytes, const char *text)
 {
+    /* Most texts differ at once, in more than the bit of the case. */
+    if (bytes.size > 0 && (bytes.data[0] ^ text[0]) & ~0x20)
+        return false;
     return bytes.size == strlen(text) && strncasecmp(bytes.data, text, bytes.size) == 0;
 }
 

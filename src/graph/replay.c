@@ -1,6 +1,8 @@
 /* graph/replay.c: scenarios, and their replay. */
 #include "graph/replay.h"
 
+#include "base/parallel.h"
+
 void rs_change_stretch(struct rs_change *change, const struct rs_graph *graph, size_t stretch,
                        unsigned uses, double factor)
 {
@@ -149,24 +151,31 @@ static double recorded_length_ns(const struct rs_replayer *replayer, size_t node
     return length_ns;
 }
 
-bool rs_replay_mixed(struct rs_replayer *replayer, const struct rs_scenario *scenario,
-                     const uint64_t *masks, size_t count, double *times_ns)
-{
-    enum {
-        BATCH = 8 /* so that the compiler makes vectors of it */
-    };
-    const struct rs_graph *graph = replayer->graph;
-    const struct rs_program *program = &replayer->program;
-    size_t width = (count + BATCH - 1) / BATCH * BATCH;
-    double *slots = calloc(program->slot_count * width + 1, sizeof *slots);
-    bool *is_mixed = calloc(graph->node_count + program->constants.count, sizeof *is_mixed);
+enum {
+    BATCH = 8, /* of replays, so that the compiler makes vectors of it */
+    /* Fewer are done sooner than a thread starts. */
+    INSTRUCTIONS_A_THREAD = 20000
+};
 
-    rs_scenario_reset(&replayer->trial);
-    measure_nodes(replayer, scenario);
-    for (size_t i = 0; is_mixed && i < graph->job->member_count; i++)
-        memset(is_mixed + graph->members[i].first_node, masks[i] != 0,
-               graph->members[i].end_node - graph->members[i].first_node);
-    for (size_t i = 0; slots && is_mixed && i < program->instructions.count; i++) {
+/* Each thread takes `width` of the replays, in slots of its own. */
+struct mixing {
+    const struct rs_replayer *replayer;
+    const uint64_t *masks;
+    const bool *is_mixed; /* by length */
+    size_t count, width;
+    double *slots, *times_ns;
+};
+
+static void replay_some(void *context, size_t task, size_t worker)
+{
+    const struct mixing *mixing = context;
+    const struct rs_replayer *replayer = mixing->replayer;
+    const struct rs_program *program = &replayer->program;
+    size_t width = mixing->width, skipped = task * width;
+    double *slots = mixing->slots + program->slot_count * skipped;
+
+    (void)worker;
+    for (size_t i = 0; i < program->instructions.count; i++) {
         struct rs_instruction step = program->instructions.items[i];
         const double *before = slots + step.before * width, *after = slots + step.after * width;
         double *to = slots + step.to * width, length_ns = replayer->lengths_ns[step.length];
@@ -178,21 +187,44 @@ bool rs_replay_mixed(struct rs_replayer *replayer, const struct rs_scenario *sce
                 ends_ns[j] = later(before[first + j], after[first + j]) + length_ns;
             memcpy(to + first, ends_ns, sizeof ends_ns);
         }
-        if (!is_mixed[step.length])
+        if (!mixing->is_mixed[step.length])
             continue;
 
-        double more_ns = recorded_length_ns(replayer, step.length) - length_ns;
-        for (uint64_t mask = masks[rs_node_stretch(graph, step.length)->member]; mask;
-             mask &= mask - 1)
+        uint64_t mask =
+            mixing->masks[rs_node_stretch(replayer->graph, step.length)->member] >> skipped &
+            UINT64_MAX >> (RS_REPLAYS_AT_ONCE - width);
+        double more_ns = mask ? recorded_length_ns(replayer, step.length) - length_ns : 0;
+        for (; mask; mask &= mask - 1)
             to[__builtin_ctzll(mask)] += more_ns;
     }
-    for (size_t j = 0; slots && j < count; j++) {
-        times_ns[j] = 0;
+    for (size_t j = 0; j < width && skipped + j < mixing->count; j++) {
+        mixing->times_ns[skipped + j] = 0;
         for (size_t i = 0; i < program->ends.count; i++)
-            times_ns[j] += later(slots[program->ends.items[i] * width + j], 0);
+            mixing->times_ns[skipped + j] += later(slots[program->ends.items[i] * width + j], 0);
     }
+}
 
+bool rs_replay_mixed(struct rs_replayer *replayer, const struct rs_scenario *scenario,
+                     const uint64_t *masks, size_t count, double *times_ns)
+{
+    const struct rs_graph *graph = replayer->graph;
+    const struct rs_program *program = &replayer->program;
+    size_t workers = program->instructions.count < INSTRUCTIONS_A_THREAD ? 1 : graph->job->workers;
+    size_t width = ((count + BATCH - 1) / BATCH + workers - 1) / workers * BATCH;
+    size_t tasks = (count + width - 1) / width;
+    double *slots = calloc(program->slot_count * width * tasks + 1, sizeof *slots);
+    bool *is_mixed = calloc(graph->node_count + program->constants.count, sizeof *is_mixed);
     bool succeeded = slots && is_mixed;
+
+    rs_scenario_reset(&replayer->trial);
+    measure_nodes(replayer, scenario);
+    for (size_t i = 0; succeeded && i < graph->job->member_count; i++)
+        memset(is_mixed + graph->members[i].first_node, masks[i] != 0,
+               graph->members[i].end_node - graph->members[i].first_node);
+    if (succeeded)
+        rs_parallel_run(&(struct rs_parallel){
+            tasks, workers, replay_some, NULL,
+            &(struct mixing){replayer, masks, is_mixed, count, width, slots, times_ns}});
     free(slots);
     free(is_mixed);
     return succeeded;

@@ -71,8 +71,8 @@ enum {
     RS_REPLAYS_AT_ONCE = 64
 };
 
-/* Several replays in one pass. In replay i, the members with bit i in their mask are as recorded,
- * and the others as in the scenario. False if memory ran out. */
+/* One or more replays in one pass, on the job's threads. In replay i, the members with bit i in
+ * their mask are as recorded, and the others as in the scenario. False if memory ran out. */
 bool rs_replay_mixed(struct rs_replayer *replayer, const struct rs_scenario *scenario,
                      const uint64_t *masks, size_t count, double *times_ns);
 

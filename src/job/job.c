@@ -131,6 +131,7 @@ static enum rs_status job_finish(struct rs_finishing *finishing, struct rs_error
         return rs_fail_memory(error);
     result->attachment = job;
     result->destroy_attachment = destroy;
+    job->workers = finishing->workers;
     rs_job_model_gather_members(job, finishing);
     if (!job->arena.failed)
         rs_job_model_find_pipeline(job, finishing);

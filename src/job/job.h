@@ -152,6 +152,7 @@ struct rs_job_model {
     /* The grid to which some member's starts were rounded, or 0. With one, nothing is matched, and
      * the job has no steps and no pipeline. */
     int64_t rounding_ns;
+    size_t workers; /* the threads that work on it may use */
     struct rs_arena arena;
 };
 

@@ -1,15 +1,25 @@
-/* job/match.c: finds which calls are one collective or message. */
+/* job/match.c: finds which calls are one collective or message.
+ *
+ * Channels are matched side by side, and so are the members of a large one. Each channel has
+ * numbers of its own for its instances, so the result does not depend on threads. */
 #include "job/assembly.h"
+
+#include "base/parallel.h"
 
 enum {
     CALLS_A_PAIR_MAX = 4,
     /* Each costs a look at all other lists, so after so many in a row the rest stay unmatched. */
-    LONE_LEADERS_MAX = 16
+    LONE_LEADERS_MAX = 16,
+    /* Fewer are matched sooner than a thread starts. */
+    CALLS_A_THREAD = 10000
 };
 
+/* Of one thread. */
 struct matching {
     struct rs_job_model *job;
-    uint32_t instance_count;
+    size_t workers; /* for the members of the channel at hand */
+    uint32_t next_instance;
+    bool has_inferred_groups;
     rs_keys order;
     bool *is_follower; /* for each list of the channel at hand */
     /* How far from its leader each member of the last group was. */
@@ -17,9 +27,14 @@ struct matching {
     double wobble_ns; /* the least in that group */
 };
 
-static void match_numbered(struct matching *matching)
+static size_t workers_for(size_t calls, size_t workers)
 {
-    struct rs_job_model *job = matching->job;
+    return (size_t)rs_min((int64_t)workers, (int64_t)(calls / CALLS_A_THREAD + 1));
+}
+
+/* Returns how many instances there are. */
+static uint32_t match_numbered(struct rs_job_model *job)
+{
     struct rs_numbering instances = {0};
 
     for (size_t i = 0; i < job->call_count; i++) {
@@ -35,8 +50,10 @@ static void match_numbered(struct matching *matching)
         if (type != RS_CHANNEL_DOUBTFUL)
             call->instance = rs_numbering_take(&instances, rs_key_join(kind, call->sequence));
     }
-    matching->instance_count = (uint32_t)instances.keys.count;
+
+    uint32_t count = (uint32_t)instances.keys.count;
     rs_numbering_free(&instances, &job->arena);
+    return count;
 }
 
 /* The calls of one member, from `*next` on, in the order in which it asked for them. */
@@ -144,6 +161,23 @@ static int64_t distance_between(struct rs_call_list leader, struct rs_call_list 
     return (int64_t)other.calls[other.indices[0]].member - leader.calls[leader.indices[0]].member;
 }
 
+struct following {
+    const struct matching *matching;
+    struct rs_call_list leader;
+    const call_lists *lists;
+};
+
+static void try_follower(void *context, size_t list, size_t worker)
+{
+    const struct following *following = context;
+    bool *is_follower = &following->matching->is_follower[list];
+
+    (void)worker;
+    if (*is_follower)
+        *is_follower =
+            follows(following->matching->job, following->leader, following->lists->items[list]);
+}
+
 /* Returns how many follow the leader. With `as_before`, it tries only the members that lie as those
  * of the last group did, since trying all for each of many groups would take quadratic time. */
 static size_t find_followers(struct matching *matching, const struct rs_channel *channel,
@@ -152,7 +186,7 @@ static size_t find_followers(struct matching *matching, const struct rs_channel 
     const struct rs_job_model *job = matching->job;
     struct rs_call_list leader = lists->items[longest];
     const struct rs_member *member = &job->members[channel->members[0]];
-    size_t next = 0, count = 0;
+    size_t next = 0, count = 0, tried_calls = 0;
 
     for (size_t i = 0; i < lists->count; i++) {
         int64_t distance = as_before ? distance_between(leader, lists->items[i]) : 0;
@@ -162,9 +196,12 @@ static size_t find_followers(struct matching *matching, const struct rs_channel 
 
         bool is_tried = !as_before || (next < matching->distances.count &&
                                        matching->distances.items[next] == distance);
-        matching->is_follower[i] =
-            i != longest && is_tried && follows(job, leader, lists->items[i]);
+        matching->is_follower[i] = i != longest && is_tried;
+        tried_calls += is_tried ? lists->items[i].count : 0;
     }
+    rs_parallel_run(&(struct rs_parallel){lists->count, workers_for(tried_calls, matching->workers),
+                                          try_follower, NULL,
+                                          &(struct following){matching, leader, lists}});
     /* A host's threads end their calls whenever the scheduler lets them. */
     if (channel->type == RS_CHANNEL_GROUP && !channel->group &&
         (member->shows & RS_SHOWS_DEVICE || !(member->shows & RS_SHOWS_PAUSES)))
@@ -187,7 +224,7 @@ static bool match_with_longest(struct matching *matching, const struct rs_channe
 
     struct rs_call_list leader = lists->items[longest];
     for (size_t i = 0; i < leader.count; i++)
-        leader.calls[leader.indices[i]].instance = matching->instance_count++;
+        leader.calls[leader.indices[i]].instance = matching->next_instance++;
     if (matching->distances.count == 0 ||
         find_followers(matching, channel, lists, longest, true) < matching->distances.count)
         find_followers(matching, channel, lists, longest, false);
@@ -224,7 +261,7 @@ static void match_in_order(struct matching *matching, struct rs_channel *channel
     if (groups > 1 && !channel->group) {
         channel->size = RS_UNKNOWN;
         channel->kind = RS_GROUP_OTHER;
-        matching->job->has_inferred_groups = true;
+        matching->has_inferred_groups = true;
     }
     matching->order.failed |= lists.failed;
     RS_VEC_FREE(&lists);
@@ -257,28 +294,76 @@ void rs_job_model_index_instances(struct rs_job_model *job, size_t count)
     rs_arena_free(&scratch);
 }
 
-void rs_job_model_match(struct rs_job_model *job)
-{
-    struct matching matching = {job};
-    struct rs_arena scratch = {0};
-    uint32_t *channel_of = RS_NEW(&scratch, uint32_t, job->call_count);
+struct unnumbered {
+    struct rs_job_model *job;
+    struct rs_buckets calls; /* by channel */
+    uint32_t first_instance;
+    struct matching *matchings; /* by worker */
+    bool takes_large;
+};
 
-    matching.is_follower = RS_NEW(&scratch, bool, job->member_count);
-    match_numbered(&matching);
-    for (size_t i = 0; channel_of && i < job->call_count; i++)
+static void match_channel(void *context, size_t channel, size_t worker)
+{
+    const struct unnumbered *unnumbered = context;
+    struct rs_job_model *job = unnumbered->job;
+    struct matching *matching = &unnumbered->matchings[worker];
+    size_t count = rs_bucket_size(&unnumbered->calls, channel);
+    bool is_large = 2 * count * job->workers > unnumbered->calls.first[job->channel_count];
+
+    if (job->channels[channel].type == RS_CHANNEL_DOUBTFUL || is_large != unnumbered->takes_large)
+        return;
+    matching->workers = is_large ? job->workers : 1;
+    /* Each of its calls begins at most one. */
+    matching->next_instance = unnumbered->first_instance + unnumbered->calls.first[channel];
+    match_in_order(matching, &job->channels[channel], rs_bucket_items(&unnumbered->calls, channel),
+                   count);
+}
+
+/* Returns how many numbers it has set aside. */
+static uint32_t match_unnumbered(struct rs_job_model *job, uint32_t first_instance,
+                                 struct rs_arena *scratch)
+{
+    uint32_t *channel_of = RS_NEW(scratch, uint32_t, job->call_count);
+    struct unnumbered unnumbered = {job, .first_instance = first_instance,
+                                    RS_NEW(scratch, struct matching, job->workers)};
+
+    for (size_t i = 0; !scratch->failed && i < job->call_count; i++)
         channel_of[i] =
             job->calls[i].flags & RS_CALL_NUMBERED ? RS_NO_BUCKET : job->calls[i].channel;
+    for (size_t i = 0; !scratch->failed && i < job->workers; i++)
+        unnumbered.matchings[i] =
+            (struct matching){job, .is_follower = RS_NEW(scratch, bool, job->member_count)};
+    if (!scratch->failed)
+        unnumbered.calls =
+            rs_buckets_make(channel_of, job->call_count, job->channel_count, scratch);
+    if (scratch->failed || job->channel_count == 0)
+        return 0;
 
-    struct rs_buckets unnumbered =
-        rs_buckets_make(channel_of, job->call_count, job->channel_count, &scratch);
-    for (size_t i = 0; matching.is_follower && i < unnumbered.count; i++)
-        if (job->channels[i].type != RS_CHANNEL_DOUBTFUL)
-            match_in_order(&matching, &job->channels[i], rs_bucket_items(&unnumbered, i),
-                           rs_bucket_size(&unnumbered, i));
-    rs_job_model_match_neighbours(job, &matching.instance_count);
-    job->arena.failed |= scratch.failed || matching.order.failed || matching.distances.failed;
-    RS_VEC_FREE(&matching.distances);
-    RS_VEC_FREE(&matching.order);
+    uint32_t count = unnumbered.calls.first[job->channel_count];
+    rs_parallel_run(&(struct rs_parallel){job->channel_count, workers_for(count, job->workers),
+                                          match_channel, NULL, &unnumbered});
+    unnumbered.takes_large = true;
+    for (size_t i = 0; i < job->channel_count; i++)
+        match_channel(&unnumbered, i, 0);
+    for (size_t i = 0; i < job->workers; i++) {
+        struct matching *matching = &unnumbered.matchings[i];
+
+        job->has_inferred_groups |= matching->has_inferred_groups;
+        scratch->failed |= matching->order.failed || matching->distances.failed;
+        RS_VEC_FREE(&matching->distances);
+        RS_VEC_FREE(&matching->order);
+    }
+    return count;
+}
+
+void rs_job_model_match(struct rs_job_model *job)
+{
+    struct rs_arena scratch = {0};
+    uint32_t instances = match_numbered(job);
+
+    instances += match_unnumbered(job, instances, &scratch);
+    job->arena.failed |= scratch.failed;
     rs_arena_free(&scratch);
-    rs_job_model_index_instances(job, matching.instance_count);
+    rs_job_model_match_neighbours(job, &instances);
+    rs_job_model_index_instances(job, instances);
 }

@@ -1,6 +1,6 @@
 /* read/oplog.c: the reader for operation logs: CSV with a row for each timed operation. */
+#include "base/buckets.h"
 #include "base/csv.h"
-#include "base/tuples.h"
 #include "model/phases.h"
 #include "read/reader.h"
 #include "read/restarts.h"
@@ -49,18 +49,27 @@ struct row {
     enum rs_op op; /* RS_OP_UNKNOWN for computation */
 };
 
-/* A rank or one of its groups; and where that is. */
-enum place_kind {
-    PART,
-    GROUP_OF_PART
+/* A row until all are read. Ranks take turns in a log, and filling all their columns at once would
+ * miss the cache in each. */
+struct kept_row {
+    int64_t start_ns, dur_ns, bytes;
+    int32_t step, microbatch, chunk;
+    uint32_t name, group; /* in the log's strings */
+    uint8_t action, op;
+};
+
+struct rank_rows {
+    RS_VEC(struct kept_row) rows;
+    int32_t stage, replica;
 };
 
 struct log {
     struct rs_csv csv;
     struct layout layout;
     struct rs_sink *sink;
-    struct rs_tuples places; /* (kind, rank, id): a position */
-    RS_VEC(rs_keys) times;   /* by part, for rs_restarts_find */
+    struct rs_numbering ranks;
+    RS_VEC(struct rank_rows) by_part;
+    struct rs_strings strings;
     int64_t good_rows, bad_rows;
     bool is_cut;
     char first_fault[256];
@@ -153,9 +162,12 @@ static bool parse_op(struct rs_bytes text, struct row *row)
 /* Spreadsheets and data frames write whole numbers as 3.0, and empty cells in several ways. */
 static bool parse_whole(struct log *log, enum column column, int64_t *number)
 {
-    static const char *const blanks[] = {"", "-", "-1", "nan", "na", "n/a", "none", "null"};
+    static const char *const blanks[] = {"-", "-1", "nan", "na", "n/a", "none", "null"};
     struct rs_bytes text = field(log, column);
 
+    *number = RS_UNKNOWN;
+    if (text.size == 0 && column != RANK)
+        return true;
     *number = rs_parse_int(text);
     for (size_t i = 0; *number < 0 && column != RANK && i < RS_COUNT(blanks); i++) {
         if (rs_bytes_is_nocase(text, blanks[i])) {
@@ -200,38 +212,17 @@ static bool parse_row(struct log *log, struct row *row)
     return true;
 }
 
-/* The position of a place, which becomes `next` if the place is new. */
-static size_t position_of(struct log *log, struct rs_tuple place, size_t next)
-{
-    const int64_t *known = rs_tuples_find(&log->places, place);
-
-    if (known)
-        return (size_t)*known;
-    *rs_tuples_add(&log->places, place) = (int64_t)next;
-    return next;
-}
-
 static int32_t small(const struct row *row, enum column column)
 {
     return row->number[column] == RS_UNKNOWN ? RS_NONE : (int32_t)row->number[column];
 }
 
-/* It also notes the row's time. */
-static struct rs_rank *part_of(struct log *log, const struct row *row)
+static bool open_part(struct log *log, const struct row *row)
 {
-    size_t position = position_of(log, RS_TUPLE(PART, row->number[RANK]), log->sink->parts.count);
-
-    if (position == log->times.count && !RS_PUSH(&log->times, (rs_keys){0}))
-        return NULL;
-    RS_PUSH(&log->times.items[position],
-            (struct rs_key){row->number[START], row->number[START] + row->number[DURATION],
-                            (uint32_t)(small(row, STEP) + 1)});
-    if (position < log->sink->parts.count)
-        return log->sink->parts.items[position];
-
     struct rs_rank *part = rs_sink_open(log->sink);
-    if (!part)
-        return NULL;
+
+    if (!part || !RS_PUSH(&log->by_part, (struct rank_rows){.stage = RS_NONE, RS_NONE}))
+        return false;
     part->number = (int32_t)row->number[RANK];
     part->host = rs_rank_intern(part, field(log, HOST));
     part->pid = rs_parse_int(field(log, PID));
@@ -242,60 +233,124 @@ static struct rs_rank *part_of(struct log *log, const struct row *row)
                                              RS_NONE, WORK_TRACK});
     RS_PUSH(&part->tracks, (struct rs_track){rs_rank_intern(part, rs_bytes_of("communication")),
                                              RS_NONE, COMM_TRACK});
-    return rs_rank_failed(part) ? NULL : part;
+    return !rs_rank_failed(part);
 }
 
-static void add_comm(struct log *log, struct rs_rank *part, const struct row *row, uint32_t event)
+/* False if memory has run out. */
+static bool keep_row(struct log *log, const struct row *row)
 {
+    uint32_t position = rs_numbering_take(&log->ranks, (uint64_t)row->number[RANK]);
+
+    if (position == RS_NO_BUCKET || (position == log->by_part.count && !open_part(log, row)))
+        return false;
+
+    struct rank_rows *own = &log->by_part.items[position];
+    /* With virtual stages in this column, the lowest is the rank's place in the pipeline. */
+    if (small(row, STAGE) != RS_NONE && (own->stage == RS_NONE || small(row, STAGE) < own->stage))
+        own->stage = small(row, STAGE);
+    own->replica = own->replica != RS_NONE ? own->replica : small(row, REPLICA);
+    return RS_PUSH(&own->rows,
+                   (struct kept_row){row->number[START], row->number[DURATION], row->number[BYTES],
+                                     small(row, STEP), small(row, MICROBATCH), small(row, CHUNK),
+                                     rs_strings_intern(&log->strings, field(log, NAME)),
+                                     rs_strings_intern(&log->strings, field(log, GROUP)),
+                                     (uint8_t)row->action, (uint8_t)row->op});
+}
+
+/* One part, while its rows are added. */
+struct filling {
+    const struct log *log;
+    struct rs_rank *part;
+    uint32_t op_names[RS_ACTION_NONE + 1][RS_OP_OTHER + 1]; /* string ids, once used */
+    struct rs_numbering groups;
+};
+
+static uint32_t own_string(const struct filling *filling, uint32_t id)
+{
+    return id ? rs_rank_intern(filling->part, rs_strings_get(&filling->log->strings, id)) : 0;
+}
+
+static uint32_t name_of(struct filling *filling, const struct kept_row *row)
+{
+    uint32_t *name = &filling->op_names[row->action][row->op];
+
+    if (row->name)
+        return own_string(filling, row->name);
+    if (!*name)
+        *name = rs_rank_intern(filling->part,
+                               rs_bytes_of(row->action != RS_ACTION_NONE
+                                               ? rs_action_names()[row->action]
+                                           : row->op != RS_OP_UNKNOWN ? rs_op_name(row->op)
+                                                                      : "compute"));
+    return *name;
+}
+
+static void add_comm(struct filling *filling, const struct kept_row *row, uint32_t event)
+{
+    struct rs_rank *part = filling->part;
     struct rs_comm comm = RS_COMM_UNKNOWN;
 
     comm.event = event;
     comm.op = row->op;
-    comm.group = rs_rank_intern(part, field(log, GROUP));
+    comm.group = own_string(filling, row->group);
     comm.label = part->events.name[event];
-    comm.called_ns = row->number[START];
-    comm.in_bytes = row->number[BYTES];
+    comm.called_ns = row->start_ns;
+    comm.in_bytes = row->bytes;
     if (rs_rank_needs(part, RS_FACET_COMMS))
         RS_PUSH(&part->comms, comm);
     /* Its members may be in other files, so they stay unknown here. */
     if (comm.group && rs_rank_needs(part, RS_FACET_GROUPS) &&
-        position_of(log, RS_TUPLE(GROUP_OF_PART, part->number, comm.group), part->groups.count) ==
-            part->groups.count)
+        rs_numbering_take(&filling->groups, comm.group) == part->groups.count)
         RS_PUSH(&part->groups, (struct rs_group){.name = comm.group, .size = RS_NONE});
 }
 
-static void add_row(struct log *log, struct rs_rank *part, const struct row *row)
+static void add_row(struct filling *filling, const struct kept_row *row)
 {
+    struct rs_rank *part = filling->part;
     bool communicates = row->op != RS_OP_UNKNOWN;
-    const char *op_name = row->action != RS_ACTION_NONE ? rs_action_names()[row->action]
-                          : communicates                ? rs_op_name(row->op)
-                                                        : "compute";
+    uint32_t event = rs_events_add(
+        &part->events, (struct rs_event){row->start_ns, row->dur_ns, name_of(filling, row),
+                                         communicates ? COMM_TRACK : WORK_TRACK,
+                                         communicates ? RS_KIND_COMM_OP : RS_KIND_OP});
 
-    part->richness++;
-    /* With virtual stages in this column, the lowest is the rank's place in the pipeline. */
-    if (small(row, STAGE) != RS_NONE && (part->stage == RS_NONE || small(row, STAGE) < part->stage))
-        part->stage = small(row, STAGE);
-    part->replica = part->replica != RS_NONE ? part->replica : small(row, REPLICA);
-    if (!rs_rank_needs(part, RS_FACET_EVENTS))
-        return;
-
-    uint32_t name =
-        rs_rank_intern(part, field(log, NAME).size > 0 ? field(log, NAME) : rs_bytes_of(op_name));
-    uint32_t event = rs_events_add(&part->events,
-                                   (struct rs_event){row->number[START], row->number[DURATION],
-                                                     name, communicates ? COMM_TRACK : WORK_TRACK,
-                                                     communicates ? RS_KIND_COMM_OP : RS_KIND_OP});
     if (event == RS_NO_EVENT)
         return;
     if (part->events.step)
-        part->events.step[event] = small(row, STEP);
+        part->events.step[event] = row->step;
     if (part->events.bytes)
-        part->events.bytes[event] = row->number[BYTES];
+        part->events.bytes[event] = row->bytes;
     if (communicates)
-        add_comm(log, part, row, event);
+        add_comm(filling, row, event);
     if (row->action != RS_ACTION_NONE && rs_rank_needs(part, RS_FACET_PHASES))
-        RS_PUSH(&part->phases,
-                (struct rs_phase){event, row->action, small(row, MICROBATCH), small(row, CHUNK)});
+        RS_PUSH(&part->phases, (struct rs_phase){event, row->action, row->microbatch, row->chunk});
+}
+
+/* It frees the rows. */
+static void fill_part(const struct log *log, struct rank_rows *own, struct rs_rank *part)
+{
+    struct filling filling = {log, part};
+    struct rs_arena outcome = {0};
+    bool has_events = rs_rank_needs(part, RS_FACET_EVENTS);
+    rs_keys times = {0};
+
+    part->richness = (int64_t)own->rows.count;
+    part->stage = own->stage;
+    part->replica = own->replica;
+    if (has_events)
+        rs_events_grow(&part->events, own->rows.count);
+    for (size_t i = 0; i < own->rows.count; i++) {
+        const struct kept_row *row = &own->rows.items[i];
+
+        RS_PUSH(&times, (struct rs_key){row->start_ns, row->start_ns + row->dur_ns,
+                                        (uint32_t)(row->step + 1)});
+        if (has_events)
+            add_row(&filling, row);
+    }
+    RS_VEC_FREE(&own->rows);
+    rs_restarts_find(&times, part);
+    RS_VEC_FREE(&times);
+    rs_numbering_free(&filling.groups, &outcome);
+    part->failed |= outcome.failed;
 }
 
 static bool ends_in_a_number(const struct log *log, size_t columns)
@@ -312,7 +367,7 @@ static enum rs_status read_rows(struct log *log, const char *path, struct rs_err
     size_t columns = csv->fields.count;
 
     log->layout = layout_of(csv->fields.items, columns);
-    while (rs_csv_next(csv) && !log->places.entries.failed) {
+    while (rs_csv_next(csv)) {
         struct row row;
 
         if (csv->is_cut || (csv->is_unended && csv->fields.count < columns)) {
@@ -339,14 +394,11 @@ static enum rs_status read_rows(struct log *log, const char *path, struct rs_err
             rs_messages_add(log->sink->warnings, path,
                             "line %" PRId64 " has no line end, so its last number may be cut off",
                             csv->line);
-
-        struct rs_rank *part = part_of(log, &row);
-        if (!part)
+        if (!keep_row(log, &row))
             return rs_fail_memory(error);
-        add_row(log, part, &row);
         log->good_rows++;
     }
-    return log->places.entries.failed ? rs_fail_memory(error) : csv->status;
+    return log->strings.failed ? rs_fail_memory(error) : csv->status;
 }
 
 static enum rs_status oplog_read(const struct rs_source *source, struct rs_sink *sink,
@@ -367,18 +419,20 @@ static enum rs_status oplog_read(const struct rs_source *source, struct rs_sink 
                         log.first_fault);
     if (status == RS_OK && rs_stream_damage(log.csv.window.stream))
         rs_messages_add(sink->warnings, file->path, "%s", rs_stream_damage(log.csv.window.stream));
+    for (size_t i = 0; status == RS_OK && i < sink->parts.count; i++)
+        fill_part(&log, &log.by_part.items[i], sink->parts.items[i]);
     if (status == RS_OK)
         rs_rounding_check(sink, file->path);
     for (size_t i = 0; status == RS_OK && i < sink->parts.count; i++) {
         sink->parts.items[i]->is_cut = log.is_cut || rs_stream_damage(log.csv.window.stream);
-        rs_restarts_find(&log.times.items[i], sink->parts.items[i]);
         rs_sink_close(sink, sink->parts.items[i], 0, file->path);
     }
     rs_csv_close(&log.csv);
-    for (size_t i = 0; i < log.times.count; i++)
-        RS_VEC_FREE(&log.times.items[i]);
-    RS_VEC_FREE(&log.times);
-    rs_tuples_free(&log.places);
+    for (size_t i = 0; i < log.by_part.count; i++)
+        RS_VEC_FREE(&log.by_part.items[i].rows);
+    RS_VEC_FREE(&log.by_part);
+    rs_strings_free(&log.strings);
+    rs_numbering_free(&log.ranks, &(struct rs_arena){0});
     return status;
 }
 

@@ -39,13 +39,37 @@ static void take_batch_types(struct rs_chrome_part *part, const struct rs_json_r
         call->type_count += RS_PUSH(&part->batch_types, rs_chrome_intern(part, type));
 }
 
-static int64_t message_bytes(const struct rs_json_record *record, enum rs_chrome_slot slot)
+/* NULL if memory has run out. */
+static struct rs_chrome_meaning *meaning_of(struct rs_chrome_part *part, uint32_t text)
 {
-    int64_t elements = rs_chrome_int(record, slot);
+    while (part->meanings.count <= text)
+        if (!RS_PUSH(&part->meanings, (struct rs_chrome_meaning){0}))
+            return NULL;
+    return &part->meanings.items[text];
+}
 
-    if (elements < 0)
-        return RS_UNKNOWN;
-    return rs_multiply(elements, rs_dtype_bytes(rs_chrome_bytes(record, RS_CHROME_DTYPE)));
+static enum rs_op op_named(struct rs_chrome_part *part, struct rs_json_value name)
+{
+    struct rs_chrome_meaning *meaning = meaning_of(part, rs_chrome_intern(part, name));
+
+    if (meaning && !meaning->knows_op) {
+        meaning->knows_op = true;
+        meaning->op = rs_bytes_is(rs_json_bytes(name), "other")
+                          ? RS_OP_OTHER
+                          : rs_op_from_name(rs_json_bytes(name));
+    }
+    return meaning ? meaning->op : RS_OP_UNKNOWN;
+}
+
+static int64_t message_bytes(struct rs_chrome_part *part, int64_t elements, uint32_t dtype)
+{
+    struct rs_chrome_meaning *meaning = elements < 0 ? NULL : meaning_of(part, dtype);
+
+    if (meaning && !meaning->knows_bytes) {
+        meaning->knows_bytes = true;
+        meaning->element_bytes = rs_dtype_bytes(rs_strings_get(&part->rank->strings, dtype));
+    }
+    return meaning ? rs_multiply(elements, meaning->element_bytes) : RS_UNKNOWN;
 }
 
 /* The arguments that newer kernels share with record_param_comms. */
@@ -55,12 +79,11 @@ static void take_arguments(struct rs_chrome_part *part, const struct rs_json_rec
     struct rs_comm *comm = &call->comm;
     int64_t sequence = rs_chrome_int(record, RS_CHROME_SEQUENCE);
 
-    comm->op = rs_op_from_name(rs_chrome_bytes(record, RS_CHROME_COLLECTIVE));
-    if (rs_bytes_is(rs_chrome_bytes(record, RS_CHROME_COLLECTIVE), "other"))
-        comm->op = RS_OP_OTHER;
-    comm->in_bytes = message_bytes(record, RS_CHROME_IN_ELEMENTS);
-    comm->out_bytes = message_bytes(record, RS_CHROME_OUT_ELEMENTS);
+    comm->op = op_named(part, rs_json_get(record, RS_CHROME_COLLECTIVE));
     comm->dtype = rs_chrome_intern(part, rs_json_get(record, RS_CHROME_DTYPE));
+    comm->in_bytes = message_bytes(part, rs_chrome_int(record, RS_CHROME_IN_ELEMENTS), comm->dtype);
+    comm->out_bytes =
+        message_bytes(part, rs_chrome_int(record, RS_CHROME_OUT_ELEMENTS), comm->dtype);
     comm->group = rs_chrome_take_group(part, record);
     comm->group_size = rs_chrome_small(rs_chrome_int(record, RS_CHROME_GROUP_SIZE));
     comm->peer = rs_chrome_small(rs_chrome_int(record, RS_CHROME_PEER));

@@ -167,10 +167,11 @@ static void warn_count(struct rs_sink *sink, const char *path, int64_t count, co
 
 static bool ran_out_of_memory(struct rs_chrome_part *part)
 {
-    part->rank->failed |=
-        part->scratch.failed || part->kernel_names.failed || part->launch_sizes.failed ||
-        part->begins_and_ends.failed || part->uncategorised.failed || part->step_marks.failed ||
-        part->later_captures.failed || part->commands.failed || part->submissions.failed;
+    part->rank->failed |= part->scratch.failed || part->kernel_names.failed ||
+                          part->meanings.failed || part->launch_sizes.failed ||
+                          part->begins_and_ends.failed || part->uncategorised.failed ||
+                          part->step_marks.failed || part->later_captures.failed ||
+                          part->commands.failed || part->submissions.failed;
     return rs_rank_failed(part->rank);
 }
 
@@ -225,6 +226,7 @@ void rs_chrome_part_free(struct rs_chrome_part *part)
     RS_VEC_FREE(&part->scratch);
     rs_tuples_free(&part->lists);
     RS_VEC_FREE(&part->kernel_names);
+    RS_VEC_FREE(&part->meanings);
     rs_correlations_free(&part->correlations);
     RS_VEC_FREE(&part->dependencies);
     rs_stacks_free(&part->stacks);

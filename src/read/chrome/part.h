@@ -51,6 +51,13 @@ struct rs_chrome_recent_row {
     uint32_t row_plus_one;
 };
 
+/* What an argument's text means in a communication. */
+struct rs_chrome_meaning {
+    bool knows_op, knows_bytes;
+    enum rs_op op;
+    int64_t element_bytes;
+};
+
 struct rs_chrome_part {
     struct rs_rank *rank;
     const struct rs_read_options *options;
@@ -65,6 +72,7 @@ struct rs_chrome_part {
     RS_VEC(char) scratch;
     struct rs_tuples lists; /* from the hash of one as it is spelt to its string id */
     RS_VEC(struct rs_chrome_kernel_name) kernel_names; /* by string id */
+    RS_VEC(struct rs_chrome_meaning) meanings;         /* likewise */
     struct rs_correlations correlations;
     rs_stated_dependencies dependencies;
     struct rs_stacks stacks;
