@@ -29,7 +29,7 @@ static void add(struct difference *difference, size_t member, int64_t place, int
         return;
 
     int64_t *excess_ns = rs_tuples_at(&difference->excess_ns, RS_TUPLE(place));
-    *excess_ns = rs_add(*excess_ns, is_worst ? ns : -ns / difference->peer_count);
+    *excess_ns = rs_add(*excess_ns, is_worst ? ns : -ns / rs_max(difference->peer_count, 1));
 }
 
 /* The place with the largest excess, or 0 if none has a quarter of all. It starts afresh. */

@@ -68,6 +68,10 @@ struct rs_signatures {
     bool vary;                     /* most members' work differs between their periods or passes */
 };
 
+/* The kernel or operator that holds most of the worst member's excess work, or NULL. */
+const char *rs_finding_extra_work(const struct rs_comparison *work,
+                                  const struct rs_finding *finding);
+
 struct rs_signatures rs_signatures_make(const struct rs_diagnosis *diagnosis,
                                         struct rs_arena *arena);
 

@@ -100,9 +100,10 @@ const char *rs_finding_place(struct rs_diagnosis *diagnosis, const struct rs_fin
                    : most;
     }
 
-    const char *place = most > 0 && 4 * tally.times_ns.items[most] >= all_ns
-                            ? rs_arena_copy(&diagnosis->arena, rs_strings_get(&tally.names, most))
-                            : NULL;
+    const char *place =
+        most > 0 && tally.names.entries.items && 4 * tally.times_ns.items[most] >= all_ns
+            ? rs_arena_copy(&diagnosis->arena, rs_strings_get(&tally.names, most))
+            : NULL;
     diagnosis->arena.failed |= tally.names.failed || tally.times_ns.failed;
     rs_strings_free(&tally.names);
     RS_VEC_FREE(&tally.times_ns);

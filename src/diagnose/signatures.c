@@ -105,3 +105,40 @@ struct rs_signatures rs_signatures_make(const struct rs_diagnosis *diagnosis,
     signatures.vary = 2 * varying > compared || (2 * varying == compared && varying > 0);
     return signatures;
 }
+
+/* At most this, if it is not among the member's heavy names. */
+static double time_of_name_ns(const struct rs_graph *graph, size_t member, const char *name)
+{
+    const struct rs_heavy_name *names = graph->heavy_names + member * RS_HEAVY_NAMES;
+
+    for (size_t i = 0; i < RS_HEAVY_NAMES && names[i].label; i++)
+        if (strcmp(rs_graph_name(graph, names[i].label), name) == 0)
+            return names[i].ns;
+    return names[RS_HEAVY_NAMES - 1].ns;
+}
+
+const char *rs_finding_extra_work(const struct rs_comparison *work,
+                                  const struct rs_finding *finding)
+{
+    const struct rs_graph *graph = work->diagnosis->graph;
+    const struct rs_balance *balance = &work->diagnosis->balance;
+    const struct rs_heavy_name *names =
+        graph->heavy_names + (size_t)finding->worst * RS_HEAVY_NAMES;
+    size_t group = balance->group_of[finding->worst], peer = finding->worst;
+
+    for (size_t i = 0; i < rs_bucket_size(&balance->groups, group); i++)
+        if (work->total_ns[rs_bucket_items(&balance->groups, group)[i]] ==
+            work->usual_ns[finding->worst])
+            peer = rs_bucket_items(&balance->groups, group)[i];
+    for (size_t i = 0; i < RS_HEAVY_NAMES && names[i].label && peer != finding->worst; i++) {
+        const char *name = rs_graph_name(graph, names[i].label);
+        double peers_ns = time_of_name_ns(graph, peer, name);
+        double excess_ns = work->total_ns[finding->worst] - work->total_ns[peer];
+
+        /* A name that is most of the work anyway says nothing by having most of the excess. */
+        if (names[i].ns - peers_ns > RS_STAYS * excess_ns &&
+            peers_ns < RS_STAYS * work->total_ns[peer])
+            return name;
+    }
+    return NULL;
+}

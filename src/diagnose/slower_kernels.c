@@ -199,6 +199,7 @@ static void add_finding(struct study *study, const struct rs_key *tier, size_t c
     for (size_t i = 0; i < count; i++)
         finding->names[study->members[tier[i].item]] = true;
     rs_comparison_describe(&study->work, finding);
+    finding->where = rs_finding_extra_work(&study->work, finding);
     for (const struct rs_key *key = tier; key < tier + count; key++) {
         size_t i = key->item;
 

@@ -203,6 +203,15 @@ static bool is_slow_host(struct study *study, const struct rs_finding *finding,
                (finding->worst_ns - finding->usual_ns) / 2;
 }
 
+static size_t count_named(const struct study *study, const struct rs_finding *finding)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < study->diagnosis->job->member_count; i++)
+        count += finding->names[i];
+    return count;
+}
+
 static void describe(struct study *study, struct rs_arena *scratch)
 {
     struct rs_finding *culprit = study->findings[CULPRIT], *moving = study->findings[MOVING];
@@ -216,8 +225,11 @@ static void describe(struct study *study, struct rs_arena *scratch)
         culprit->blames_hosts =
             study->cause == RS_FAULT_HOST_GAP && is_slow_host(study, culprit, scratch);
     }
-    if (moving) {
+    if (moving)
         rs_comparison_describe(&study->comparison, moving);
+    if (moving && study->cause != RS_FAULT_HOST_GAP && count_named(study, moving) == 1) {
+        moving->kind = RS_FINDING_SLOW_RANK;
+    } else if (moving) {
         moving->pattern = RS_PATTERN_MOVING;
         moving->worst_ns =
             rs_comparison_excess_ns(&study->comparison, moving->worst, moving->worst_period);

@@ -6,6 +6,7 @@ struct study {
     struct rs_diagnosis *diagnosis;
     struct rs_arena scratch;
     struct rs_signatures signatures;
+    struct rs_finding *heavy; /* may be NULL */
     double *stage_ns; /* before a member's excess is shared with its stage, whose fault it is not */
 };
 
@@ -44,8 +45,10 @@ static void find_heavy_members(struct study *study)
 
     if (!finding)
         return;
+    study->heavy = finding;
     memcpy(finding->names, work.is_culprit, diagnosis->job->member_count);
     rs_comparison_describe(&work, finding);
+    finding->where = rs_finding_extra_work(&work, finding);
     if (has_other_work(study, finding)) {
         rs_balance_traffic(&diagnosis->balance, false, &finding->change, &study->scratch);
     } else if (study->signatures.shows_sizes[finding->worst]) {
@@ -68,6 +71,48 @@ static bool take_turns(const struct rs_diagnosis *diagnosis, struct rs_unevennes
     return members > 2 && 2 * work.alone_ns > work.largest_ns - work.mean_ns;
 }
 
+/* The longest of many short pieces is well above their mean by noise alone, which a whole step
+ * evens out. */
+static bool evens_out(struct study *study, struct rs_unevenness pieces)
+{
+    const struct rs_balance *balance = &study->diagnosis->balance;
+    size_t periods = balance->graph->periods.count;
+    double largest_ns = 0, mean_ns = 0;
+
+    if (balance->has_passes || pieces.largest_ns > pieces.mean_ns * (1 + 2 * RS_UNEVEN))
+        return false;
+
+    const double *work_ns = rs_balance_sum(balance, &study->scratch);
+    for (size_t cell = 0; work_ns && cell < balance->groups.count * periods; cell++) {
+        const uint32_t *members = rs_bucket_items(&balance->groups, cell / periods);
+        size_t count = rs_bucket_size(&balance->groups, cell / periods);
+        double most_ns = 0;
+
+        for (size_t i = 0; i < count; i++) {
+            most_ns = fmax(most_ns, work_ns[members[i] * periods + cell % periods]);
+            mean_ns += work_ns[members[i] * periods + cell % periods] / (double)count;
+        }
+        largest_ns += most_ns;
+    }
+    return largest_ns <= mean_ns * (1 + RS_CLEARLY_MORE);
+}
+
+/* Where mending the heavy members alone gains nothing of note, they are the worst of work that is
+ * uneven everywhere. */
+static void absorb_heavy_members(struct study *study, struct rs_finding *moving)
+{
+    struct rs_diagnosis *diagnosis = study->diagnosis;
+    struct rs_finding *heavy = study->heavy;
+
+    if (!heavy || heavy->cause != moving->cause ||
+        diagnosis->replayed_ns - rs_replay(&diagnosis->replayer, NULL, &heavy->change) >=
+            RS_CUT_OFF * diagnosis->time_ns)
+        return;
+    moving->change = heavy->change;
+    heavy->change = (struct rs_change){0};
+    memset(heavy->names, false, diagnosis->job->member_count);
+}
+
 static void find_moving_work(struct study *study)
 {
     struct rs_diagnosis *diagnosis = study->diagnosis;
@@ -76,7 +121,8 @@ static void find_moving_work(struct study *study)
 
     if (((double)diagnosis->graph->periods.count < RS_ENOUGH_PERIODS &&
          !diagnosis->balance.has_passes && !vary) ||
-        !(work.largest_ns > work.mean_ns * (1 + (vary ? RS_CLEARLY_MORE : RS_UNEVEN))))
+        !(work.largest_ns > work.mean_ns * (1 + (vary ? RS_CLEARLY_MORE : RS_UNEVEN))) ||
+        evens_out(study, work))
         return;
 
     const struct rs_stretch *worst = &diagnosis->graph->stretches[work.worst];
@@ -95,8 +141,10 @@ static void find_moving_work(struct study *study)
     finding->worst_ns = work.largest_ns;
     finding->usual_ns = work.mean_ns;
     finding->pattern = RS_PATTERN_MOVING;
-    if (vary)
+    if (vary) {
+        absorb_heavy_members(study, finding);
         rs_balance_traffic(&diagnosis->balance, true, &finding->change, &study->scratch);
+    }
     rs_balance_level(&diagnosis->balance, vary ? RS_LEVEL_SIZES : RS_LEVEL_TIMES, &finding->change,
                      &study->scratch);
 }

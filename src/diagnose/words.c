@@ -49,7 +49,7 @@ const char *rs_word_members(const struct rs_job_model *job, const bool *is_named
     const char *text = "";
 
     for (size_t i = 0; i < job->member_count; i++)
-        if (is_named[i])
+        if (is_named && is_named[i])
             rs_ranges_append(&ranks, job->members[i].rank);
 
     int64_t count = rs_ranges_length(&ranks);
@@ -101,7 +101,7 @@ static bool share_host(const struct telling *telling)
 {
     const char *host = telling->job->members[telling->finding->worst].host;
 
-    for (size_t i = 0; host && i < telling->job->member_count; i++)
+    for (size_t i = 0; host && telling->finding->names && i < telling->job->member_count; i++)
         if (telling->finding->names[i] &&
             !(telling->job->members[i].host && strcmp(telling->job->members[i].host, host) == 0))
             return false;
@@ -219,7 +219,7 @@ static const char *idlers(const struct telling *telling)
     bool *is_idle = RS_NEW(telling->arena, bool, job->member_count);
     size_t count = 0;
 
-    if (!is_idle || !group_of || finding->cause <= RS_FAULT_SLOWER_KERNELS ||
+    if (!is_idle || !group_of || !finding->names || finding->cause <= RS_FAULT_SLOWER_KERNELS ||
         !(finding->usual_ns < RS_CUT_OFF * finding->worst_ns))
         return "";
     for (size_t i = 0; i < job->member_count; i++)
@@ -529,7 +529,7 @@ static struct rs_wording tell(const struct telling *telling)
         return slow_step(telling);
     case RS_FINDING_SERIALISED:
         return (struct rs_wording){"The ranks take turns: each waits for another before it works, "
-                                   "although their work is even.",
+                                   "and would with even work too.",
                                    .advice =
                                        "let the ranks work at the same time: drop the barriers "
                                        "between their turns, or send before you compute",

@@ -232,11 +232,12 @@ static void resize(struct rs_balance *balance, const struct share *share, double
 
 static double mean_share_ns(const struct rs_balance *balance, size_t cell)
 {
-    double sum_ns = 0, count = 0;
+    double sum_ns = 0;
+    size_t count = 0;
 
     for (struct share share = {cell}; next_share(balance, &share); count++)
         sum_ns += share.work_ns;
-    return sum_ns / count;
+    return sum_ns / (double)count;
 }
 
 /* By member: how far it is below its peers' mean over the whole job. */

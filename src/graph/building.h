@@ -32,6 +32,7 @@ enum rs_graph_block {
     RS_BLOCK_CALLS,
     RS_BLOCK_STEP_ENDS,
     RS_BLOCK_WORK_OVERLAP,
+    RS_BLOCK_HEAVY_NAMES,
     RS_BLOCKS
 };
 
@@ -108,6 +109,7 @@ struct rs_building {
     RS_VEC(struct rs_portion) portions;
     RS_VEC(struct rs_stretch) stretches;
     RS_VEC(struct rs_specimen) specimens;
+    struct rs_heavy_name heavy_names[RS_HEAVY_NAMES];
     RS_VEC(struct rs_label) labels;
     RS_VEC(char) text;
     struct rs_call_nodes *calls;

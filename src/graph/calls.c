@@ -174,7 +174,7 @@ static void take_out_waits(struct rs_graph *graph, const size_t *circles, struct
     }
     graph->arena.failed |= found.failed || scratch->failed;
     rs_numbering_free(&numbers, &graph->arena);
-    for (size_t i = 0; !graph->arena.failed && i < job->call_count; i++) {
+    for (size_t i = 0; unmatched_ns && !graph->arena.failed && i < job->call_count; i++) {
         struct rs_portion *transfer = rs_graph_transfer(graph, i);
         uint32_t period = rs_node_stretch(graph, graph->calls[i].end)->period;
 

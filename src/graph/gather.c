@@ -61,6 +61,8 @@ static void renumber(struct rs_graph *graph, uint32_t index, uint32_t *const *fi
     }
     for (size_t i = first[RS_BLOCK_PORTIONS]; i < end[RS_BLOCK_PORTIONS]; i++)
         graph->portions[i].label += graph->portions[i].label ? first[RS_BLOCK_LABELS] : 0;
+    for (size_t i = first[RS_BLOCK_HEAVY_NAMES]; i < end[RS_BLOCK_HEAVY_NAMES]; i++)
+        graph->heavy_names[i].label += graph->heavy_names[i].label ? first[RS_BLOCK_LABELS] : 0;
     for (size_t i = first[RS_BLOCK_STRETCHES]; i < end[RS_BLOCK_STRETCHES]; i++) {
         graph->stretches[i].member = index;
         shift(&graph->stretches[i].ends_with, first[RS_BLOCK_CALLS]);
@@ -91,7 +93,8 @@ void rs_graph_gather(struct rs_graph *graph, struct rs_table *blocks)
     static const size_t item_sizes[RS_BLOCKS] = {
         sizeof(struct rs_node),       sizeof(struct rs_portion), sizeof(struct rs_stretch),
         sizeof(struct rs_specimen),   sizeof(struct rs_label),   sizeof(char),
-        sizeof(struct rs_call_nodes), sizeof(uint32_t),          sizeof(double)};
+        sizeof(struct rs_call_nodes), sizeof(uint32_t),          sizeof(double),
+        sizeof(struct rs_heavy_name)};
     size_t count = graph->job->member_count;
     uint32_t *firsts[RS_BLOCKS];
     void *items[RS_BLOCKS];
@@ -108,6 +111,7 @@ void rs_graph_gather(struct rs_graph *graph, struct rs_table *blocks)
     graph->portions = items[RS_BLOCK_PORTIONS];
     graph->stretches = items[RS_BLOCK_STRETCHES];
     graph->specimens = items[RS_BLOCK_SPECIMENS];
+    graph->heavy_names = items[RS_BLOCK_HEAVY_NAMES];
     graph->labels = items[RS_BLOCK_LABELS];
     graph->text = items[RS_BLOCK_TEXT];
     graph->calls = items[RS_BLOCK_CALLS];

@@ -113,6 +113,16 @@ struct rs_specimen {
     int64_t count, total_ns, least_ns;
 };
 
+/* The time of one of the names that a member's work has most of. */
+struct rs_heavy_name {
+    uint32_t label; /* 0 where it has fewer names */
+    float ns;
+};
+
+enum {
+    RS_HEAVY_NAMES = 8
+};
+
 struct rs_call_nodes {
     uint32_t post; /* when it ends, partners can go ahead */
     uint32_t end;  /* its one portion is the call's transfer */
@@ -146,6 +156,7 @@ struct rs_graph {
     struct rs_portion *portions;
     struct rs_stretch *stretches;
     struct rs_specimen *specimens;
+    struct rs_heavy_name *heavy_names; /* RS_HEAVY_NAMES for each member, the heaviest first */
     struct rs_label *labels;
     const char *text;
     size_t node_count, portion_count, stretch_count, specimen_count, label_count;

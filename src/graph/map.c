@@ -165,6 +165,7 @@ static void keep(const struct rs_building *building, struct rs_table *table)
         {(const char *)building->calls, outline->calls.count * sizeof *building->calls},
         {(const char *)building->step_ends, outline->steps.count * sizeof *building->step_ends},
         {(const char *)&overlap, sizeof overlap},
+        {(const char *)building->heavy_names, sizeof building->heavy_names},
     };
 
     for (int64_t i = 0; i < RS_BLOCKS; i++)

@@ -24,6 +24,7 @@ struct signing {
     struct rs_building *building;
     uint64_t *hashes;     /* by string id; 0 until needed */
     struct sizes *shapes; /* likewise */
+    int64_t *named_ns;    /* by string id */
     int64_t *sized_ns;    /* by stretch: the work with sizes, less that without */
     uint64_t *previous;   /* by track: the rough signature of its last work */
     rs_intervals communicating;
@@ -141,6 +142,7 @@ static void sign(struct signing *signing, struct rs_key when, struct work work)
     *previous = work.names + work.sizes.rough;
     if (index == 0)
         return;
+    signing->named_ns[building->events->name[when.item]] += dur_ns;
     signing->sized_ns[index] += work.sizes.exact ? dur_ns : -dur_ns;
     add_size(&work.sizes, bytes_brought(building, index));
     stretch->signature += work.names + work.sizes.exact;
@@ -200,6 +202,23 @@ static void measure_growth(struct signing *signing)
     }
 }
 
+static void keep_heavy_names(struct signing *signing)
+{
+    struct rs_building *building = signing->building;
+
+    for (size_t kept = 0; kept < RS_HEAVY_NAMES; kept++) {
+        uint32_t name = 0;
+
+        signing->named_ns[0] = 0;
+        for (uint32_t i = 1; i < rs_strings_limit(&building->rank->strings); i++)
+            name = signing->named_ns[i] > signing->named_ns[name] ? i : name;
+        building->heavy_names[kept] = (struct rs_heavy_name){
+            rs_building_label_text(building, rs_rank_text(building->rank, name)),
+            (float)signing->named_ns[name]};
+        signing->named_ns[name] = 0;
+    }
+}
+
 static int compare_totals(const void *left, const void *right)
 {
     const struct rs_specimen *a = left, *b = right;
@@ -216,8 +235,10 @@ void rs_building_sign_work(struct rs_building *building)
     };
     const struct rs_outline *outline = building->outline;
     struct signing signing = {
-        building, RS_NEW(&building->arena, uint64_t, rs_strings_limit(&building->rank->strings)),
+        building,
+        RS_NEW(&building->arena, uint64_t, rs_strings_limit(&building->rank->strings)),
         RS_NEW(&building->arena, struct sizes, rs_strings_limit(&building->rank->strings)),
+        RS_NEW(&building->arena, int64_t, rs_strings_limit(&building->rank->strings)),
         RS_NEW(&building->arena, int64_t, building->stretches.count),
         RS_NEW(&building->arena, uint64_t, building->rank->tracks.count)};
     rs_keys calls = {0};
@@ -229,8 +250,10 @@ void rs_building_sign_work(struct rs_building *building)
     rs_keys_sort(&calls);
     for (size_t i = 0; i < calls.count; i++)
         rs_intervals_add(&signing.communicating, calls.items[i].major, calls.items[i].minor);
-    if (!building->arena.failed)
+    if (!building->arena.failed) {
         sign_all(&signing);
+        keep_heavy_names(&signing);
+    }
     measure_growth(&signing);
     for (size_t i = 0; !building->arena.failed && i < building->stretches.count; i++)
         building->stretches.items[i].shows_sizes = signing.sized_ns[i] > 0;

@@ -113,16 +113,16 @@ static void add_step(struct rs_outline *outline, int32_t number, int64_t start_n
     struct rs_member_step step = {
         number,      rs_capture_at(rank, start_ns), false, start_ns, end_ns, start_ns, end_ns,
         RS_NO_BUCKET};
-    struct rs_member_step *last =
-        outline->steps.count ? &outline->steps.items[outline->steps.count - 1] : NULL;
+    bool follows = outline->steps.count > 0;
+    struct rs_member_step *last = follows ? &outline->steps.items[outline->steps.count - 1] : NULL;
 
     /* Two tools, or two threads, may mark one step. */
-    if (last && last->number == number && last->capture == step.capture &&
+    if (follows && last->number == number && last->capture == step.capture &&
         start_ns <= last->reached_ns) {
         last->reached_ns = last->end_ns = rs_max(last->end_ns, end_ns);
         return;
     }
-    step.continues = last && last->capture == step.capture && number != RS_NO_STEP &&
+    step.continues = follows && last->capture == step.capture && number != RS_NO_STEP &&
                      (number - 1 == last->number ||
                       (number > last->number && !rank->steps_are_chosen && !rank->states_steps &&
                        start_ns - last->reached_ns <= last->reached_ns - last->mark_ns));

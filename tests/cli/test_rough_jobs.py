@@ -114,3 +114,11 @@ def test_a_culprit_gains_although_others_wait_for_it_through_absent_ranks(tmp_pa
         write(tmp_path / f"{rank}.json", events, rank=rank, world=8)
     first, *_ = rows("summary", tmp_path)
     assert (first["rank"], first["gain_ratio"]) == (1, pytest.approx(5 / 15.2, abs=0.02))
+
+
+def test_the_kernel_that_holds_a_ranks_extra_work_is_named(tmp_path):
+    def deeds(rank, _):
+        return [gemm(10_000), gemm(3000, name="norm")] + [gemm(9000, name="sort")] * (rank == 1)
+
+    found = rows("summary", write_rounds(tmp_path, 4, 4, deeds))
+    assert pick(found, "ranks", "cause", "where") == [("1", "more work", "sort")]

@@ -65,6 +65,7 @@ static void slow_beside_collectives(void)
     }
 }
 
+/* NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): it knows no MPI_Test. */
 static void slow_beside_napping_polls(void)
 {
     for (int i = 0; i < ITERATIONS; i++) {
@@ -75,7 +76,8 @@ static void slow_beside_napping_polls(void)
         for (int done = 0; MPI_Test(&request, &done, MPI_STATUS_IGNORE) == MPI_SUCCESS && !done;)
             usleep(500);
     }
-} /* NOLINT(clang-analyzer-optin.mpi.MPI-Checker): it knows no MPI_Test */
+}
+/* NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker) */
 
 const struct scenario laggard_scenarios[] = {
     {"slow-collectives", 4, slow_before_collectives},
