@@ -94,6 +94,9 @@ void rs_stage_disown(void);
 /* Starts a thread of our own, which gets none of the program's signals. */
 void rs_helper_start(void *(*run)(void *), const char *name);
 
+/* Every helper's name starts so. */
+#define RS_HELPER_PREFIX "rankscope-"
+
 /* A program whose main thread left by pthread_exit ends with its last thread, ours included. */
 bool rs_helpers_are_alone(void);
 void rs_helpers_disown(void);

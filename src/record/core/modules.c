@@ -85,10 +85,12 @@ static enum rs_code_role role_of(const char *path)
         /* The runtimes of languages, for file I/O. */
         "libc.so", "libstdc++.", "libc++.", "libgfortran", "libifcore", "libflang",
         /* Those of GPUs. */
-        "libcupti", "libcuda.", "libcudart", "libnccl.", "libOpenCL.", "librankscope-", NULL};
+        "libcupti", "libcuda.", "libcudart", "libnccl.", "libOpenCL.", NULL};
     static const char *const pythons[] = {"libpython3", "libffi", NULL};
     const char *file = basename(path);
 
+    if (strstr(file, "librankscope-") == file)
+        return RS_CODE_RECORDER;
     if (starts_with_any(file, bindings))
         return RS_CODE_BINDING;
     if (strcmp(path, "/proc/self/exe") == 0)

@@ -9,6 +9,7 @@
 
 enum rs_code_role {
     RS_CODE_PROGRAM,
+    RS_CODE_RECORDER,
     RS_CODE_BINDING, /* it only passes the program's calls on */
     RS_CODE_PYTHON,  /* it runs for Python code, whose line says more */
 };

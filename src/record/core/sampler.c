@@ -1,8 +1,12 @@
 /* record/core/sampler.c: samples what every thread does between calls.
  *
  * Each thread gets a timer on its own CPU clock, so a thread that sleeps gets no signal. The kernel
- * sends the signal on the way back to the program's code, so no system call is interrupted. The
- * handler only queues an address; a helper thread finds new threads, and adds the queue to rows. */
+ * sends the signal on the way back to the program's code, so no system call is interrupted. That
+ * holds only while the signal is never blocked: a pending one would end a later pselect or sigwait.
+ * So it is one that the C library keeps for itself, and lets no program block, catch or wait for.
+ *
+ * The handler only queues an address; a helper thread finds new threads, and adds the queue to
+ * rows. */
 #include "record/core/core.h"
 #include "record/core/places.h"
 
@@ -12,12 +16,14 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
 #include <sys/utsname.h>
 #include <ucontext.h>
+#include <unistd.h>
 
 enum {
-    /* It is ignored by default, so it does no harm to a program that resets its handlers. */
-    SAMPLE_SIGNAL = SIGURG,
+    /* glibc's SIGSETXID, with which it has all threads follow a change of user. */
+    SAMPLE_SIGNAL = __SIGRTMIN + 1,
     SAMPLE_NS = 10000000,
     ROUND_NS = 125000000,
     FIRST_ROUND_NS = 2000000,
@@ -52,6 +58,10 @@ static struct sampler {
 
 /* ---- The handler ---- */
 
+typedef void signal_handler(int, siginfo_t *, void *);
+
+static signal_handler *_Atomic library_handler;
+
 static uintptr_t address_of(const ucontext_t *context)
 {
 #if defined(__x86_64__)
@@ -69,8 +79,11 @@ static void take_sample(int signal, siginfo_t *info, void *context)
     uint64_t at = queued;
     int error = errno;
 
-    (void)signal;
-    if (info->si_code != SI_TIMER || (rs_this_thread && rs_this_thread->inside))
+    if (info->si_code != SI_TIMER) {
+        library_handler(signal, info, context);
+        return;
+    }
+    if (rs_this_thread && rs_this_thread->inside)
         return;
     do {
         if (at - taken >= QUEUE_SLOTS) {
@@ -86,6 +99,28 @@ static void take_sample(int signal, siginfo_t *info, void *context)
     rs_python_places(&sample->python, 1, true);
     sample->periods = 1 + (uint32_t)(info->si_overrun > 0 ? info->si_overrun : 0);
     errno = error;
+}
+
+/* The C library has installed its own handler by the time that a second thread runs. Its sigaction
+ * refuses this signal. */
+static bool install_handler(void)
+{
+    struct {
+        signal_handler *handler;
+        unsigned long flags;
+        void (*restorer)(void);
+        uint64_t mask;
+    } action = {0};
+
+    syscall(SYS_rt_sigaction, SAMPLE_SIGNAL, NULL, &action, sizeof action.mask);
+    if (action.handler == take_sample) /* from before a fork */
+        return true;
+    if (!(action.flags & SA_SIGINFO))
+        return false;
+    library_handler = action.handler;
+    action.handler = take_sample;
+    action.flags |= SA_RESTART | SA_ONSTACK;
+    return syscall(SYS_rt_sigaction, SAMPLE_SIGNAL, &action, NULL, sizeof action.mask) == 0;
 }
 
 /* ---- From the queue to rows ---- */
@@ -104,29 +139,33 @@ static struct rs_rec_samples *row_at(int32_t tid, struct rs_rec_frame frame)
     return rs_row_add(key, &model.head);
 }
 
-/* What the interpreter, a package or the C library does for Python code counts as that code's. */
-static struct rs_rec_frame frame_of(const struct sample *sample)
+static void add_sample(const struct sample *sample)
 {
     struct rs_rec_frame frame, python = {0};
     enum rs_code_role role = rs_modules_locate(sample->address, &frame);
 
+    /* A wrapper runs a little before its call opens, and after it has ended. */
+    if (role == RS_CODE_RECORDER)
+        return;
+    /* What the interpreter, a package or the C library does for Python code counts as that code's.
+     */
     if (sample->python.code && (role != RS_CODE_PROGRAM || !frame.module))
         python = rs_python_frame(sample->python);
-    return python.file ? python : frame;
+
+    struct rs_rec_samples *row = row_at(sample->tid, python.file ? python : frame);
+    if (row) {
+        uint32_t change = rs_rec_change_begin(&row->head);
+        row->count += sample->periods;
+        row->ns += (uint64_t)sample->periods * SAMPLE_NS;
+        rs_rec_change_end(&row->head, change);
+    }
+    dropped += !row;
 }
 
 static void drain(void)
 {
     for (struct sample *sample; (sample = &queue[taken % QUEUE_SLOTS])->periods; taken++) {
-        struct rs_rec_samples *row = row_at(sample->tid, frame_of(sample));
-
-        if (row) {
-            uint32_t change = rs_rec_change_begin(&row->head);
-            row->count += sample->periods;
-            row->ns += (uint64_t)sample->periods * SAMPLE_NS;
-            rs_rec_change_end(&row->head, change);
-        }
-        dropped += !row;
+        add_sample(sample);
         sample->periods = 0;
     }
     if (dropped)
@@ -141,8 +180,8 @@ static clockid_t cpu_clock_of(int32_t tid)
     return (clockid_t)(~(uint32_t)tid << 3 | 6);
 }
 
-/* Such a thread may be waiting for signals, and must not be handed ours. */
-static bool blocks_signal(int32_t tid)
+/* Not the recorder's own threads, nor one that went past the C library to block the signal. */
+static bool may_sample(int32_t tid)
 {
     char path[64], status[8192];
 
@@ -150,8 +189,8 @@ static bool blocks_signal(int32_t tid)
     rs_helper_read(path, status, sizeof status);
 
     const char *mask = strstr(status, "\nSigBlk:");
-    return !mask || !strstr(status, "\nState:\tR") ||
-           strtoull(mask + strlen("\nSigBlk:"), NULL, 16) >> (SAMPLE_SIGNAL - 1) & 1;
+    return mask && !strstr(status, "Name:\t" RS_HELPER_PREFIX) &&
+           !(strtoull(mask + strlen("\nSigBlk:"), NULL, 16) >> (SAMPLE_SIGNAL - 1) & 1);
 }
 
 static void start_timer_if_busy(struct watched *thread)
@@ -165,7 +204,7 @@ static void start_timer_if_busy(struct watched *thread)
 
     clock_gettime(cpu_clock_of(thread->tid), &now);
     thread->cpu_ns = now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
-    if (thread->cpu_ns - before_ns < SAMPLE_NS / 10 || blocks_signal(thread->tid))
+    if (thread->cpu_ns - before_ns < SAMPLE_NS / 10 || !may_sample(thread->tid))
         return;
     thread->has_timer = timer_create(cpu_clock_of(thread->tid), &event, &thread->timer) == 0;
     if (thread->has_timer)
@@ -205,8 +244,7 @@ static void watch_threads(void)
         return;
     for (const struct dirent *task; (task = readdir(tasks));) {
         int32_t tid = (int32_t)strtol(task->d_name, NULL, 10);
-        struct watched *thread =
-            tid > 0 && tid != rs_this_thread->record->tid ? watched_thread(tid) : NULL;
+        struct watched *thread = tid > 0 ? watched_thread(tid) : NULL;
 
         if (thread && !thread->has_timer)
             start_timer_if_busy(thread);
@@ -242,26 +280,9 @@ static bool kernel_waits_for_return(void)
     return found;
 }
 
-static bool holds_signal(void)
-{
-    struct sigaction now;
-
-    sigaction(SAMPLE_SIGNAL, NULL, &now);
-    if (now.sa_handler == SIG_DFL) {
-        now = (struct sigaction){.sa_sigaction = take_sample,
-                                 .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK};
-        sigaction(SAMPLE_SIGNAL, &now, NULL);
-    }
-    if (now.sa_sigaction != take_sample)
-        rs_backend_note(&backend, "the program uses SIGURG itself, so sampling stopped");
-    return now.sa_sigaction == take_sample;
-}
-
 static void do_round(void)
 {
     pthread_mutex_lock(&sampler.lock);
-    if (sampler.is_running && !holds_signal())
-        sampler.is_running = false;
     drain();
     if (sampler.is_running)
         watch_threads();
@@ -278,6 +299,9 @@ static void *run(void *unused)
         rs_backend_note(&backend,
                         "nothing was sampled: on this kernel the timers would make the "
                         "program's system calls fail. Sampling needs Linux 5.10, or 5.16 on Arm");
+        sampler.is_running = false;
+    } else if (!install_handler()) {
+        rs_backend_note(&backend, "nothing was sampled: the C library has no signal to spare");
         sampler.is_running = false;
     }
     if (sampler.is_running)
@@ -297,7 +321,7 @@ static void *run(void *unused)
 void rs_sampler_start(void)
 {
     sampler.is_running = true;
-    rs_helper_start(run, "rankscope-timer");
+    rs_helper_start(run, RS_HELPER_PREFIX "timer");
 }
 
 void rs_sampler_finish(void)

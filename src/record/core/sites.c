@@ -200,7 +200,7 @@ static bool take_frame(struct walk *walk, uintptr_t return_address)
     enum rs_code_role role = rs_modules_locate(return_address - 1, &frame);
     bool is_first = walk->frames.count == 0;
 
-    if (is_first && role == RS_CODE_BINDING)
+    if (is_first && (role == RS_CODE_BINDING || role == RS_CODE_RECORDER))
         return true;
     walk->is_in_python |= is_first && role == RS_CODE_PYTHON;
     walk->frames.items[walk->frames.count++] = frame;

@@ -172,7 +172,7 @@ void rs_stage_start(struct rs_extent *extents, const char *staged, const char *t
     stage.extents = extents;
     snprintf(stage.staged, sizeof stage.staged, "%s", staged);
     snprintf(stage.target, sizeof stage.target, "%s", target);
-    rs_helper_start(copy_periodically, "rankscope-copy");
+    rs_helper_start(copy_periodically, RS_HELPER_PREFIX "copy");
 }
 
 void rs_stage_finish(void)

@@ -162,11 +162,13 @@ void rs_thread_look(struct rs_thread *shared, bool is_at_end)
 
     if (shared != rs_this_thread) /* the call began before a fork */
         return;
+
+    uint32_t inside = rs_thread_hide(); /* from the sampler */
     if (!usage->ticks && !usage->is_stopped) {
         restart(thread);
     } else if (!usage->is_stopped) {
         uint64_t span_ns =
-            update(usage, is_at_end || shared->inside, ++usage->looks % LOOKS_BETWEEN_SURVEYS == 0);
+            update(usage, is_at_end || inside, ++usage->looks % LOOKS_BETWEEN_SURVEYS == 0);
         uint64_t before = usage->ticks;
 
         usage->ticks = rs_clock_ticks(shared->cycle_clock);
@@ -180,5 +182,6 @@ void rs_thread_look(struct rs_thread *shared, bool is_at_end)
     shared->look_ticks = now + (uint64_t)(LOOK_NS * ticks_a_ns);
     if (shared->look_ticks > shared->calibrate_ticks)
         shared->look_ticks = shared->calibrate_ticks;
+    rs_thread_show(inside);
     errno = error;
 }
