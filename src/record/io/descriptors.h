@@ -13,6 +13,7 @@ uint32_t rs_descriptor_path(int descriptor);
 
 /* When it is closed or replaced. Safe in a signal handler. */
 void rs_descriptor_forget(int descriptor);
+void rs_descriptors_forget_range(unsigned first, unsigned last);
 
 /* Whether a path is of a device, or of the kernel's own files. */
 bool rs_path_is_special(const char *path);
