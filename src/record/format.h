@@ -438,6 +438,8 @@ struct rs_rec_operations {
     int64_t first_ns;
     int64_t last_ns;
     uint64_t latest_ticks; /* when the latest was asked for */
+    uint32_t latest_site;  /* and where: rs_rec_site.name, or 0 */
+    uint32_t reserved;
 };
 
 /* ---- The course ---- */

@@ -68,6 +68,9 @@ def test_each_call_is_one_operation_of_its_own_kind(release):
         **dict.fromkeys(["ncclSend", "ncclRecv"], 2 * 4000),
         "ncclAlltoAll": 4 * 4 * 4000,
     }
+    sites = analyze("tally", "--by", "site", "--name", "nccl")["tally"]
+    moved = {row["name"]: row["bytes"] for row in sites}
+    assert moved.items() >= traffic("name").items()
     assert cells("p2p") == {("gpu1", "gpu0"): (4000, 1), ("gpu3", "gpu2"): (4000, 1)}
     assert analyze("tally")["warnings"] == []
 
@@ -130,7 +133,7 @@ def culprits(*flags):
     return [row["rank"] for row in analyze("hang", *flags)["hang"] if row["culprit"]]
 
 
-@pytest.mark.parametrize("call", ["all_reduce", "broadcast", "all_to_all", "recv"])
+@pytest.mark.parametrize("call", ["all_reduce", "bcast", "all_to_all", "recv"])
 def test_hang_names_the_rank_that_left_a_call_out(newest, call):
     with ranks_of([*recorder(), NCCL_JOB, "hang", call], **newest) as processes:
         assert [process.stdout.readline() for process in processes] == ["stuck\n"] * 4
@@ -139,3 +142,6 @@ def test_hang_names_the_rank_that_left_a_call_out(newest, call):
         for process in processes:
             os.killpg(process.pid, signal.SIGKILL)
     assert culprits() == [1]
+    [waiter] = [row for row in analyze("hang")["hang"] if row["rank"] == 0]
+    sites = analyze("tally", "--by", "site", "--name", "nccl")["tally"]
+    assert waiter["origin"] and waiter["origin"] in [row["site"] for row in sites]

@@ -28,8 +28,9 @@ struct rs_conversion {
     } * groups;
     struct rs_sink *sink;
     const char *path;
-    struct rs_site_total *sites; /* for each name, its place, once it is used */
-    bool *unread_modules;        /* by number: a warning has named it */
+    struct rs_site_total *sites;                   /* for each name, its place, once it is used */
+    bool *unread_modules;                          /* by number: a warning has named it */
+    uint32_t operation_names[RS_REC_OP_AWAIT + 1]; /* NCCL's, by op, for its open calls */
     int64_t damaged_items, untimed_operations;
 
     int64_t base_ns;           /* the wall time of the part's time 0 */

@@ -182,6 +182,29 @@ static void add_process(struct rs_conversion *conversion)
 
 /* ---- Groups and messages ---- */
 
+static void list_operation_names(struct rs_conversion *conversion)
+{
+    const struct rs_recording *recording = conversion->recording;
+
+    for (size_t i = 0; i < recording->operations.count; i++) {
+        const struct rs_rec_operations *sum = recording->operations.items[i];
+
+        if (sum->op < RS_COUNT(conversion->operation_names))
+            conversion->operation_names[sum->op] = sum->name;
+    }
+}
+
+/* A site is named after its function. NCCL's members may ask for one operation by different ones,
+ * such as ncclBcast and ncclBroadcast, and its name must not differ. */
+static uint32_t operation_name(const struct rs_conversion *conversion,
+                               const struct rs_rec_group *group, uint32_t op, uint32_t name)
+{
+    bool has_own = !is_mpi(conversion->recording, group->backend) &&
+                   op < RS_COUNT(conversion->operation_names) && conversion->operation_names[op];
+
+    return has_own ? conversion->operation_names[op] : name;
+}
+
 static void add_recent_calls(struct rs_conversion *conversion,
                              const struct rs_converted_group *group)
 {
@@ -192,11 +215,12 @@ static void add_recent_calls(struct rs_conversion *conversion,
         uint64_t number = stored->collectives - back;
         const struct rs_rec_recent *recent =
             &stored->recent[(number - 1) % RS_REC_RECENT_COLLECTIVES];
-        struct rs_bytes name = name_of(conversion->recording, recent->name);
+        struct rs_bytes name = name_of(
+            conversion->recording, operation_name(conversion, stored, recent->op, recent->name));
         char signature[128];
 
         /* Members may start persistent collectives in any order, and mix in large counts. */
-        if (name.size == 0 || rs_bytes_starts(name, "MPI_Start"))
+        if (!recent->name || name.size == 0 || rs_bytes_starts(name, "MPI_Start"))
             continue;
         name.size -= rs_bytes_ends(name, "_c") ? 2 : 0;
         if (recent->root >= 0 && !stored->remote_members)
@@ -276,7 +300,8 @@ static void add_ordered_messages(struct rs_conversion *conversion)
                     rs_recording_time_ns(recording, sum->latest_ticks
                                                         ? sum->latest_ticks
                                                         : recording->header.clock[0].ticks),
-                    RS_UNKNOWN, RS_UNKNOWN, rs_stored_op(sum->op), RS_WAIT_MAYBE_OVER});
+                    RS_UNKNOWN, RS_UNKNOWN, rs_stored_op(sum->op), RS_WAIT_MAYBE_OVER,
+                    .origin = rs_conversion_site(conversion, sum->latest_site)});
     }
 }
 
@@ -341,11 +366,13 @@ static void add_request(struct rs_conversion *conversion, const struct rs_rec_re
     bool is_collective = request->op >= RS_REC_OP_BARRIER;
     bool is_on_device = group && !is_mpi(conversion->recording, group->stored->backend);
     uint64_t since = waiting == RS_WAIT_BLOCKED ? thread->start_ticks : request->start_ticks;
+    uint32_t name = group ? operation_name(conversion, group->stored, request->op, request->name)
+                          : request->name;
 
     RS_PUSH(
         &conversion->part->open_calls,
         (struct rs_open_call){
-            .name = rs_conversion_name(conversion, request->name),
+            .name = rs_conversion_name(conversion, name),
             .group = group ? group->name : 0,
             .peer = is_collective ? RS_NONE : peer_of(request->peer),
             .start_ns = rs_recording_time_ns(conversion->recording, since),
@@ -415,8 +442,10 @@ static void add_latest_queued(struct rs_conversion *conversion)
             &group->recent[(group->collectives - 1) % RS_REC_RECENT_COLLECTIVES];
         RS_PUSH(&conversion->part->open_calls,
                 (struct rs_open_call){
-                    rs_conversion_name(conversion, latest->name), conversion->groups[i].name,
-                    RS_NONE, rs_recording_time_ns(recording, latest->start_ticks),
+                    rs_conversion_name(conversion,
+                                       operation_name(conversion, group, latest->op, latest->name)),
+                    conversion->groups[i].name, RS_NONE,
+                    rs_recording_time_ns(recording, latest->start_ticks),
                     rs_stored_amount(group->collectives), RS_UNKNOWN, .waiting = RS_WAIT_MAYBE_OVER,
                     .origin = rs_conversion_site(conversion, latest->name)});
     }
@@ -428,6 +457,7 @@ void rs_convert_open_calls(struct rs_conversion *conversion)
     uint32_t flags = conversion->recording->header.flags;
     bool has_begun = conversion->recording->groups.count > 0;
 
+    list_operation_names(conversion);
     add_process(conversion);
     add_positions(conversion);
     add_ordered_messages(conversion);

@@ -102,7 +102,8 @@ void *rs_nccl_flight_begin(const struct rs_nccl_operation *operation, void *earl
     if (request) {
         uint32_t change = rs_rec_change_begin(&request->head);
         request->op = row->op;
-        request->name = row->name;
+        request->name =
+            operation->site && operation->site->site ? operation->site->site : row->name;
         request->group = row->group;
         request->peer = row->peer;
         request->tag = operation->number ? (int64_t)operation->number : RS_REC_NONE;

@@ -51,8 +51,6 @@ RS_INLINE void rs_nccl_enter(struct rs_nccl_operation *operation, uint64_t batch
 {
     static struct rs_rec_total no_site;
     struct rs_nccl_comm *comm = operation->comm;
-    /* Members may ask for one collective by different functions, and its name must not differ. */
-    bool has_site = operation->site && operation->site->name == operation->kind->function.name_id;
 
     if (RS_UNLIKELY(!operation->row))
         return;
@@ -61,7 +59,7 @@ RS_INLINE void rs_nccl_enter(struct rs_nccl_operation *operation, uint64_t batch
         operation->number =
             rs_group_enter(comm->group,
                            &(struct rs_call){.function = &operation->kind->function,
-                                             .row = has_site ? operation->site : &no_site,
+                                             .row = operation->site ? operation->site : &no_site,
                                              .start_ticks = operation->called_ticks},
                            operation->op, operation->peer);
     if (RS_UNLIKELY(comm->has_tasks) && batch)
@@ -117,6 +115,7 @@ RS_INLINE void rs_nccl_count(struct rs_thread *thread, const struct rs_nccl_oper
     row->count += operation->op == RS_REC_OP_AWAIT ? operation->count : 1;
     row->bytes += operation->op == RS_REC_OP_AWAIT ? 0 : rs_nccl_bytes(operation);
     row->latest_ticks = operation->called_ticks;
+    row->latest_site = operation->site ? operation->site->site : 0;
     rs_rec_change_end(&row->head, change);
     if (is_shared)
         rs_nccl_unlock(operation->comm);
@@ -147,6 +146,11 @@ RS_INLINE void rs_nccl_add_traffic(struct rs_thread *thread,
     if (rs_rec_has_pieces(op))
         bytes *=
             op == RS_REC_OP_SCATTER && operation->peer != comm->rank ? 0 : (uint64_t)comm->size;
+    /* Any thread may launch a graph. */
+    if (RS_UNLIKELY(operation->graph) && operation->site)
+        __atomic_fetch_add(&operation->site->bytes, bytes, __ATOMIC_RELAXED);
+    else if (operation->site)
+        operation->site->bytes += bytes;
     if (RS_UNLIKELY(rs_recorder_settings.details || !function->index))
         rs_nccl_add_with_detail(*operation,
                                 (struct rs_transfer){direction, RS_REC_NONE, RS_REC_NONE, bytes});

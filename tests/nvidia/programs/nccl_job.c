@@ -129,6 +129,9 @@ static void call(ncclComm_t world, const char *name)
         all_reduce(world, 1000);
     if (strcmp(name, "broadcast") == 0)
         CHECK(world, ncclBroadcast(in, out, 1000, ncclFloat, 0, world, stream));
+    if (strcmp(name, "bcast") == 0)
+        CHECK(world, rank ? ncclBroadcast(in, out, 1000, ncclFloat, 0, world, stream)
+                          : ncclBcast(in, 1000, ncclFloat, 0, world, stream));
     if (strcmp(name, "reduce") == 0)
         CHECK(world, ncclReduce(in, out, 1000, ncclFloat, ncclSum, 1, world, stream));
     if (strcmp(name, "all_to_all") == 0)
