@@ -65,7 +65,6 @@ struct sums {
     double useful_ns, most_useful_ns;
     double offered_ns, used_ns;   /* of all threads, while their rank was useful */
     double span_ns, preempted_ns; /* of the whole runs */
-    bool has_silent_threads;
 };
 
 /* Outside parallel regions, all threads but one idle. */
@@ -87,9 +86,6 @@ static void add_member(struct sums *sums, const struct rs_processor_use *use, do
     sums->threads += (int64_t)threads;
     sums->offered_ns += threads * useful_ns;
     sums->used_ns += fmax(used_ns, 0);
-    /* A library's own helpers take far less. */
-    sums->has_silent_threads |=
-        use->has_silent_threads && use->threads == 0 && use->process_cpu_ns / 5 > use->cpu_ns / 4;
 }
 
 /* On a device it is the work; on a host, all that is not communication or waiting. */
@@ -159,6 +155,18 @@ static double ideal_share(const struct rs_graph *graph, struct rs_arena *scratch
     return share;
 }
 
+/* Their processor time cannot tell whether they matter: they may sleep or wait in parallel regions.
+ * With a device, the factors are not the host's. */
+static bool has_silent_threads(const struct rs_job_model *job,
+                               const struct rs_job_processors *hosts)
+{
+    for (size_t i = 0; i < job->member_count; i++)
+        if (hosts->uses[i].has_silent_threads && hosts->uses[i].threads == 0 &&
+            !(job->members[i].shows & RS_SHOWS_DEVICE))
+            return true;
+    return false;
+}
+
 static enum rs_status pop_finish(struct rs_finishing *finishing, struct rs_error *error)
 {
     const struct rs_graph *graph = rs_graph_of(finishing->used[0]);
@@ -199,11 +207,11 @@ static enum rs_status pop_finish(struct rs_finishing *finishing, struct rs_error
                         "distorts the factors.",
                         (long long)sums.ranks, rs_plural((uint64_t)sums.ranks),
                         rs_human_percent(sums.preempted_ns / sums.span_ns).text);
-    if (sums.has_silent_threads)
+    if (has_silent_threads(graph->job, hosts))
         rs_messages_add(
             &finishing->result->notes, NULL,
             "OpenMP went unrecorded, since GCC's runtime takes no tools, so the factors "
-            "leave the threads out. Record with LD_PRELOAD=libomp.so.5 to see them.");
+            "leave any threads out. Record with LD_PRELOAD=libomp.so.5 to see them.");
     return finishing->scratch->failed ? rs_fail_memory(error) : RS_OK;
 }
 
