@@ -1,5 +1,5 @@
 /* diagnose/between_calls.c: where a member that takes longer between its calls spends the
- * difference: in a sampled function, or else before one of the calls. */
+ * difference: in a sampled function, before one of its calls, or else where the others wait. */
 #include "diagnose/diagnosis.h"
 
 #include "base/sort.h"
@@ -89,7 +89,7 @@ static void add_gaps(struct difference *difference, size_t index, rs_keys *order
         const struct rs_call *call = &places->job->calls[i];
         struct rs_places_of_call own = rs_places_of_call(places, call);
 
-        RS_PUSH(order, (struct rs_key){call->start_ns, call->end_ns, own.waits});
+        RS_PUSH(order, (struct rs_key){call->start_ns, call->end_ns, own.polls});
         if (call->flags & RS_CALL_WAITS_APART)
             RS_PUSH(order, (struct rs_key){call->posted_ns, call->posted_ns, own.posts});
     }
@@ -116,7 +116,49 @@ static const char *place_before_call(struct difference *difference, struct rs_ar
                       : NULL;
 }
 
-void rs_locate_between_calls(struct rs_diagnosis *diagnosis, bool uses_stacks)
+/* Totals are of the whole run, so they speak only for the largest finding on a member. */
+static bool is_largest_on_member(const struct rs_diagnosis *diagnosis,
+                                 const struct rs_finding *finding)
+{
+    for (size_t i = 0; i < diagnosis->findings.count; i++) {
+        const struct rs_finding *other = diagnosis->findings.items[i];
+
+        if (other->is_shown && other->names && other->names[finding->worst] &&
+            other->cost_ns > finding->cost_ns)
+            return false;
+    }
+    return true;
+}
+
+/* Where the peers spend longer than the worst member, they wait for it. */
+static const char *awaited_place(struct difference *difference, struct rs_arena *arena)
+{
+    const struct rs_job_model *job = difference->diagnosis->job;
+    const struct rs_table *totals = difference->diagnosis->places->totals;
+    const union rs_cell *longest = NULL;
+
+    for (size_t row = 0; row < totals->row_count; row++) {
+        const union rs_cell *cells = rs_table_row(totals, row);
+
+        add(difference, rs_job_model_member(job, cells[RS_PLACE_TOTAL_RANK].number),
+            (intptr_t)cells[RS_PLACE_TOTAL_SITE].text, -cells[RS_PLACE_TOTAL_NS].number);
+    }
+
+    int64_t site = take_largest(difference, arena);
+    for (size_t row = 0; site && row < totals->row_count; row++) {
+        const union rs_cell *cells = rs_table_row(totals, row);
+
+        if ((intptr_t)cells[RS_PLACE_TOTAL_SITE].text == site &&
+            (!longest || cells[RS_PLACE_TOTAL_NS].number > longest[RS_PLACE_TOTAL_NS].number))
+            longest = cells;
+    }
+    return longest ? rs_arena_printf(arena, "the code that others wait for at %s in %s",
+                                     longest[RS_PLACE_TOTAL_NAME].text,
+                                     longest[RS_PLACE_TOTAL_SITE].text)
+                   : NULL;
+}
+
+void rs_locate_between_calls(struct rs_diagnosis *diagnosis, bool is_whole_run)
 {
     for (size_t i = 0; i < diagnosis->findings.count; i++) {
         struct rs_finding *finding = diagnosis->findings.items[i];
@@ -127,9 +169,11 @@ void rs_locate_between_calls(struct rs_diagnosis *diagnosis, bool uses_stacks)
         for (size_t member = 0; member < diagnosis->job->member_count; member++)
             difference.peer_count += is_peer(&difference, member);
 
-        const char *sampled = uses_stacks ? sampled_place(&difference, &diagnosis->arena) : NULL;
+        const char *sampled = is_whole_run ? sampled_place(&difference, &diagnosis->arena) : NULL;
         finding->where = sampled ? sampled : finding->where;
         if (!finding->where)
             finding->where = place_before_call(&difference, &diagnosis->arena);
+        if (!finding->where && is_whole_run && is_largest_on_member(diagnosis, finding))
+            finding->where = awaited_place(&difference, &diagnosis->arena);
     }
 }

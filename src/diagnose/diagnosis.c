@@ -94,14 +94,6 @@ static void diagnose_without_time(struct rs_diagnosis *diagnosis)
         rs_find_late_arrivals(diagnosis);
 }
 
-static int64_t run_start_ns(const struct rs_table *runs)
-{
-    for (size_t row = 0; row < runs->row_count; row++)
-        if (rs_table_get(runs, row, "chosen").number)
-            return rs_table_get(runs, row, "start_ns").number;
-    return RS_UNKNOWN;
-}
-
 static void destroy(void *attachment)
 {
     struct rs_diagnosis *diagnosis = attachment;
@@ -134,7 +126,7 @@ static enum rs_status diagnosis_finish(struct rs_finishing *finishing, struct rs
     diagnosis->places = rs_job_places_of(finishing->used[1]);
     diagnosis->processors = rs_job_processors_of(finishing->used[2]);
     diagnosis->course = finishing->section ? &no_course : rs_course_of(finishing->used[3]);
-    diagnosis->origin_ns = finishing->section ? RS_UNKNOWN : run_start_ns(finishing->runs);
+    diagnosis->origin_ns = finishing->section ? RS_UNKNOWN : rs_run_start_ns(finishing);
     diagnosis->time_ns = (double)rs_max(diagnosis->job->time_ns, 0);
     diagnosis->replayed_ns = diagnosis->ideal_ns = diagnosis->coverage = NAN;
     diagnosis->verdicts =

@@ -259,8 +259,8 @@ struct rs_finding *rs_diagnosis_add_doubt(struct rs_diagnosis *diagnosis, enum r
 bool rs_diagnosis_needs_sums(struct rs_diagnosis *diagnosis);
 enum rs_status rs_diagnosis_extend(struct rs_diagnosis *diagnosis,
                                    const struct rs_finishing *finishing, struct rs_error *error);
-/* between_calls.c: gives those findings their place in the program. The stacks that were
- * sampled are of the whole run, so a finding that is priced for less cannot use them. */
-void rs_locate_between_calls(struct rs_diagnosis *diagnosis, bool uses_stacks);
+/* between_calls.c: gives those findings their place in the program. Sampled stacks and totals
+ * are of the whole run, so a finding that is priced for less cannot use them. */
+void rs_locate_between_calls(struct rs_diagnosis *diagnosis, bool is_whole_run);
 
 #endif

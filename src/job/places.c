@@ -5,12 +5,22 @@
 
 enum {
     PLACES,
-    CALLS
+    CALLS,
+    TOTALS
 };
 
 static const struct rs_schema places_schema = {
     "places",
     (const struct rs_column[]){{"rank"}, {"number"}, {"name", RS_TEXT}, {"site", RS_TEXT}, {0}},
+};
+
+static const struct rs_schema totals_schema = {
+    "totals",
+    (const struct rs_column[]){{"rank", .fold = RS_KEY},
+                               {"name", RS_TEXT, .fold = RS_KEY},
+                               {"site", RS_TEXT, .fold = RS_KEY},
+                               {"total_ns", .fold = RS_SUM},
+                               {0}},
 };
 
 struct numbering {
@@ -64,6 +74,42 @@ static uint32_t posting_event(struct rs_outline *outline, size_t call)
                : source->event;
 }
 
+/* A call starts before its event if probes or polls lead up to it. The one in the middle of that
+ * time stands for them. */
+static uint32_t polling_event(struct rs_outline *outline, uint32_t event, int64_t polled_ns)
+{
+    const struct rs_events *events = &outline->rank->events;
+    struct rs_series *tasks = &outline->threads.by_track[events->track[event]].tasks;
+    size_t begun = rs_series_count(tasks, events->start_ns[event] - (polled_ns + 1) / 2);
+
+    return begun > 0 ? tasks->keys.items[begun - 1].item : event;
+}
+
+static struct rs_places_of_call number_call(struct numbering *numbering, size_t call)
+{
+    struct rs_outline *outline = numbering->outline;
+    uint32_t event = outline->sources.items[call].event;
+    int64_t polled_ns = outline->rank->events.start_ns[event] - outline->calls.items[call].start_ns;
+    struct rs_places_of_call own = {number_of(numbering, event), .polled_ns = (float)polled_ns};
+
+    own.posts = number_of(numbering, posting_event(outline, call));
+    own.polls =
+        polled_ns > 0 ? number_of(numbering, polling_event(outline, event, polled_ns)) : own.waits;
+    return own;
+}
+
+static void add_totals(const struct rs_rank *rank, struct rs_table *table)
+{
+    for (size_t i = 0; i < rank->site_totals.count; i++) {
+        const struct rs_site_total *total = &rank->site_totals.items[i];
+
+        if (total->communicates && !total->starts_or_ends && total->site && total->total_ns > 0)
+            rs_table_add(table,
+                         RS_ROW(rs_int(rank->number), rs_text(rs_rank_text(rank, total->name)),
+                                rs_text(rs_rank_text(rank, total->site)), rs_int(total->total_ns)));
+    }
+}
+
 static enum rs_status places_map(const struct rs_rank *rank, struct rs_mapping *mapping,
                                  struct rs_error *error)
 {
@@ -72,15 +118,15 @@ static enum rs_status places_map(const struct rs_rank *rank, struct rs_mapping *
 
     if (!outline)
         return rs_fail_memory(error);
+    if (rank->windows.count > 0)
+        add_totals(rank, mapping->partials[TOTALS]);
     if (!rank->computes_between_calls || !(outline->shows & RS_SHOWS_TIMES))
         return RS_OK;
 
     struct rs_places_of_call *calls = rs_table_add_block(
         mapping->partials[CALLS], rank->number, NULL, outline->calls.count * sizeof *calls);
-    for (size_t i = 0; calls && i < outline->calls.count; i++) {
-        calls[i].waits = number_of(&numbering, outline->sources.items[i].event);
-        calls[i].posts = number_of(&numbering, posting_event(outline, i));
-    }
+    for (size_t i = 0; calls && i < outline->calls.count; i++)
+        calls[i] = number_call(&numbering, i);
     return rs_tuples_free(&numbering.numbers) ? RS_OK : rs_fail_memory(error);
 }
 
@@ -118,7 +164,10 @@ static uint32_t *merge_places(struct rs_job_places *places, const struct rs_tabl
 
 static void destroy(void *attachment)
 {
-    rs_arena_free(&((struct rs_job_places *)attachment)->arena);
+    struct rs_job_places *places = attachment;
+
+    rs_table_destroy(places->totals);
+    rs_arena_free(&places->arena);
     free(attachment);
 }
 
@@ -134,6 +183,9 @@ static enum rs_status places_finish(struct rs_finishing *finishing, struct rs_er
     places->job = rs_job_model_of(finishing->used[0]);
     places->calls =
         RS_NEW(&places->arena, const struct rs_places_of_call *, places->job->member_count);
+    places->totals = finishing->partials[TOTALS];
+    finishing->partials[TOTALS] = NULL;
+    rs_table_sort(places->totals, "rank,name,site");
     rs_table_sort(table, "rank,number");
 
     const uint32_t *place_of_row = merge_places(places, table, finishing->scratch);
@@ -145,7 +197,8 @@ static enum rs_status places_finish(struct rs_finishing *finishing, struct rs_er
 
         for (size_t j = 0; calls && j < block.size / sizeof *calls; j++)
             calls[j] =
-                (struct rs_places_of_call){place_of[own[j].waits - 1], place_of[own[j].posts - 1]};
+                (struct rs_places_of_call){place_of[own[j].waits - 1], place_of[own[j].posts - 1],
+                                           place_of[own[j].polls - 1], own[j].polled_ns};
         places->calls[rs_job_model_member(places->job, block.key)] = calls;
     }
     return places->arena.failed ? rs_fail_memory(error) : RS_OK;
@@ -154,7 +207,7 @@ static enum rs_status places_finish(struct rs_finishing *finishing, struct rs_er
 const struct rs_analysis rs_analysis_job_places = {
     .name = "job-places",
     .uses = {&rs_analysis_job},
-    .partials = {&places_schema, &rs_blocks_schema},
+    .partials = {&places_schema, &rs_blocks_schema, &totals_schema},
     .needs = RS_OUTLINE_NEEDS,
     .map = places_map,
     .finish = places_finish,

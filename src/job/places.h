@@ -16,8 +16,21 @@ struct rs_job_places {
     /* By member, and then by its call; NULL for a member whose input names no places. */
     const struct rs_places_of_call {
         uint32_t waits, posts; /* they differ for a call that another one completes */
+        uint32_t polls;        /* the probes or polls that lead up to it; else as `waits` */
+        float polled_ns;       /* from the call's start */
     } * *calls;
+    /* Of ranks that are judged by their sums too: the whole run's time in calls that communicate.
+     */
+    struct rs_table *totals;
     struct rs_arena arena;
+};
+
+/* The columns of `totals`. */
+enum {
+    RS_PLACE_TOTAL_RANK,
+    RS_PLACE_TOTAL_NAME,
+    RS_PLACE_TOTAL_SITE,
+    RS_PLACE_TOTAL_NS
 };
 
 /* Its result has those, and no table. */
@@ -36,6 +49,15 @@ static inline struct rs_places_of_call rs_places_of_call(const struct rs_job_pla
     return places->calls[call->member]
                ? places->calls[call->member][index - places->job->members[call->member].first_call]
                : (struct rs_places_of_call){0};
+}
+
+/* Where most of a call's wait is spent. */
+static inline uint32_t rs_place_of_wait(const struct rs_job_places *places,
+                                        const struct rs_call *call)
+{
+    struct rs_places_of_call own = rs_places_of_call(places, call);
+
+    return 2 * (double)own.polled_ns > (double)call->wait_ns ? own.polls : own.waits;
 }
 
 #endif

@@ -55,6 +55,7 @@ struct rs_finishing {
     struct rs_typed typed;
     const struct rs_metrics *metrics; /* the vocabulary's */
     size_t workers;                   /* the threads that it may use; at least 1 */
+    bool has_gaps;                    /* some rank's sums cover calls that were not kept */
     bool is_used; /* by another analysis, whose reader needs no notes on this one's tables */
 
     /* While a section is summed, its number from 1; then there are no files, runs or typed paths.
@@ -69,6 +70,15 @@ struct rs_finishing {
     struct rs_result *result;
     struct rs_arena *scratch;
 };
+
+/* What --time counts from; unknown if the input has no times. Not for a section. */
+static inline int64_t rs_run_start_ns(const struct rs_finishing *finishing)
+{
+    for (size_t row = 0; row < finishing->runs->row_count; row++)
+        if (rs_table_get(finishing->runs, row, "chosen").number)
+            return rs_table_get(finishing->runs, row, "start_ns").number;
+    return RS_UNKNOWN;
+}
 
 struct rs_analysis {
     const char *name;

@@ -7,6 +7,11 @@
 #include "base/ranges.h"
 #include "model/clock.h"
 
+enum {
+    /* The graph of so many calls takes some 240 MB. More are read as samples, or in tiles. */
+    RS_MOST_CALLS = 600000
+};
+
 enum rs_section_kind {
     RS_SECTION_STEPS,  /* some steps of an input that must be read whole */
     RS_SECTION_LATEST, /* the latest calls of some time */

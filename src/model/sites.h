@@ -14,6 +14,7 @@ struct rs_site_total {
     int32_t line;
     int64_t offset; /* in the module, as addr2line takes it */
     int64_t calls, total_ns, min_ns, max_ns, errors, bytes;
+    bool communicates;   /* in the call itself, so that it may wait for other ranks */
     bool starts_or_ends; /* the communication library, which is no part of the job's time */
 };
 

@@ -43,6 +43,7 @@ static enum rs_status finish(struct rs_job *job, struct rs_schedule *schedule,
                                   .typed = job->typed,
                                   .metrics = &rs_vendor_metrics,
                                   .workers = job->workers,
+                                  .has_gaps = job->read_options.excerpt.has_gaps,
                                   .sum_sections = job->followed.is_growing ? NULL : sum_sections,
                                   .job = job};
 

@@ -157,11 +157,6 @@ static inline bool rs_job_takes(const struct rs_job *job, const struct rs_job_so
 enum rs_status rs_job_create(const struct rs_settings *settings, struct rs_team *team,
                              struct rs_error *error, struct rs_job **job);
 
-enum {
-    /* The graph of so many calls takes some 240 MB. More are read as samples, or in tiles. */
-    RS_MOST_CALLS = 600000
-};
-
 /* excerpt.c: sets what the next reads keep. For --time, that takes a first read. For an analysis
  * that needs the sums by time, a sample will do where there are too many calls. */
 enum rs_status rs_job_choose_excerpt(struct rs_job *job, unsigned needs, struct rs_error *error);

@@ -1,6 +1,7 @@
 /* analyze/collectives/collectives.c: each collective's waiting, transfer and bandwidth. */
 #include "analyze/analysis.h"
 #include "analyze/collectives/instances.h"
+#include "analyze/collectives/kept_waits.h"
 #include "analyze/collectives/sums.h"
 #include "analyze/collectives/waits.h"
 #include "base/units.h"
@@ -363,6 +364,34 @@ static const char *description_of(const struct rs_table *known, const char *grou
     return row ? row[1].text : NULL;
 }
 
+static void show_descriptions(struct rs_table *table)
+{
+    table->columns[rs_table_column(table, "group")].label = NULL;
+    table->columns[rs_table_column(table, "description")].label = "group";
+}
+
+static struct rs_table *add_instances(struct rs_finishing *finishing)
+{
+    struct rs_table *worst = finishing->partials[INSTANCES];
+    struct rs_table *table = rs_result_add(finishing->result, &rs_instances_schema);
+    bool is_described = true;
+
+    rs_instances_finish(worst);
+    for (size_t row = 0; table && row < worst->row_count; row++) {
+        const char *name = rs_table_get(worst, row, "group").text;
+        const char *description = description_of(finishing->partials[DESCRIPTIONS], name);
+        union rs_cell cells[RS_COLUMNS_MAX];
+
+        memcpy(cells, rs_table_row(worst, row), worst->column_count * sizeof *cells);
+        cells[rs_table_column(table, "description")] = rs_text(description);
+        rs_table_add(table, (struct rs_row){cells, worst->column_count});
+        is_described &= description || !name;
+    }
+    if (table && is_described && table->row_count > 0)
+        show_descriptions(table);
+    return rs_table_failed(worst) ? NULL : table;
+}
+
 static struct rs_table *add_table(struct rs_finishing *finishing, int which, const char *order)
 {
     const struct rs_table *sums = finishing->partials[SUMS];
@@ -398,8 +427,7 @@ static struct rs_table *add_table(struct rs_finishing *finishing, int which, con
     }
     rs_table_sort(table, order);
     if (is_described && table->row_count > 0) {
-        table->columns[group].label = NULL;
-        table->columns[rs_table_column(table, "description")].label = "group";
+        show_descriptions(table);
     } else if (table && group < 0) {
         rs_table_remove_column(table, "description");
     }
@@ -520,15 +548,23 @@ static void add_notes(struct rs_finishing *finishing)
 static enum rs_status collectives_finish(struct rs_finishing *finishing, struct rs_error *error)
 {
     struct rs_table **partials = finishing->partials;
+    bool has_kept_calls = false;
 
     rs_table_sort(partials[DESCRIPTIONS], "group");
-    rs_instances_finish(partials[INSTANCES]);
+    if (finishing->has_gaps && finishing->sum_sections && partials[STATED]->row_count > 0 &&
+        partials[WAITS]->row_count == 0) {
+        enum rs_status status =
+            rs_kept_waits_add(finishing, partials[WAITS], error, &has_kept_calls);
+
+        if (status != RS_OK)
+            return status;
+    }
 
     struct rs_table *ranks = add_table(finishing, BY_RANK, "rank,-total_ns");
     struct rs_table *groups = add_table(finishing, BY_GROUP, "-total_ns");
     struct rs_table *waits = rs_waits_add(partials[WAITS], finishing->result);
     struct rs_table *sizes = add_table(finishing, BY_SIZE, "op,kind,min_bytes");
-    struct rs_table *instances = rs_result_adopt(finishing->result, &partials[INSTANCES]);
+    struct rs_table *instances = add_instances(finishing);
     struct rs_table *clocks = rs_result_adopt(finishing->result, &partials[CLOCKS]);
 
     if (!ranks || !groups || !waits || !sizes || !instances || !clocks)
@@ -537,7 +573,8 @@ static enum rs_status collectives_finish(struct rs_finishing *finishing, struct 
     ranks->top = groups->top = 12;
     instances->top = 5;
     clocks->only_on_request = true;
-    add_notes(finishing);
+    if (!has_kept_calls)
+        add_notes(finishing);
     return RS_OK;
 }
 

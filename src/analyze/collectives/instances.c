@@ -20,6 +20,7 @@ const struct rs_schema rs_instances_schema = {
                                {"skew_ns", RS_DURATION, "skew"},
                                {"wait_ns", RS_DURATION, "all waiting"},
                                {"transfer_ns", RS_DURATION, "transfer"},
+                               {"description", RS_TEXT},
                                {0}},
     "The instances with the most waiting",
 };
@@ -56,7 +57,8 @@ void rs_instances_sum(const struct rs_job_model *job, struct rs_table *table)
                    rs_int((int64_t)rs_bucket_size(&job->by_instance, order.items[i].item)),
                    rs_int(job->members[last->member].rank), rs_int(instance.skew_ns),
                    rs_int(-order.items[i].major),
-                   rs_int(rs_call_is_complete(job, last) ? last->transfer_ns : RS_UNKNOWN)));
+                   rs_int(rs_call_is_complete(job, last) ? last->transfer_ns : RS_UNKNOWN),
+                   rs_text(NULL)));
     }
     table->failed |= order.failed;
     RS_VEC_FREE(&order);

@@ -70,7 +70,7 @@ struct summing {
 static void add_wait(struct summing *summing, const struct rs_call *call,
                      const struct rs_call *late)
 {
-    struct sum key = {call->op, late->op, rs_places_of_call(summing->places, call).waits,
+    struct sum key = {call->op, late->op, rs_place_of_wait(summing->places, call),
                       rs_places_of_call(summing->places, late).posts};
 
     for (int is_late = 0; is_late < 2 && !(call->flags & RS_CALL_IN_MARGIN); is_late++) {

@@ -196,6 +196,8 @@ void rs_convert_sites(struct rs_conversion *conversion)
 
         site.domain = RS_DOMAIN_API;
         site.name = total.name;
+        site.communicates =
+            rs_conversion_kind(conversion, row->measure, row->backend) == RS_KIND_COMM_API;
         site.starts_or_ends = rs_call_starts_or_ends(rs_recording_name(recording, row->name));
         /* The first unit has the sums of the host; the others need the places for their events. */
         if (conversion->view.unit == 0 && total.calls > 0) {

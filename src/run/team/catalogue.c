@@ -1,6 +1,7 @@
 /* run/team/catalogue.c: numbers the analyses, so that an order can say which to run.
  *
  * Processes of one build arrive at the same numbers. */
+#include "analyze/collectives/kept_waits.h"
 #include "analyze/diff/diff.h"
 #include "analyze/scaling/scaling.h"
 #include "analyze/steps.h"
@@ -26,10 +27,10 @@ static void add(struct rs_catalogue *catalogue, const struct rs_analysis *analys
 struct rs_catalogue rs_catalogue_make(void)
 {
     static const struct rs_analysis *const of_commands[] = {
-        &rs_analysis_profile,       &rs_analysis_steps,    &rs_analysis_modules,
-        &rs_analysis_moments,       &rs_analysis_timeline, &rs_analysis_timeline_with_path,
-        &rs_analysis_scaling_run,   &rs_analysis_sample,   &rs_analysis_densities,
-        &rs_analysis_section_clocks};
+        &rs_analysis_profile,     &rs_analysis_steps,         &rs_analysis_modules,
+        &rs_analysis_moments,     &rs_analysis_timeline,      &rs_analysis_timeline_with_path,
+        &rs_analysis_scaling_run, &rs_analysis_sample,        &rs_analysis_densities,
+        &rs_analysis_kept_waits,  &rs_analysis_section_clocks};
     struct rs_catalogue catalogue = {0};
 
     for (const struct rs_analysis *const *analysis = rs_analyses(); *analysis; analysis++)
