@@ -31,6 +31,14 @@ def test_each_file_has_its_bytes_and_the_time_is_not_communication(abi, flags):
         assert row["span_ns"] == row["compute_ns"] + row["exposed_comm_ns"] + row["io_ns"]
 
 
+def test_bytes_go_to_the_file_that_a_descriptor_stands_for_now():
+    record_places("reuses", ranks=1)
+    rows = {int(Path(row["path"]).name): row for row in analyze("tally")["io"]}
+    written = {name: row["written_bytes"] for name, row in rows.items()}
+    assert written == {size: size for size in (5, 6, 10, 20, 30, 40, 50)}
+    assert rows[50]["read_bytes"] == 5 + 6
+
+
 def test_a_write_has_its_line():
     record_places("files")
     rows = analyze("tally", "--by", "site", "--name", "write")["tally"]

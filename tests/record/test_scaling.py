@@ -30,6 +30,27 @@ def test_each_wait_has_its_state_and_the_call_that_caused_it(abi):
     assert waits == pytest.approx([600 * MS, 400 * MS, 200 * MS], rel=0.3)
 
 
+def test_a_wait_in_a_probe_is_the_probes():
+    record_places("probes")
+    found = analyze("collectives")
+    assert {(row["name"], row["site"]) for row in found["waits"] if row["late_rank"] == 1} >= {
+        ("MPI_Mprobe", site("probes", "PROBES")),
+        ("MPI_Iprobe", site("probes", "POLLS")),
+        ("MPI_Recv", site("probes", "GIVES_UP")),
+    }
+    assert found["instances"][0]["description"] == "MPI_COMM_WORLD"
+
+
+def test_a_recording_that_has_outgrown_its_calls_still_has_places():
+    record_places("outgrows")
+    expected = f"the code that others wait for at MPI_Allreduce in {site('outgrows', 'LOST')}"
+    assert expected in [row["where"] for row in analyze("summary")["summary"]]
+    found = analyze("collectives")
+    assert site("outgrows", "KEPT") in [row["site"] for row in found["waits"]]
+    assert sum(row["calls"] for row in found["operations"]) > 1_200_000
+    assert "calls that were kept, between" in run(RANKSCOPE, "collectives", "out").stdout
+
+
 def test_without_samples_a_finding_names_the_call_that_is_late():
     record_places("waits", "--trace")
     expected = f"the code before MPI_Isend in {site('waits', 'POSTS')}"
@@ -130,6 +151,6 @@ def test_threads_count_where_openmp_is_recorded():
 
 def test_gccs_openmp_is_said_to_be_unrecorded():
     build("-fopenmp")
-    record_places("hybrid", env={"OMP_WAIT_POLICY": "passive"})
+    record_places("hybrid", turns=2, env={"OMP_WAIT_POLICY": "passive"})
     assert analyze("efficiency")["pop"][0]["threads"] is None
     assert "OpenMP went unrecorded" in run(RANKSCOPE, "efficiency", "out").stdout

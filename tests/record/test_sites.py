@@ -154,6 +154,13 @@ def test_sampling_interrupts_no_system_call():
     assert analyze("tally", "--domain", "sample")["tally"][0]["calls"] > 40
 
 
+def test_no_signal_is_left_pending_and_the_recorder_has_no_samples():
+    record("-o", "out", "--no-tally", "--sample", "--", build(abi="mpich"), "masks")
+    rows = by_site("--domain", "sample")
+    assert rows[0]["name"] == "forces"
+    assert not [row for row in rows if "librankscope" in str(row["module"])]
+
+
 def test_hang_says_where_the_call_is():
     command = [RANKSCOPE, "record", "-o", "out", "--", *mpiexec("openmpi", 2), build(), "hangs"]
 

@@ -4,9 +4,14 @@
 #include <fcntl.h>
 #include <mpi.h>
 #include <poll.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/epoll.h>
+#include <sys/sendfile.h>
+#include <sys/signalfd.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -90,6 +95,60 @@ static void waits(void)
     }
 }
 
+/* Rank 0 waits 30 ms in a probe, 30 ms in a loop of them, and 30 ms after one that found nothing.
+ */
+static void probes(void)
+{
+    MPI_Message message;
+    MPI_Status got;
+    int found = 0;
+
+    for (int i = 0; rank == 1 && i < 3; i++) {
+        MPI_Recv(block, 0, MPI_BYTE, 0, 0, WORLD, &got);
+        nap(30);
+        MPI_Send(block, 8, MPI_BYTE, 0, 0, WORLD);
+    }
+    if (rank == 1)
+        return;
+    MPI_Send(block, 0, MPI_BYTE, 1, 0, WORLD);
+    MPI_Mprobe(1, 0, WORLD, &message, &got); /* PROBES */
+    MPI_Mrecv(block, 8, MPI_BYTE, &message, &got);
+    MPI_Send(block, 0, MPI_BYTE, 1, 0, WORLD);
+    while (!found) {
+        nanosleep(&(struct timespec){0, 10000}, NULL);
+        MPI_Iprobe(1, 0, WORLD, &found, &got); /* POLLS */
+    }
+    MPI_Recv(block, 8, MPI_BYTE, 1, 0, WORLD, &got);
+    MPI_Send(block, 0, MPI_BYTE, 1, 0, WORLD);
+    MPI_Iprobe(1, 0, WORLD, &found, &got);
+    MPI_Recv(block, 8, MPI_BYTE, 1, 0, WORLD, &got); /* GIVES_UP */
+    sink = 0;
+}
+
+/* More calls than a default recording keeps. */
+static void flood(void)
+{
+    for (int i = 0; i < 300000; i++)
+        MPI_Barrier(MPI_COMM_SELF);
+}
+
+/* Rank 1 is 600 ms late in calls that are not kept, and then 20 ms in one that is. */
+static void outgrows(void)
+{
+    flood();
+    for (int turn = 0; turn < turns; turn++) {
+        nap(rank == 1 ? 60 : 0);
+        MPI_Allreduce(block, other_block, 1, MPI_INT, MPI_SUM, WORLD); /* LOST */
+    }
+    flood();
+    nap(600);
+    for (int turn = 0; turn < 3; turn++) {
+        MPI_Bcast(block, 8, MPI_BYTE, 0, WORLD);
+        nap(rank == 1 && turn == 2 ? 20 : 0);
+        MPI_Barrier(WORLD); /* KEPT */
+    }
+}
+
 static void uneven(void)
 {
     for (int turn = 0; turn < turns; turn++) {
@@ -153,6 +212,35 @@ static void files(void)
     MPI_File_close(&shared);
 }
 
+/* Descriptors come to stand for other files. Each file's name says how much is written to it. */
+static void reuses(void)
+{
+    FILE *stream = fopen("10", "w");
+    int ends[2];
+
+    fwrite(block, 1, 10, stream);
+    stream = freopen("20", "w", stream);
+    fwrite(block, 1, 20, stream);
+    fclose(stream);
+
+    int file = creat("30", 0600);
+    sink = (double)write(file, block, 30);
+    syscall(SYS_close, file);
+    file = creat("40", 0600);
+    sink = (double)write(file, block, 40);
+    close(file);
+
+    if (pipe(ends) == 0)
+        sink = (double)write(ends[1], block, 7) + (double)read(ends[0], block, 7);
+    close_range(ends[0], ends[0], 0);
+    file = creat("50", 0600);
+    sink = (double)write(file, block, 50);
+
+    int source = open("50", O_RDONLY);
+    sink = (double)sendfile(creat("5", 0600), source, NULL, 5);
+    sink = (double)copy_file_range(source, NULL, creat("6", 0600), NULL, 6, 0);
+}
+
 static void dumps(void)
 {
     for (int turn = 0; turn < turns; turn++) {
@@ -179,6 +267,56 @@ static void sleeps(void)
     }
 }
 
+static void expect(int holds, const char *what)
+{
+    if (!holds) {
+        perror(what);
+        MPI_Abort(WORLD, 9);
+    }
+}
+
+static volatile sig_atomic_t caught;
+
+static void note_signal(int signal)
+{
+    caught = signal;
+}
+
+/* A signal that came while all were blocked would show in each of these calls. */
+static void masks(void)
+{
+    struct timespec moment = {0, 20000};
+    struct epoll_event event;
+    sigset_t all, none, pending;
+
+    forces(150); /* so that its timer runs */
+    /* Most of this time is in the wrapper. */
+    for (double end = cpu_ms() + 200; cpu_ms() < end;)
+        for (int i = 0; i < 50000; i++)
+            MPI_Comm_rank(WORLD, &rank);
+    sigfillset(&all);
+    sigemptyset(&none);
+    sigprocmask(SIG_BLOCK, &all, NULL);
+    forces(25);
+    expect(sigpending(&pending) == 0 && sigisemptyset(&pending), "sigpending");
+    expect(sigtimedwait(&all, NULL, &moment) < 0, "sigtimedwait");
+    expect(read(signalfd(-1, &all, SFD_NONBLOCK), block, 128) < 0, "signalfd");
+    expect(pselect(0, NULL, NULL, NULL, &moment, &none) == 0, "pselect");
+    forces(25);
+    expect(ppoll(NULL, 0, &moment, &none) == 0, "ppoll");
+    forces(25);
+    expect(epoll_pwait(epoll_create1(0), &event, 1, 1, &none) == 0, "epoll_pwait");
+    forces(25);
+    signal(SIGURG, note_signal);
+    raise(SIGURG);
+    sigsuspend(&none);
+    expect(caught == SIGURG, "sigsuspend");
+    /* The C library tells the other threads of this by the sampler's signal. */
+    expect(setgid(getgid()) == 0, "setgid");
+    forces(25);
+    execlp("grep", "grep", "-q", "^SigPnd:.0*$", "/proc/self/status", NULL);
+}
+
 static void hybrid(void)
 {
     for (int turn = 0; turn < turns; turn++) {
@@ -186,7 +324,7 @@ static void hybrid(void)
 #pragma omp parallel num_threads(2)
         {
             nap(40);
-            forces(4);
+            forces(turns > 2 ? 4 : 0);
         }
         MPI_Barrier(WORLD);
     }
@@ -220,10 +358,11 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } scenarios[] = {{"sites", sites}, {"waits", waits},        {"uneven", uneven},
-                     {"even", even},   {"amdahl", amdahl},      {"files", files},
-                     {"dumps", dumps}, {"sleeps", sleeps},      {"hybrid", hybrid},
-                     {"hangs", hangs}, {"all-pairs", all_pairs}};
+    } scenarios[] = {{"sites", sites},       {"waits", waits},         {"uneven", uneven},
+                     {"even", even},         {"amdahl", amdahl},       {"files", files},
+                     {"dumps", dumps},       {"sleeps", sleeps},       {"hybrid", hybrid},
+                     {"hangs", hangs},       {"all-pairs", all_pairs}, {"probes", probes},
+                     {"outgrows", outgrows}, {"reuses", reuses},       {"masks", masks}};
 
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(WORLD, &rank);
