@@ -117,6 +117,22 @@ bool rs_comparison_strikes(const struct rs_comparison *comparison, size_t member
                    fmax(2 * RS_CLEARLY_MORE, RS_NOISE_WIDTHS * comparison->noise[group]);
 }
 
+bool rs_comparison_is_hiccup(const struct rs_comparison *comparison, size_t member)
+{
+    double all_ns = 0, most_ns = 0;
+    size_t worst = 0;
+
+    for (size_t i = 0; i < comparison->periods; i++) {
+        double excess_ns = rs_comparison_excess_ns(comparison, member, i);
+
+        all_ns += fmax(excess_ns, 0);
+        worst = excess_ns > most_ns ? i : worst;
+        most_ns = fmax(most_ns, excess_ns);
+    }
+    return comparison->periods > 1 && most_ns > RS_STAYS * all_ns &&
+           most_ns < 2 * RS_SLOW_STEP * rs_period_ns(comparison->diagnosis->graph, worst);
+}
+
 double rs_comparison_error_ns(const struct rs_comparison *comparison, size_t group)
 {
     double squares = 0;
@@ -283,6 +299,9 @@ static void compare_group(struct rs_comparison *comparison, struct group *group,
     }
     if (is_shared_out)
         clear_chance_leaders(comparison, group);
+    for (size_t i = 0; is_shared_out && i < group->count; i++)
+        group->stands_out[i] =
+            group->stands_out[i] && !rs_comparison_is_hiccup(comparison, group->members[i]);
 }
 
 static void name_culprits(struct rs_comparison *comparison, struct group *group,

@@ -44,6 +44,10 @@ double rs_comparison_excess_ns(const struct rs_comparison *comparison, size_t me
 /* Whether that excess is clear on its own. */
 bool rs_comparison_strikes(const struct rs_comparison *comparison, size_t member, size_t period);
 
+/* Whether most of its excess is in one period, and small there. Any host or device has that now
+ * and then, so it is a fault only with a name. */
+bool rs_comparison_is_hiccup(const struct rs_comparison *comparison, size_t member);
+
 /* The standard error of a member's total. */
 double rs_comparison_error_ns(const struct rs_comparison *comparison, size_t group);
 

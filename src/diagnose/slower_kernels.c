@@ -183,6 +183,9 @@ static bool is_steady(const struct study *study, size_t member)
 {
     const struct rs_balance *balance = &study->diagnosis->balance;
 
+    if (!study->signatures.vary && study->work.is_culprit[member] &&
+        rs_comparison_is_hiccup(&study->work, member))
+        return false;
     return study->work.is_culprit[member] || study->signatures.vary ||
            rs_bucket_size(&balance->groups, balance->group_of[member]) < 2 ||
            study->work.total_ns[member] <= study->work.usual_ns[member] * (1 + RS_CLEARLY_MORE);

@@ -116,34 +116,12 @@ static bool is_common(const struct study *study)
     return false;
 }
 
-/* The period that holds most of a member's excess, or RS_NO_BUCKET if none does. */
-static uint32_t only_strike(const struct rs_comparison *comparison, size_t member)
-{
-    double all_ns = 0, most_ns = 0;
-    uint32_t worst = 0;
-
-    for (uint32_t i = 0; i < comparison->periods; i++) {
-        double excess_ns = rs_comparison_excess_ns(comparison, member, i);
-
-        all_ns += fmax(excess_ns, 0);
-        worst = excess_ns > most_ns ? i : worst;
-        most_ns = fmax(most_ns, excess_ns);
-    }
-    return comparison->periods > 1 && most_ns > RS_STAYS * all_ns ? worst : RS_NO_BUCKET;
-}
-
-/* Any host pauses now and then, so one short pause without a name is no fault. */
 static void weigh_culprits(struct study *study)
 {
-    const struct rs_comparison *comparison = &study->comparison;
-
     for (size_t i = 0; i < study->diagnosis->job->member_count; i++) {
-        uint32_t period = comparison->is_culprit[i] ? only_strike(comparison, i) : RS_NO_BUCKET;
-
-        study->blames[i] = comparison->is_culprit[i] ? CULPRIT : BLAMES;
-        if (period != RS_NO_BUCKET && study->cause == RS_FAULT_HOST_GAP &&
-            rs_comparison_excess_ns(comparison, i, period) <
-                2 * RS_SLOW_STEP * rs_period_ns(study->diagnosis->graph, period))
+        study->blames[i] = study->comparison.is_culprit[i] ? CULPRIT : BLAMES;
+        if (study->blames[i] == CULPRIT && study->cause == RS_FAULT_HOST_GAP &&
+            rs_comparison_is_hiccup(&study->comparison, i))
             study->blames[i] = NOBODY;
     }
 }

@@ -122,3 +122,9 @@ def test_the_kernel_that_holds_a_ranks_extra_work_is_named(tmp_path):
 
     found = rows("summary", write_rounds(tmp_path, 4, 4, deeds))
     assert pick(found, "ranks", "cause", "where") == [("1", "more work", "sort")]
+
+
+@pytest.mark.parametrize(("slowness", "ranks"), [(1.3, []), (2, ["5"])])
+def test_one_somewhat_slow_step_does_not_blame_a_device(tmp_path, slowness, ranks):
+    job = write_rounds(tmp_path, 8, 3, lambda r, n: [gemm(10_000 * slowness ** ((r, n) == (5, 1)))])
+    assert [row["ranks"] for row in rows("summary", job) if row["ranks"]] == ranks
