@@ -1,6 +1,6 @@
 """Watches real MPI jobs, does them harm, and prints each change of state and each alarm.
 
-Usage, after `make`: .venv/bin/python bench/live/real.py slow|healthy|lammps
+Usage, after `make`: .venv/bin/python bench/live/real.py slow|healthy|lammps [--keep FOLDER]
 `lammps` runs on hosts in network namespaces, so it needs root.
 """
 
@@ -48,8 +48,11 @@ def relay(lines: Iterator[str]) -> None:
 
 
 @contextmanager
-def watched(program: Path, launcher: Sequence[str], job: Sequence[str]) -> Iterator[None]:
+def watched(
+    program: Path, launcher: Sequence[str], job: Sequence[str], is_traced: bool = False
+) -> Iterator[None]:
     recording = ["env", "LD_PRELOAD=./dozing.so", str(program), "record", "--no-tally", "-o", "run"]
+    recording += ["--trace"] * is_traced
     watching = [str(program), "watch", "run", "--format", "json"]
     with (
         subprocess.Popen([*launcher, *recording, "--", *job], env=os.environ | OPEN_MPI) as mpirun,
@@ -77,7 +80,7 @@ def harm_lammps(program: Path) -> None:
     with hosts.cluster():
         hosts.throttle(fast)
         launcher = launcher_on_hosts(hosts.HOSTS, Path.cwd())
-        with watched(program, launcher, [*LAMMPS, "-var", "steps", "100000000"]):
+        with watched(program, launcher, [*LAMMPS, "-var", "steps", "100000000"], is_traced=True):
             time.sleep(40)
             pids = ranks_of(program)
             say("node2's link is throttled to 5 Mbit/s")
@@ -102,6 +105,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("what", choices=["slow", "healthy", "lammps"])
     parser.add_argument("--program", type=Path, default=BUILD / "rankscope")
+    parser.add_argument("--keep", type=lambda text: Path(text).resolve(), help="the recording")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         os.chdir(name)
@@ -116,6 +120,8 @@ def main() -> None:
         else:
             with watched(args.program, ON_ONE_HOST, ["./job", "600", "20000"]):
                 say("ten minutes of even work")
+        if args.keep:
+            shutil.copytree("run", args.keep)
         subprocess.run([args.program, "summary", "run", "--table", "summary"], check=True)
 
 

@@ -1,6 +1,6 @@
 """Time and memory of `summary` on long and wide jobs, and what `watch` takes to follow a wide one.
 
-Usage, after `make`: .venv/bin/python bench/live/speed.py long|wide|follow [--released PROGRAM]
+Usage, after `make`: .venv/bin/python bench/live/speed.py long|tiles|wide|follow [OPTIONS]
 The recordings are generated, and need up to 2 GB in TMPDIR. Times are CPU time, on one thread.
 """
 
@@ -25,8 +25,8 @@ from stragglers_speed import SLOW_RANK, write_job  # noqa: E402
 from timing import BUILD, print_table  # noqa: E402
 
 
-def cost_of(program: Path, command: str, path: Path, rounds: int) -> Cost:
-    costs = [measure([program, command, "-j", "1", path], 1) for _ in range(rounds)]
+def cost_of(program: Path, command: str, path: Path, rounds: int, threads: int = 1) -> Cost:
+    costs = [measure([program, command, "-j", str(threads), path], 1) for _ in range(rounds)]
     return min(costs, key=lambda cost: cost.cpu_s)
 
 
@@ -46,19 +46,35 @@ def turning_slow(calls: int) -> list[Phase]:
     return [Phase(calls // 2, 1_000_000), Phase(calls // 2, 1_000_000, 10_000, [2], 1_500_000)]
 
 
+def slow_at_times(calls: int) -> list[Phase]:
+    """Rank 2 takes half as long again in two of five phases, so that each needs a sample."""
+    sound, slow = turning_slow(2 * calls // 5)
+    return [sound, slow, sound, slow, sound]
+
+
 def long_jobs(program: Path, work: Path, rounds: int) -> None:
     rows = []
     for calls in (4_000_000, 40_000_000):
         for version in (2, 1):
-            make = partial(image, ranks=4, phases=turning_slow(calls // 4), traced=2)
+            make = partial(image, ranks=4, phases=slow_at_times(calls // 4), traced=5)
             folder = write(work / "long", 4, partial(make, version=version))
-            assert culprits(program, folder) == [2]
+            assert set(culprits(program, folder)) == {2}
             summary, breakdown = (
                 cost_of(program, command, folder, rounds) for command in ("summary", "breakdown")
             )
             ratio = f"{summary.cpu_s / breakdown.cpu_s:.2f}x"
-            rows.append([f"{calls:,}", str(version), brief(summary), brief(breakdown), ratio])
-    print_table(["Calls", "Format", "`summary`", "`breakdown`", "Ratio"], rows)
+            most = f"{cost_of(program, 'summary', folder, 1, 16).peak_bytes / MB:,.0f} MB"
+            rows.append([f"{calls:,}", str(version), brief(summary), most, brief(breakdown), ratio])
+    print_table(["Calls", "Format", "`summary`", "With 16 threads", "`breakdown`", "Ratio"], rows)
+
+
+def tiled_jobs(program: Path, work: Path) -> None:
+    commands, rows = ["collectives", "critical-path", "predict", "matrix"], []
+    for calls in (4_000_000, 40_000_000):
+        make = partial(image, ranks=4, phases=slow_at_times(calls // 4), traced=5)
+        folder = write(work / "long", 4, make)
+        rows.append([f"{calls:,}", *(brief(cost_of(program, c, folder, 1)) for c in commands)])
+    print_table(["Calls", *(f"`{command}`" for command in commands)], rows)
 
 
 def write_log(path: Path, ranks: int, steps: int) -> None:
@@ -161,7 +177,7 @@ def follow(program: Path, work: Path, ranks: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=["long", "wide", "follow"])
+    parser.add_argument("what", choices=["long", "tiles", "wide", "follow"])
     parser.add_argument("--program", type=Path, default=BUILD / "rankscope")
     parser.add_argument("--released", type=Path, help="an earlier build to compare with")
     parser.add_argument("--ranks", type=int, default=10_000, help="to follow")
@@ -170,6 +186,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         if args.what == "long":
             long_jobs(args.program, Path(name), args.rounds)
+        elif args.what == "tiles":
+            tiled_jobs(args.program, Path(name))
         elif args.what == "wide":
             wide_jobs(args.program, args.released, Path(name), args.rounds)
         else:

@@ -11,8 +11,10 @@ enum {
 struct cutting {
     const struct rs_course *course;
     struct rs_arena scratch;
-    bool *is_edge;    /* by edge */
-    bool *is_unusual; /* by window */
+    bool *is_edge; /* by edge */
+    /* By window. */
+    bool *is_unusual;
+    double *lengths_ns, *values;
 };
 
 struct rs_windows rs_windows_in(const struct rs_course *course, struct rs_interval time)
@@ -32,36 +34,46 @@ static void cut_out(struct cutting *cutting, struct rs_windows windows)
     memset(cutting->is_unusual + windows.first, true, windows.end - windows.first);
 }
 
-/* A slow link or another algorithm need be no slowdown: there may be no past to compare with. */
-static void cut_out_other_shares(struct cutting *cutting, const rs_paces *paces)
+/* A slow link need be no slowdown, as there may be no past to compare with; and one slowdown may
+ * hold several faults with sound time between them. */
+static void cut_out_other_shares(struct cutting *cutting, const rs_paces *all,
+                                 struct rs_windows part)
 {
-    size_t count = cutting->course->count, usual = 0;
-    const double *lengths_ns = rs_window_lengths(cutting->course, &cutting->scratch);
-    double *values = RS_NEW(&cutting->scratch, double, count);
+    const struct rs_course *course = cutting->course;
+    const struct rs_pace *paces = all->items + part.first;
+    const double *lengths_ns = cutting->lengths_ns + part.first;
+    double least_ns = RS_CUT_OFF * rs_windows_ns(course, (struct rs_windows){0, course->count});
+    double *values = cutting->values;
+    size_t count = part.end - part.first;
 
-    if (cutting->scratch.failed)
-        return;
     for (size_t i = 0; i < count; i++)
-        if (!cutting->is_unusual[i])
-            values[usual++] = rs_pace_work_share(&paces->items[i]);
+        values[i] = rs_pace_work_share(&paces[i]);
 
-    double share = rs_median(values, usual);
+    double usual = rs_median(values, count);
     for (int sign = -1; sign <= 1; sign += 2) {
+        for (size_t i = 0; i < count; i++)
+            values[i] = lengths_ns[i] * sign * (rs_pace_work_share(&paces[i]) - usual);
         for (size_t found = 0; found < SAMPLES_MOST; found++) {
-            for (size_t i = 0; i < count; i++)
-                values[i] =
-                    lengths_ns[i] * (cutting->is_unusual[i]
-                                         ? -1
-                                         : sign * (rs_pace_work_share(&paces->items[i]) - share));
-
             struct rs_episode episode = rs_episode_find(values, lengths_ns, count, RS_SAME_SHARE);
-            struct rs_windows windows = {episode.first, episode.end};
-            if (episode.length_ns <
-                RS_CUT_OFF * rs_windows_ns(cutting->course, (struct rs_windows){0, count}))
+
+            if (episode.length_ns < least_ns)
                 break;
-            cut_out(cutting, windows);
+            cut_out(cutting,
+                    (struct rs_windows){part.first + episode.first, part.first + episode.end});
+            for (size_t i = episode.first; i < episode.end; i++)
+                values[i] = -lengths_ns[i];
         }
     }
+}
+
+/* From an edge to the next. */
+static struct rs_windows part_at(const struct cutting *cutting, size_t first)
+{
+    struct rs_windows part = {first, first + 1};
+
+    while (part.end < cutting->course->count && !cutting->is_edge[part.end])
+        part.end++;
+    return part;
 }
 
 /* A shorter phase cannot lose enough to be shown, unless it goes on. */
@@ -86,28 +98,23 @@ void rs_choose_phases(const struct rs_course *course, const rs_paces *paces,
 
     cutting.is_edge = RS_NEW(&cutting.scratch, bool, course->count + 1);
     cutting.is_unusual = RS_NEW(&cutting.scratch, bool, course->count);
-
-    size_t *ends = RS_NEW(&cutting.scratch, size_t, course->count); /* by first window */
+    cutting.lengths_ns = rs_window_lengths(course, &cutting.scratch);
+    cutting.values = RS_NEW(&cutting.scratch, double, course->count);
     for (size_t i = 0; !cutting.scratch.failed && i < faults->count; i++)
         if (faults->items[i].end - faults->items[i].first < course->count)
             cut_out(&cutting, faults->items[i]);
-    if (!cutting.scratch.failed)
-        cut_out_other_shares(&cutting, paces);
-    for (size_t first = 0, end = 1; !cutting.scratch.failed && end <= course->count; end++) {
-        struct rs_windows phase = {first, end};
-
-        if (!cutting.is_edge[end] && end < course->count)
-            continue;
-        ends[first] = end;
+    for (struct rs_windows part = {0}; !cutting.scratch.failed && part.end < course->count;)
+        cut_out_other_shares(&cutting, paces, part = part_at(&cutting, part.end));
+    for (struct rs_windows phase = {0}; !cutting.scratch.failed && phase.end < course->count;) {
+        phase = part_at(&cutting, phase.end);
         if (deserves_sample(course, phase, known))
             RS_PUSH(&order,
-                    (struct rs_key){!cutting.is_unusual[first],
-                                    -llround(rs_windows_ns(course, phase)), (uint32_t)first});
-        first = end;
+                    (struct rs_key){!cutting.is_unusual[phase.first],
+                                    -llround(rs_windows_ns(course, phase)), (uint32_t)phase.first});
     }
     rs_keys_sort(&order);
     for (size_t i = 0; i < order.count && i < SAMPLES_MOST; i++)
-        RS_PUSH(samples, (struct rs_call_sample){{order.items[i].item, ends[order.items[i].item]}});
+        RS_PUSH(samples, (struct rs_call_sample){part_at(&cutting, order.items[i].item)});
     samples->failed |= order.failed || cutting.scratch.failed;
     RS_VEC_FREE(&order);
     rs_arena_free(&cutting.scratch);

@@ -6,7 +6,7 @@ struct speaker {
     const struct rs_call_sample *sample;
     struct rs_windows windows; /* that it speaks for; may be none */
     double work_share;
-    double even_ns; /* its time, without the wait for the slowest rank */
+    double even_ns; /* its time, without the wait for the slowest rank; 0 if it is silent */
 };
 
 struct speaking {
@@ -45,6 +45,17 @@ static void take(struct speaking *speaking, struct rs_windows windows)
     memset(speaking->is_taken + windows.first, true, windows.end - windows.first);
 }
 
+static struct rs_pace sum_paces(const rs_paces *paces, struct rs_windows windows)
+{
+    struct rs_pace sum = {0};
+
+    for (size_t i = windows.first; i < windows.end; i++) {
+        sum.work_ns += paces->items[i].work_ns;
+        sum.even_ns += paces->items[i].even_ns;
+    }
+    return sum;
+}
+
 /* Sums without times, as a vendor's summary has them, are of the whole run. */
 static struct speaker seat(struct speaking *speaking, const struct rs_call_sample *sample)
 {
@@ -53,21 +64,20 @@ static struct speaker seat(struct speaking *speaking, const struct rs_call_sampl
     struct rs_windows own =
         has_times ? rs_windows_in(course, sample->time) : (struct rs_windows){0, course->count};
     struct rs_windows windows = sample->phase.end > 0 ? sample->phase : own;
-    double work_ns = 0, even_ns = 0;
+    struct rs_pace sum = sum_paces(speaking->paces, own);
+    struct rs_pace of_phase = sum_paces(speaking->paces, windows);
 
-    if (sample->time_ns == 0)
+    /* The few calls at the edge of a pause say nothing of the pause. */
+    if (sample->time_ns == 0 ||
+        fabs(rs_pace_work_share(&sum) - rs_pace_work_share(&of_phase)) > RS_SAME_SHARE)
         return (struct speaker){sample};
-    for (size_t i = own.first; i < own.end; i++) {
-        work_ns += speaking->paces->items[i].work_ns;
-        even_ns += speaking->paces->items[i].even_ns;
-    }
     while (windows.first < windows.end && speaking->is_taken[windows.first])
         windows.first++;
     for (size_t i = windows.first; i < windows.end; i++)
         windows.end = speaking->is_taken[i] ? i : windows.end;
     take(speaking, windows);
-    return (struct speaker){sample, windows, work_ns / even_ns,
-                            sample->time_ns * even_ns / rs_windows_ns(course, own)};
+    return (struct speaker){sample, windows, rs_pace_work_share(&sum),
+                            sample->time_ns * sum.even_ns / rs_windows_ns(course, own)};
 }
 
 static void reach_out(struct speaking *speaking, struct speaker *speaker)
@@ -90,10 +100,8 @@ static bool has_sums_of_time(const struct rs_finding *finding)
 static void extend(const struct speaking *speaking, const struct speaker *speaker,
                    struct rs_windows windows, struct rs_finding *finding)
 {
-    double weight = 0;
+    double weight = sum_paces(speaking->paces, windows).even_ns / speaker->even_ns;
 
-    for (size_t i = windows.first; i < windows.end; i++)
-        weight += speaking->paces->items[i].even_ns / speaker->even_ns;
     finding->cost_ns *= weight;
     finding->gain_ns *= weight;
     finding->if_slower_ns *= weight;
@@ -102,6 +110,9 @@ static void extend(const struct speaking *speaking, const struct speaker *speake
         finding->usual_ns *= weight;
     }
     finding->periods_struck = 0;
+    /* Its evidence is a sum over the whole run. */
+    if (finding->cause == RS_FAULT_OVERSUBSCRIBED)
+        windows = (struct rs_windows){0, speaking->paces->count};
     finding->time = rs_windows_time(speaking->diagnosis->course, windows);
     finding->began = windows.first > 0;
     finding->ended = windows.end < speaking->paces->count;
@@ -138,7 +149,7 @@ static void speak(const struct speaking *speaking, const struct speaker *first,
     if (has_drowned)
         windows = (struct rs_windows){windows.first < phase.first ? windows.first : phase.first,
                                       windows.end > phase.end ? windows.end : phase.end};
-    if (!finding->is_shown || windows.first == windows.end ||
+    if (!finding->is_shown || speaker->even_ns == 0 || windows.first == windows.end ||
         finding->kind == RS_FINDING_SLOW_STEP ||
         (finding->kind == RS_FINDING_EXPOSED_COMM && diagnosis->course->is_on_host)) {
         rs_finding_withdraw(finding);

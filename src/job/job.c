@@ -71,6 +71,15 @@ static void tell_clocks(const struct rs_job_model *job, bool have_moved, struct 
                         rs_plural(untied), rs_human_count(untied).text, rs_plural(untied));
 }
 
+/* Where calls are left out, the ranks' first ones differ anyway. */
+static bool lacks_partners(const struct rs_job_model *job)
+{
+    for (size_t i = 0; i < job->member_count; i++)
+        if (job->members[i].untraced_ns > 0)
+            return false;
+    return job->unmatched > 0 && job->member_count > 1;
+}
+
 static void tell_matches(const struct rs_job_model *job, struct rs_messages *notes)
 {
     if (job->hidden_comm_options)
@@ -82,7 +91,7 @@ static void tell_matches(const struct rs_job_model *job, struct rs_messages *not
         rs_messages_add(
             notes, NULL,
             "The start times are rounded, so waiting, steps and any pipeline are unknown.");
-    else if (job->unmatched > 0 && job->member_count > 1 && job->members[0].untraced_ns == 0)
+    else if (lacks_partners(job))
         rs_messages_add(notes, NULL,
                         "%s of %s communications are not matched: their partners are absent or in "
                         "doubt, so their waiting is unknown.",
@@ -104,7 +113,7 @@ static void tell_matches(const struct rs_job_model *job, struct rs_messages *not
 /* Without numbers, so that all tiles say the same. */
 static void tell_matches_of_tile(const struct rs_job_model *job, struct rs_messages *notes)
 {
-    if (job->unmatched > 0 && job->member_count > 1 && job->members[0].untraced_ns == 0)
+    if (lacks_partners(job))
         rs_messages_add(notes, NULL,
                         "Some communications are not matched: their partners are absent, in doubt "
                         "or far off in time, so their waiting is unknown.");

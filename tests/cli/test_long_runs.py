@@ -4,6 +4,7 @@ import gzip
 import json
 import random
 import struct
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -93,6 +94,13 @@ def test_a_link_that_was_slow_earlier_is_named(job, phases, from_s, began):
     assert (finding["from_ns"], finding["to_ns"]) == (seconds(from_s), seconds(from_s + 7.6))
     assert finding["cost_ns"] == pytest.approx(5000 * 480_000, rel=0.07)
     assert "collectives" in finding["next"] and "--time" in finding["next"]
+
+
+def test_a_slowdown_with_two_faults_names_the_link_in_it(job):
+    between, all_links = replace(RING, calls=2000), replace(RING, message_ns=500_000)
+    found = rows("summary", job(RING, RING, SLOW_LINK, between, all_links, traced=5))
+    assert sorted(pick(found, "kind", "ended")) == [("slow-rank", True), ("slowdown", False)]
+    assert pick(found, "cost_ns") == [pytest.approx(5000 * 480_000, rel=0.1)] * 2
 
 
 def test_a_link_that_is_slow_through_two_phases_is_one_finding(job):

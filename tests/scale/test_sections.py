@@ -1,5 +1,6 @@
-"""Recordings with too many calls for one graph: in tiles, and in samples over --mpi."""
+"""Jobs with many calls: in tiles, in samples over --mpi, and matched on threads."""
 
+import json
 from functools import partial
 
 import pytest
@@ -66,3 +67,26 @@ def test_the_tiles_of_a_breakdown_lose_no_nanosecond(tmp_path):
     phases = [Phase(330_000, 1_000_000), Phase(330_000, 1_000_000, 10_000, [0], 1_500_000)]
     (row,) = rows("breakdown", write(tmp_path, 1, partial(image, ranks=1, phases=phases, traced=2)))
     assert (row["compute_ns"], row["comm_ns"]) == (330_000 * 2_500_000 - 1_000_000, 6_600_000_000)
+
+
+def test_threads_match_and_replay_as_one_does(tmp_path):
+    """64 ranks in pairs. No call has a number, and rank 5 works 0.2 ms longer."""
+    for rank in range(64):
+        events = []
+        for turn in range(400):
+            now, work = 1000 * turn, 700 if rank == 5 else 500
+            group, size = (f"pair{rank // 2}", 2) if turn % 2 else ("0", 64)
+            facts = {
+                "Collective name": "allreduce",
+                "Process Group Name": group,
+                "Group size": size,
+            }
+            kernel = {"ph": "X", "cat": "kernel", "pid": 0, "tid": 7}
+            call = {"name": "ncclDevKernel_AllReduce", "ts": now + work, "dur": 1000 - work}
+            events += [kernel | {"name": "gemm", "ts": now, "dur": work}]
+            events += [kernel | call | {"args": facts}]
+        trace = {"distributedInfo": {"rank": rank, "world_size": 64}, "traceEvents": events}
+        (tmp_path / f"{rank}.json").write_text(json.dumps(trace))
+    found = result("stragglers", tmp_path, "-j1")
+    assert found == result("stragglers", tmp_path, "-j3")
+    assert pick(found["tables"]["stragglers"], "rank", "arrived_last")[0] == (5, 400)
