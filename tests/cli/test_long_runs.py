@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 from harness import pick, result, rows, run, tables
 from long_recordings import Phase, image, write
+from sanitizers import large
 
 S = 10**9
 # 20.2 s, 30.2 s and 30 s long.
@@ -64,6 +65,7 @@ def test_a_capped_trace_of_version_1_is_judged_beyond_its_end(job):
     assert finding["cost_ns"] == pytest.approx(15 * S, rel=0.02)
 
 
+@large
 @pytest.mark.parametrize("version", [1, 2])
 def test_of_too_many_calls_a_sample_is_read(job, version):
     folder = job(*[SOUND] * 4, *[SLOW_RANK] * 4, SOUND, SOUND, traced=10, version=version)
@@ -96,6 +98,7 @@ def test_a_link_that_was_slow_earlier_is_named(job, phases, from_s, began):
     assert "collectives" in finding["next"] and "--time" in finding["next"]
 
 
+@large
 def test_a_slowdown_with_two_faults_names_the_link_in_it(job):
     between, all_links = replace(RING, calls=2000), replace(RING, message_ns=500_000)
     found = rows("summary", job(RING, RING, SLOW_LINK, between, all_links, traced=5))
@@ -103,6 +106,7 @@ def test_a_slowdown_with_two_faults_names_the_link_in_it(job):
     assert pick(found, "cost_ns") == [pytest.approx(5000 * 480_000, rel=0.1)] * 2
 
 
+@large
 def test_a_link_that_is_slow_through_two_phases_is_one_finding(job):
     both = Phase(5000, 1_000_000, 10_000, [0], 2_000_000, 8, 20_000, 500_000)
     found = rows("summary", job(SLOW_LINK, SLOW_LINK, both, both, *[RING] * 3, traced=7))
@@ -139,6 +143,7 @@ def test_another_phase_of_the_program_is_no_slowdown(job):
     assert rows("summary", job(SOUND, SOUND, Phase(20_000, 1_490_000, size=4096))) == []
 
 
+@large
 def test_many_small_files_are_sampled_too(job):
     phases = Phase(500, 1_000_000), Phase(500, 1_000_000, 10_000, [77], 1_500_000)
     found = result("summary", job(*phases, ranks=700, traced=2, version=1))
@@ -226,6 +231,7 @@ def write_wide_traces(folder, work_us):
         (folder / f"{rank}.json.gz").write_bytes(gzip.compress(head.encode()) + body)
 
 
+@large
 def test_the_steps_before_the_sample_of_a_wide_job_are_judged_by_their_sums(tmp_path):
     def work_us(rank, step):
         return 1500 if step in (14, 15) else 750 if rank == 7 and 4 <= step < 10 else 500

@@ -6,9 +6,8 @@ import subprocess
 
 import pytest
 from harness import BUILD, PROGRAM
+from sanitizers import IS_SANITIZED
 
-CACHE = (BUILD / "CMakeCache.txt").read_text()
-IS_SANITIZED = "RANKSCOPE_SANITIZE:STRING=\n" not in CACHE
 DOUBLE = {"LD_PRELOAD": str(BUILD / "libfaults_double.so")}
 unsanitized = pytest.mark.skipif(IS_SANITIZED, reason="sanitizers bring their own allocator")
 

@@ -2,12 +2,11 @@
 
 from functools import partial
 
-import pytest
-from confined import IS_SANITIZED, run
+from confined import run, unsanitized
 from long_recordings import Phase, image, write
 
 
-@pytest.mark.skipif(IS_SANITIZED, reason="a sanitizer gets no memory cap")
+@unsanitized
 def test_it_is_read_in_tiles_or_refused_with_a_time_that_fits(tmp_path):
     write(tmp_path, 4, partial(image, ranks=4, phases=[Phase(250_000, 1_000_000)], traced=1))
     capped = partial(run, memory_mib=180)

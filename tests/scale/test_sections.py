@@ -6,6 +6,7 @@ from functools import partial
 import pytest
 from harness import pick, result, rows, tables
 from long_recordings import SEND_NS, START_NS, Phase, image, write
+from sanitizers import large
 from test_mpi_option import assert_as_alone, scatter
 
 # 612,000 calls. In a third of the turns, rank 2 works 0.5 ms longer.
@@ -45,19 +46,21 @@ def test_tiles_count_and_match_each_call_once(ring):
     assert not any("not matched" in note for note in found["notes"])
 
 
+@large
 def test_the_tiles_paths_add_up_to_the_job(ring):
     paths = tables("critical-path", ring)["paths"]
     assert sum(pick(paths, "path_ns")) == pytest.approx(TIME_NS - 1_000_000, abs=30_000)
     assert sum(pick(paths, "comm_ns")) == pytest.approx(3 * TURNS * 30_500, rel=0.02)
 
 
+@large
 def test_the_tiles_gains_add_up(ring):
     faster, hidden, _ = rows("predict", ring, "--faster", "rank:2=1.5", "--overlap", "comm")
     assert faster["before_ns"] - faster["after_ns"] == pytest.approx(TURNS * 500_000, rel=0.01)
     assert hidden["before_ns"] - hidden["after_ns"] == pytest.approx(3 * TURNS * 30_500, rel=0.02)
 
 
-@pytest.mark.parametrize("command", ["summary", "collectives"])
+@pytest.mark.parametrize("command", ["summary", pytest.param("collectives", marks=large)])
 def test_processes_share_the_sections(ring, command):
     nodes = scatter(ring.parent, 3)
     assert_as_alone("mpich", nodes, ring.parent, command, "in", "--format", "json", "-j1")
