@@ -130,8 +130,9 @@ static bool is_largest_on_member(const struct rs_diagnosis *diagnosis,
     return true;
 }
 
-/* Where the peers spend longer than the worst member, they wait for it. */
-static const char *awaited_place(struct difference *difference, struct rs_arena *arena)
+/* Where the peers spend longer than the worst member, they wait for it. A row of the totals, or
+ * NULL. */
+static const union rs_cell *awaited_place(struct difference *difference, struct rs_arena *arena)
 {
     const struct rs_job_model *job = difference->diagnosis->job;
     const struct rs_table *totals = difference->diagnosis->places->totals;
@@ -152,10 +153,28 @@ static const char *awaited_place(struct difference *difference, struct rs_arena 
             (!longest || cells[RS_PLACE_TOTAL_NS].number > longest[RS_PLACE_TOTAL_NS].number))
             longest = cells;
     }
-    return longest ? rs_arena_printf(arena, "the code that others wait for at %s in %s",
-                                     longest[RS_PLACE_TOTAL_NAME].text,
-                                     longest[RS_PLACE_TOTAL_SITE].text)
-                   : NULL;
+    return longest;
+}
+
+static bool has_calls_at(const struct rs_job_places *places, const char *site)
+{
+    for (size_t i = 0; i < places->place_count; i++)
+        if (places->places[i].site && strcmp(places->places[i].site, site) == 0)
+            return true;
+    return false;
+}
+
+/* Single calls say more, unless they lack the place of the waiting: then they are of another part
+ * of the program. */
+static void locate_by_totals(struct difference *difference, struct rs_finding *finding,
+                             struct rs_arena *arena)
+{
+    const union rs_cell *awaited = awaited_place(difference, arena);
+    const char *site = awaited ? awaited[RS_PLACE_TOTAL_SITE].text : NULL;
+
+    if (site && !(finding->where && has_calls_at(difference->diagnosis->places, site)))
+        finding->where = rs_arena_printf(arena, "the code that others wait for at %s in %s",
+                                         awaited[RS_PLACE_TOTAL_NAME].text, site);
 }
 
 void rs_locate_between_calls(struct rs_diagnosis *diagnosis, bool is_whole_run)
@@ -173,7 +192,7 @@ void rs_locate_between_calls(struct rs_diagnosis *diagnosis, bool is_whole_run)
         finding->where = sampled ? sampled : finding->where;
         if (!finding->where)
             finding->where = place_before_call(&difference, &diagnosis->arena);
-        if (!finding->where && is_whole_run && is_largest_on_member(diagnosis, finding))
-            finding->where = awaited_place(&difference, &diagnosis->arena);
+        if (!sampled && is_whole_run && is_largest_on_member(diagnosis, finding))
+            locate_by_totals(&difference, finding, &diagnosis->arena);
     }
 }
