@@ -208,15 +208,15 @@ def test_a_fault_that_is_there_throughout_has_no_dates(tmp_path):
 
 
 def write_wide_traces(folder, work_us):
-    """Each of 20 steps has 50 all-reduces of 2,100 ranks: too many for one graph."""
+    """Each of 100 steps has 10 all-reduces of 2,100 ranks: too many for one graph."""
     ranks, bodies = 2100, {}
     for kind in (7, 0):
         lines, now = [], 0
-        for step in range(20):
+        for step in range(100):
             work, length = work_us(kind, step), max(work_us(7, step), work_us(0, step)) + 1
             mark = f'"cat":"user_annotation","name":"ProfilerStep#{step}","pid":1,"tid":1'
-            lines.append(f'{{"ph":"X",{mark},"ts":{now},"dur":{50 * length - 0.5}}}')
-            for _ in range(50):
+            lines.append(f'{{"ph":"X",{mark},"ts":{now},"dur":{10 * length - 0.5}}}')
+            for _ in range(10):
                 head = '{"ph":"X","cat":"kernel","pid":0,"tid":7,"name":'
                 lines.append(f'{head}"gemm","ts":{now},"dur":{work}}}')
                 lines.append(
@@ -234,7 +234,7 @@ def write_wide_traces(folder, work_us):
 @large
 def test_the_steps_before_the_sample_of_a_wide_job_are_judged_by_their_sums(tmp_path):
     def work_us(rank, step):
-        return 1500 if step in (14, 15) else 750 if rank == 7 and 4 <= step < 10 else 500
+        return 1500 if 70 <= step < 80 else 750 if rank == 7 and 20 <= step < 50 else 500
 
     write_wide_traces(tmp_path, work_us)
     found = result("summary", tmp_path)
