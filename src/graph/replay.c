@@ -190,9 +190,9 @@ static void replay_some(void *context, size_t task, size_t worker)
         if (!mixing->is_mixed[step.length])
             continue;
 
+        uint64_t own = width < RS_REPLAYS_AT_ONCE ? ((uint64_t)1 << width) - 1 : UINT64_MAX;
         uint64_t mask =
-            mixing->masks[rs_node_stretch(replayer->graph, step.length)->member] >> skipped &
-            UINT64_MAX >> (RS_REPLAYS_AT_ONCE - width);
+            mixing->masks[rs_node_stretch(replayer->graph, step.length)->member] >> skipped & own;
         double more_ns = mask ? recorded_length_ns(replayer, step.length) - length_ns : 0;
         for (; mask; mask &= mask - 1)
             to[__builtin_ctzll(mask)] += more_ns;
