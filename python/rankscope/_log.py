@@ -9,7 +9,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Literal, TypeVar, get_args
 
 from ._launch import rank_and_size, tell
 
@@ -19,6 +19,7 @@ Op = Literal[
     "all_reduce", "all_gather", "reduce_scatter", "broadcast", "reduce", "all_to_all", "barrier",
 ]  # fmt: skip
 
+_OPS = {op.replace("_", "").lower(): op for op in get_args(Op)}
 _COLUMNS = (
     "rank,stage,replica,host,pid,step,op,name,microbatch,chunk,group,bytes,start_ns,duration_ns"
 )
@@ -28,7 +29,7 @@ _BACKLOG_MAX = 200_000
 
 
 class Log:
-    """See log(). `step` is the number that rows get; steps() counts it up, or set it yourself."""
+    """See log()."""
 
     def __init__(
         self,
@@ -36,7 +37,8 @@ class Log:
         place: tuple[int, int | None, int | None],
         sync: Callable[[], object] | None,
     ) -> None:
-        self.step = 0
+        self._step: int | None = None
+        self._body: tuple[int, int] | None = None  # of the open step: start_ns, and rows before it
         self._place, self._sync = (*place, os.uname().nodename, os.getpid()), sync
         self._rows: deque[tuple[object, ...]] = deque()
         self._added = self._dropped = 0
@@ -45,6 +47,15 @@ class Log:
         self._writer = threading.Thread(target=self._write, args=[path], daemon=True)
         self._writer.start()
         atexit.register(self.close)
+
+    @property
+    def step(self) -> int:
+        """The number that rows get, once steps() counts it up or you set it."""
+        return self._step or 0
+
+    @step.setter
+    def step(self, number: int) -> None:
+        self._step = number
 
     def _write(self, path: Path) -> None:
         try:
@@ -71,12 +82,12 @@ class Log:
             self._dropped += 1
         elif not self._is_over.is_set():
             duration_ns = max(self._now_ns() - start_ns, 0)
-            self._rows.append((*self._place, self.step, *described, start_ns, duration_ns))
+            self._rows.append((*self._place, self._step, *described, start_ns, duration_ns))
 
     @contextmanager
     def op(
         self,
-        op: Op = "compute",
+        op: Op | str = "compute",
         name: str | None = None,
         *,
         microbatch: int | None = None,
@@ -84,21 +95,36 @@ class Log:
         group: str | None = None,
         bytes: int | None = None,
     ) -> Iterator[None]:
-        """Times a block. One that waits for other ranks should have the op of its collective."""
+        """Times a block. One that waits for other ranks should have the op of its collective.
+
+        Any other word, as in op("forward"), is the name of some computation.
+        """
+        known = _OPS.get(str(op).replace("_", "").replace("-", "").lower())
         start_ns = self._now_ns()
         yield
-        self._add(start_ns, op, name, microbatch, chunk, group, bytes)
+        name = name or (None if known else op)
+        self._add(start_ns, known or "compute", name, microbatch, chunk, group, bytes)
 
-    def steps(self, batches: Iterable[T]) -> Iterator[T]:
-        """Makes each item a step, and times its loading. A body without any op() is timed whole."""
-        start_ns = self._now_ns()
-        for batch in batches:
-            self._add(start_ns, "compute", "DataLoader", None, None, None, None)
-            start_ns, added = self._now_ns(), self._added
-            yield batch
+    def _end_step(self) -> None:
+        if self._body:
+            (start_ns, added), self._body = self._body, None
             if self._added == added:
                 self._add(start_ns, "compute", "step", None, None, None, None)
             self.step += 1
+
+    def steps(self, batches: Iterable[T]) -> Iterator[T]:
+        """Makes each item a step, and times its loading. A body without any op() is timed whole."""
+        self._end_step()
+        self._step, start_ns = self.step, self._now_ns()
+        for batch in batches:
+            self._add(start_ns, "compute", "DataLoader", None, None, None, None)
+            body = self._body = self._now_ns(), self._added
+            try:
+                yield batch
+            finally:
+                # Also after a break. If the iterator was kept, another loop may have ended it.
+                if self._body is body:
+                    self._end_step()
             start_ns = self._now_ns()
 
     def close(self) -> None:

@@ -46,12 +46,18 @@ class Table:
     def __getitem__(self, key: int) -> dict[str, Any]: ...
     @overload
     def __getitem__(self, key: str) -> list[Any]: ...
-    def __getitem__(self, key: int | str) -> dict[str, Any] | list[Any]:
-        """A row by its number, or a column by its name."""
+    @overload
+    def __getitem__(self, key: slice) -> list[dict[str, Any]]: ...
+    def __getitem__(self, key: int | str | slice) -> dict[str, Any] | list[Any]:
+        """Rows by their numbers, or a column by its name."""
+        if isinstance(key, slice):
+            return [self[row] for row in range(len(self))[key]]
         if isinstance(key, str):
             if key not in self.columns:
                 raise KeyError(f"no column {key!r}; there are {', '.join(self.columns)}")
             return [row[key] for row in self]
+        if not hasattr(key, "__index__"):
+            raise TypeError("a table takes a row's number, a slice or a column's name")
         row = range(len(self))[key]
         return self._rows(row, row + 1)[0]
 

@@ -5,12 +5,14 @@ thread of its own, and a separate process analyses them.
 """
 
 import contextlib
+import gc
 import os
 import re
 import shlex
 import subprocess
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -22,10 +24,14 @@ from ._program import PROGRAM
 
 __all__ = ["Profiler", "on_trace_ready", "profile"]
 
-_TRACE_NAME = re.compile(r"rank(\d+)\.\d+\.pt\.trace\.json")
+_TRACE_NAME = re.compile(r"rank(?P<rank>\d+)(?P<mark>\.profile\d+|)\.\d+\.pt\.trace\.json")
 _LOOK_EVERY_S = 0.2
 _PATIENCE_S = 15.0  # since the last trace arrived, or one grew
 _ANALYSIS_S = 120.0
+# Every profiler of PyTorch calls one of these before it changes anything.
+_BEGINNINGS = ("_prepare_profiler", "_run_on_profiler_start")
+
+_profiles_by_folder: Counter[str] = Counter()
 
 
 def _sizes(folder: Path) -> dict[str, int]:
@@ -37,18 +43,34 @@ def _sizes(folder: Path) -> dict[str, int]:
     return sizes
 
 
+def _summarise(paths: list[str | Path]) -> str:
+    # One thread, so that it takes little from the training.
+    done = subprocess.run(
+        [PROGRAM, "summary", "--jobs=1", "--", *paths],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        timeout=_ANALYSIS_S,
+    )
+    return done.stdout.decode(errors="replace").rstrip().removeprefix("rankscope: ")
+
+
 class _Saver:
     """PyTorch calls it with each finished trace."""
 
     def __init__(self, folder: str | os.PathLike[str], verdict: bool) -> None:
         self.typed, self.folder = os.fspath(folder), Path(folder).absolute()
-        self.owes_verdict, self.has_saved = verdict, False
+        self.owes_verdict = verdict
         self.older = set(_sizes(self.folder)) if verdict and rank_and_size()[0] == 0 else set()
         self.is_abandoned = threading.Event()
+        # The mark makes a process's later profiles runs of their own.
+        _profiles_by_folder[os.path.realpath(folder)] += 1
+        number = _profiles_by_folder[os.path.realpath(folder)]
+        self.mark = f".profile{number}" if number > 1 else ""
 
     def __call__(self, profiler: Any) -> None:
         rank, size = rank_and_size()
-        name = f"rank{rank}.{time.time_ns()}.pt.trace.json"
+        name = f"rank{rank}{self.mark}.{time.time_ns()}.pt.trace.json"
         unfinished = self.folder / f".{name}"
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
@@ -60,7 +82,11 @@ class _Saver:
             tell(f"rank {rank} saved no trace, and goes on: {error}")
             with contextlib.suppress(OSError):
                 unfinished.unlink()
-        self.owes_verdict, self.has_saved = False, True
+        self.owes_verdict = False
+
+    def _new_traces(self, are_own: bool) -> list[re.Match[str]]:
+        matches = map(_TRACE_NAME.fullmatch, sorted(set(_sizes(self.folder)) - self.older))
+        return [match for match in matches if match and (match["mark"] == self.mark) == are_own]
 
     def _await_traces(self, size: int) -> int:
         """How many ranks' traces came."""
@@ -69,7 +95,7 @@ class _Saver:
             sizes = _sizes(self.folder)
             if sizes != seen or not seen:
                 seen, deadline = sizes or {"": 0}, time.monotonic() + _PATIENCE_S
-            ranks = {m[1] for m in map(_TRACE_NAME.fullmatch, set(sizes) - self.older) if m}
+            ranks = {trace["rank"] for trace in self._new_traces(are_own=True)}
             is_over = len(ranks) >= size or not ranks or time.monotonic() > deadline
             if is_over or self.is_abandoned.wait(_LOOK_EVERY_S):
                 return len(ranks)
@@ -83,15 +109,11 @@ class _Saver:
             )
         path = self.typed if Path(self.typed).absolute() == self.folder else self.folder
         try:
-            # One thread, so that it takes little from the training.
-            done = subprocess.run(
-                [PROGRAM, "summary", "--jobs=1", "--", path],
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-                timeout=_ANALYSIS_S,
-            )
-            tell(done.stdout.decode(errors="replace").rstrip().removeprefix("rankscope: "))
+            verdict = _summarise([path])
+            # The folder stands for its newest profile, which may no longer be this one.
+            if self._new_traces(are_own=False):
+                verdict = _summarise([Path(path, m[0]) for m in self._new_traces(are_own=True)])
+            tell(verdict)
         except (OSError, subprocess.SubprocessError) as error:
             tell(f"no verdict here ({error}); {again}")
 
@@ -104,16 +126,26 @@ def on_trace_ready(
 
 
 def _is_profiling() -> bool:
-    return bool(torch.autograd.profiler._is_profiler_enabled)
+    """A profiler that is warming up sets no flag, so it is sought among the objects."""
+    kind = torch.autograd.profiler.profile
+    return bool(torch.autograd.profiler._is_profiler_enabled) or any(
+        type(found) is kind and found.entered and found.kineto_results is None
+        for found in gc.get_referrers(kind)
+    )
 
 
 class Profiler:
-    """What profile() gives."""
+    """What profile() gives.
+
+    PyTorch crashes if two profilers overlap. So this one starts only if there is no other, and
+    stops just before another begins.
+    """
 
     def __init__(self, make: Callable[[], Any], skip: int, steps: int) -> None:
         self._make, self._skip, self._last = make, skip, skip + 1 + steps
         self._profiler: Any = None
         self._count, self._is_over = 0, False
+        self._hooks = contextlib.ExitStack()
         self._advance()
 
     def step(self) -> None:
@@ -124,26 +156,44 @@ class Profiler:
     def _advance(self) -> None:
         if self._is_over or self._count < self._skip:
             return
+        self._hooks.close()
         try:
-            # PyTorch has one profiler, and starting a second would end the program's own.
-            if self._count <= self._skip + 1 and _is_profiling():
-                self._profiler = None
+            if self._profiler is not None:
+                self._profiler.step()
+            elif _is_profiling():
                 raise RuntimeError("another profiler is running; give it on_trace_ready()")
-            if self._profiler is None:
+            else:
                 self._profiler = self._make()
                 self._profiler.start()
-            else:
-                self._profiler.step()
+            for name in _BEGINNINGS:
+                self._hook(name)
         except Exception as error:
-            tell(f"no profile, and the training goes on: {error}")
-            self._stop()
+            self._give_up(str(error))
         if self._count >= self._last:
             self._stop()
 
-    def _stop(self) -> None:
+    def _hook(self, name: str) -> None:
+        begin, owner = getattr(torch.autograd.profiler, name), threading.get_ident()
+
+        def give_way(*arguments: Any, **keywords: Any) -> Any:
+            # Only the thread that started a profiler can stop it.
+            if threading.get_ident() == owner:
+                self._give_up("the program started its own profiler; give that on_trace_ready()")
+            return begin(*arguments, **keywords)
+
+        setattr(torch.autograd.profiler, name, give_way)
+        self._hooks.callback(setattr, torch.autograd.profiler, name, begin)
+
+    def _give_up(self, reason: str) -> None:
+        tell(f"no profile, and the training goes on: {reason}")
+        self._stop(saves=False)
+
+    def _stop(self, saves: bool = True) -> None:
         profiler, self._profiler, self._is_over = self._profiler, None, True
+        self._hooks.close()
         try:
             if profiler is not None:
+                profiler.on_trace_ready = profiler.on_trace_ready if saves else None
                 profiler.stop()
         except Exception as error:
             tell(f"the profiler did not stop cleanly: {error}")
@@ -186,8 +236,9 @@ def profile(
         saver.is_abandoned.set()
         raise
     finally:
-        was_waiting = not profiler._is_over
-        profiler._stop()
-        if was_waiting and not saver.has_saved and saver.owes_verdict and rank_and_size()[0] == 0:
-            count = profiler._count
+        count = profiler._count
+        has_whole_step = count > skip + 1
+        ended_early = not has_whole_step and not profiler._is_over
+        if ended_early and saver.owes_verdict and rank_and_size()[0] == 0:
             tell(f"no profile: step() was called {count} times, and {skip + 1} only warm up")
+        profiler._stop(saves=has_whole_step)
