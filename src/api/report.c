@@ -45,7 +45,7 @@ static enum rs_status add_cutouts(struct rs_job *job, struct rs_result *bundle,
 {
     struct rs_result moments = rs_bundle_part(bundle, rs_bundle_count(bundle) - 1);
     struct cutting cutting = {moments.tables.items[0]};
-    struct rs_visit visit = {RS_FACET_EVENTS | RS_NEED_HOST_NAMES | RS_FACET_COMMS,
+    struct rs_visit visit = {RS_FACET_EVENTS | RS_NEED_CAUSES | RS_FACET_COMMS,
                              rs_result_find(&moments, "clocks"), cut_rank, &cutting};
     rs_ranges ranks = {0};
 

@@ -88,6 +88,14 @@ static uint32_t median_period(const struct rs_graph *graph, struct rs_arena *are
     return median;
 }
 
+/* A member's host may begin a step before the job does, and what it does then counts too. */
+static void widen_to_member(struct moment *moment, const struct rs_member *member)
+{
+    for (size_t i = 0; moment->job->has_steps && i < member->step_count; i++)
+        if (member->steps[i].job_step == moment->period.step)
+            moment->period.begin_ns = rs_min(moment->period.begin_ns, member->steps[i].mark_ns);
+}
+
 static enum rs_status moments_finish(struct rs_finishing *finishing, struct rs_error *error)
 {
     const struct rs_diagnosis *diagnosis = rs_diagnosis_of(finishing->used[DIAGNOSIS]);
@@ -118,6 +126,7 @@ static enum rs_status moments_finish(struct rs_finishing *finishing, struct rs_e
             show_any(table, &moment);
             continue;
         }
+        widen_to_member(&moment, &job->members[finding->worst]);
         show(table, &moment, finding->worst);
         if (peer != job->members[finding->worst].rank)
             show(table, &moment, rs_job_model_member(job, peer));

@@ -387,3 +387,19 @@ def test_other_times_say_what_they_cover(view, pipeline):
     page = view(pipeline)
     assert "on the average replica" in "".join(page.texts("#pipeline > p"))
     assert page.texts("#findings .cost")[0].endswith("a step")
+
+
+def test_a_timeline_names_the_python_that_runs_between_operators(view, tmp_path):
+    def frame(name, start, duration):
+        return traces.op(name, start, duration) | {"cat": "python_function"}
+
+    events = [step(1, 0, 50_000), traces.op("aten::mm", 10, 9_000)]
+    events += [frame("train.py(1): main", 5, 49_990), frame("train.py(15): save", 10_000, 39_000)]
+    path = traces.write(tmp_path / "rank0.json", events)
+    shown = view(path).texts("#findings li text.inside")
+    assert "train.py(15): save" in shown and "train.py(1): main" not in shown
+    assert "capture stacks" not in rows("summary", path)[0]["advice"]
+
+
+def test_a_log_has_no_efficiency_to_show(view, pipeline):
+    assert "efficiency" not in sections(view(pipeline))

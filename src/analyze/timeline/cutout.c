@@ -173,6 +173,26 @@ static int64_t covered_ns(const struct cutting *cutting, const rs_keys *order)
     return total_ns;
 }
 
+/* Leaves only those Python frames that hold no other kind of event: they name the blank time. */
+static void drop_enclosing_frames(const struct rs_events *events, rs_keys *order)
+{
+    int64_t next_other_ns = INT64_MAX;
+    size_t kept = 0;
+
+    for (size_t i = order->count; i-- > 0;) {
+        uint32_t event = order->items[i].item;
+
+        if (events->kind[event] != RS_KIND_PYTHON)
+            next_other_ns = events->start_ns[event];
+        else if (next_other_ns < rs_events_end_ns(events, event))
+            order->items[i].item = RS_NO_EVENT;
+    }
+    for (size_t i = 0; i < order->count; i++)
+        if (order->items[i].item != RS_NO_EVENT)
+            order->items[kept++] = order->items[i];
+    order->count = kept;
+}
+
 static void choose_lanes(struct cutting *cutting, rs_keys *by_track)
 {
     const struct rs_rank *rank = cutting->rank;
@@ -182,12 +202,13 @@ static void choose_lanes(struct cutting *cutting, rs_keys *by_track)
     for (uint32_t i = 0; i < rank->events.count; i++) {
         struct rs_interval part = part_in_window(cutting, i);
 
-        if (part.end_ns > part.start_ns && rs_kind_domain(rank->events.kind[i]) < RS_DOMAIN_PYTHON)
+        if (part.end_ns > part.start_ns && rs_kind_domain(rank->events.kind[i]) <= RS_DOMAIN_PYTHON)
             RS_PUSH(&by_track[rank->events.track[i]],
                     (struct rs_key){rank->events.start_ns[i], -rank->events.dur_ns[i], i});
     }
     for (uint32_t i = 0; i < rank->tracks.count; i++) {
         rs_keys_sort(&by_track[i]);
+        drop_enclosing_frames(&rank->events, &by_track[i]);
         RS_PUSH(&tracks, (struct rs_key){rank->tracks.items[i].device != RS_NONE,
                                          -covered_ns(cutting, &by_track[i]), i});
     }

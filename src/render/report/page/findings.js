@@ -28,6 +28,7 @@ const SLICE_LOOKS = {
     copy: { kind: "memory", label: "copy" },
     api: { kind: "olive", label: "call" },
     annotation: { kind: "rose", label: "range" },
+    python: { kind: "idle", label: "Python" },
 };
 
 function sliceBar(slice, length, texts) {

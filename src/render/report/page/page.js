@@ -33,8 +33,9 @@ class Section {
             .map((plot) => new Chart(plot));
         this.views = [];
         const picture = document.getElementById(`picture-${part.name}`)?.content.firstElementChild;
+        const omitted = look.omits?.(part.tables) ?? [];
         const tables = Object.values(part.tables).filter(
-            (table) => look.tables?.[table.name] !== null,
+            (table) => look.tables?.[table.name] !== null && !omitted.includes(table.name),
         );
         const open =
             look.isPaired && this.charts.length > 1

@@ -18,10 +18,16 @@ const matters = (rows, column, job) =>
 const leversOf = ({ predict }) => predict?.rows.filter((row) => row.gain_ratio >= TINY) ?? [];
 const modulesOf = ({ modules }) => modules?.rows.filter((row) => row.name && row.share >= TINY) ?? [];
 
+const ratesRanks = ({ pop }) => pop?.rows[0].ranks > 1 && isKnown(pop.rows[0].parallel);
+const ratesWork = ({ efficiency, classes }) =>
+    efficiency?.rows.some((row) => isKnown(row.flops)) ||
+    (efficiency?.rows.some((row) => isKnown(row.device)) && classes?.rows.length > 1);
+
 /**
  * In the order of the page. `tables` gives the options of TableView by table; those named in
  * `open` are in view, beside the plot if `isPaired`, and the others are folded away.
- * `when(tables, part, job)` can refuse a section that has rows.
+ * `when(tables, part, job)` can refuse a section that has rows, and `omits(tables)` names tables
+ * that would say nothing.
  */
 const SECTIONS = {
     hang: {
@@ -43,10 +49,11 @@ const SECTIONS = {
     efficiency: {
         title: "How far from the peak",
         menu: "Efficiency",
-        when: ({ efficiency, classes, pop }) =>
-            pop?.rows[0].ranks > 1 ||
-            efficiency?.rows.some((row) => isKnown(row.flops)) ||
-            (efficiency?.rows.some((row) => isKnown(row.device)) && classes?.rows.length > 1),
+        when: (tables) => ratesRanks(tables) || ratesWork(tables),
+        omits: (tables) => [
+            ...(ratesRanks(tables) ? [] : ["pop"]),
+            ...(tables.classes?.rows.length > 1 ? [] : ["classes"]),
+        ],
         open: ["classes", "pop"],
         tables: {
             efficiency: { title: "Each device" },
