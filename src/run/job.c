@@ -154,7 +154,7 @@ static const char *typed_paths(const struct rs_job_request *request, bool hides_
     size_t size = 1;
 
     for (size_t i = 0; i < request->path_count; i++)
-        size += 4 * strlen(request->paths[i]) + sizeof " ./''";
+        size += 4 * strlen(request->paths[i]) + sizeof " ./$''";
 
     char *text = RS_NEW(arena, char, size), *out = text;
     for (size_t i = 0; text && i < request->path_count; i++) {

@@ -2,10 +2,11 @@
 
 import os
 import shutil
+import re
 import subprocess
 
 import pytest
-from harness import BUILD, ROOT, rows
+from harness import BUILD, ROOT, rows, run
 
 JOBS = [
     "examples/ddp/traces",
@@ -27,3 +28,10 @@ def test_next_runs_whatever_the_path(tmp_path, job):
             finding["next"], shell=True, cwd=tmp_path, env=environment, capture_output=True
         )
         assert done.returncode == 0, (finding["next"], done.stderr)
+
+
+def test_a_path_that_cannot_be_shown_is_escaped(tmp_path):
+    name = os.fsdecode(b"it's\t1\n\\ \xff7")
+    shutil.copytree(ROOT / JOBS[0], tmp_path / name)
+    command = re.search("next: (.*)", run(name, cwd=tmp_path).stdout)[1]
+    subprocess.run(["bash", "-c", f"{BUILD}/{command}"], cwd=tmp_path, check=True)
