@@ -23,6 +23,7 @@ struct rs_rank {
     /* Where each device of a process is a rank: which of how many. Then `number` and `world_size`
      * count processes until the part is placed. Both are 0 otherwise. */
     int32_t device_position, device_count;
+    int32_t later_profile; /* from 2, if it is a run of its own in a process that had others */
     int64_t pid;
     int64_t timer_slack_ns; /* by how much its timers may put two events out of order */
     int64_t rounding_ns;    /* the step to which its starts were rounded afterwards, or 0 */

@@ -36,7 +36,7 @@ struct rs_job_file {
 struct rs_origin {
     char host[64];
     int64_t pid, start_ns, end_ns;
-    int32_t world_size, device;
+    int32_t world_size, device, later_profile;
     bool communicates, is_counter_pass, is_never_overwritten;
 };
 

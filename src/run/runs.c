@@ -20,7 +20,7 @@ struct process {
 
 /* Processes that ran at the same time. */
 struct set {
-    int32_t world_size;
+    int32_t world_size, later_profile;
     int64_t start_ns, end_ns;
 };
 
@@ -41,6 +41,7 @@ struct rs_origin rs_origin_of(const struct rs_rank *part)
         .world_size = part->world_size,
         .device = part->tracks.count == 0 && part->devices.count > 0 ? part->devices.items[0].number
                                                                      : RS_NONE,
+        .later_profile = part->later_profile,
         .communicates = part->backend != 0,
         .is_counter_pass = part->facets & RS_FACET_COUNTERS,
         .is_never_overwritten = part->computes_between_calls,
@@ -69,7 +70,7 @@ static void add_part(struct sorting *sorting, struct rs_numbering *known, size_t
         *origin, origin->host[0] ? rs_key_join(reader, (int64_t)rs_hash_text(origin->host)) : 0,
         rank == RS_NONE ? 0 : rs_key_join(reader + 1, rank), rank};
     uint64_t key = rs_key_join(rs_key_join(process.host ^ process.rank ^ reader, origin->pid),
-                               origin->world_size);
+                               origin->world_size + ((int64_t)origin->later_profile << 32));
     /* A profiler runs the program once for each set of counters. */
     uint32_t number = origin->is_counter_pass
                           ? RS_NO_BUCKET
@@ -113,6 +114,7 @@ static bool may_join(const struct set *set, const struct process *process, int64
 
     return process->origin.start_ns != RS_UNKNOWN &&
            sizes_agree(set->world_size, process->origin.world_size) &&
+           set->later_profile == process->origin.later_profile &&
            process->origin.start_ns - launch_ns <= rs_min(set->end_ns, host_end_ns) &&
            set->end_ns != RS_UNKNOWN;
 }
@@ -145,8 +147,8 @@ static void find_sets(struct sorting *sorting)
                          seen == RS_NO_BUCKET ? RS_UNKNOWN : host_ends_ns[seen]))
                 at = tried;
         }
-        if (at == sets &&
-            !RS_PUSH(&sorting->sets, (struct set){RS_NONE, origin.start_ns, RS_UNKNOWN}))
+        if (at == sets && !RS_PUSH(&sorting->sets, (struct set){RS_NONE, origin.later_profile,
+                                                                origin.start_ns, RS_UNKNOWN}))
             break;
 
         struct set *set = &sorting->sets.items[process->set = (uint32_t)at];

@@ -69,3 +69,26 @@ def test_a_folder_that_cannot_be_written_costs_only_the_log(tmp_path, capsys):
         with pytest.raises(ZeroDivisionError), log.op():
             raise ZeroDivisionError
     assert capsys.readouterr().err.count("the log ends here") == 1
+
+
+def test_a_break_ends_its_step(tmp_path):
+    with rankscope.log(tmp_path, rank=0) as log:
+        for _ in range(3):
+            for batch in log.steps(range(30)):
+                if batch == 1:
+                    break
+        kept = log.steps("ab")
+        next(kept)
+        list(log.steps("c"))
+        kept.close()
+    query = "SELECT step FROM events WHERE name = 'step' ORDER BY start_ns"
+    assert pick(rows("sql", "-e", query, tmp_path), "step") == list(range(8))
+
+
+def test_any_word_is_an_op_and_a_loop_without_steps_has_none(tmp_path):
+    with rankscope.log(tmp_path, rank=0) as log:
+        for op in "forward", "AllReduce":
+            with log.op(op):
+                pass
+    found = rows("sql", "-e", "SELECT * FROM events ORDER BY start_ns", tmp_path)
+    assert pick(found, "name", "is_comm", "step") == [("forward", 0, None), ("all_reduce", 1, None)]

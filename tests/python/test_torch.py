@@ -78,7 +78,10 @@ def test_nothing_breaks_the_loop(tmp_path):
                     raise ZeroDivisionError
 
         train("short", 2)
+        train("warm", 4)
         train("cut", 6)
+        train("twice", 9)
+        train("twice", 7)
         try:
             train("failed", 6, fails=True)
         except ZeroDivisionError:
@@ -88,8 +91,29 @@ def test_nothing_breaks_the_loop(tmp_path):
         with torch.profiler.profile() as own:
             train("nested", 12)
         assert sum(event.name == "aten::sum" for event in own.events()) == 12
+        for begin in 3, 6:
+            with rankscope.torch.profile("inside") as profiler:
+                for step in range(12):
+                    if step == begin:
+                        with torch.profiler.profile() as own:
+                            torch.ones(4).sum()
+                    profiler.step()
+            assert sum(event.name == "aten::sum" for event in own.events()) == 1
+        for wait in 0, 5:
+            schedule = torch.profiler.schedule(wait=wait, warmup=6, active=2, repeat=1)
+            with torch.profiler.profile(schedule=schedule) as own:
+                with rankscope.torch.profile("beside") as profiler:
+                    for step in range(14):
+                        torch.ones(4).sum()
+                        own.step()
+                        profiler.step()
+            assert sum(event.name == "aten::sum" for event in own.events()) == 2
     """
     said = run(tmp_path, "-c", textwrap.dedent(script))
     assert "step() was called 2 times" in said and "another profiler is running" in said
     assert "cut: 1 rank" in said and "failed: 1 rank" not in said
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["cut", "failed"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["cut", "failed", "twice"]
+    assert said.count("the program started its own profiler") == 3
+    assert "step() was called 4 times" in said
+    assert ": 1 rank, 5 steps" in said and "twice: 1 rank, 3 steps" in said
+    assert pick(tables("summary", tmp_path / "twice", "--run", 1)["job"], "steps") == [5]

@@ -31,6 +31,19 @@ static size_t worker_prefix(const char *path)
     return digits >= TIMESTAMP_DIGITS && rs_bytes_ends(stem, ".") ? stem.size : 0;
 }
 
+/* rankscope.torch names a process's second profile <worker>.profile2.<timestamp>.pt.trace.json. */
+static int32_t later_profile(const char *path)
+{
+    size_t prefix = worker_prefix(path), end = prefix > 0 ? prefix - 1 : 0, start = end;
+
+    while (start > 0 && rs_is_digit(path[start - 1]))
+        start--;
+    if (!rs_bytes_ends((struct rs_bytes){path, start}, ".profile"))
+        return 0;
+    return (int32_t)rs_max(
+        rs_chrome_small(rs_parse_int(rs_bytes_between(path + start, path + end))), 0);
+}
+
 /* The rank comes early in distributedInfo, whose end may lie beyond the head. */
 static int32_t stated_rank(struct rs_json_cursor cursor)
 {
@@ -260,6 +273,7 @@ static enum rs_status chrome_read(const struct rs_source *source, struct rs_sink
                             "missing; give the .xplane.pb from which it was made");
         if (status == RS_OK) {
             part->rank->is_cut = outcome.cut_off.count > 0 || is_capped(part, &outcome);
+            part->rank->later_profile = later_profile(input->file.path);
             rs_chrome_finish(part, sink, document.base_ns, input->file.path);
         }
         rs_chrome_part_free(part);
