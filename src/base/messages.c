@@ -20,6 +20,18 @@ void rs_messages_add(struct rs_messages *messages, const char *file, const char 
     RS_PUSH(&messages->list, message);
 }
 
+void rs_messages_restrict_from(struct rs_messages *messages, size_t first, unsigned topics)
+{
+    for (size_t i = first; i < messages->list.count; i++)
+        messages->list.items[i].topics = topics;
+}
+
+void rs_messages_restrict(struct rs_messages *messages, unsigned topics)
+{
+    if (messages->list.count > 0)
+        rs_messages_restrict_from(messages, messages->list.count - 1, topics);
+}
+
 void rs_messages_append(struct rs_messages *messages, const struct rs_messages *more)
 {
     for (size_t i = 0; i < more->list.count; i++)

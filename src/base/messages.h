@@ -8,6 +8,7 @@
 struct rs_message {
     const char *file; /* NULL if it concerns no single file */
     const char *text;
+    unsigned topics; /* if any, it is only for those who ask for one of them */
 };
 
 /* A zeroed list is empty. It owns copies of its strings. */
@@ -18,6 +19,9 @@ struct rs_messages {
 
 void rs_messages_add(struct rs_messages *messages, const char *file, const char *format, ...)
     RS_PRINTF(3, 4);
+/* Gives topics to the message that was added last, or to all from the index `first` on. */
+void rs_messages_restrict(struct rs_messages *messages, unsigned topics);
+void rs_messages_restrict_from(struct rs_messages *messages, size_t first, unsigned topics);
 void rs_messages_append(struct rs_messages *messages, const struct rs_messages *more);
 
 /* Drops repeats and sorts by file, so that the order does not depend on threads. Messages

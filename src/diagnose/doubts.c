@@ -38,6 +38,17 @@ static void measure_members(const struct rs_diagnosis *diagnosis, double *blind_
     }
 }
 
+/* Logs without communication, whose rows fill the steps: any waiting lies inside those rows. */
+static bool logs_hide_waiting(const struct rs_diagnosis *diagnosis)
+{
+    const struct rs_job_model *job = diagnosis->job;
+    const unsigned told_apart = RS_SHOWS_TIMES | RS_SHOWS_DEVICE | RS_SHOWS_PAUSES;
+
+    return job->member_count > 1 && job->call_count == 0 && job->pipeline.layout.count == 0 &&
+           (job->members[0].shows & told_apart) == RS_SHOWS_TIMES &&
+           diagnosis->use_ns[RS_USE_UNLOGGED] < RS_CUT_OFF * diagnosis->use_ns[RS_USE_OPERATOR];
+}
+
 struct rs_finding *rs_diagnosis_add_doubt(struct rs_diagnosis *diagnosis, enum rs_doubt doubt)
 {
     struct rs_finding *finding =
@@ -69,6 +80,8 @@ void rs_diagnosis_doubt(struct rs_diagnosis *diagnosis)
     blind_ns[RS_DOUBT_REPLAY] = fabs(diagnosis->replayed_ns - diagnosis->time_ns);
     if (job->member_count > 0 && job->members[0].shows & RS_SHOWS_COUNTERS)
         blind_ns[RS_DOUBT_COUNTERS] = diagnosis->replayed_ns - diagnosis->work_ns;
+    if (logs_hide_waiting(diagnosis))
+        blind_ns[RS_DOUBT_UNLOGGED_WAITS] = diagnosis->time_ns;
     measure_members(diagnosis, blind_ns);
     for (enum rs_doubt doubt = 0; doubt < RS_DOUBTS; doubt++) {
         double whole_ns = diagnosis->time_ns + (doubt == RS_DOUBT_UNTRACED ? blind_ns[doubt] : 0);
@@ -85,5 +98,7 @@ void rs_diagnosis_doubt(struct rs_diagnosis *diagnosis)
         finding->worst_ns = blind_ns[doubt];
         finding->usual_ns = whole_ns;
     }
+    if (job->clock_jump.size_ns > 0)
+        rs_diagnosis_add_doubt(diagnosis, RS_DOUBT_CLOCK_JUMP);
     diagnosis->coverage = present * explained;
 }

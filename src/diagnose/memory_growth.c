@@ -35,7 +35,9 @@ static const char *outlook(struct rs_leak leak, struct rs_arena *arena)
 static const char *message(struct rs_leak worst, int64_t others, struct rs_arena *arena)
 {
     return rs_arena_printf(
-        arena, "Rank %lld keeps %s more %smemory in each step%s. At that rate %s%s",
+        arena,
+        "Rank %lld keeps %s more %smemory in each step%s. The record cannot tell whether that is "
+        "freed later; if not, %s%s",
         (long long)worst.rank, rs_human_bytes(worst.growth_bytes).text,
         worst.is_host ? "of the host's " : "",
         worst.where ? rs_arena_printf(arena, ", at %s", worst.where) : "", outlook(worst, arena),

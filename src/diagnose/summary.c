@@ -209,6 +209,20 @@ static size_t add_findings(const struct rs_diagnosis *diagnosis, struct rs_finis
     return first;
 }
 
+static const char *without_findings(const struct rs_diagnosis *diagnosis)
+{
+    const struct rs_job_model *job = diagnosis->job;
+
+    if (diagnosis->time_ns <= 0)
+        return "No rank has the whole times that findings need.";
+    for (size_t i = 0; i < job->member_count; i++)
+        if (job->members[i].call_count > 0 ||
+            job->members[i].shows & (RS_SHOWS_WORK | RS_SHOWS_DEVICE) ||
+            !(job->members[i].shows & RS_SHOWS_TIMES))
+            return "Nothing stands out.";
+    return "Cannot tell where the time goes: the input has no operator, kernel or communication.";
+}
+
 static enum rs_status summary_finish(struct rs_finishing *finishing, struct rs_error *error)
 {
     const struct rs_diagnosis *diagnosis = rs_diagnosis_of(finishing->used[DIAGNOSIS]);
@@ -232,9 +246,7 @@ static enum rs_status summary_finish(struct rs_finishing *finishing, struct rs_e
     if (first_number > 0)
         rs_add_hosts(diagnosis, result, finishing->scratch);
     if (findings->row_count == 0)
-        rs_messages_add(&result->headlines, NULL, "%s",
-                        diagnosis->time_ns > 0 ? "Nothing stands out."
-                                               : "No rank has the whole times that findings need.");
+        rs_messages_add(&result->headlines, NULL, "%s", without_findings(diagnosis));
     for (size_t i = first_hidden; i < result->tables.count; i++)
         result->tables.items[i]->only_on_request = true;
     /* The other notes are on tables that are not shown here. */

@@ -471,6 +471,18 @@ static struct rs_wording cannot_tell(const struct telling *telling)
                 "collect counters, a profiler runs them one at a time.",
                 share),
             .advice = "trace a run without counters", "counters", ""};
+    case RS_DOUBT_UNLOGGED_WAITS:
+        return (struct rs_wording){
+            "Cannot tell work from waiting: the log has no communication, so a rank that waits for "
+            "another seems to work.",
+            .advice = "log the part that waits as its collective, as in log.op(\"all_reduce\"), "
+                      "and the work before it as log.op(\"compute\")",
+            "tally", " --per-rank"};
+    case RS_DOUBT_CLOCK_JUMP:
+        return (struct rs_wording){
+            "Cannot tell who waits for whom throughout: a rank's clock jumps during the run.",
+            .advice = "choose the time before or after that with --steps or --time", "breakdown",
+            " --per-step"};
     case RS_DOUBT_ROUNDED:
         return (struct rs_wording){
             SAY("Cannot tell who waits for whom: the start times are rounded to %s.",
@@ -582,7 +594,12 @@ static struct rs_wording tell(const struct telling *telling)
                 "library, or asleep.%s",
                 place(telling, "Most of it is in")),
             .advice =
-                "wrap your own code in named ranges, or capture stacks, to see what runs there",
+                telling->finding->where
+                    ? "make that code faster, run it less often, or move it off the main thread"
+                : telling->job->members[0].shows & RS_SHOWS_FRAMES
+                    ? "no one line holds much of it; compile the model, or do less in Python"
+                    : "wrap your own code in named ranges, or capture stacks, to see what runs "
+                      "there",
             "critical-path", ""};
     case RS_FINDING_INEFFICIENT_KERNELS:
         return inefficient_kernels(telling);

@@ -21,7 +21,7 @@ struct sample {
     double time_ns, distance_ns; /* less those of the first sample */
     double shorter_ns;           /* of the two durations */
     double early_ns, late_ns;    /* how much less or more the distance could be; may be infinite */
-    bool anchors;
+    bool anchors, is_message;
 };
 
 struct line {
@@ -202,6 +202,58 @@ static double room_ns(struct fitting *fitting, struct line line, bool upwards)
     return rs_select(fitting->values, fitting->count, fitting->count / 20);
 }
 
+/* Of FEW_SAMPLES from `first` on, the medians of the distance and of its least and greatest. */
+struct level {
+    double distance_ns, least_ns, greatest_ns;
+    bool has_message;
+};
+
+static struct level level_from(const struct sample *first)
+{
+    double values[3][FEW_SAMPLES];
+    bool has_message = false;
+
+    for (size_t i = 0; i < FEW_SAMPLES; i++) {
+        values[0][i] = first[i].distance_ns;
+        values[1][i] = first[i].distance_ns - first[i].early_ns;
+        values[2][i] = first[i].distance_ns + first[i].late_ns;
+        has_message |= first[i].is_message;
+    }
+    return (struct level){rs_median(values[0], FEW_SAMPLES), rs_median(values[1], FEW_SAMPLES),
+                          rs_median(values[2], FEW_SAMPLES), has_message};
+}
+
+/* The ends of a message may lie far apart, so only its bounds tell where the clocks are. */
+static bool rules_out(struct level level, struct level other, double slack_ns)
+{
+    return (other.has_message ? other.greatest_ns : other.distance_ns) <
+               level.least_ns - slack_ns ||
+           (other.has_message ? other.least_ns : other.distance_ns) > level.greatest_ns + slack_ns;
+}
+
+/* A clock has jumped where the calls before and after each rule out the others' distance. A member
+ * that only begins to leave late does not look so, since its calls grow longer. */
+static double largest_jump_ns(const struct fitting *fitting, double slack_ns)
+{
+    const struct sample *samples = fitting->samples;
+    double largest_ns = 0;
+
+    for (size_t i = FEW_SAMPLES; i + FEW_SAMPLES <= fitting->count; i++) {
+        if (fabs(samples[i].distance_ns - samples[i - 1].distance_ns) <= slack_ns)
+            continue;
+
+        struct level before = level_from(&samples[i - FEW_SAMPLES]),
+                     after = level_from(&samples[i]);
+        double span_ns =
+            fabs(samples[i + FEW_SAMPLES - 1].time_ns - samples[i - FEW_SAMPLES].time_ns);
+        double allowed_ns = slack_ns + DRIFT_MAX * span_ns;
+
+        if (rules_out(before, after, allowed_ns) && rules_out(after, before, allowed_ns))
+            largest_ns = fmax(largest_ns, fabs(after.distance_ns - before.distance_ns));
+    }
+    return largest_ns;
+}
+
 /* False if nothing anchors a line. */
 static bool fit_pair(const struct rs_job_model *job, const uint32_t *indices, size_t count,
                      struct fitting *fitting, struct rs_clock_pair *pair)
@@ -222,7 +274,8 @@ static bool fit_pair(const struct rs_job_model *job, const uint32_t *indices, si
             (double)rs_min(to->end_ns - to->start_ns, from->end_ns - from->start_ns),
             leeway_ns(to, from),
             leeway_ns(from, to),
-            anchors(from, to)};
+            anchors(from, to),
+            rs_call_is_message(to)};
         fitting->anchors += fitting->samples[i].anchors;
         impossible += ends_too_soon(from, to) || ends_too_soon(to, from);
     }
@@ -239,6 +292,8 @@ static bool fit_pair(const struct rs_job_model *job, const uint32_t *indices, si
     pair->centre_ns = base->end_ns + (int64_t)line.centre_ns;
     pair->offset_ns = line.offset_ns + (double)(first->end_ns - base->end_ns);
     pair->drift = line.drift;
+    pair->jump_ns =
+        largest_jump_ns(fitting, (double)rs_max(job->members[pair->to].slack_ns, RS_JITTER_NS));
     pair->low_ns = pair->offset_ns - room_ns(fitting, line, false);
     pair->high_ns = pair->offset_ns + room_ns(fitting, line, true);
     return true;

@@ -12,6 +12,7 @@ struct rs_clock_pair {
     double offset_variance, drift_variance;
     double reach_ns;        /* from the centre to the farthest sample */
     double low_ns, high_ns; /* the offsets under which nearly all calls overlap their partners */
+    double jump_ns;         /* by which one of the clocks was set meanwhile, or 0 */
     bool is_impossible_unshifted; /* as they are, calls end before their partners begin */
 };
 

@@ -105,6 +105,21 @@ static void drop_pairs_within_clocks(struct solving *solving)
     solving->pairs.count = kept;
 }
 
+static void find_largest_jump(const struct solving *solving)
+{
+    struct rs_job_model *job = solving->job;
+
+    for (size_t i = 0; i < solving->pairs.count; i++) {
+        const struct rs_clock_pair *pair = &solving->pairs.items[i];
+
+        if (pair->jump_ns <= (double)job->clock_jump.size_ns)
+            continue;
+        job->clock_jump.size_ns = (int64_t)fmin(pair->jump_ns, (double)RS_TIME_MAX_NS);
+        job->clock_jump.ranks[0] = job->members[pair->from].rank;
+        job->clock_jump.ranks[1] = job->members[pair->to].rank;
+    }
+}
+
 struct reached {
     double variance;
     uint32_t member;
@@ -386,6 +401,7 @@ bool rs_job_model_align_clocks(struct rs_job_model *job)
     solving.solution = RS_NEW(&solving.scratch, double, 2 * count);
     if (solving.shared && solving.places && solving.solution) {
         rs_clock_pairs_find(job, &solving.pairs);
+        find_largest_jump(&solving);
         join_hosts(&solving);
         drop_pairs_within_clocks(&solving);
         find_centre(&solving);

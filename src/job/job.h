@@ -76,6 +76,7 @@ enum rs_shows {
     RS_SHOWS_END = 1 << 5,      /* its file is not cut off */
     RS_SHOWS_COPIES = 1 << 6,
     RS_SHOWS_COUNTERS = 1 << 7, /* for which a profiler runs the kernels one at a time */
+    RS_SHOWS_FRAMES = 1 << 8,   /* of the program's own code */
 };
 
 /* One member's share of a step. Without step marks, a capture is one step without a number. */
@@ -152,6 +153,11 @@ struct rs_job_model {
     /* The grid to which some member's starts were rounded, or 0. With one, nothing is matched, and
      * the job has no steps and no pipeline. */
     int64_t rounding_ns;
+    /* The largest jump of one rank's clock against another's, which is not followed; else all 0. */
+    struct {
+        int64_t size_ns;
+        int32_t ranks[2];
+    } clock_jump;
     size_t workers; /* the threads that work on it may use */
     struct rs_arena arena;
 };

@@ -130,7 +130,7 @@ static unsigned find_what_shows(const struct rs_rank *rank)
            /* With communication alone on the device, the host's time is mostly unseen work. */
            (has_launches && (shows_work || rank->comms.count == 0) ? RS_SHOWS_LAUNCHES : 0) |
            (rank->has_unlogged_time && shows_work ? 0 : RS_SHOWS_PAUSES) |
-           (rank->is_cut ? 0 : RS_SHOWS_END) |
+           (rank->is_cut ? 0 : RS_SHOWS_END) | (rank->frames.count > 0 ? RS_SHOWS_FRAMES : 0) |
            (rank->facets & RS_FACET_COUNTERS ? RS_SHOWS_COUNTERS : 0) |
            (rs_rank_shows(rank, RS_KIND_COPY) ? RS_SHOWS_COPIES : 0);
 }

@@ -3,12 +3,13 @@
 import json
 import os
 import pty
+import shlex
 import subprocess
 import time
 from functools import partial
 
 import pytest
-from harness import PROGRAM, ROOT, pick, run
+from harness import PROGRAM, ROOT, pick, rows, run
 from long_recordings import START_NS, Phase, image, write
 from watcher import Logs, watching
 
@@ -84,6 +85,8 @@ def test_a_log_that_is_held_open_and_stands_still_is_a_hang(tmp_path):
         watcher.until_state("hung")
         assert pick(watcher.alarms, "kind") == ["hang-stalled"]
         assert watcher.finish()[0] == 3
+    last_rows = rows(*shlex.split(watcher.alarms[0]["next"])[1:])
+    assert sorted(pick(last_rows, "rank")) == [0, 1, 2, 3]
 
 
 def test_traces_are_read_as_they_arrive_and_half_written_ones_again(tmp_path):

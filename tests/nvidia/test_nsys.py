@@ -42,7 +42,7 @@ def bytes_of_rank(rank, path):
     for row in found["collectives"]:
         if row["rank"] == rank and row["op"] not in ("send", "recv", "other"):
             key = row["op"], sizes[row["group"]]
-            sums[key] = sums.get(key, 0) + row["bytes"]
+            sums[key] = None if row["bytes"] is None else sums.get(key, 0) + row["bytes"]
     return sums
 
 
@@ -50,10 +50,11 @@ def test_mpis_sizes_groups_and_peers():
     run(*profile("mpi", "job"), *mpiexec("openmpi", 4), mpi_job())
     report = Path("job.nsys-rep").rename("-it's $(x).nsys-rep").absolute()
     assert bytes_of_rank(1, report) == {
-        # Nsight gives a call in place as three pieces for four members.
-        ("all_reduce", 4): 2 * PIECE + 3 * PIECE // 4,
-        ("all_gather", 4): (1 + 2) * PIECE + 3 * PIECE // 4,
-        ("all_reduce", 2): (2 + 3) * PIECE,
+        # Nsight gives a call in place as three pieces for four members, which may as well be four
+        # smaller ones. For two members, any size may be either.
+        ("all_reduce", 4): 2 * PIECE,
+        ("all_gather", 4): (1 + 2) * PIECE,
+        ("all_reduce", 2): None,
         ("broadcast", 4): PIECE,
         ("reduce", 4): PIECE,
         ("gather", 4): (1 + 2) * PIECE,

@@ -70,6 +70,7 @@ def test_durations_are_exact_across_a_wrap(bits):
     record_scenario("wraps", ZE_DOUBLE_BITS=bits)
     (row,) = [row for row in analyze("tally")["tally"] if row["domain"] == "kernel"]
     assert (row["calls"], row["min_ns"], row["max_ns"]) == (20, 2 * 10**6, 2 * 10**6)
+    assert any("timestamps had wrapped" in text for text in warnings()) == (bits == "16")
 
 
 def test_starts_are_on_the_hosts_clock_across_a_wrap():

@@ -51,7 +51,9 @@ static void tell_growth(struct rs_result *result, const struct rs_table *table, 
         at_holder(rs_table_get(table, row, "growth_where").text, arena),
         steps_left == RS_UNKNOWN
             ? ""
-            : rs_arena_printf(arena, " At that rate it runs out within %s step%s.",
+            : rs_arena_printf(arena,
+                              " The record cannot tell whether that is freed later; if not, it "
+                              "runs out within %s step%s.",
                               rs_human_count(steps_left).text, rs_plural((uint64_t)steps_left)));
 }
 

@@ -272,10 +272,13 @@ static enum rs_status take_turn(struct watch *watch, struct rs_error *error)
     bool was_seen_whole =
         latest_look(watch)->time.start_ns - latest_look(watch)->origin_ns < (int64_t)RS_LASTING_NS;
     struct rs_circumstances circumstances = {
-        has_advanced, state == RS_JOB_HUNG, quiet_ns(watch),
+        has_advanced,
+        state == RS_JOB_HUNG,
+        quiet_ns(watch),
         followed == RS_FOLLOWS_TRACES ||
             (watch->is_over && (watch->vigil.looks == 0 || was_seen_whole)),
-        watch->path};
+        watch->path,
+        followed == RS_FOLLOWS_RECORDING};
     struct rs_bulletin bulletin = {watch->path,
                                    state,
                                    watch->now_ns,

@@ -219,6 +219,10 @@ static struct rs_table *create_judged(const struct rs_table *findings)
 static void add_silence(const struct rs_circumstances *circumstances, struct rs_table *findings,
                         struct rs_arena *scratch)
 {
+    /* The rank that fell silent first is the likeliest to hold the others. */
+    const char *last_rows = "SELECT rank, step, name, max(end_ns) AS last_ns FROM events GROUP BY "
+                            "rank ORDER BY last_ns";
+
     rs_findings_add_plain(
         findings,
         (struct rs_plain_finding){
@@ -227,7 +231,10 @@ static void add_silence(const struct rs_circumstances *circumstances, struct rs_
                             "The job is alive, but has not advanced for %s, which is longer "
                             "than any earlier pause. The input does not show who waits for whom.",
                             rs_human_moment(circumstances->quiet_ns).text),
-            rs_arena_printf(scratch, "rankscope hang %s", circumstances->path)});
+            circumstances->has_open_calls
+                ? rs_arena_printf(scratch, "rankscope hang %s", circumstances->path)
+                : rs_arena_printf(scratch, "rankscope sql -e '%s' %s", last_rows,
+                                  circumstances->path)});
 }
 
 struct rs_table *rs_vigil_judge(struct rs_vigil *vigil, const struct rs_result *look,

@@ -27,8 +27,9 @@ struct rs_circumstances {
     bool has_advanced; /* since the look before */
     bool is_hung;      /* it lives, and has stood still for too long */
     int64_t quiet_ns;
-    bool is_only_look; /* no later look will see these steps again */
-    const char *path;  /* as the user would type it */
+    bool is_only_look;   /* no later look will see these steps again */
+    const char *path;    /* as the user would type it */
+    bool has_open_calls; /* the input shows where each rank is, and not only what has ended */
 };
 
 /* Adds the look to the past, and returns its findings with the columns `alarm`, and `new_alarm` for

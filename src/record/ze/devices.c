@@ -3,6 +3,8 @@
 
 #include "record/shared/uuid.h"
 
+#include <time.h>
+
 enum {
     MAX_DEVICES = 256,
     PAIR_LIFE_NS = 100000000, /* clocks drift by some microseconds in this time */
@@ -131,6 +133,8 @@ bool rs_ze_device_times(const struct rs_ze_device *device, struct rs_ze_moment s
                         ze_kernel_timestamp_data_t stamps, struct rs_device_command *command)
 {
     static int64_t recent_ns;
+    static time_t recent_s;
+    time_t now_s = time(NULL); /* far cheaper than the clock */
     double duration_ns =
         (double)((stamps.kernelEnd - stamps.kernelStart) & device->kernel_mask) * device->tick_ns;
     double delay_ns =
@@ -138,12 +142,16 @@ bool rs_ze_device_times(const struct rs_ze_device *device, struct rs_ze_moment s
     double longest_ns = longest_between(submitted.host_ns, recent_ns);
 
     /* What fits an earlier reading of the clock fits the present one too. */
-    if (duration_ns > longest_ns || delay_ns > longest_ns) {
+    if (duration_ns > longest_ns || delay_ns > longest_ns || now_s != recent_s) {
+        recent_s = now_s;
         recent_ns = rs_clock_host_ns();
         longest_ns = longest_between(submitted.host_ns, recent_ns);
     }
     if (duration_ns > longest_ns)
         return false;
+    if (duration_ns + (double)device->kernel_mask * device->tick_ns < longest_ns)
+        rs_shim_note("cannot tell whether some Level Zero commands ran longer than shown: the "
+                     "device's timestamps had wrapped before they were read");
     /* That is a start just before submission: the clocks were read a little apart. */
     if (!submitted.has_ticks || delay_ns > longest_ns)
         delay_ns = 0;
