@@ -9,7 +9,7 @@ from typing import Any
 from . import _native
 from ._call import Handle, call, someone_watches
 from ._errors import BadUsage, TraceWarning
-from ._program import Options, options_of, run_program
+from ._program import options_of, run_program
 from ._result import Result, Table
 
 PathLike = str | os.PathLike[str]
@@ -35,21 +35,30 @@ def _given(arguments: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in arguments.items() if name != "self"}
 
 
+def _listed(paths: Paths) -> tuple[bytes, ...]:
+    given = [paths] if isinstance(paths, str | os.PathLike) else paths
+    return tuple(os.fsencode(os.path.expanduser(path)) for path in given)
+
+
 class Job:
     """See open(). A method's keywords are the options of the command of its name."""
 
     def __init__(
-        self, paths: Paths, options: Options, keep_mb: int | None, progress: bool | None
+        self, paths: Paths, keywords: dict[str, Any], keep_mb: int | None, progress: bool | None
     ) -> None:
-        given = [paths] if isinstance(paths, str | os.PathLike) else paths
-        self._paths = tuple(os.fsencode(os.path.expanduser(path)) for path in given)
-        self._options, self._folder = options, os.getcwd()
+        self._paths, self._folder = _listed(paths), os.getcwd()
+        self._vocabulary = _listed(keywords.pop("vocabulary") or ())
+        self._options = options_of(keywords)
+        self._keep_mb = _quarter_of_the_memory_mb() if keep_mb is None else keep_mb
         self._shows_progress = someone_watches() if progress is None else progress
         self._told: set[str] = set()
-        options += options_of({"keep": _quarter_of_the_memory_mb() if keep_mb is None else keep_mb})
-        self._open: Handle | None = Handle(
-            call(lambda: _native.open(self._paths, options), [], self._shows_progress)
+        self._open: Handle | None = self._opened()
+
+    def _opened(self) -> Handle:
+        options = self._options + options_of(
+            {"vocabulary": self._vocabulary, "keep": self._keep_mb}
         )
+        return Handle(call(lambda: _native.open(self._paths, options), [], self._shows_progress))
 
     def close(self) -> None:
         """Frees what was kept. Results stay valid."""
@@ -68,6 +77,12 @@ class Job:
     def _handle(self) -> Handle:
         if self._open is None:
             raise BadUsage("the job is closed")
+        are_relative = not all(map(os.path.isabs, self._paths + self._vocabulary))
+        if are_relative and os.getcwd() != self._folder:
+            folder = os.fsencode(self._folder)
+            self._paths = tuple(os.path.join(folder, path) for path in self._paths)
+            self._vocabulary = tuple(os.path.join(folder, path) for path in self._vocabulary)
+            self._open = self._opened()
         return self._open
 
     def _ask(self, question: Callable[..., Any], subject: PathLike, keywords: Any) -> Any:
@@ -88,7 +103,8 @@ class Job:
         return result
 
     def _run_program(self, command: str, keywords: Mapping[str, Any]) -> None:
-        run_program(command, self._options + options_of(keywords), self._paths, self._folder)
+        options = self._options + options_of({**keywords, "vocabulary": self._vocabulary})
+        run_program(command, options, self._paths, self._folder)
 
     def _analyse(self, command: str, arguments: Mapping[str, Any]) -> Result:
         keywords = _given(arguments)
@@ -268,7 +284,7 @@ def open(
     keywords = _given(locals())
     for name in ("paths", "keep_mb", "progress"):
         del keywords[name]
-    return Job(paths, options_of(keywords), keep_mb, progress)
+    return Job(paths, keywords, keep_mb, progress)
 
 
 def diff(

@@ -81,7 +81,8 @@ const struct rs_analysis rs_analysis_info = {
             "Example:\n"
             "  rankscope info traces/ --table ranks --top 0",
     .partials = {&devices, &groups},
-    .needs = RS_FACET_EVENTS | RS_FACET_GROUPS,
+    .needs =
+        RS_FACET_EVENTS | RS_FACET_GROUPS | RS_FACET_COMMS, /* some groups show only in calls */
     .map = info_map,
     .finish = info_finish,
 };

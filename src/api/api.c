@@ -2,6 +2,7 @@
 #include "analyze/diff/diff.h"
 #include "analyze/domains.h"
 #include "analyze/gather.h"
+#include "analyze/hang/hang.h"
 #include "analyze/scaling/scaling.h"
 #include "api/frame.h"
 #include "api/handles.h"
@@ -186,6 +187,8 @@ enum rankscope_status rankscope_run(struct rankscope_job *job, const char *analy
     if (!found)
         return refuse_analysis(analysis, error);
     begin(&question, job, options, (const struct rs_option *const[]){found->options, NULL});
+    if (question.status == RS_OK && found == &rs_analysis_hang)
+        question.status = rs_settings_add(&question.settings, RS_HANG_ALONE, NULL, &question.cause);
     analyze(&question, found);
     return end(&question, error, result);
 }

@@ -20,7 +20,8 @@ static void copy_facets(struct rs_rank *copy, const struct rs_rank *rank)
     }
 }
 
-/* Readers leave out instants, and the Python frames that explain pauses, unless they are needed. */
+/* Unless they are needed, readers leave out instants, the Python frames that explain pauses, and
+ * the ranges that go with a snapshot's samples. */
 static void drop_unneeded(struct rs_rank *copy, unsigned needs)
 {
     bool has_dropped = false;
@@ -28,6 +29,7 @@ static void drop_unneeded(struct rs_rank *copy, unsigned needs)
     for (size_t i = 0; i < copy->events.count; i++) {
         if ((copy->events.kind[i] == RS_KIND_PYTHON &&
              !(needs & (RS_NEED_PYTHON | RS_NEED_CAUSES))) ||
+            (copy->is_memory_snapshot && !(needs & RS_FACET_SAMPLES)) ||
             (copy->events.kind[i] == RS_KIND_INSTANT && !(needs & RS_NEED_INSTANTS))) {
             copy->events.kind[i] = RS_KIND_DROPPED;
             has_dropped = true;

@@ -81,6 +81,7 @@ struct rs_read_options {
 struct rs_sink {
     unsigned needs;
     const struct rs_read_options *options;
+    /* One that depends on the needs must be restricted to them: a kept read serves other needs. */
     struct rs_messages *warnings;
     RS_VEC(struct rs_rank *) parts;
 };

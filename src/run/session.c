@@ -79,13 +79,25 @@ static enum rs_status hand_out(const struct kept_source *kept, struct rs_sink *s
 {
     if (kept->status != RS_OK)
         return rs_fail(error, kept->status, "%s", kept->failure);
-    rs_messages_append(sink->warnings, &kept->warnings);
+    for (size_t i = 0; i < kept->warnings.list.count; i++) {
+        struct rs_message warning = kept->warnings.list.items[i];
+
+        if (!warning.topics || warning.topics & sink->needs)
+            rs_messages_add(sink->warnings, warning.file, "%s", warning.text);
+    }
     for (size_t i = 0; i < kept->sink.parts.count; i++) {
         struct rs_rank *copy = rs_rank_copy(kept->sink.parts.items[i], sink->needs);
 
         if (!copy || !RS_PUSH(&sink->parts, copy)) {
             rs_rank_destroy(copy);
             return rs_fail_memory(error);
+        }
+        /* A recording states its totals, so a tally of all its time is read without events. */
+        if (copy->computes_between_calls && copy->facets & RS_FACET_TOTALS &&
+            !rs_sink_wants_events(sink) && !sink->options->excerpt.has_time &&
+            copy->events.count > 0) {
+            memset(copy->events.kind, RS_KIND_DROPPED, copy->events.count);
+            rs_rank_compact(copy);
         }
         /* Only some questions take a loop's turns for steps. */
         if (sink->needs & RS_NEED_LOOPS)

@@ -19,6 +19,7 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 import rankscope
+import rocm_files
 import traces
 from harness import ROOT
 
@@ -35,6 +36,7 @@ INPUTS = [
     ROOT / "tests/cli/models/unfused.json.gz",
     ROOT / "tests/record/version-1/wildcards",
     ROOT / "tests/record/version-1/nccl",
+    ROOT / "examples/mpi/run2",
 ]
 
 
@@ -42,13 +44,33 @@ def rows_of(result):
     return {name: list(table) for name, table in result.items()}
 
 
-@pytest.mark.parametrize("path", INPUTS, ids=lambda path: path.name)
-def test_a_kept_job_answers_as_the_command_does(path):
+def assert_answers_as_the_command(path):
     job = rankscope.open(path)
     for name in ANALYSES:
         printed = harness.result(name.replace("_", "-"), path)
         answer = getattr(job, name)()
         assert (rows_of(answer), answer.notes) == (printed["tables"], printed["notes"]), name
+        assert len(answer.warnings) == len(printed["warnings"]), name
+
+
+@pytest.mark.parametrize("path", INPUTS, ids=lambda path: path.name)
+def test_a_kept_job_answers_as_the_command_does(path):
+    assert_answers_as_the_command(path)
+
+
+def test_so_it_does_where_readers_skip_what_is_not_needed(tmp_path):
+    rocm_files.write_rocpd(tmp_path / "1_results.db")
+    assert_answers_as_the_command(tmp_path / "1_results.db")
+    for seed in "ascend/export.db", "ascend/trace.json":
+        assert_answers_as_the_command(commands.SEEDS / seed)
+    assert_answers_as_the_command(max((commands.SEEDS / "snapshot").iterdir(), key=os.path.getsize))
+
+
+def test_a_job_outlives_a_change_of_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(EXAMPLE.parent)
+    job = rankscope.open("traces")
+    monkeypatch.chdir(tmp_path)
+    assert [row["rank"] for row in job.breakdown()["breakdown"][1:3]] == [1, 2]
 
 
 def test_a_loops_turns_are_steps_only_for_the_questions_that_want_them():

@@ -64,7 +64,8 @@ static unsigned wanted_facts(const struct rs_ascend_reading *reading, enum rs_as
         wanted = 0;
     if (needs & RS_FACET_GROUPS)
         wanted |= RS_ASCEND_HAS_GROUPS | (has_tasks ? timed : RS_ASCEND_HAS_LINKS);
-    if (needs & RS_FACET_LINKS)
+    /* An export's transfers may be all that shows a group's size. */
+    if (needs & RS_FACET_LINKS || (needs & RS_FACET_GROUPS && kind == RS_ASCEND_EXPORT))
         wanted |= RS_ASCEND_HAS_LINKS;
     if (needs & (RS_FACET_MEMORY | RS_FACET_SAMPLES))
         wanted |= RS_ASCEND_HAS_MEMORY;
@@ -161,20 +162,25 @@ static void warn_of_missing_files(const struct rs_ascend_reading *reading)
     const struct rs_ascend_folder *folder = reading->folder;
     unsigned missing = folder->job->facts & ~folder->facts, needs = reading->sink->needs;
 
-    if (missing & RS_ASCEND_HAS_KERNELS && needs & RS_FACET_EVENTS)
+    if (missing & RS_ASCEND_HAS_KERNELS && needs & RS_FACET_EVENTS) {
         rs_messages_add(
             reading->sink->warnings, folder->path,
             "unlike other ranks, this one has no readable trace_view.json, database export or "
             "kernel_details.csv, so its kernels are unknown");
-    else if (missing & RS_ASCEND_HAS_HOST && needs & RS_FACET_EVENTS)
+        rs_messages_restrict(reading->sink->warnings, RS_FACET_EVENTS);
+    } else if (missing & RS_ASCEND_HAS_HOST && needs & RS_FACET_EVENTS) {
         rs_messages_add(
             reading->sink->warnings, folder->path,
             "unlike other ranks, this one has no readable trace_view.json or database export, "
             "so its host calls and copies are unknown");
-    if (missing & RS_ASCEND_HAS_LINKS && needs & RS_FACET_LINKS)
+        rs_messages_restrict(reading->sink->warnings, RS_FACET_EVENTS);
+    }
+    if (missing & RS_ASCEND_HAS_LINKS && needs & RS_FACET_LINKS) {
         rs_messages_add(reading->sink->warnings, folder->path,
                         "unlike other ranks, this one has no readable communication_matrix.json or "
                         "analysis.db, so its links are unknown");
+        rs_messages_restrict(reading->sink->warnings, RS_FACET_LINKS);
+    }
 }
 
 static void finish_part(struct rs_ascend_reading *reading, struct rs_ascend_part *part)

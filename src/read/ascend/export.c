@@ -135,8 +135,10 @@ static enum rs_status read_tasks(struct tables *tables)
 
         name = name.size ? name : type;
         event.kind = rs_ascend_task_kind(name, type);
-        if (event.kind == RS_KIND_DEVICE_MARK && !rs_rank_needs(part->rank, RS_NEED_HOST_NAMES))
+        if (event.kind == RS_KIND_DEVICE_MARK && !rs_rank_needs(part->rank, RS_NEED_HOST_NAMES)) {
+            rs_ascend_count_event(part, event);
             continue;
+        }
         part->device = (int32_t)rs_max(rs_ascend_small(rs_query_int(&query, 4)), 0);
         event.name = rs_rank_intern(part->rank, name);
         event.track = rs_ascend_track(part, part->device, "Stream", rs_query_int(&query, 5));

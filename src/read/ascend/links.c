@@ -115,16 +115,20 @@ void rs_ascend_finish_links(struct rs_ascend_reading *reading, struct rs_ascend_
                     .step = hop.step,
                 });
     }
-    if (is_assumed)
+    if (is_assumed) {
         rs_messages_add(reading->sink->warnings, NULL,
                         "some peers were not captured and no profiler_metadata.json lists their "
                         "group; their numbers in it are taken as ranks, as fits every captured "
                         "member");
-    if (is_unknown)
+        rs_messages_restrict(reading->sink->warnings, RS_FACET_LINKS);
+    }
+    if (is_unknown) {
         rs_messages_add(reading->sink->warnings, reading->folder->path,
                         "the ends of some links are unknown: %s",
                         part->rank->number == RS_NONE
                             ? "no profiler_info_<rank>.json states this rank"
                             : "their peers were not captured, and no profiler_metadata.json lists "
                               "the group's members");
+        rs_messages_restrict(reading->sink->warnings, RS_FACET_LINKS);
+    }
 }

@@ -86,12 +86,17 @@ uint32_t rs_ascend_track(struct rs_ascend_part *part, int32_t device, const char
     return (uint32_t)*plus_one - 1;
 }
 
-uint32_t rs_ascend_add_event(struct rs_ascend_part *part, struct rs_event event)
+void rs_ascend_count_event(struct rs_ascend_part *part, struct rs_event event)
 {
     part->first_ns = event.start_ns < part->first_ns ? event.start_ns : part->first_ns;
     part->last_ns = rs_max(part->last_ns, event.start_ns + event.dur_ns);
     part->has_kernels |= event.kind == RS_KIND_KERNEL;
     part->rank->richness++;
+}
+
+uint32_t rs_ascend_add_event(struct rs_ascend_part *part, struct rs_event event)
+{
+    rs_ascend_count_event(part, event);
     return event.track == UINT32_MAX ? RS_NO_EVENT : rs_events_add(&part->rank->events, event);
 }
 

@@ -115,6 +115,8 @@ uint32_t rs_ascend_track(struct rs_ascend_part *part, int32_t device, const char
 
 /* RS_NO_EVENT if it is not stored. The times must be possible. */
 uint32_t rs_ascend_add_event(struct rs_ascend_part *part, struct rs_event event);
+/* For one that is not needed: the rank's size and time must not depend on the question. */
+void rs_ascend_count_event(struct rs_ascend_part *part, struct rs_event event);
 void rs_ascend_set_model(struct rs_ascend_part *part, uint32_t event, int64_t model);
 
 /* Notes a step if the annotation marks one. */

@@ -244,13 +244,14 @@ static void take_open_slice(struct rs_ascend_trace *trace, const struct rs_json_
     if (rs_json_has(record, SOURCE)) {
         if (trace->reading->facts & RS_ASCEND_HAS_LINKS)
             take_transfer(trace, record, event);
-        if (!wants_names)
-            return;
     } else if (role != RS_ASCEND_API) {
         slice.task_kind = rs_ascend_task_kind(text_of(record, NAME), text_of(record, TASK_TYPE));
     }
-    if (role == RS_ASCEND_HARDWARE && slice.task_kind == RS_KIND_DEVICE_MARK && !wants_names)
+    if (!wants_names && (rs_json_has(record, SOURCE) ||
+                         (role == RS_ASCEND_HARDWARE && slice.task_kind == RS_KIND_DEVICE_MARK))) {
+        rs_ascend_count_event(part, event);
         return;
+    }
     if (role != RS_ASCEND_API || wants_names)
         event.name = intern(trace, rs_json_get(record, NAME));
     slice.event = rs_ascend_add_event(part, event);

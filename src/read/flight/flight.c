@@ -127,10 +127,12 @@ static void fill_part(const struct rs_flight_dump *dump, const char *path, struc
         add_totals(dump, arena);
     if (sink->needs & RS_FACET_OPEN_CALLS)
         rs_flight_add_waits(dump, arena);
-    if (sink->needs & RS_FACET_COMMS && dump->lacks_oldest)
+    if (sink->needs & RS_FACET_COMMS && dump->lacks_oldest) {
         rs_messages_add(sink->warnings, NULL,
                         "a Flight Recorder dump keeps only a rank's latest operations, so sums "
                         "cover those and not the whole job");
+        rs_messages_restrict(sink->warnings, RS_FACET_COMMS);
+    }
     if (dump->entries.count == 0 && dump->groups.count == 0)
         rs_messages_add(
             sink->warnings, NULL,

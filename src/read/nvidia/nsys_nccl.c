@@ -163,8 +163,10 @@ void rs_nsys_read_nccl(struct rs_nsys *nsys)
     for (size_t i = 0; i < cupti->cuda.processes.count; i++)
         size_calls(nsys, cupti->cuda.processes.items[i]);
     if (cupti->status == RS_OK && nsys->groups.seats.count == seats_before &&
-        has_payloads_left_out(cupti))
+        has_payloads_left_out(cupti)) {
         rs_messages_add(cupti->cuda.sink->warnings, NULL,
                         "the sizes, groups and peers of NCCL's calls are left out of this export; "
                         "make it with `nsys export --type sqlite --include-json true`");
+        rs_messages_restrict(cupti->cuda.sink->warnings, RS_FACET_COMMS);
+    }
 }

@@ -333,16 +333,22 @@ static void convert(struct rs_conversion *conversion, const char *path, struct r
         rs_convert_samples(conversion);
     if (sink->needs & RS_FACET_LINKS)
         rs_convert_links(conversion);
-    if (sink->needs & (RS_FACET_LINKS | RS_FACET_COMMS | RS_FACET_OPEN_CALLS))
+
+    const unsigned of_operations = RS_FACET_LINKS | RS_FACET_COMMS | RS_FACET_OPEN_CALLS;
+    size_t told = sink->warnings->list.count;
+    if (sink->needs & of_operations)
         warn_of_unseen_operations(recording, path, sink, &conversion->view);
+    rs_messages_restrict_from(sink->warnings, told, of_operations);
     if (sink->needs & RS_FACET_OPEN_CALLS)
         rs_convert_open_calls(conversion);
     if (shares_from_sums && is_cut_by_time)
         rs_convert_window_shares(conversion);
-    else if (shares_from_sums && !rs_convert_time_shares(conversion, extent))
+    else if (shares_from_sums && !rs_convert_time_shares(conversion, extent)) {
         rs_messages_add(sink->warnings, path,
                         "threads or queues ran side by side, so sums give only a rough breakdown; "
                         "record with --trace for an exact one");
+        rs_messages_restrict(sink->warnings, RS_FACET_STEP_TOTALS);
+    }
     if (reads_events && !sums_suffice(conversion, sink->needs, is_cut_by_time))
         (sink->needs & RS_FACET_DENSITIES ? rs_convert_densities : rs_convert_trace)(conversion);
     if (sink->needs & RS_FACET_STEP_TOTALS && trace_is_whole && !conversion->has_device_work)
@@ -351,15 +357,19 @@ static void convert(struct rs_conversion *conversion, const char *path, struct r
     if (conversion->damaged_items > 0)
         rs_messages_add(sink->warnings, path, "left out %" PRId64 " damaged item%s of the trace",
                         conversion->damaged_items, rs_plural(conversion->damaged_items));
-    if (conversion->untimed_operations > 0)
+    if (conversion->untimed_operations > 0) {
         rs_messages_add(sink->warnings, path,
                         "left out %" PRId64 " of NCCL's operations, which had not ended or have no "
                         "time on the device; the tally and the matrix have them",
                         conversion->untimed_operations);
-    if (conversion->view.has_only_operations && sink->needs & RS_FACET_STEP_TOTALS)
+        rs_messages_restrict(sink->warnings, RS_FACET_COMMS);
+    }
+    if (conversion->view.has_only_operations && sink->needs & RS_FACET_STEP_TOTALS) {
         rs_messages_add(sink->warnings, path,
                         "only NCCL's operations were timed on the device, so the time of other "
                         "kernels counts as idle");
+        rs_messages_restrict(sink->warnings, RS_FACET_STEP_TOTALS);
+    }
     add_captures(conversion, extent);
 }
 
@@ -377,9 +387,12 @@ static enum rs_status read_part(const struct rs_recording *recording, struct rs_
         RS_NEW(&conversion.arena, struct rs_converted_group, recording->groups.count + 1);
     if (conversion.part && !conversion.arena.failed) {
         rs_recording_warn(recording, path, sink->warnings);
+
+        size_t told = sink->warnings->list.count;
         /* To someone who asks only where the process is, an open call is the answer. */
         if (sink->needs != RS_FACET_OPEN_CALLS && !sink->options->excerpt.is_growing)
             rs_recording_warn_of_ending(recording, path, sink->warnings);
+        rs_messages_restrict_from(sink->warnings, told, ~(unsigned)RS_FACET_OPEN_CALLS);
         convert(&conversion, path, sink);
         rs_sink_close(sink, conversion.part, conversion.base_ns, path);
     }

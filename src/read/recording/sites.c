@@ -27,6 +27,7 @@ static void warn_once(struct rs_conversion *conversion, uint32_t module, const c
     conversion->unread_modules[module] = true;
     rs_messages_add(conversion->sink->warnings, conversion->path,
                     "places in %s have only offsets: %s", path, problem);
+    rs_messages_restrict(conversion->sink->warnings, RS_NEED_SITES);
 }
 
 static struct located locate(struct rs_conversion *conversion, const struct rs_rec_frame *frame)

@@ -189,11 +189,18 @@ static void take_dispatch(struct rs_rocm_process *process, const struct rs_query
                       value);
 }
 
+static void note_counters(struct rs_rocm_process *process, const struct rs_query *row, void *state)
+{
+    (void)row;
+    (void)state;
+    process->part->facets |= RS_FACET_COUNTERS;
+}
+
 static enum rs_status read_dispatches(struct tables *tables, const char *correlation)
 {
     struct open_dispatch open = {RS_UNKNOWN};
-    bool wants_values = rs_rank_needs(tables->process->part, RS_FACET_COUNTERS) &&
-                        has(tables, "pmc_event", NULL) && has(tables, "info_pmc", NULL);
+    bool has_values = has(tables, "pmc_event", NULL) && has(tables, "info_pmc", NULL);
+    bool wants_values = has_values && rs_rank_needs(tables->process->part, RS_FACET_COUNTERS);
     const char *sql = rs_arena_printf(
         &tables->arena,
         "SELECT coalesce(nullif(s.display_name, ''), s.kernel_name), k.start, k.\"end\", "
@@ -209,6 +216,12 @@ static enum rs_status read_dispatches(struct tables *tables, const char *correla
     enum rs_status status = each_row(tables, "kernel_dispatch", sql, take_dispatch, &open);
 
     rs_feed_dispatch(&tables->process->feed, &open.dispatch);
+    /* That counters were collected matters to every question. */
+    if (status == RS_OK && has_values && !wants_values)
+        status = each_row(tables, "kernel_dispatch",
+                          "SELECT 1 FROM {pmc_event} WHERE event_id IN (SELECT event_id FROM "
+                          "{kernel_dispatch}) LIMIT 1",
+                          note_counters, NULL);
     return status;
 }
 
