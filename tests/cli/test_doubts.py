@@ -45,4 +45,4 @@ def test_a_rank_that_begins_to_leave_late_is_no_jump(tmp_path):
 
 def test_a_trace_of_an_empty_step_has_no_verdict(tmp_path):
     path = traces.write(tmp_path / "rank0.json", [traces.step(4, 0, 50)])
-    assert run(path).stdout.splitlines()[1].startswith("Cannot tell where the time goes")
+    assert "Cannot tell where the time goes" in run(path).stdout

@@ -403,3 +403,13 @@ def test_a_timeline_names_the_python_that_runs_between_operators(view, tmp_path)
 
 def test_a_log_has_no_efficiency_to_show(view, pipeline):
     assert "efficiency" not in sections(view(pipeline))
+
+
+def test_a_timeline_begins_with_the_step_of_its_own_rank(view, tmp_path):
+    for rank, start in enumerate([0, 4_000]):
+        loading = traces.op("DataLoader", start + 5, 3_000 - start // 4)
+        events = [step(1, start, 8_000 - start), loading | {"cat": "user_annotation"}]
+        events.append(traces.op("aten::mm", 7_000 - 3_990 * (rank == 0), 990 + 3_990 * (rank == 0)))
+        traces.write(tmp_path / f"rank{rank}.json", events)
+    page = view(tmp_path)
+    assert page.texts("#findings li:first-child text.inside").count("DataLoader") == 2
