@@ -65,6 +65,12 @@ static void tell_clocks(const struct rs_job_model *job, bool have_moved, struct 
         rs_messages_add(&result->notes, NULL,
                         "The ranks' clocks differ by up to %s, and are aligned to within about %s.",
                         rs_human_time(farthest_ns).text, rs_human_time(worst_ns).text);
+    if (job->clock_jump.size_ns > 0)
+        rs_messages_add(&result->notes, NULL,
+                        "The clocks of ranks %d and %d jump apart by %s, so waiting and step times "
+                        "may be wrong.",
+                        job->clock_jump.ranks[0], job->clock_jump.ranks[1],
+                        rs_human_time(job->clock_jump.size_ns).text);
     if (untied > 0 && job->matched > 0)
         rs_messages_add(&result->notes, NULL,
                         "Nothing pairs the clock%s of %s rank%s to the lowest rank's.",

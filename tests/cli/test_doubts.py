@@ -10,7 +10,9 @@ def write_log(path, rows_of):
     for step in range(20):
         for rank in range(3):
             for op, start, duration in rows_of(rank, step):
-                lines.append(f"{rank},h{rank},{step},{op},{9000.0123 + 30 * step + start},{duration}")
+                lines.append(
+                    f"{rank},h{rank},{step},{op},{9000.0123 + 30 * step + start},{duration}"
+                )
     path.write_text("\n".join(lines) + "\n")
     return path
 
