@@ -31,9 +31,15 @@ enum rs_graph_block {
     RS_BLOCK_TEXT,
     RS_BLOCK_CALLS,
     RS_BLOCK_STEP_ENDS,
-    RS_BLOCK_WORK_OVERLAP,
+    RS_BLOCK_FIGURES,
     RS_BLOCK_HEAVY_NAMES,
     RS_BLOCKS
+};
+
+/* For struct rs_graph_member. */
+struct rs_member_figures {
+    double work_overlap;
+    uint64_t driver_nodes;
 };
 
 #define RS_NO_OP UINT32_MAX

@@ -93,7 +93,7 @@ void rs_graph_gather(struct rs_graph *graph, struct rs_table *blocks)
     static const size_t item_sizes[RS_BLOCKS] = {
         sizeof(struct rs_node),       sizeof(struct rs_portion), sizeof(struct rs_stretch),
         sizeof(struct rs_specimen),   sizeof(struct rs_label),   sizeof(char),
-        sizeof(struct rs_call_nodes), sizeof(uint32_t),          sizeof(double),
+        sizeof(struct rs_call_nodes), sizeof(uint32_t),          sizeof(struct rs_member_figures),
         sizeof(struct rs_heavy_name)};
     size_t count = graph->job->member_count;
     uint32_t *firsts[RS_BLOCKS];
@@ -122,7 +122,11 @@ void rs_graph_gather(struct rs_graph *graph, struct rs_table *blocks)
     graph->label_count = firsts[RS_BLOCK_LABELS][count];
     graph->nodes[graph->node_count].first_portion = (uint32_t)graph->portion_count;
     for (uint32_t i = 0; i < count; i++) {
+        const struct rs_member_figures *figures = items[RS_BLOCK_FIGURES];
+
         renumber(graph, i, firsts, items[RS_BLOCK_STEP_ENDS]);
-        graph->members[i].work_overlap = ((const double *)items[RS_BLOCK_WORK_OVERLAP])[i];
+        graph->members[i].work_overlap = figures[i].work_overlap;
+        graph->members[i].end_driver =
+            graph->members[i].first_node + (uint32_t)figures[i].driver_nodes;
     }
 }

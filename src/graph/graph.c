@@ -46,6 +46,7 @@ static void destroy(void *attachment)
 
     RS_VEC_FREE(&graph->periods);
     RS_VEC_FREE(&graph->spans);
+    RS_VEC_FREE(&graph->head_starts);
     RS_VEC_FREE(&graph->join_firsts);
     RS_VEC_FREE(&graph->join_inputs);
     rs_arena_free(&graph->arena);
@@ -68,6 +69,8 @@ static enum rs_status graph_finish(struct rs_finishing *finishing, struct rs_err
         rs_graph_link_calls(graph);
     if (!graph->arena.failed)
         rs_graph_excuse_closing(graph);
+    if (!graph->arena.failed)
+        rs_graph_find_head_starts(graph);
     return graph->arena.failed ? rs_fail_memory(error) : RS_OK;
 }
 

@@ -135,6 +135,7 @@ struct rs_graph_member {
     uint32_t first_specimen, end_specimen;
     const uint32_t *step_ends; /* a node for each of its steps */
     double work_overlap;       /* the time in which it computed, over the sum of its work */
+    uint32_t end_driver;       /* its nodes before this one are its driver's, in order of time */
 };
 
 struct rs_period {
@@ -147,6 +148,13 @@ struct rs_period {
 struct rs_span {
     int64_t begin_ns, end_ns;
     uint32_t end; /* a join */
+};
+
+/* A host that is ahead of its device as a span begins does a part of that span's work before it.
+ * A faster device would cut that lead too, so the span cannot be shorter than these nodes. */
+struct rs_head_start {
+    uint32_t span, first_node, end_node;
+    float first_share; /* of the first node's length */
 };
 
 struct rs_graph {
@@ -164,6 +172,7 @@ struct rs_graph {
 
     RS_VEC(struct rs_period) periods;
     RS_VEC(struct rs_span) spans;
+    RS_VEC(struct rs_head_start) head_starts;
     RS_VEC(uint32_t) join_firsts, join_inputs; /* the inputs of each begin with its latest */
     struct rs_buckets by_stretch;              /* of nodes */
     struct rs_arena arena;

@@ -17,6 +17,9 @@ void rs_graph_link_calls(struct rs_graph *graph);
 /* graph.c: a join of the nodes that were added to `join_inputs` since the last one. */
 uint32_t rs_graph_close_join(struct rs_graph *graph);
 
+/* head_starts.c */
+void rs_graph_find_head_starts(struct rs_graph *graph);
+
 /* closing.c */
 void rs_graph_excuse_closing(struct rs_graph *graph);
 

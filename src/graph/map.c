@@ -154,7 +154,7 @@ static double work_overlap(const struct rs_building *building)
 static void keep(const struct rs_building *building, struct rs_table *table)
 {
     const struct rs_outline *outline = building->outline;
-    double overlap = work_overlap(building);
+    struct rs_member_figures figures = {work_overlap(building), building->driver_nodes};
     const struct rs_bytes blocks[RS_BLOCKS] = {
         VEC_BYTES(building->nodes),
         VEC_BYTES(building->portions),
@@ -164,7 +164,7 @@ static void keep(const struct rs_building *building, struct rs_table *table)
         VEC_BYTES(building->text),
         {(const char *)building->calls, outline->calls.count * sizeof *building->calls},
         {(const char *)building->step_ends, outline->steps.count * sizeof *building->step_ends},
-        {(const char *)&overlap, sizeof overlap},
+        {(const char *)&figures, sizeof figures},
         {(const char *)building->heavy_names, sizeof building->heavy_names},
     };
 

@@ -104,6 +104,21 @@ static inline double later(double a, double b)
     return a > b ? a : b;
 }
 
+static void keep_up_with_hosts(struct rs_replayer *replayer)
+{
+    const struct rs_graph *graph = replayer->graph;
+
+    for (size_t i = 0; i < graph->head_starts.count; i++) {
+        struct rs_head_start host = graph->head_starts.items[i];
+        double *span_ns = &replayer->slots[replayer->program.ends.items[host.span]];
+        double host_ns = replayer->lengths_ns[host.first_node] * host.first_share;
+
+        for (size_t node = host.first_node + 1; node < host.end_node; node++)
+            host_ns += replayer->lengths_ns[node];
+        *span_ns = later(*span_ns, host_ns);
+    }
+}
+
 double rs_replay_nodes(struct rs_replayer *replayer, const struct rs_scenario *scenario,
                        double *ends_ns)
 {
@@ -123,6 +138,7 @@ double rs_replay_nodes(struct rs_replayer *replayer, const struct rs_scenario *s
         if (ends_ns && step.length < node_count)
             ends_ns[step.length] = slots[step.to];
     }
+    keep_up_with_hosts(replayer);
     for (size_t i = 0; i < program->ends.count; i++)
         time_ns += later(slots[program->ends.items[i]], 0);
     return time_ns;

@@ -128,3 +128,17 @@ def test_the_kernel_that_holds_a_ranks_extra_work_is_named(tmp_path):
 def test_one_somewhat_slow_step_does_not_blame_a_device(tmp_path, slowness, ranks):
     job = write_rounds(tmp_path, 8, 3, lambda r, n: [gemm(10_000 * slowness ** ((r, n) == (5, 1)))])
     assert [row["ranks"] for row in rows("summary", job) if row["ranks"]] == ranks
+
+
+def test_faster_kernels_gain_nothing_where_the_host_sets_the_pace(tmp_path):
+    """Every 10 ms the host launches 8 ms of work, which is still running as the next step begins."""
+    events = [kernel("gemm", 1, 7000)]
+    for number in range(2):
+        start = 1 + 10_000 * number
+        events += [
+            step(number, start, 10_000),
+            call("cudaLaunchKernel", start + 8995, 4, number + 1),
+            kernel("gemm", start + 9000, 8000, correlation=number + 1),
+        ]
+    (row, *_) = rows("predict", write(tmp_path / "t.json", events), "--faster", "kernel:gemm=2")
+    assert (row["before_ns"], row["after_ns"]) == pytest.approx([20 * 10**6] * 2, rel=0.001)
