@@ -2,7 +2,8 @@
 BUILD ?= build
 PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
-COMPILE = cmake --build $(BUILD) --parallel $(JOBS) -- --no-print-directory
+COMPILE = cmake --build $(BUILD) --parallel $(JOBS)
+MAKEFLAGS += --no-print-directory
 
 .PHONY: all setup install deb tarball wheel demo test lint bench clean
 
@@ -19,7 +20,7 @@ install: all
 
 deb:
 	@scripts/setup build demo package
-	@$(MAKE) --no-print-directory all
+	@$(MAKE) all
 	@cd $(BUILD) && cpack
 
 tarball:
@@ -31,7 +32,7 @@ wheel:
 
 demo:
 	@scripts/setup build demo
-	@$(MAKE) --no-print-directory all
+	@$(MAKE) all
 	@for demo in examples/*/demo; do $$demo $(BUILD) || exit; done
 
 test:
