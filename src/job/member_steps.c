@@ -147,9 +147,26 @@ static void list_marks(struct rs_outline *outline)
     RS_VEC_FREE(&order);
 }
 
-/* Starting and ending the communication library are no part of the job. */
+static int64_t last_activity_ns(const struct rs_rank *rank)
+{
+    const struct rs_events *events = &rank->events;
+    int64_t last_ns = RS_UNKNOWN;
+
+    for (uint32_t i = 0; i < events->count; i++)
+        if (rs_kind_is_device_work(events->kind[i]))
+            last_ns = rs_max(last_ns, rs_asked_ns(events, i));
+    for (size_t i = 0; i < rank->comms.count; i++)
+        if (rank->comms.items[i].event != RS_NO_EVENT)
+            last_ns = rs_max(last_ns, rs_asked_ns(events, rank->comms.items[i].event));
+    return last_ns;
+}
+
+/* Starting and ending the communication library are no part of the job. NCCL has no end of its
+ * own, so that is the first release of a communicator after which nothing is launched or sent. */
 static void leave_out_library(const struct rs_rank *rank, struct rs_interval *extents)
 {
+    int64_t active_ns = last_activity_ns(rank);
+
     for (size_t i = 0; i < rank->waits.count; i++) {
         struct rs_wait wait = rank->waits.items[i];
         struct rs_interval *extent =
@@ -158,7 +175,8 @@ static void leave_out_library(const struct rs_rank *rank, struct rs_interval *ex
         if (wait.awaits == RS_AWAITS_START)
             extent->start_ns =
                 rs_max(extent->start_ns, rs_events_end_ns(&rank->events, wait.event));
-        if (wait.awaits == RS_AWAITS_END)
+        if (wait.awaits == RS_AWAITS_END ||
+            (wait.awaits == RS_AWAITS_RELEASE && active_ns < rank->events.start_ns[wait.event]))
             extent->end_ns = rs_min(extent->end_ns, rank->events.start_ns[wait.event]);
     }
 }

@@ -14,6 +14,7 @@ enum rs_awaits {
     RS_AWAITS_GROUP,          /* a collective whose group the input does not state */
     RS_AWAITS_START,          /* of the communication library */
     RS_AWAITS_END,
+    RS_AWAITS_RELEASE, /* of one communicator, which need not be the last */
 };
 
 /* A host call that may not return until something else has happened. */

@@ -66,6 +66,7 @@ const struct rs_term rs_terms_calls[] = {
      "^mpi file * all c$, ^mpi file * ordered$"},
     {NULL, RS_AWAITS_START, "^mpi init$, ^mpi init thread$, ^mpi session init$"},
     {NULL, RS_AWAITS_END, "^mpi finalize$, ^mpi session finalize$"},
+    {NULL, RS_AWAITS_RELEASE, "^nccl comm finalize$, ^nccl comm destroy$, ^nccl comm abort$"},
     {NULL, RS_AWAITS_TRANSFER, "c10d functional wait tensor"},
     {0},
 };

@@ -270,6 +270,9 @@ static void play(ncclComm_t world)
         if (strcmp(scenario, scenarios[i].name) == 0)
             scenarios[i].play(world);
     CHECK(world, ncclCommFinalize(world));
+    /* A rank that is slow to end is no straggler. */
+    if (rank == 0 && strcmp(scenario, "steps") == 0)
+        usleep(200000);
     ncclCommDestroy(world);
 }
 
