@@ -2,11 +2,13 @@
 
 import os
 import time
+from dataclasses import replace
 from functools import partial
 
 import pytest
 from harness import pick, rows
 from long_recordings import Phase, image, write
+from sanitizers import large
 from watcher import Logs, watching
 
 S = 10**9
@@ -101,3 +103,12 @@ def test_alarm_memory(tmp_path, sound_rounds, alarms):
             logs.run_watched(watcher, 8, works=(500, 600, 500, 500))
             logs.run_watched(watcher, rounds)
     assert pick(watcher.alarms, "rank") == [1] * alarms
+
+
+@large
+@pytest.mark.parametrize(("slow_ns", "kind"), [(100_000, "exposed-comm"), (200_000, "slow-rank")])
+def test_same_share(tmp_path, slow_ns, kind):
+    """In too many calls to read whole, an early link lowers the work's share by 0.07 or 0.14."""
+    ring = Phase(5000, 1_000_000, message_ns=20_000)
+    phases = [replace(ring, slow_message_ns=slow_ns)] * 6 + [ring] * 8
+    assert pick(findings(tmp_path, *phases, traced=14), "kind") == [kind]
