@@ -107,6 +107,8 @@ void rs_graph_gather(struct rs_graph *graph, struct rs_table *blocks)
     }
     if (graph->arena.failed)
         return;
+    /* The small blocks lay between the large ones, and kept their pages. */
+    malloc_trim(0);
     graph->nodes = items[RS_BLOCK_NODES];
     graph->portions = items[RS_BLOCK_PORTIONS];
     graph->stretches = items[RS_BLOCK_STRETCHES];
