@@ -1,8 +1,8 @@
 """Every command that a finding suggests runs when it is pasted into a shell."""
 
 import os
-import shutil
 import re
+import shutil
 import subprocess
 
 import pytest
