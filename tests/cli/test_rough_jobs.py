@@ -131,7 +131,7 @@ def test_one_somewhat_slow_step_does_not_blame_a_device(tmp_path, slowness, rank
 
 
 def test_faster_kernels_gain_nothing_where_the_host_sets_the_pace(tmp_path):
-    """Every 10 ms the host launches 8 ms of work, which is still running as the next step begins."""
+    """Every 10 ms the host launches 8 ms of work, which still runs as the next step begins."""
     events = [kernel("gemm", 1, 7000)]
     for number in range(2):
         start = 1 + 10_000 * number
