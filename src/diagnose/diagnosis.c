@@ -147,6 +147,9 @@ static enum rs_status diagnosis_finish(struct rs_finishing *finishing, struct rs
         rs_locate_between_calls(diagnosis, !finishing->section);
         name_stragglers(diagnosis);
     }
+    if (diagnosis->passing.cost_ns > 0 && diagnosis->origin_ns != RS_UNKNOWN)
+        rs_messages_add(&finishing->result->notes, NULL, "%s",
+                        rs_word_passing(diagnosis, finishing->scratch));
     if (diagnosis->is_by_sums)
         rs_messages_add(&finishing->result->notes, NULL, "%s",
                         rs_word_evidence(diagnosis, finishing->scratch));

@@ -136,6 +136,9 @@ struct rs_diagnosis {
     RS_VEC(struct rs_finding *)
     findings; /* in the end: those that are shown, in order; then the rest */
     size_t shown_count;
+    /* The costliest fault that lasted and is over, but is below the cut-off; else all 0. It has
+     * only the `kind`, `worst` member, dates and cost of its finding. */
+    struct rs_finding passing;
     struct rs_verdict *verdicts; /* by member */
     rs_part_slowdowns stages, replicas;
 

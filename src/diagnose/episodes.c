@@ -138,7 +138,25 @@ static bool stays_slow(const struct search *search, size_t first, size_t end, st
     return slow > RS_STAYS * (double)(end - first) && slow_ns > RS_STAYS * all_ns;
 }
 
-static struct rs_slowdown measure(const struct search *search, size_t first, struct past past)
+static double lost_share(const struct rs_pace *pace, struct past past)
+{
+    return isnan(pace->progress) ? 0 : 1 - past.even_ns * pace->progress / pace->even_ns;
+}
+
+/* A pace that is slow on its own is a pause, such as a checkpoint. It counts as much as the slower
+ * of its neighbours, so that pauses which recur do not prolong a slowdown that is over. */
+static double lasting_share(const struct search *search, size_t i, struct past past)
+{
+    const struct rs_pace *pace = &search->paces[i];
+    double beside = fmax(i > 0 ? lost_share(pace - 1, past) : 0,
+                         i + 1 < search->count ? lost_share(pace + 1, past) : 0);
+
+    return pace->even_ns > past.limit_ns * pace->progress ? fmin(lost_share(pace, past), beside)
+                                                          : lost_share(pace, past);
+}
+
+static struct rs_slowdown measure(const struct search *search, size_t first, struct past past,
+                                  bool must_last)
 {
     const struct rs_pace *paces = search->paces + first;
     double more_work_ns = 0;
@@ -146,7 +164,8 @@ static struct rs_slowdown measure(const struct search *search, size_t first, str
     for (size_t i = 0; i < search->count - first; i++) {
         search->lengths_ns[i] = paces[i].even_ns;
         search->losses_ns[i] =
-            isnan(paces[i].progress) ? 0 : paces[i].even_ns - past.even_ns * paces[i].progress;
+            paces[i].even_ns *
+            (must_last ? lasting_share(search, first + i, past) : lost_share(&paces[i], past));
     }
 
     struct rs_episode episode = rs_episode_find(search->losses_ns, search->lengths_ns,
@@ -172,7 +191,7 @@ struct rs_slowdown rs_slowdown_find(const struct rs_pace *paces, size_t count, s
             measure_past(&search, first, bytes_a_call(paces + first, end - first), RS_LASTING_NS);
 
         if (stays_slow(&search, first, end, past))
-            return measure(&search, first, past);
+            return measure(&search, first, past, true);
     }
     return (struct rs_slowdown){0};
 }
@@ -188,6 +207,6 @@ struct rs_slowdown rs_slowdown_find_brief(const struct rs_pace *paces, size_t co
 
     struct past past = measure_past(&search, count, bytes_a_call(paces, count), 0);
     struct rs_slowdown worst =
-        isnan(past.even_ns) ? (struct rs_slowdown){0} : measure(&search, 0, past);
+        isnan(past.even_ns) ? (struct rs_slowdown){0} : measure(&search, 0, past, false);
     return worst.ratio * past.even_ns > past.limit_ns ? worst : (struct rs_slowdown){0};
 }

@@ -215,6 +215,9 @@ static const char *without_findings(const struct rs_diagnosis *diagnosis)
 
     if (diagnosis->time_ns <= 0)
         return "No rank has the whole times that findings need.";
+    if (diagnosis->passing.cost_ns > 0)
+        return "Nothing stands out in the run as a whole, but a fault came and went: see the "
+               "notes.";
     for (size_t i = 0; i < job->member_count; i++)
         if (job->members[i].call_count > 0 ||
             job->members[i].shows & (RS_SHOWS_WORK | RS_SHOWS_DEVICE) ||

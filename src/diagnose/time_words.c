@@ -69,6 +69,21 @@ struct rs_wording rs_word_slowdown(double ratio, bool is_in_work, struct rs_aren
         "breakdown", ""};
 }
 
+const char *rs_word_passing(const struct rs_diagnosis *diagnosis, struct rs_arena *arena)
+{
+    const struct rs_finding *fault = &diagnosis->passing;
+    struct rs_dates dates = rs_finding_dates(diagnosis, fault);
+
+    return rs_arena_printf(
+        arena, "%s was slow for %s, which cost only %s of the run. To see why, add%s",
+        fault->kind == RS_FINDING_SLOWDOWN
+            ? "The whole job"
+            : rs_arena_printf(arena, "Rank %d", diagnosis->job->members[fault->worst].rank),
+        rs_human_moment(dates.to_ns - dates.from_ns).text,
+        rs_human_percent(fault->cost_ns / diagnosis->time_ns).text,
+        rs_word_time_option(dates, arena));
+}
+
 const char *rs_word_evidence(const struct rs_diagnosis *diagnosis, struct rs_arena *arena)
 {
     const char *calls = diagnosis->sample_count == 0

@@ -35,14 +35,31 @@ static bool overlap(struct rs_interval a, struct rs_interval b)
     return rs_common_ns(a, b) > 0;
 }
 
-/* A fault that began late in a long run has cost little so far, but will go on. */
-static bool is_worth_showing(double run_ns, const struct rs_finding *finding)
+static bool is_lasting_fault(const struct rs_finding *finding)
 {
     double lasts_ns = (double)(finding->time.end_ns - finding->time.start_ns);
 
+    return !rs_finding_is_general(finding) && lasts_ns >= RS_LASTING_NS &&
+           finding->cost_ns >= RS_CUT_OFF * lasts_ns;
+}
+
+/* A fault that began late in a long run has cost little so far, but will go on. */
+static bool is_worth_showing(double run_ns, const struct rs_finding *finding)
+{
     return finding->cost_ns >= RS_CUT_OFF * run_ns ||
-           (!rs_finding_is_general(finding) && finding->began && !finding->ended &&
-            lasts_ns >= RS_LASTING_NS && finding->cost_ns >= RS_CUT_OFF * lasts_ns);
+           (finding->began && !finding->ended && is_lasting_fault(finding));
+}
+
+/* An hour's fault is nothing in a month's run, but its owner wants to know of it. */
+static void note_if_passing(struct rs_diagnosis *diagnosis, double run_ns,
+                            const struct rs_finding *finding)
+{
+    if ((finding->names || finding->kind == RS_FINDING_SLOWDOWN) && finding->ended &&
+        is_lasting_fault(finding) && !is_worth_showing(run_ns, finding) &&
+        finding->cost_ns > diagnosis->passing.cost_ns)
+        diagnosis->passing = (struct rs_finding){
+            finding->kind,           .worst = finding->worst, .time = finding->time,
+            .began = finding->began, .ended = true,           .cost_ns = finding->cost_ns};
 }
 
 /* ---- The samples ---- */
@@ -290,13 +307,16 @@ static void put_in_order(struct extension *extension)
     rs_keys order = {0};
 
     diagnosis->shown_count = 0;
+    diagnosis->passing = (struct rs_finding){0};
     diagnosis->mended_ns = diagnosis->ideal_ns = extension->run_ns;
     for (uint32_t i = 0; findings && i < count; i++) {
         struct rs_finding *finding = findings[i] = diagnosis->findings.items[i];
         bool has_price = finding->kind != RS_FINDING_CANNOT_TELL;
 
-        if (has_price && (finding->is_shown || !finding->is_sampled))
+        if (has_price && (finding->is_shown || !finding->is_sampled)) {
             finding->is_shown = is_worth_showing(extension->run_ns, finding);
+            note_if_passing(diagnosis, extension->run_ns, finding);
+        }
         if (!finding->is_shown)
             rs_finding_withdraw(finding);
         diagnosis->shown_count += finding->is_shown;
@@ -353,7 +373,10 @@ static bool misses_lasting_fault(struct rs_diagnosis *diagnosis)
     for (size_t i = 0; i < trial.findings.count; i++) {
         const struct rs_finding *finding = trial.findings.items[i];
 
-        misses |= (finding->began || finding->ended) && !is_named(diagnosis, finding->worst) &&
+        if (is_named(diagnosis, finding->worst))
+            continue;
+        note_if_passing(diagnosis, diagnosis->time_ns, finding);
+        misses |= (finding->began || finding->ended) &&
                   (double)(finding->time.end_ns - finding->time.start_ns) >= RS_LASTING_NS &&
                   is_worth_showing(diagnosis->time_ns, finding);
     }
@@ -368,19 +391,22 @@ static bool misses_slowdown(struct rs_diagnosis *diagnosis)
     struct rs_arena scratch = {0};
     rs_paces paces = rs_list_paces(diagnosis, &scratch);
     struct rs_episode episode = rs_slowdown_find(paces.items, paces.count, 0, &scratch).episode;
-    bool misses = episode.loss_ns >= RS_CUT_OFF * diagnosis->time_ns;
+    bool misses = episode.length_ns > 0;
+    struct rs_finding slowdown = {RS_FINDING_SLOWDOWN, .began = true,
+                                  .ended = episode.end < paces.count, .cost_ns = episode.loss_ns};
 
-    for (size_t i = 0; misses && i < diagnosis->shown_count; i++) {
-        const struct rs_finding *finding = diagnosis->findings.items[i];
-        struct rs_interval time = {paces.items[episode.first].begin_ns,
-                                   paces.items[episode.end - 1].end_ns};
-
-        misses = !(finding->began && overlap(finding->time, time));
-    }
+    if (misses)
+        slowdown.time = (struct rs_interval){paces.items[episode.first].begin_ns,
+                                             paces.items[episode.end - 1].end_ns};
+    for (size_t i = 0; misses && i < diagnosis->shown_count; i++)
+        misses = !(diagnosis->findings.items[i]->began &&
+                   overlap(diagnosis->findings.items[i]->time, slowdown.time));
+    if (misses)
+        note_if_passing(diagnosis, diagnosis->time_ns, &slowdown);
     diagnosis->arena.failed |= scratch.failed;
     RS_VEC_FREE(&paces);
     rs_arena_free(&scratch);
-    return misses;
+    return misses && episode.loss_ns >= RS_CUT_OFF * diagnosis->time_ns;
 }
 
 bool rs_diagnosis_needs_sums(struct rs_diagnosis *diagnosis)

@@ -44,6 +44,9 @@ struct rs_wording rs_word_slowdown(double ratio, bool is_in_work, struct rs_aren
 /* What a diagnosis by sums rests on. */
 const char *rs_word_evidence(const struct rs_diagnosis *diagnosis, struct rs_arena *arena);
 
+/* Of a diagnosis that has a passing fault. */
+const char *rs_word_passing(const struct rs_diagnosis *diagnosis, struct rs_arena *arena);
+
 /* ---- oversubscription_words.c ---- */
 
 struct rs_wording rs_word_oversubscription(const struct rs_diagnosis *diagnosis,

@@ -301,3 +301,27 @@ def test_a_device_that_turns_slow_is_found_in_its_sums(job):
     assert pick(rows("breakdown", folder, "--time", "25s-40s"), "compute_ns") == [
         pytest.approx(15 * S * work / 1.51, rel=0.01) for work in (1, 1, 1.5, 1)
     ]
+
+
+@pytest.mark.parametrize(
+    ("fault", "who"), [(SLOW_RANK, "Rank 2"), (SLOW_NETWORK, "The whole job")], ids=["rank", "all"]
+)
+def test_a_fault_that_is_over_and_below_the_cut_off_gets_a_note(job, fault, who):
+    folder = job(*[SOUND] * 12, fault, *[SOUND] * 12)
+    found = result("summary", folder)
+    assert found["tables"]["summary"] == []
+    (note,) = [note for note in found["notes"] if note.startswith(f"{who} was slow for ")]
+    begin, end = note.split("--time ")[1].replace("s", "").split("-")
+    assert [float(begin), float(end)] == pytest.approx([242.4, 272.5], abs=2.5)
+
+
+def test_checkpoints_do_not_prolong_a_slowdown_that_is_over(job):
+    """Every 20 s the job stands still for 6 s, and once it is half as fast for 20 s."""
+    checkpoint = replace(SOUND, calls=1, work_ns=6 * S)
+    slow = replace(SOUND, calls=10_000, work_ns=2_010_000)
+    (finding,) = rows(
+        "summary", job(*[SOUND, checkpoint] * 2, SOUND, slow, *[SOUND, checkpoint] * 5)
+    )
+    assert (finding["kind"], finding["ended"]) == ("slowdown", True)
+    assert (finding["from_ns"], finding["to_ns"]) == pytest.approx((72.6 * S, 92.8 * S), abs=2 * S)
+    assert finding["cost_ns"] == pytest.approx(10.1 * S, rel=0.1)
