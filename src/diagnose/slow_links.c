@@ -10,7 +10,7 @@ struct sample {
     uint32_t channel, class;
     double count, median_ns, quick_ns; /* three quarters take at least the second time */
     double sound_ns;                   /* on the quicker channels; 0 if there is no other */
-    bool is_timed;                     /* most of them are */
+    double timed_ns;                   /* the median of the timed ones; NaN if they are few */
 };
 
 struct channel {
@@ -172,6 +172,8 @@ static void take_samples(struct study *study)
         size_t instance = rs_bucket_items(&by_sample, i)[0],
                timed = list_transfers(study, &by_sample, i, true);
         bool are_timed = 2 * timed > rs_bucket_size(&by_sample, i);
+        double timed_ns =
+            are_timed || (double)timed >= RS_ENOUGH_PERIODS ? rs_median(study->values, timed) : NAN;
         size_t count = are_timed ? timed : list_transfers(study, &by_sample, i, false);
 
         study->samples[i] = (struct sample){witness_of(study->job, instance)->channel,
@@ -179,7 +181,7 @@ static void take_samples(struct study *study)
                                             (double)count,
                                             rs_median(study->values, count),
                                             rs_select(study->values, count, (count - 1) / 4),
-                                            .is_timed = are_timed};
+                                            .timed_ns = timed_ns};
     }
 
     struct rs_buckets by_class =
@@ -189,8 +191,8 @@ static void take_samples(struct study *study)
         size_t count = rs_bucket_size(&by_class, class), timed = 0;
 
         for (size_t i = 0; i < count; i++)
-            if (study->samples[samples[i]].is_timed)
-                study->values[timed++] = study->samples[samples[i]].median_ns;
+            if (!isnan(study->samples[samples[i]].timed_ns))
+                study->values[timed++] = study->samples[samples[i]].timed_ns;
 
         double sound_ns = count > 1 && timed > 0
                               ? fmax(rs_select(study->values, timed,

@@ -190,8 +190,8 @@ static double leeway_ns(const struct rs_call *call, const struct rs_call *partne
     return partner->op == RS_OP_SEND ? INFINITY : (double)(left_ns(call) - call->posted_ns);
 }
 
-/* How far the line could move down, or up, with all but a twentieth of the calls still possible. */
-static double room_ns(struct fitting *fitting, struct line line, bool upwards)
+/* How far the line could move down, or up, with all but `spared` of the calls still possible. */
+static double room_ns(struct fitting *fitting, struct line line, bool upwards, size_t spared)
 {
     for (size_t i = 0; i < fitting->count; i++) {
         struct sample sample = fitting->samples[i];
@@ -199,7 +199,21 @@ static double room_ns(struct fitting *fitting, struct line line, bool upwards)
         fitting->values[i] = upwards ? sample.late_ns + residual_ns(line, sample)
                                      : sample.early_ns - residual_ns(line, sample);
     }
-    return rs_select(fitting->values, fitting->count, fitting->count / 20);
+    return rs_select(fitting->values, fitting->count, spared);
+}
+
+/* A message ends later for its receiver by its transfer, so a slow link pulls the line aside. It
+ * goes back until no message arrives before it is sent, if any line allows that. */
+static double slow_link_bias_ns(struct fitting *fitting, struct line line)
+{
+    double down_ns = room_ns(fitting, line, false, 0), up_ns = room_ns(fitting, line, true, 0);
+    size_t messages = 0;
+
+    for (size_t i = 0; i < fitting->count; i++)
+        messages += fitting->samples[i].anchors && fitting->samples[i].is_message;
+    if (2 * messages <= fitting->anchors || down_ns + up_ns < 0)
+        return 0;
+    return down_ns < -RS_JITTER_NS ? down_ns : up_ns < -RS_JITTER_NS ? -up_ns : 0;
 }
 
 /* Of FEW_SAMPLES from `first` on, the medians of the distance and of its least and greatest. */
@@ -289,13 +303,14 @@ static bool fit_pair(const struct rs_job_model *job, const uint32_t *indices, si
     pair->offset_variance = spread_ns * spread_ns;
     pair->drift_variance = USUAL_DRIFT * USUAL_DRIFT;
     refine(fitting, refine(fitting, spread_ns, &line, pair), &line, pair);
+    line.offset_ns -= slow_link_bias_ns(fitting, line);
     pair->centre_ns = base->end_ns + (int64_t)line.centre_ns;
     pair->offset_ns = line.offset_ns + (double)(first->end_ns - base->end_ns);
     pair->drift = line.drift;
     pair->jump_ns =
         largest_jump_ns(fitting, (double)rs_max(job->members[pair->to].slack_ns, RS_JITTER_NS));
-    pair->low_ns = pair->offset_ns - room_ns(fitting, line, false);
-    pair->high_ns = pair->offset_ns + room_ns(fitting, line, true);
+    pair->low_ns = pair->offset_ns - room_ns(fitting, line, false, fitting->count / 20);
+    pair->high_ns = pair->offset_ns + room_ns(fitting, line, true, fitting->count / 20);
     return true;
 }
 
