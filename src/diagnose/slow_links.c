@@ -16,8 +16,8 @@ struct sample {
 struct channel {
     double count, median_ns, quick_ns, sound_ns; /* over its samples that have a like */
     bool spans_hosts, is_slow;
-    bool shares_calls; /* which end with the slowest of their messages */
-    uint32_t pair;     /* the same for both directions between two members */
+    int64_t sharing; /* how many more of its messages share a call than do not */
+    uint32_t pair;   /* the same for both directions between two members */
 };
 
 struct study {
@@ -101,7 +101,7 @@ static void classify(struct study *study)
         uint64_t key = witness ? class_key(study, i, witness) : 0;
 
         if (key)
-            study->channels[witness->channel].shares_calls |= witness->sharers > 1;
+            study->channels[witness->channel].sharing += witness->sharers > 1 ? 1 : -1;
         study->class_of[i] = key ? rs_numbering_take(&classes, key) : RS_NO_BUCKET;
         study->sample_of[i] =
             key ? rs_numbering_take(&samples, rs_key_join(key, witness->channel)) : RS_NO_BUCKET;
@@ -245,8 +245,9 @@ struct pair {
     size_t judged, slow;
 };
 
-/* No error of the clocks makes both directions look slow. Where such a pair explains a slow call,
- * its other messages, whose opposite direction is quick, are cleared. */
+/* No error of the clocks makes both directions look slow. A call ends with the slowest of its
+ * messages, so where such a pair explains it, the others, whose opposite direction is quick, are
+ * cleared. */
 static size_t mark_slow_channels(struct study *study)
 {
     const struct rs_job_model *job = study->job;
@@ -274,7 +275,7 @@ static size_t mark_slow_channels(struct study *study)
     for (size_t i = 0; pairs && i < job->channel_count; i++) {
         struct channel *channel = &study->channels[i];
         struct pair pair = channel->pair == RS_NO_BUCKET ? (struct pair){0} : pairs[channel->pair];
-        bool is_cleared = any_is_sure && channel->shares_calls && pair.slow < pair.judged;
+        bool is_cleared = any_is_sure && channel->sharing > 0 && pair.slow < pair.judged;
 
         channel->is_slow =
             ((pair.slow > 1 && pair.slow == pair.judged) ||
