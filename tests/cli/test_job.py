@@ -7,7 +7,7 @@ from harness import ROOT, pick, rows, tables
 from launch_traces import call, launched
 from rounds import gemm, write_rounds
 from simulator import simulate
-from traces import ALL_REDUCE, annotation, event, kernel, launch, op, step, write
+from traces import ALL_REDUCE, SEND_RECV, annotation, event, kernel, launch, op, step, write
 
 MS = 1_000_000
 
@@ -100,6 +100,26 @@ def test_a_pipeline_has_the_same_bubble_under_shifted_clocks(tmp_path):
 def test_halos_do_not_shift_hosts_that_share_a_clock(job):
     clocks = tables("collectives", ROOT / "tests/truth/jobs" / job / "traces")["clocks"]
     assert pick(clocks, "offset_ns") == [0] * 4
+
+
+def test_a_link_that_is_slow_one_way_does_not_move_a_clock(tmp_path):
+    """Rank 1's messages take 15 ms, but for one small one. Sends leave at once."""
+
+    def message(name, peer, start, end):
+        key = "Dst Rank" if name == "send" else "Src Rank"
+        args = {"Collective name": name, key: peer, "Process Group Name": "0", "Group size": 2}
+        return kernel(SEND_RECV, start, end - start, args=args)
+
+    events, now = [[], []], 1000
+    for number in range(40):
+        for sender in (1, 1, 0):
+            transfer = 15_000 if sender == 1 and number != 20 else 200
+            events[1 - sender].append(message("recv", sender, now, now + 10 + transfer))
+            events[sender].append(message("send", 1 - sender, now + 10, now + 20))
+            now += transfer + 50
+    for rank in range(2):
+        write(tmp_path / f"{rank}.json", events[rank], rank=rank, world=2, host_name=f"node{rank}")
+    assert abs(tables("collectives", tmp_path)["clocks"][1]["offset_ns"]) <= 0.2 * MS
 
 
 @pytest.mark.parametrize("waiter", ["_c10d_functional::wait_tensor", None])

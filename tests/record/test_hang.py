@@ -13,6 +13,7 @@ from recording import (
     RANKSCOPE,
     analyze,
     built,
+    calls,
     column,
     finish,
     mpiexec,
@@ -115,6 +116,14 @@ def test_blame_follows_requests_polling_and_groups_to_a_sleeping_rank():
         assert "Rank 3 never arrived at MPI_Barrier #1 of group" in only_finding(
             tables, "hang-absent"
         )
+
+
+def test_a_send_that_was_received_does_not_answer_the_next_receive():
+    with job("openmpi", "halo", 4, ["MPI_Waitall"] * 3 + ["MPI_Allreduce"]):
+        wait_until(lambda: calls()["MPI_Isend"] == 8)
+        live = look("200ms")
+    assert [row["root"] for row in live["hang"]] == [3, 3, 3, None]
+    assert "Rank 3 never answered" in only_finding(live, "hang-absent")
 
 
 def test_a_wrong_tag_is_certain_only_while_the_job_is_watched():

@@ -34,22 +34,6 @@ static size_t find_open(const struct post *post, uint32_t rank, int32_t peer, bo
     return rs_keys_count_up_to(&post->open, rank, channel(peer, is_receive)) - *first;
 }
 
-/* Whether `rank` has the other half of `call` open, addressed to `peer`. */
-static bool has_partner(const struct post *post, const struct rs_hang_call *call, uint32_t rank,
-                        int32_t peer)
-{
-    size_t first, count = find_open(post, rank, peer, !receives(call), &first);
-
-    for (size_t i = first; i < first + count && count <= PARTNERS_MAX; i++) {
-        const struct rs_hang_call *other = &post->scene->calls.items[post->open.items[i].item];
-
-        if (other->group == call->group &&
-            (other->tag == call->tag || other->tag == RS_UNKNOWN || call->tag == RS_UNKNOWN))
-            return true;
-    }
-    return count > PARTNERS_MAX;
-}
-
 static int64_t unreceived(const struct post *post, int32_t sender, int32_t receiver)
 {
     const struct rs_key *key = rs_keys_last_up_to(&post->balances, receiver, sender);
@@ -58,6 +42,25 @@ static int64_t unreceived(const struct post *post, int32_t sender, int32_t recei
                ? rs_table_row(post->scene->finishing->partials[RS_HANG_MESSAGES], key->item)[2]
                      .number
                : 0;
+}
+
+/* Whether `rank` has the other half of `call` open, addressed to `peer`. A send stays open beside
+ * its rank's other requests, although an earlier receive may have taken it. */
+static bool has_partner(const struct post *post, const struct rs_hang_call *call, uint32_t rank,
+                        int32_t peer)
+{
+    size_t first, count = find_open(post, rank, peer, !receives(call), &first);
+
+    for (size_t i = first; i < first + count && count <= PARTNERS_MAX; i++) {
+        const struct rs_hang_call *other = &post->scene->calls.items[post->open.items[i].item];
+
+        if (receives(call) && other->is_counted && unreceived(post, call->peer, peer) <= 0)
+            continue;
+        if (other->group == call->group &&
+            (other->tag == call->tag || other->tag == RS_UNKNOWN || call->tag == RS_UNKNOWN))
+            return true;
+    }
+    return count > PARTNERS_MAX;
 }
 
 static bool is_exchanging(const struct rs_hang_rank *rank)

@@ -54,6 +54,23 @@ static void chain(void)
     }
 } /* NOLINT(clang-analyzer-optin.mpi.MPI-Checker): it knows no MPI_Test */
 
+/* Rank 3 sleeps. Rank 1 gets one exchange further than its neighbours, whose sends to it are
+ * received but still open. */
+static void halo(void)
+{
+    MPI_Request requests[4];
+
+    begin();
+    while (rank != 3) {
+        MPI_Irecv(in, 8, MPI_BYTE, (rank + 3) % 4, 0, WORLD, &requests[0]);
+        MPI_Irecv(in + 8, 8, MPI_BYTE, (rank + 1) % 4, 1, WORLD, &requests[1]);
+        MPI_Isend(out, 8, MPI_BYTE, (rank + 1) % 4, 0, WORLD, &requests[2]);
+        MPI_Isend(out, 8, MPI_BYTE, (rank + 3) % 4, 1, WORLD, &requests[3]);
+        MPI_Waitall(4, requests, MPI_STATUSES_IGNORE);
+    }
+    pause();
+}
+
 static void wrong_tag(void)
 {
     begin();
@@ -125,6 +142,7 @@ const struct scenario hang_scenarios[] = {
     {"skip-collective", 3, skip_collective},
     {"receive-cycle", 3, receive_cycle},
     {"chain", 4, chain},
+    {"halo", 4, halo},
     {"wrong-tag", 2, wrong_tag},
     {"uneven", 2, uneven},
     {"crash", 3, crash},
