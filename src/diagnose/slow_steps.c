@@ -13,7 +13,7 @@ struct study {
     bool *is_slow, *has_other_work, *is_mended; /* by period */
     double *usual_by_member_ns, *excess_by_period_ns;
     struct rs_finding *finding;
-    double most_ns;
+    double most_ns; /* the largest excess of one use, over all steps */
 };
 
 static bool mark_slow_steps(struct study *study)
@@ -90,6 +90,10 @@ static void mend(struct study *study, unsigned uses, bool needs_same_work)
     if (!ns)
         return;
     measure_excess(study, ns, needs_same_work);
+
+    double all_ns = 0, worst_ns = 0;
+    for (size_t i = 0; i < study->periods; i++)
+        all_ns += study->excess_by_period_ns[i];
     for (size_t i = 0; i < graph->stretch_count; i++) {
         const struct rs_stretch *stretch = &graph->stretches[i];
         double excess_ns =
@@ -107,13 +111,15 @@ static void mend(struct study *study, unsigned uses, bool needs_same_work)
         rs_change_stretch(&study->finding->change, graph, i, uses,
                           uses & RS_HOST_TIME ? -share : 1 - share);
         study->is_mended[stretch->period] = true;
-        if (excess_ns > study->most_ns) {
-            study->most_ns = excess_ns;
+        if (all_ns > study->most_ns && excess_ns > worst_ns) {
+            worst_ns = excess_ns;
             study->finding->uses = uses;
             study->finding->worst = stretch->member;
             study->finding->worst_period = stretch->period;
         }
     }
+    if (worst_ns > 0)
+        study->most_ns = all_ns;
 }
 
 static void describe(struct study *study)

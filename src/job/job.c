@@ -78,12 +78,23 @@ static void tell_clocks(const struct rs_job_model *job, bool have_moved, struct 
 }
 
 /* Where calls are left out, the ranks' first ones differ anyway. */
-static bool lacks_partners(const struct rs_job_model *job)
+static bool is_excerpt(const struct rs_job_model *job)
 {
     for (size_t i = 0; i < job->member_count; i++)
         if (job->members[i].untraced_ns > 0)
-            return false;
-    return job->unmatched > 0 && job->member_count > 1;
+            return true;
+    return false;
+}
+
+static bool lacks_partners(const struct rs_job_model *job)
+{
+    return job->unmatched > 0 && job->member_count > 1 && !is_excerpt(job);
+}
+
+static bool lacks_members(const struct rs_job_model *job)
+{
+    return job->incomplete > 0 &&
+           (job->world_size != (int64_t)job->member_count || !is_excerpt(job));
 }
 
 static void tell_matches(const struct rs_job_model *job, struct rs_messages *notes)
@@ -107,7 +118,7 @@ static void tell_matches(const struct rs_job_model *job, struct rs_messages *not
         rs_messages_add(notes, NULL,
                         "Collectives name no group, so ranks whose calls end together are taken "
                         "for one. Waiting for any other member counts as transfer.");
-    if (job->incomplete > 0)
+    if (lacks_members(job))
         rs_messages_add(
             notes, NULL,
             "%s matched call%s lack%s members of the group, so waiting cannot be told from "
@@ -123,7 +134,7 @@ static void tell_matches_of_tile(const struct rs_job_model *job, struct rs_messa
         rs_messages_add(notes, NULL,
                         "Some communications are not matched: their partners are absent, in doubt "
                         "or far off in time, so their waiting is unknown.");
-    if (job->incomplete > 0)
+    if (lacks_members(job))
         rs_messages_add(notes, NULL,
                         "Some matched calls lack members of the group, so waiting cannot be told "
                         "from transfer there.");

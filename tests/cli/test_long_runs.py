@@ -131,7 +131,7 @@ def test_two_faults_at_different_times_are_two_findings(job):
 @pytest.mark.parametrize(
     ("slow", "where"), [(SLOW_NETWORK, "communication"), (Phase(20_000, 1_490_000), "own work")]
 )
-@pytest.mark.parametrize("traced", [0, 3])
+@pytest.mark.parametrize("traced", [0, pytest.param(3, marks=large)])
 def test_all_ranks_slowing_together_is_a_slowdown(job, slow, where, traced):
     (finding,) = rows("summary", job(SOUND, SOUND, slow, traced=traced))
     assert (finding["kind"], finding["from_ns"]) == ("slowdown", seconds(40.4))

@@ -6,6 +6,7 @@ import json
 import pytest
 from harness import pick, rows, run, tables, warnings
 from nvidia_files import cells, totals
+from sanitizers import large
 from traces import event
 
 
@@ -56,6 +57,7 @@ def test_copies_of_jax_on_rocm(tmp_path):
     assert pick(rows("tally", trace), "domain", "bytes") == [("copy", 4096)]
 
 
+@large
 @pytest.mark.parametrize(("count", "is_cut"), [(999_999, False), (1_000_000, True)])
 def test_an_export_of_jax_with_a_million_events_is_cut_off(tmp_path, count, is_cut):
     one = '{"ph":"X","pid":7,"tid":1,"ts":%d,"dur":1,"name":"f"},'

@@ -142,3 +142,13 @@ def test_faster_kernels_gain_nothing_where_the_host_sets_the_pace(tmp_path):
         ]
     (row, *_) = rows("predict", write(tmp_path / "t.json", events), "--faster", "kernel:gemm=2")
     assert (row["before_ns"], row["after_ns"]) == pytest.approx([20 * 10**6] * 2, rel=0.001)
+
+
+def test_slow_steps_are_told_by_what_takes_most_of_their_time(tmp_path):
+    """Three steps work 3 ms longer, and one stands still for 5 ms."""
+
+    def deeds(_, number):
+        return [pause(5000 * (number == 9)), gemm(13_000 if number in (2, 4, 6) else 10_000)]
+
+    (finding,) = rows("summary", write_rounds(tmp_path, 2, 12, deeds))
+    assert "4 steps are slow. The work itself takes longer" in finding["message"]

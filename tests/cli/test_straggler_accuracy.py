@@ -6,6 +6,7 @@ import shutil
 from dataclasses import replace
 
 from harness import tables
+from sanitizers import large
 from simulator import FIRST_US, Job, Run
 
 JOBS = int(os.environ.get("RANKSCOPE_SIMULATED_JOBS", "200"))
@@ -50,6 +51,7 @@ def analyse(run, folder):
     return found, blamed, max(clock_errors_us(run, found["clocks"]))
 
 
+@large
 def test_seeded_jobs(tmp_path):
     """Every other job has one rank that is 10% to 30% slower; half of those exactly 10%. A pipeline
     may hide that, and then it need not be named."""

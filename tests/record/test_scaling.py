@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from places import build, record_places, site
 from recording import RANKSCOPE, analyze, column, run
+from sanitizers import large
 
 MS = 10**6
 
@@ -41,6 +42,7 @@ def test_a_wait_in_a_probe_is_the_probes():
     assert found["instances"][0]["description"] == "MPI_COMM_WORLD"
 
 
+@large
 def test_a_recording_that_has_outgrown_its_calls_still_has_places():
     record_places("outgrows")
     expected = f"the code that others wait for at MPI_Allreduce in {site('outgrows', 'LOST')}"

@@ -7,6 +7,7 @@ import large_job
 import pytest
 import traces
 from harness import ROOT, pick, rows, run, tables
+from sanitizers import large
 from traces import kernel, launch, step
 
 EXAMPLE = ROOT / "examples/ddp/traces"
@@ -232,6 +233,7 @@ def test_a_recording(view):
     assert "steps" not in sections(page)
 
 
+@large
 def test_4096_ranks_fit_and_the_slow_one_shows(view, tmp_path):
     page = view(large_job.write(tmp_path / "log.csv", 8, 512, 2, 2, slow_rank=2345))
     assert (tmp_path / "report.html").stat().st_size < 10_000_000
