@@ -7,7 +7,7 @@ import pytest
 from harness import ROOT, pick, rows, run, tables
 from launch_traces import call, launched
 from rounds import gemm, write_rounds
-from traces import annotation, copy, op, write
+from traces import annotation, copy, op, step, write
 
 
 def gain(job, *change):
@@ -206,3 +206,18 @@ def test_absent_ranks_leave_the_network_unknown():
 )
 def test_refusals(uneven, change, message):
     assert message in run("predict", uneven, *change.split(), status=2).stderr
+
+
+@pytest.mark.parametrize(("steps", "is_bound"), [(1, True), (2, False)])
+def test_one_step_gives_only_a_bound_for_its_synchronisation(tmp_path, steps, is_bound):
+    events = []
+    for number in range(steps):
+        start = 1 + 10_000 * number
+        events += [
+            step(number, start, 10_000),
+            *launched(number + 1, start + 2000, start + 2010, 7980),
+            call("cudaDeviceSynchronize", start + 2010, 7985),
+        ]
+    (row, _) = rows("predict", write(tmp_path / "t.json", events), "--without", "syncs")
+    assert ("a lower bound" in (row["note"] or "")) == is_bound
+    assert row["gain_ratio"] == pytest.approx(0 if is_bound else 0.1, abs=0.005)

@@ -217,7 +217,7 @@ enum rs_status rs_forecast(struct rs_predictor *predictor, const struct rs_reque
     double time_ns = (double)predictor->job->time_ns,
            miss = fabs(predictor->replayed_ns - time_ns) / time_ns;
     struct rs_plan plan = {RS_ORDERS};
-    bool overlaps = false;
+    bool overlaps = false, drops_syncs = false;
 
     *forecast = (struct rs_forecast){.after_ns = NAN};
     rs_scenario_reset(&predictor->scenario);
@@ -231,6 +231,7 @@ enum rs_status rs_forecast(struct rs_predictor *predictor, const struct rs_reque
             return status;
         forecast->lack = forecast->lack ? forecast->lack : lack;
         overlaps |= requests[i].target == RS_TARGET_OVERLAP;
+        drops_syncs |= requests[i].target == RS_TARGET_SYNCS;
         plan.order = requests[i].target == RS_TARGET_SCHEDULE ? requests[i].number : plan.order;
         plan.microbatches =
             requests[i].target == RS_TARGET_MICROBATCHES ? requests[i].number : plan.microbatches;
@@ -247,6 +248,10 @@ enum rs_status rs_forecast(struct rs_predictor *predictor, const struct rs_reque
         rs_replay_nodes(&predictor->replayer, &predictor->scenario, predictor->ends_ns);
     forecast->after_ns -=
         rs_path_sum_bounds(&predictor->scenario, predictor->ends_ns, forecast->by_bound_ns);
+    if (drops_syncs && predictor->job->has_steps &&
+        predictor->scenario.graph->spans.count == predictor->job->step_count)
+        forecast->note =
+            "a lower bound: the host may run ahead into a next step, which is not traced";
     if (is_unclear(predictor))
         forecast->note = "calls without their partners keep their recorded time";
     if (plan.order != RS_ORDERS || plan.microbatches)
