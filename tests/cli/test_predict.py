@@ -138,18 +138,18 @@ def test_without_launches_a_device_works_without_gaps(tmp_path):
 def gpipe(tmp_path):
     """4 stages and 4 microbatches, with passes of 10 and 20 ms: a step takes 7 times 30 ms."""
     lines = ["rank,stage,step,op,microbatch,start_us,duration_us"]
-    for step, stage, number in product(range(2), range(4), range(4)):
-        forward = 210_000 * step + 10_000 * (stage + number)
-        backward = 210_000 * step + 70_000 + 20_000 * (3 - stage + number)
+    for turn, stage, number in product(range(2), range(4), range(4)):
+        forward = 210_000 * turn + 10_000 * (stage + number)
+        backward = 210_000 * turn + 70_000 + 20_000 * (3 - stage + number)
         for name, start, length, is_first, is_last in (
             ("F", forward, 10_000, stage == 0, stage == 3),
             ("B", backward, 20_000, stage == 3, stage == 0),
         ):
             passes = [(name, start + 1, length - 2)]
-            posted = 210_000 * step if (name, number) == ("F", 0) else start
+            posted = 210_000 * turn if (name, number) == ("F", 0) else start
             passes += [(f"recv_{name}", posted, start + 1 - posted)] * (not is_first)
             passes += [(f"send_{name}", start + length - 1, 1)] * (not is_last)
-            lines += [f"{stage},{stage},{step},{op},{number},{at},{us}" for op, at, us in passes]
+            lines += [f"{stage},{stage},{turn},{op},{number},{at},{us}" for op, at, us in passes]
     (tmp_path / "log.csv").write_text("\n".join(lines) + "\n")
     return tmp_path
 
