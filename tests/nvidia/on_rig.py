@@ -6,11 +6,15 @@ from pathlib import Path
 
 import pytest
 from recording import BUILD, RANKSCOPE, finish, started
+from sanitizers import IS_SANITIZED
 
 RIG = BUILD / "tests" / "nvidia" / "rig"
 NCCL_JOB = RIG / "nccl_job"
 
-needs_rig = pytest.mark.skipif(not NCCL_JOB.exists(), reason="it needs x86-64, CUDA 13 and NCCL")
+needs_rig = pytest.mark.skipif(
+    not NCCL_JOB.exists() or IS_SANITIZED,
+    reason="it needs x86-64, CUDA 13 and NCCL, and tests the recorder, which has no sanitizers",
+)
 
 LINES = (Path(__file__).parent / "rig" / "settings.env").read_text().splitlines()[1:]
 SETTINGS = {**dict(line.split("=") for line in LINES), "LD_LIBRARY_PATH": str(RIG)}

@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import subprocess
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -59,6 +60,7 @@ def job(abi, scenario, ranks, last_calls, env=None):
     env = {"OMPI_MCA_odls_base_sigkill_timeout": "0", **(env or {})}
     with started(RANKSCOPE, "record", "-o", "out", "--no-tally", "--", *command, env=env) as record:
         pids = [row["pid"] for row in wait_until(has_arrived)]
+        launcher = int(Path(f"/proc/{pids[0]}/status").read_text().split("PPid:")[1].split()[0])
         try:
             yield pids
         finally:
@@ -66,6 +68,11 @@ def job(abi, scenario, ranks, last_calls, env=None):
                 for pid in pids:
                     with suppress(ProcessLookupError):
                         os.kill(pid, sent)
+        # Open MPI 4's launcher may deadlock if a rank dies in MPI_Finalize, also unrecorded.
+        try:
+            record.wait(timeout=5)
+        except subprocess.TimeoutExpired:
+            os.kill(launcher, signal.SIGKILL)
         finish(record, status=None)
 
 
