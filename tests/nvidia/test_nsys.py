@@ -42,7 +42,7 @@ def bytes_of_rank(rank, path):
     for row in found["collectives"]:
         if row["rank"] == rank and row["op"] not in ("send", "recv", "other"):
             key = row["op"], sizes[row["group"]]
-            sums[key] = None if row["bytes"] is None else sums.get(key, 0) + row["bytes"]
+            sums[key] = sums.get(key, 0) + row["bytes"]
     return sums
 
 
@@ -50,11 +50,10 @@ def test_mpis_sizes_groups_and_peers():
     run(*profile("mpi", "job"), *mpiexec("openmpi", 4), mpi_job())
     report = Path("job.nsys-rep").rename("-it's $(x).nsys-rep").absolute()
     assert bytes_of_rank(1, report) == {
-        # Nsight gives a call in place as three pieces for four members, which may as well be four
-        # smaller ones. For two members, any size may be either.
-        ("all_reduce", 4): 2 * PIECE,
-        ("all_gather", 4): (1 + 2) * PIECE,
-        ("all_reduce", 2): None,
+        # Nsight gives a call in place as three pieces for four members.
+        ("all_reduce", 4): 2 * PIECE + 3 * PIECE // 4,
+        ("all_gather", 4): (1 + 2) * PIECE + 3 * PIECE // 4,
+        ("all_reduce", 2): (2 + 3) * PIECE,
         ("broadcast", 4): PIECE,
         ("reduce", 4): PIECE,
         ("gather", 4): (1 + 2) * PIECE,
@@ -63,6 +62,7 @@ def test_mpis_sizes_groups_and_peers():
         ("reduce_scatter", 4): (4 + 10) * PIECE,
         ("barrier", 4): 0,
     }
+    assert "were in place" in "".join(analyze("collectives", path=report)["warnings"])
     assert cells("p2p", report) == {
         **{(f"rank{a}", f"rank{b}"): (4 * PIECE, 4) for a, b in RING},
         **{(f"rank{a}", f"rank{a - 2}"): (28, 1) for a in (2, 3)},

@@ -50,7 +50,7 @@ struct rs_nsys_mpi {
     struct rs_tuples open;       /* (process, request): one more than the index of its comm */
     struct rs_tuples persistent; /* (process, request): one more than its index in `prepared` */
     RS_VEC(struct rs_comm) prepared;
-    bool has_unsized; /* some call may have been in place or not */
+    bool may_be_in_place;
 };
 
 /* ---- Communicators ---- */
@@ -170,17 +170,17 @@ static void take_row(struct rs_cupti *cupti, const struct rs_cupti_row *row)
 }
 
 /* Nsight counts a buffer once for each member that it goes to. A call in place leaves its own
- * member out and is not marked, so the size is known only if just one of the two counts divides it.
- */
+ * member out and is not marked, so it shows only where the size does not divide. */
 static int64_t one_copy(int64_t bytes, int32_t members)
 {
     if (bytes < 0 || members <= 0)
         return RS_UNKNOWN;
-    if (bytes == 0 || members == 1)
-        return bytes;
-    if (bytes % members != 0)
-        return bytes / (members - 1);
-    return bytes % (members - 1) != 0 ? bytes / members : RS_UNKNOWN;
+    return bytes % members == 0 ? bytes / members : bytes / (members - 1);
+}
+
+static bool fits_both_ways(int64_t bytes, int64_t copies)
+{
+    return copies > 1 && bytes % (copies - 1) == 0;
 }
 
 static int64_t input_bytes(enum rs_op op, const struct row *row, int32_t members)
@@ -229,8 +229,8 @@ static void post(struct rs_nsys_mpi *mpi, const struct row *row, uint32_t event,
 {
     struct rs_rank *part = row->process->part;
 
-    mpi->has_unsized |= comm.in_bytes == RS_UNKNOWN && comm.group && row->bytes > 0 &&
-                        (comm.op == RS_OP_ALL_REDUCE || comm.op == RS_OP_ALL_GATHER);
+    if ((comm.op == RS_OP_ALL_REDUCE || comm.op == RS_OP_ALL_GATHER) && comm.in_bytes > 0)
+        mpi->may_be_in_place |= fits_both_ways(row->bytes, row->bytes / comm.in_bytes);
     comm.event = event;
     comm.called_ns = row->start_ns;
     if (part->events.bytes)
@@ -332,10 +332,10 @@ void rs_nsys_read_mpi(struct rs_nsys *nsys)
     add_communicators(nsys);
     add_calls(nsys);
     nsys->mpi = NULL;
-    if (mpi.has_unsized && nsys->cupti.cuda.sink->needs & RS_FACET_COMMS) {
+    if (mpi.may_be_in_place && nsys->cupti.cuda.sink->needs & RS_FACET_COMMS) {
         rs_messages_add(nsys->cupti.cuda.sink->warnings, NULL,
-                        "cannot tell the size of some MPI all-reduces or all-gathers, since Nsight "
-                        "does not say which were in place; 'rankscope record' does");
+                        "cannot tell which MPI all-reduces and all-gathers were in place; those "
+                        "are larger than shown by one member's share. 'rankscope record' can");
         rs_messages_restrict(nsys->cupti.cuda.sink->warnings, RS_FACET_COMMS);
     }
 
