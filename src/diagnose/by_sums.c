@@ -254,7 +254,7 @@ static bool try_worst(struct study *study)
 static void give_verdicts(struct study *study)
 {
     const struct rs_course *course = study->diagnosis->course;
-    double run_ns = (double)(course->edges_ns[course->count] - course->edges_ns[0]);
+    double run_ns = rs_course_ns(course);
     double mean_ns = 0, most_ns = 0;
 
     for (size_t peer = 0; peer < study->count; peer++) {

@@ -42,7 +42,7 @@ static void cut_out_other_shares(struct cutting *cutting, const rs_paces *all,
     const struct rs_course *course = cutting->course;
     const struct rs_pace *paces = all->items + part.first;
     const double *lengths_ns = cutting->lengths_ns + part.first;
-    double least_ns = RS_CUT_OFF * rs_windows_ns(course, (struct rs_windows){0, course->count});
+    double least_ns = RS_CUT_OFF * rs_course_ns(course);
     double *values = cutting->values;
     size_t count = part.end - part.first;
 
@@ -80,7 +80,7 @@ static struct rs_windows part_at(const struct cutting *cutting, size_t first)
 static bool deserves_sample(const struct rs_course *course, struct rs_windows phase,
                             struct rs_interval known)
 {
-    double run_ns = rs_windows_ns(course, (struct rs_windows){0, course->count});
+    double run_ns = rs_course_ns(course);
     double length_ns = rs_windows_ns(course, phase);
     double known_ns = (double)rs_common_ns(known, rs_windows_time(course, phase));
 

@@ -6,12 +6,7 @@
 /* Calls over all ranks. All samples may be in memory at once. */
 enum {
     CALLS_OF_ALL = 160000,
-    CALLS_OF_ONE = 40000,
-    /* It takes so many to show a pattern, and to see a fault stay or move. */
-    FEWEST_CALLS_A_RANK = 32,
-    FEWEST_STEPS = 3,
-    /* Where the fewest steps are more than the above. The graph of so many takes about 1 GB. */
-    CALLS_OF_FEWEST_STEPS = 2000000
+    CALLS_OF_ONE = 40000
 };
 
 enum {
@@ -181,7 +176,7 @@ static void list_steps(const struct rs_diagnosis *diagnosis, const struct rs_cal
     const struct rs_job_model *job = diagnosis->job;
     int64_t calls_a_step = (int64_t)(job->call_count / job->step_count) + 1;
 
-    count = rs_min(count, rs_max(CALLS_OF_FEWEST_STEPS / (FEWEST_STEPS * calls_a_step), 1));
+    count = rs_min(count, rs_max(RS_MOST_CALLS_IN_STEPS / (RS_FEWEST_STEPS * calls_a_step), 1));
     for (int64_t i = 0; i < count; i++) {
         int64_t first = diagnosis->course->edge_steps[samples[i].phase.first];
         int64_t all = rs_max(diagnosis->course->edge_steps[samples[i].phase.end] - first, 1);
@@ -190,7 +185,7 @@ static void list_steps(const struct rs_diagnosis *diagnosis, const struct rs_cal
                                diagnosis->course->edge_steps[middle.end] -
                                    diagnosis->course->edge_steps[middle.first]);
 
-        steps = rs_min(rs_max(steps, FEWEST_STEPS), all);
+        steps = rs_min(rs_max(steps, RS_FEWEST_STEPS), all);
         first += (all - steps) / 2;
         RS_PUSH(&sections->list,
                 (struct rs_section){RS_SECTION_STEPS, {first, first + steps - 1, 1}});
@@ -203,14 +198,14 @@ static void list_times(const struct rs_diagnosis *diagnosis, const struct rs_cal
     const struct rs_job_model *job = diagnosis->job;
     int64_t calls = CALLS_OF_ALL / (int64_t)job->member_count;
 
-    count = rs_min(count, calls / FEWEST_CALLS_A_RANK);
+    count = rs_min(count, calls / RS_FEWEST_CALLS_A_RANK);
     for (int64_t i = 0; i < count; i++)
         RS_PUSH(&sections->list,
                 (struct rs_section){
                     RS_SECTION_LATEST,
                     .time = rs_windows_time(diagnosis->course, inner(samples[i].phase)),
                     rs_max(rs_min(calls / count, CALLS_OF_ONE / (int64_t)job->member_count),
-                           FEWEST_CALLS_A_RANK)});
+                           RS_FEWEST_CALLS_A_RANK)});
     /* Without the drift, as in the course. */
     for (size_t i = 0; i < job->member_count; i++)
         RS_PUSH(&sections->clocks,

@@ -47,9 +47,10 @@ static void mark_other_work(struct study *study)
         size_t first = slow - (size_t)rs_min((int64_t)slow, STEPS_AROUND);
 
         study->has_other_work[slow] = true;
-        for (size_t i = first;
-             study->is_slow[slow] && i < study->periods && i <= slow + STEPS_AROUND; i++)
-            study->has_other_work[slow] &=
+        for (size_t i = first; study->is_slow[slow] && study->has_other_work[slow] &&
+                               i < study->periods && i <= slow + STEPS_AROUND;
+             i++)
+            study->has_other_work[slow] =
                 study->is_slow[i] || rs_workloads_differ(workloads[i], workloads[slow]);
     }
 }

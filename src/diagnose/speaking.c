@@ -223,8 +223,7 @@ static bool are_neighbours(const struct rs_course *course, const struct rs_findi
     int64_t gap_ns =
         rs_max(a->time.start_ns, b->time.start_ns) - rs_min(a->time.end_ns, b->time.end_ns);
 
-    return (double)gap_ns <
-           RS_CUT_OFF * rs_windows_ns(course, (struct rs_windows){0, course->count});
+    return (double)gap_ns < RS_CUT_OFF * rs_course_ns(course);
 }
 
 void rs_join_sampled(struct rs_diagnosis *diagnosis, bool general_ones)

@@ -188,8 +188,8 @@ static bool ran_long_before_hang(const struct rs_diagnosis *diagnosis)
 {
     const struct rs_course *course = diagnosis->course;
 
-    return course->count > 0 && (double)(course->edges_ns[course->count] - course->edges_ns[0]) >=
-                                    fmax(RS_LASTING_NS, (1 - RS_CUT_OFF) * diagnosis->time_ns);
+    return course->count > 0 &&
+           rs_course_ns(course) >= fmax(RS_LASTING_NS, (1 - RS_CUT_OFF) * diagnosis->time_ns);
 }
 
 /* Returns the number of the diagnosis's first finding; 0 if those are left out. */

@@ -458,8 +458,7 @@ enum rs_status rs_diagnosis_extend(struct rs_diagnosis *diagnosis,
                                    const struct rs_finishing *finishing, struct rs_error *error)
 {
     const struct rs_course *course = diagnosis->course;
-    struct extension extension = {
-        diagnosis, .run_ns = rs_windows_ns(course, (struct rs_windows){0, course->count})};
+    struct extension extension = {diagnosis, .run_ns = rs_course_ns(course)};
     enum rs_status status = RS_OK;
 
     rs_locate_between_calls(diagnosis, false);

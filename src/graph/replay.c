@@ -189,6 +189,7 @@ static void replay_some(void *context, size_t task, size_t worker)
     const struct rs_program *program = &replayer->program;
     size_t width = mixing->width, skipped = task * width;
     double *slots = mixing->slots + program->slot_count * skipped;
+    uint64_t own = width < RS_REPLAYS_AT_ONCE ? ((uint64_t)1 << width) - 1 : UINT64_MAX;
 
     (void)worker;
     for (size_t i = 0; i < program->instructions.count; i++) {
@@ -206,7 +207,6 @@ static void replay_some(void *context, size_t task, size_t worker)
         if (!mixing->is_mixed[step.length])
             continue;
 
-        uint64_t own = width < RS_REPLAYS_AT_ONCE ? ((uint64_t)1 << width) - 1 : UINT64_MAX;
         uint64_t mask =
             mixing->masks[rs_node_stretch(replayer->graph, step.length)->member] >> skipped & own;
         double more_ns = mask ? recorded_length_ns(replayer, step.length) - length_ns : 0;

@@ -14,7 +14,7 @@ enum {
 };
 
 /* Quartz clocks rarely differ by more. It steadies the slope where the samples are few or close. */
-static const double USUAL_DRIFT = 50e-6, DRIFT_MAX = 1e-3;
+static const double USUAL_DRIFT = 50e-6;
 static const double SPREAD_MIN_NS = 200, INLIER_SPREADS = 4;
 
 struct sample {
@@ -77,7 +77,7 @@ static struct line first_guess(struct fitting *fitting)
 
     if (late.centre_ns > line.centre_ns && fitting->anchors >= FEW_SAMPLES)
         line.drift = (late.offset_ns - line.offset_ns) / (late.centre_ns - line.centre_ns);
-    line.drift = fabs(line.drift) <= DRIFT_MAX ? line.drift : 0;
+    line.drift = fabs(line.drift) <= RS_DRIFT_MAX ? line.drift : 0;
     line.offset_ns += rs_median(fitting->values, list_residuals(fitting, line));
     return line;
 }
@@ -120,7 +120,7 @@ static double refine(const struct fitting *fitting, double spread_ns, struct lin
         products += is_near[i] ? from_centre_ns * residual_ns(*line, fitting->samples[i]) : 0;
     }
     squares += spread_ns * spread_ns / (USUAL_DRIFT * USUAL_DRIFT);
-    line->drift = fmax(-DRIFT_MAX, fmin(products / squares, DRIFT_MAX));
+    line->drift = fmax(-RS_DRIFT_MAX, fmin(products / squares, RS_DRIFT_MAX));
     for (size_t i = 0; i < fitting->count; i++)
         errors += is_near[i] ? pow(residual_ns(*line, fitting->samples[i]), 2) : 0;
     /* The earlier spread counts as two samples, for the two that the line used up. */
@@ -206,12 +206,15 @@ static double room_ns(struct fitting *fitting, struct line line, bool upwards, s
  * goes back until no message arrives before it is sent, if any line allows that. */
 static double slow_link_bias_ns(struct fitting *fitting, struct line line)
 {
-    double down_ns = room_ns(fitting, line, false, 0), up_ns = room_ns(fitting, line, true, 0);
     size_t messages = 0;
 
     for (size_t i = 0; i < fitting->count; i++)
         messages += fitting->samples[i].anchors && fitting->samples[i].is_message;
-    if (2 * messages <= fitting->anchors || down_ns + up_ns < 0)
+    if (2 * messages <= fitting->anchors)
+        return 0;
+
+    double down_ns = room_ns(fitting, line, false, 0), up_ns = room_ns(fitting, line, true, 0);
+    if (down_ns + up_ns < 0)
         return 0;
     return down_ns < -RS_JITTER_NS ? down_ns : up_ns < -RS_JITTER_NS ? -up_ns : 0;
 }
@@ -260,7 +263,7 @@ static double largest_jump_ns(const struct fitting *fitting, double slack_ns)
                      after = level_from(&samples[i]);
         double span_ns =
             fabs(samples[i + FEW_SAMPLES - 1].time_ns - samples[i - FEW_SAMPLES].time_ns);
-        double allowed_ns = slack_ns + DRIFT_MAX * span_ns;
+        double allowed_ns = slack_ns + RS_DRIFT_MAX * span_ns;
 
         if (rules_out(before, after, allowed_ns) && rules_out(after, before, allowed_ns))
             largest_ns = fmax(largest_ns, fabs(after.distance_ns - before.distance_ns));

@@ -34,6 +34,12 @@ static inline double rs_course_window_ns(const struct rs_course *course, size_t 
     return (double)(course->edges_ns[window + 1] - course->edges_ns[window]);
 }
 
+/* Of all its windows; it must have some. */
+static inline double rs_course_ns(const struct rs_course *course)
+{
+    return (double)(course->edges_ns[course->count] - course->edges_ns[0]);
+}
+
 /* Whether the job's steps lie on a clock, which those of sums do not. */
 static inline bool rs_job_shows_times(const struct rs_job_model *job)
 {

@@ -147,10 +147,11 @@ static void list_marks(struct rs_outline *outline)
     RS_VEC_FREE(&order);
 }
 
+/* Before all times if there is none. */
 static int64_t last_activity_ns(const struct rs_rank *rank)
 {
     const struct rs_events *events = &rank->events;
-    int64_t last_ns = RS_UNKNOWN;
+    int64_t last_ns = RS_TIME_MIN_NS - 1;
 
     for (uint32_t i = 0; i < events->count; i++)
         if (rs_kind_is_device_work(events->kind[i]))
@@ -165,13 +166,15 @@ static int64_t last_activity_ns(const struct rs_rank *rank)
  * own, so that is the first release of a communicator after which nothing is launched or sent. */
 static void leave_out_library(const struct rs_rank *rank, struct rs_interval *extents)
 {
-    int64_t active_ns = last_activity_ns(rank);
+    int64_t active_ns = RS_UNKNOWN;
 
     for (size_t i = 0; i < rank->waits.count; i++) {
         struct rs_wait wait = rank->waits.items[i];
         struct rs_interval *extent =
             &extents[rs_capture_at(rank, rank->events.start_ns[wait.event])];
 
+        if (wait.awaits == RS_AWAITS_RELEASE && active_ns == RS_UNKNOWN)
+            active_ns = last_activity_ns(rank);
         if (wait.awaits == RS_AWAITS_START)
             extent->start_ns =
                 rs_max(extent->start_ns, rs_events_end_ns(&rank->events, wait.event));

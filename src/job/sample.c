@@ -3,14 +3,11 @@
 
 #include "job/outline.h"
 #include "job/shares.h"
+#include "model/sections.h"
 #include "model/steps.h"
 
 enum {
-    /* Over all ranks. The graph of so many takes about 1 GB. */
-    MOST_CALLS = 2000000,
-    SAMPLED_CALLS = 300000,
-    /* It takes so many to see a fault stay or move. */
-    FEWEST_STEPS = 3,
+    SAMPLED_CALLS = 300000, /* over all ranks */
     /* A rank with that many times fewer calls than its peers still needs their windows. */
     UNEVENNESS = 8,
     /* In fewer, a fault that began late is a large enough part of the whole to show in it. */
@@ -25,11 +22,12 @@ static int64_t all_calls(const struct rs_rank *rank, int64_t ranks)
 bool rs_sample_applies(const struct rs_rank *rank, int64_t ranks)
 {
     const struct rs_step *steps = rank->steps.items;
-    bool is_large = all_calls(rank, ranks) > MOST_CALLS / UNEVENNESS;
+    bool is_large = all_calls(rank, ranks) > RS_MOST_CALLS_IN_STEPS / UNEVENNESS;
     bool is_long = ranks > 1 && rank->steps.count >= LONG_RUN_STEPS;
 
-    if (!(is_large || is_long) || rank->steps.count <= FEWEST_STEPS || rank->captures.count > 1 ||
-        rank->steps_are_chosen || rank->is_cut || rank->windows.count > 0)
+    if (!(is_large || is_long) || rank->steps.count <= RS_FEWEST_STEPS ||
+        rank->captures.count > 1 || rank->steps_are_chosen || rank->is_cut ||
+        rank->windows.count > 0)
         return false;
     for (size_t i = 1; i < rank->steps.count; i++)
         if (steps[i].number != steps[i - 1].number + 1 ||
@@ -75,12 +73,12 @@ static void add_windows(struct rs_rank *rank)
 void rs_sample_take(struct rs_rank *rank, int64_t ranks)
 {
     add_windows(rank);
-    if (all_calls(rank, ranks) <= MOST_CALLS)
+    if (all_calls(rank, ranks) <= RS_MOST_CALLS_IN_STEPS)
         return;
 
     size_t count = rank->steps.count;
     size_t kept =
-        (size_t)rs_max((int64_t)count * SAMPLED_CALLS / all_calls(rank, ranks), FEWEST_STEPS);
+        (size_t)rs_max((int64_t)count * SAMPLED_CALLS / all_calls(rank, ranks), RS_FEWEST_STEPS);
     const struct rs_step *first = &rank->steps.items[count - kept];
     rs_ranges chosen = {0};
 

@@ -9,7 +9,12 @@
 
 enum {
     /* The graph of so many calls takes some 240 MB. More are read as samples, or in tiles. */
-    RS_MOST_CALLS = 600000
+    RS_MOST_CALLS = 600000,
+    /* The same for an input that is sampled by steps. The graph of so many takes about 1 GB. */
+    RS_MOST_CALLS_IN_STEPS = 2000000,
+    /* In a sample: it takes so many to show a pattern, and to see a fault stay or move. */
+    RS_FEWEST_CALLS_A_RANK = 32,
+    RS_FEWEST_STEPS = 3
 };
 
 enum rs_section_kind {

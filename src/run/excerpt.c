@@ -47,8 +47,7 @@ static enum rs_status choose_time(struct rs_job *job, struct rs_excerpt *excerpt
 static void limit_calls(struct rs_excerpt *excerpt, int64_t calls, int64_t files)
 {
     enum {
-        SAMPLED_CALLS = 160000,
-        FEWEST_CALLS_A_RANK = 32
+        SAMPLED_CALLS = 160000
     };
 
     if (calls <= RS_MOST_CALLS && !excerpt->has_gaps && excerpt->latest_ns == 0)
@@ -58,7 +57,7 @@ static void limit_calls(struct rs_excerpt *excerpt, int64_t calls, int64_t files
         rs_max(excerpt->has_gaps || excerpt->latest_ns > 0 ? excerpt->sampled_calls
                                                            : RS_MOST_CALLS / files,
                1);
-    if (excerpt->sampled_calls < FEWEST_CALLS_A_RANK)
+    if (excerpt->sampled_calls < RS_FEWEST_CALLS_A_RANK)
         excerpt->sampled_calls = -1;
 }
 

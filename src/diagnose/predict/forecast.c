@@ -249,7 +249,7 @@ enum rs_status rs_forecast(struct rs_predictor *predictor, const struct rs_reque
     forecast->after_ns -=
         rs_path_sum_bounds(&predictor->scenario, predictor->ends_ns, forecast->by_bound_ns);
     if (drops_syncs && predictor->job->has_steps &&
-        predictor->scenario.graph->spans.count == predictor->job->step_count)
+        predictor->graph->spans.count == predictor->job->step_count)
         forecast->note =
             "a lower bound: the host may run ahead into a next step, which is not traced";
     if (is_unclear(predictor))
